@@ -1,0 +1,188 @@
+//! What code reads and writes, in terms that hold for every world.
+
+use super::data::{Mode, QueryData};
+use super::filter::QueryFilter;
+use crate::component::{Component, Identity};
+use crate::resources::Resource;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+/// Past this many alternatives a condition is widened, which can only add conflicts.
+const MAX_ALTERNATIVES: usize = 256;
+
+/// Which tables a query can match: any of several lists of components that must be present or absent.
+#[derive(Clone, Debug)]
+pub struct Condition(Vec<Vec<(Identity, bool)>>);
+
+impl Condition {
+    pub(crate) fn constant(holds: bool) -> Self {
+        Self(vec![Vec::new(); usize::from(holds)])
+    }
+
+    pub(crate) fn presence(component: Identity, is_present: bool) -> Self {
+        Self(vec![vec![(component, is_present)]])
+    }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        if self.0.len() * other.0.len() > MAX_ALTERNATIVES.max(self.0.len()) {
+            return self;
+        }
+        Self(self.0.iter().flat_map(|ours| other.0.iter().map(move |theirs| [&ours[..], theirs].concat())).collect())
+    }
+
+    pub(crate) fn or(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let contradict = |ours: &[(Identity, bool)], theirs: &[(Identity, bool)]| {
+            ours.iter().any(|ours| theirs.iter().any(|theirs| ours.1 != theirs.1 && ours.0 == theirs.0))
+        };
+        self.0.iter().any(|ours| other.0.iter().any(|theirs| !contradict(ours, theirs)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Subject {
+    Component(Identity),
+    Resource(Identity),
+    Events(Identity),
+    Ids,
+}
+
+impl Subject {
+    fn describe(&self) -> String {
+        match self {
+            Self::Component(component) => format!("the component `{}`", component.name()),
+            Self::Resource(resource) => format!("the resource `{}`", resource.name()),
+            Self::Events(event) => format!("the events `{}`", event.name()),
+            Self::Ids => "the entity ids that `Spawner` gives out".to_string(),
+        }
+    }
+}
+
+/// Subjects, each with whether it is written, in the tables that meet a condition.
+#[derive(Clone, Debug)]
+struct Claim {
+    uses: Vec<(Subject, bool)>,
+    condition: Condition,
+}
+
+impl Claim {
+    fn clash<'a>(&'a self, other: &Claim) -> Option<&'a Subject> {
+        let clashes =
+            |ours: &&(Subject, bool)| other.uses.iter().any(|theirs| (ours.1 || theirs.1) && ours.0 == theirs.0);
+        self.uses.iter().find(clashes).filter(|_| self.condition.overlaps(&other.condition)).map(|(subject, _)| subject)
+    }
+}
+
+/// All that some code borrows from a world. Code whose accesses don't conflict may run at once.
+///
+/// Two queries don't conflict if their written filters keep them apart. That they skip
+/// [`Disabled`](crate::Disabled) entities doesn't count, since `Query::filter` can undo it.
+///
+/// ```
+/// # use ecs_core::{*, raw::Access};
+/// # #[derive(Component)] struct Health(i32);
+/// # #[derive(Component)] struct Player;
+/// let players = Access::query::<&mut Health, With<Player>>();
+/// assert!(players.conflict(&Access::query::<&Health, ()>()).is_some());
+/// assert!(players.conflict(&Access::query::<&Health, Without<Player>>()).is_none());
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    claims: Vec<Claim>,
+    own_conflict: Option<Subject>,
+}
+
+impl Access {
+    fn anywhere(subject: Subject, writes: bool) -> Self {
+        let claim = Claim { uses: vec![(subject, writes)], condition: Condition::constant(true) };
+        Self { claims: vec![claim], own_conflict: None }
+    }
+
+    pub(crate) fn columns(columns: Vec<(Identity, bool)>, condition: Condition) -> Self {
+        let uses: Vec<_> =
+            columns.into_iter().map(|(component, writes)| (Subject::Component(component), writes)).collect();
+        let repeats = |used: &&(Subject, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
+        let own_conflict = uses.iter().find(repeats).map(|(subject, _)| subject.clone());
+        Self { claims: vec![Claim { uses, condition }], own_conflict }
+    }
+
+    /// That of a `Query<D, F>`.
+    pub fn query<D: QueryData, F: QueryFilter>() -> Self {
+        let (mut columns, mut condition) = (Vec::new(), Condition::constant(true));
+        D::terms(false, &mut |term| {
+            let component = Identity::Type(term.type_id, term.name);
+            if !term.is_optional {
+                condition.0[0].push((component.clone(), true));
+            }
+            if term.mode != Mode::Presence {
+                columns.push((component, term.mode == Mode::Write));
+            }
+        });
+        F::watched(&mut |component, _| {
+            let watched = component().0.identity.clone();
+            if columns.iter().all(|(component, _)| *component != watched) {
+                columns.push((watched, false));
+            }
+        });
+        Self::columns(columns, condition.and(F::condition()))
+    }
+
+    /// That of a [`Lookup<T>`](crate::Lookup).
+    pub fn lookup<T: Component>() -> Self {
+        Self::anywhere(Subject::Component(Identity::of::<T>()), false)
+    }
+
+    /// That of reading or writing the resource `R`.
+    pub fn resource<R: Resource>(writes: bool) -> Self {
+        Self::anywhere(Subject::Resource(Identity::of::<R>()), writes)
+    }
+
+    /// That of reading or writing events of type `E`.
+    pub fn events<E: 'static>(writes: bool) -> Self {
+        Self::anywhere(Subject::Events(Identity::of::<E>()), writes)
+    }
+
+    /// That of reserving entity ids.
+    pub fn ids() -> Self {
+        Self::anywhere(Subject::Ids, true)
+    }
+
+    /// Both accesses, held at the same time.
+    #[must_use]
+    pub fn and(mut self, other: Access) -> Self {
+        self.own_conflict = self.own_conflict.take().or_else(|| self.clash(&other).cloned());
+        self.or(other)
+    }
+
+    /// Both accesses, held in turn.
+    #[must_use]
+    pub fn or(mut self, other: Access) -> Self {
+        self.own_conflict = self.own_conflict.or(other.own_conflict);
+        self.claims.extend(other.claims);
+        self
+    }
+
+    fn clash(&self, other: &Access) -> Option<&Subject> {
+        self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.clash(theirs)))
+    }
+
+    /// Whether one writes something that the other uses.
+    pub fn conflicts_with(&self, other: &Access) -> bool {
+        self.clash(other).is_some()
+    }
+
+    /// Words for the first thing that one writes and the other uses.
+    pub fn conflict(&self, other: &Access) -> Option<String> {
+        self.clash(other).map(Subject::describe)
+    }
+
+    /// Words for something that this access would borrow twice at once. Such code must not run.
+    pub fn own_conflict(&self) -> Option<String> {
+        self.own_conflict.as_ref().map(Subject::describe)
+    }
+}

@@ -1,0 +1,164 @@
+use super::data::{Mode, QueryData, ReadOnlyQueryData, assert_no_alias};
+use super::filter::QueryFilter;
+use super::runs::{Ids, Scope};
+use super::{Access, ColumnBorrows, Query};
+use crate::storage::{ComponentId, Storage};
+use alloc::vec::Vec;
+use core::fmt;
+
+/// The tables that a query matches, kept between runs. It notices new tables, a restore, and
+/// another world by itself. [`WorldCell`](crate::raw::WorldCell) turns it into a [`Query`].
+pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
+    ids: Option<Ids<D, F>>,
+    tables: Vec<u32>,
+    /// How many tables were looked at, and the serial of the last.
+    seen: usize,
+    layout: u64,
+}
+
+impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
+    /// A cache that has seen no world.
+    pub const fn new() -> Self {
+        Self { ids: None, tables: Vec::new(), seen: 0, layout: u64::MAX }
+    }
+
+    /// What the query borrows.
+    pub fn access(&self) -> Access {
+        Access::query::<D, F>()
+    }
+
+    /// The numbers of the matching tables in row order, as of the last refresh.
+    pub fn tables(&self) -> &[u32] {
+        &self.tables
+    }
+
+    #[inline(always)]
+    pub(crate) fn refresh(&mut self, storage: &Storage) {
+        if self.layout != storage.layout() {
+            self.catch_up(storage);
+        }
+    }
+
+    #[cold]
+    fn catch_up(&mut self, storage: &Storage) {
+        let tables = storage.tables();
+        if tables.get(self.seen.wrapping_sub(1)).is_none_or(|last_seen| last_seen.serial != self.layout) {
+            self.seen = 0;
+            self.tables.clear();
+        }
+        let ids = self.ids.insert(Ids::new(storage));
+        self.tables
+            .extend((0..).zip(tables).skip(self.seen).filter(|(_, table)| ids.matches(table)).map(|(index, _)| index));
+        (self.seen, self.layout) = (tables.len(), storage.layout());
+    }
+
+    /// Panics unless the cache was refreshed for this storage.
+    ///
+    /// # Safety
+    /// `E` is `D` with other lifetimes, and doesn't alias. The caller has its access for `'w`.
+    #[inline(always)]
+    pub(crate) unsafe fn query<'w, E>(&'w self, storage: &'w Storage, since: u64, now: u64) -> Query<'w, E, F>
+    where
+        E: QueryData<Ids = D::Ids>,
+    {
+        assert!(self.layout == storage.layout(), "the query cache must be refreshed first");
+        // SAFETY: no storage has the initial layout, so `catch_up` has run. An equal layout means the
+        // same tables, and an id that has changed its meaning since is in none of them.
+        unsafe {
+            Query::new(Scope { storage, tables: Some(&self.tables), since, now }, self.ids.unwrap_unchecked().cast())
+        }
+    }
+
+    pub(crate) fn list_borrows<'w>(&mut self, storage: &'w Storage, borrows: &mut ColumnBorrows<'w>) {
+        self.refresh(storage);
+        let mut columns = Vec::new();
+        D::terms(false, &mut |term| {
+            if term.mode != Mode::Presence {
+                columns.push((storage.registry().id_of_type(term.type_id), term.mode == Mode::Write));
+            }
+        });
+        F::watched(&mut |_, type_id| {
+            let id = storage.registry().id_of_type(type_id);
+            if columns.iter().all(|&(listed, _)| listed != id) {
+                columns.push((id, false));
+            }
+        });
+        self.tables.iter().for_each(|&table| borrows.add(storage, &storage.tables()[table as usize], &columns));
+    }
+
+    /// Starts change tracking for what `F` watches.
+    pub(crate) fn watch(storage: &mut Storage) {
+        F::watched(&mut |component, type_id| {
+            if !storage.tracking().is_watched(storage.registry().id_of_type(type_id)) {
+                let id = storage.register(&component()).expect("a Rust type is always itself");
+                storage.watch(id);
+            }
+        });
+    }
+
+    /// Like `watch`, through a shared storage. A component that it has never held can't be registered,
+    /// so newcomers are watched from the start, in case they are that one.
+    pub(crate) fn watch_shared(storage: &Storage) {
+        F::watched(&mut |_, type_id| match storage.registry().id_of_type(type_id) {
+            ComponentId::UNKNOWN => storage.tracking().watch_newcomer(type_id),
+            id => storage.watch(id),
+        });
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Default for QueryCache<D, F> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryCache<D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryCache").field("tables", &self.tables).finish()
+    }
+}
+
+/// A cache with its own memory of the changes it has seen.
+pub(crate) struct KeptQuery<D: QueryData, F: QueryFilter> {
+    cache: QueryCache<D, F>,
+    /// The history that `since` belongs to.
+    epoch: u64,
+    since: u64,
+}
+
+impl<D: QueryData, F: QueryFilter> KeptQuery<D, F> {
+    pub fn new() -> Self {
+        assert_no_alias::<D>();
+        Self { cache: QueryCache::new(), epoch: 0, since: 0 }
+    }
+
+    #[inline]
+    pub fn writing<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Query<'w, D, F> {
+        QueryCache::<D, F>::watch(storage);
+        let now = storage.advance_stamps(F::PER_ROW.into());
+        // SAFETY: the whole storage is borrowed mutably.
+        unsafe { self.query(storage, epoch, now) }
+    }
+
+    #[inline]
+    pub fn reading<'w>(&'w mut self, storage: &'w Storage, epoch: u64) -> Query<'w, D, F>
+    where
+        D: ReadOnlyQueryData,
+    {
+        QueryCache::<D, F>::watch_shared(storage);
+        let now = if F::PER_ROW { storage.tracking().advance_shared() } else { 0 };
+        // SAFETY: it only reads, and whoever writes through a shared storage rules out other readers.
+        unsafe { self.query(storage, epoch, now) }
+    }
+
+    /// # Safety
+    /// The caller has the query's access for `'w`.
+    #[inline]
+    unsafe fn query<'w>(&'w mut self, storage: &'w Storage, epoch: u64, now: u64) -> Query<'w, D, F> {
+        let since = if self.epoch == epoch { self.since } else { 0 };
+        (self.epoch, self.since) = (epoch, now + 1);
+        self.cache.refresh(storage);
+        // SAFETY: `new` ruled out aliasing; the rest is the caller's promise.
+        unsafe { self.cache.query(storage, since, now) }
+    }
+}

@@ -1,0 +1,149 @@
+use super::data::{QueryData, ReadOnlyQueryData};
+use super::filter::{ArchetypeFilter, QueryFilter};
+use super::runs::Runs;
+use crate::simd;
+use core::fmt;
+use core::iter::FusedIterator;
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+/// The rows of a query, in row order.
+///
+/// `for_each`, `fold`, `sum` and the others that are built on `fold` run a vectorised loop over
+/// each chunk, which is often several times faster than a `for` loop.
+#[must_use = "iterators do nothing until they are consumed"]
+pub struct QueryIter<'w, D: QueryData, F: QueryFilter = ()> {
+    runs: Runs<'w, D, F>,
+    /// Open while `rows` isn't empty.
+    cursor: MaybeUninit<D::Cursor>,
+    rows: Range<usize>,
+}
+
+// SAFETY: the cursor stands for the items still to come, and components are `Send + Sync`.
+unsafe impl<D: QueryData, F: QueryFilter> Send for QueryIter<'_, D, F> {}
+// SAFETY: through `&`, only a read-only iterator gives any items.
+unsafe impl<D: QueryData, F: QueryFilter> Sync for QueryIter<'_, D, F> {}
+
+impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
+    /// # Safety
+    /// The caller has `D`'s access to these rows for as long as the items live.
+    #[inline(always)]
+    pub(super) unsafe fn new(runs: Runs<'w, D, F>) -> Self {
+        Self { runs, cursor: MaybeUninit::uninit(), rows: 0..0 }
+    }
+
+    #[inline(always)]
+    fn open_next_run(&mut self) -> Option<()> {
+        let run = self.runs.next()?;
+        // SAFETY: the run's table matches, and the access was promised to `new`.
+        self.cursor.write(unsafe { D::open(&self.runs.ids.data, &run) });
+        self.rows = run.rows;
+        Some(())
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
+    type Item = D::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<D::Item> {
+        if self.rows.start == self.rows.end {
+            core::hint::cold_path();
+            self.open_next_run()?;
+        }
+        let row = self.rows.start;
+        self.rows.start += 1;
+        // SAFETY: runs are never empty, so the row is in the open run, and it is passed only once.
+        Some(unsafe { D::item(self.cursor.assume_init_ref(), row) })
+    }
+
+    #[inline]
+    fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, mut fold: Fold) -> B {
+        simd::dispatch(
+            #[inline(always)]
+            move || {
+                let (mut iter, mut folded) = (self, init);
+                if iter.rows.is_empty() && iter.open_next_run().is_none() {
+                    return folded;
+                }
+                loop {
+                    // SAFETY: a run is open.
+                    let cursor = unsafe { iter.cursor.assume_init() };
+                    for row in iter.rows.clone() {
+                        // SAFETY: the row is in that run, and it is passed only once.
+                        folded = fold(folded, unsafe { D::item(&cursor, row) });
+                    }
+                    if iter.open_next_run().is_none() {
+                        return folded;
+                    }
+                }
+            },
+        )
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let most = self.rows.len() + self.runs.most_rows();
+        (if F::PER_ROW { self.rows.len() } else { most }, Some(most))
+    }
+}
+
+impl<D: QueryData, F: ArchetypeFilter> ExactSizeIterator for QueryIter<'_, D, F> {}
+impl<D: QueryData, F: QueryFilter> FusedIterator for QueryIter<'_, D, F> {}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for QueryIter<'_, D, F> {
+    fn clone(&self) -> Self {
+        Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryIter<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(core::any::type_name::<Self>())
+    }
+}
+
+/// The rows of a query as slices, one run of matching rows at a time.
+#[must_use = "iterators do nothing until they are consumed"]
+pub struct QueryChunks<'w, D: QueryData, F: QueryFilter = ()>(Runs<'w, D, F>);
+
+impl<'w, D: QueryData, F: QueryFilter> QueryChunks<'w, D, F> {
+    /// # Safety
+    /// The caller has `D`'s access to these rows for as long as the slices live.
+    #[inline]
+    pub(super) unsafe fn new(runs: Runs<'w, D, F>) -> Self {
+        Self(runs)
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
+    type Item = D::Slice<'w>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let run = self.0.next()?;
+        // SAFETY: the run's table matches, runs don't overlap, and the access was promised to `new`.
+        Some(unsafe { D::slice(&D::open(&self.0.ids.data, &run), run.rows) })
+    }
+
+    #[inline]
+    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, mut fold: Fold) -> B {
+        simd::dispatch(
+            #[inline(always)]
+            move || {
+                let mut folded = init;
+                for slices in self {
+                    folded = fold(folded, slices);
+                }
+                folded
+            },
+        )
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> FusedIterator for QueryChunks<'_, D, F> {}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryChunks<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(core::any::type_name::<Self>())
+    }
+}

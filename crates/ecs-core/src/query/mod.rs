@@ -1,0 +1,332 @@
+//! Typed and dynamic views of storage. Nothing here knows a `World`.
+
+mod access;
+mod borrows;
+mod cache;
+mod data;
+mod dynamic;
+mod filter;
+mod iter;
+mod mutation;
+mod runs;
+mod span;
+
+pub use access::Access;
+pub use borrows::{ColumnBorrows, HeldColumns};
+pub(crate) use cache::KeptQuery;
+pub use cache::QueryCache;
+use data::assert_no_alias;
+pub use data::{Has, QueryData, ReadOnlyQueryData, Run, Term};
+pub use dynamic::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm};
+pub use filter::{Added, ArchetypeFilter, Changed, Or, QueryFilter, With, Without};
+pub use iter::{QueryChunks, QueryIter};
+pub use mutation::Mut;
+pub(crate) use runs::{Ids, Scope};
+pub use span::Span;
+pub(crate) use span::cut;
+
+use crate::component::Component;
+use crate::error::Result;
+use crate::storage::{Storage, Table};
+use crate::{Entity, WorldError};
+use alloc::vec::Vec;
+use core::any::type_name;
+use core::fmt;
+use filter::Block;
+use runs::Runs;
+
+/// The entities that have the data `D` and pass the filter `F`.
+///
+/// It comes from [`World::query`](crate::World::query), from a [`QueryState`](crate::QueryState),
+/// or as a parameter of a system. What it only reads is borrowed from the world, not from the query.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Position(f32);
+/// # #[derive(Component)] struct Velocity(f32);
+/// # #[derive(Component)] struct Player;
+/// let mut world = World::new();
+/// world.spawn((Position(0.0), Velocity(2.0), Player));
+/// world.spawn((Position(5.0), Velocity(1.0)));
+///
+/// let mut moving = world.query_mut::<(&mut Position, &Velocity)>();
+/// moving.iter_mut().for_each(|(position, velocity)| position.0 += velocity.0);
+///
+/// let player = world.query::<&Position>().filter::<With<Player>>().single()?;
+/// assert_eq!(player.0, 2.0);
+/// # Ok::<(), WorldError>(())
+/// ```
+pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    scope: Scope<'w>,
+    ids: Ids<D, F>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// # Safety
+    /// `ids` and `scope.tables` are right for the storage, `D` doesn't alias, and the caller has the
+    /// access of `D` and `F` for `'w`, to disabled entities too.
+    #[inline(always)]
+    pub(crate) unsafe fn new(scope: Scope<'w>, ids: Ids<D, F>) -> Self {
+        Self { scope, ids }
+    }
+
+    #[inline]
+    pub(crate) fn reading(scope: Scope<'w>) -> Self
+    where
+        D: ReadOnlyQueryData,
+    {
+        // Whoever writes through a shared storage rules out other readers.
+        Self { scope: Scope { tables: None, ..scope }, ids: Ids::new(scope.storage) }
+    }
+
+    #[inline]
+    pub(crate) fn writing(storage: &'w mut Storage) -> Self {
+        assert_no_alias::<D>();
+        Self { scope: Scope::passing(storage), ids: Ids::new(storage) }
+    }
+
+    /// Narrows the query. If `G` is the first to name [`Disabled`](crate::Disabled), disabled
+    /// entities are no longer skipped.
+    #[inline]
+    pub fn filter<G: ArchetypeFilter>(self) -> Query<'w, D, F::And<G>> {
+        Query { scope: Scope { tables: None, ..self.scope }, ids: Ids::new(self.scope.storage) }
+    }
+
+    /// The same query for a shorter time, to pass by value.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { scope: self.scope, ids: self.ids }
+    }
+
+    /// The walk over the rows as `E`, which is `D` with other lifetimes or without its writes.
+    #[inline(always)]
+    fn runs<E: QueryData<Ids = D::Ids>>(&self) -> Runs<'w, E, F> {
+        // SAFETY: promised to `new`; callers keep the query borrowed if it writes what `F` watches.
+        unsafe { Runs::new(self.scope, self.ids.cast()) }
+    }
+
+    /// Reads each row.
+    #[inline(always)]
+    pub fn iter<'s>(&'s self) -> QueryIter<'w, D::Read<'w, 's>, F> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { QueryIter::new(self.runs()) }
+    }
+
+    /// Visits each row.
+    #[inline(always)]
+    pub fn iter_mut(&mut self) -> QueryIter<'_, D::At<'_>, F> {
+        self.reborrow().into_iter()
+    }
+
+    /// Reads the rows as slices.
+    #[inline]
+    pub fn chunks<'s>(&'s self) -> QueryChunks<'w, D::Read<'w, 's>, F> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { QueryChunks::new(self.runs()) }
+    }
+
+    /// Visits the rows as slices, such as `(&[Entity], &mut [Position], Option<&[Mass]>)`.
+    #[inline]
+    pub fn chunks_mut(&mut self) -> QueryChunks<'_, D::At<'_>, F> {
+        // SAFETY: the query stays borrowed mutably.
+        unsafe { QueryChunks::new(self.runs()) }
+    }
+
+    /// Divides the rows, in order, among about `pieces` iterators that threads can run at once.
+    /// Large queries give one for each chunk.
+    pub fn split_mut(&mut self, pieces: usize) -> Vec<QueryIter<'_, D::At<'_>, F>> {
+        // SAFETY: the query stays borrowed mutably.
+        unsafe { self.split_as(pieces) }
+    }
+
+    /// Like [`split_mut`](Self::split_mut), for reading.
+    pub fn split<'s>(&'s self, pieces: usize) -> Vec<QueryIter<'w, D::Read<'w, 's>, F>> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { self.split_as(pieces) }
+    }
+
+    /// # Safety
+    /// The caller has `E`'s access for as long as the items live.
+    unsafe fn split_as<E: QueryData<Ids = D::Ids>>(&self, pieces: usize) -> Vec<QueryIter<'w, E, F>> {
+        let (tables, mut spans) = (self.scope.storage.tables(), Vec::new());
+        match self.scope.tables {
+            Some(listed) => cut(listed.iter().map(|&index| (index, &tables[index as usize])), pieces, &mut spans),
+            None => cut((0..).zip(tables).filter(|(_, table)| self.ids.matches(table)), pieces, &mut spans),
+        }
+        let query = Query::<E, F> { scope: self.scope, ids: self.ids.cast() };
+        // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
+        unsafe {
+            query.prepare_cuts(&spans);
+            spans.into_iter().map(|span| QueryIter::new(query.runs().within(span))).collect()
+        }
+    }
+
+    /// Passes the write gate for each chunk that two of `spans` share.
+    ///
+    /// # Safety
+    /// Nothing is using what the query writes.
+    pub(crate) unsafe fn prepare_cuts(&self, spans: &[Span]) {
+        for Span { first, .. } in spans {
+            let Some(table) = self.scope.storage.tables().get(first.table as usize) else { continue };
+            let (chunk, offset) = table.split_row(first.row as usize);
+            if offset != 0 && (first.row as usize) < table.len() && self.ids.matches(table) {
+                // SAFETY: the table matches, and the chunk exists.
+                unsafe { D::open(&self.ids.data, &Run { table, chunk, rows: 0..0, writer: self.scope.writer() }) };
+            }
+        }
+    }
+
+    /// # Safety
+    /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run if they
+    /// are on other threads.
+    #[inline]
+    pub(crate) unsafe fn into_span(self, span: Span) -> QueryIter<'w, D::At<'w>, F> {
+        // SAFETY: the query is consumed.
+        unsafe { QueryIter::new(if span == Span::ALL { self.runs() } else { self.runs().within(span) }) }
+    }
+
+    /// How many rows match.
+    pub fn count(&self) -> usize {
+        self.runs::<D>().count_rows()
+    }
+
+    /// Whether no row matches.
+    pub fn is_empty(&self) -> bool {
+        self.runs::<D>().next().is_none()
+    }
+
+    /// Whether `entity` is alive and matches.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.locate(entity).is_some()
+    }
+
+    #[inline(always)]
+    fn locate(&self, entity: Entity) -> Option<Run<'w>> {
+        let (table, row): (&Table, usize) = self.scope.storage.find(entity)?;
+        let (chunk, offset) = table.split_row(row);
+        let block = Block { table, chunk, rows: offset..offset + 1, since: self.scope.since };
+        // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
+        let passes = self.ids.matches(table) && (!F::PER_ROW || unsafe { F::mask(&self.ids.filter, &block) } & 1 == 1);
+        passes.then(|| Run { table, chunk, rows: block.rows, writer: self.scope.writer() })
+    }
+
+    #[inline(always)]
+    fn locate_or_explain(&self, entity: Entity) -> Result<Run<'w>> {
+        match self.locate(entity) {
+            Some(run) => Ok(run),
+            None if self.scope.storage.find(entity).is_none() => Err(WorldError::NoSuchEntity(entity)),
+            None => Err(WorldError::QueryMismatch { entity, query: type_name::<Self>() }),
+        }
+    }
+
+    /// # Safety
+    /// `run` is one row that the query matches, and the caller has `E`'s access to it while the item lives.
+    #[inline(always)]
+    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, run: &Run<'_>) -> E::Item {
+        // SAFETY: the caller's promise.
+        unsafe { E::item(&E::open(&self.ids.data, run), run.rows.start) }
+    }
+
+    /// Reads the row of `entity`.
+    #[inline(always)]
+    pub fn get<'s>(&'s self, entity: Entity) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_or_explain(entity)?) })
+    }
+
+    /// Visits the row of `entity`.
+    #[inline(always)]
+    pub fn get_mut(&mut self, entity: Entity) -> Result<<D::At<'_> as QueryData>::Item> {
+        // SAFETY: the query stays borrowed mutably.
+        Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_or_explain(entity)?) })
+    }
+
+    /// Visits the rows of several entities at once. It is an error if one is there twice.
+    pub fn get_many_mut<const N: usize>(
+        &mut self,
+        entities: [Entity; N],
+    ) -> Result<[<D::At<'_> as QueryData>::Item; N]> {
+        let mut runs = [const { None }; N];
+        for (index, &entity) in entities.iter().enumerate() {
+            runs[index] = Some(self.locate_or_explain(entity)?);
+            if entities[..index].contains(&entity) {
+                return Err(WorldError::RepeatedEntity(entity));
+            }
+        }
+        // SAFETY: the rows are distinct, and the query stays borrowed mutably.
+        Ok(runs.map(|run| unsafe { self.fetch::<D::At<'_>>(&run.expect("filled above")) }))
+    }
+
+    fn locate_single(&self) -> Result<Run<'w>> {
+        let mut runs = self.runs::<D>();
+        match (runs.next(), runs.next()) {
+            (Some(run), None) if run.rows.len() == 1 => Ok(run),
+            _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),
+        }
+    }
+
+    /// Reads the only row. It is an error if there is none, or more than one.
+    pub fn single<'s>(&'s self) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_single()?) })
+    }
+
+    /// Visits the only row. It is an error if there is none, or more than one.
+    pub fn single_mut(&mut self) -> Result<<D::At<'_> as QueryData>::Item> {
+        // SAFETY: the query stays borrowed mutably.
+        Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_single()?) })
+    }
+}
+
+impl<'w, T: Component + bytemuck::NoUninit, F: QueryFilter> Query<'w, &T, F> {
+    /// The values as native-endian bytes, one run at a time, ready to upload to a GPU.
+    pub fn byte_chunks(&self) -> impl Iterator<Item = &'w [u8]> + use<'w, T, F> {
+        self.chunks().map(bytemuck::cast_slice)
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = <D::At<'w> as QueryData>::Item;
+    type IntoIter = QueryIter<'w, D::At<'w>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        // SAFETY: the query is consumed.
+        unsafe { QueryIter::new(self.runs()) }
+    }
+}
+
+impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for &'s Query<'w, D, F> {
+    type Item = <D::Read<'w, 's> as QueryData>::Item;
+    type IntoIter = QueryIter<'w, D::Read<'w, 's>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'s, D: QueryData, F: QueryFilter> IntoIterator for &'s mut Query<'_, D, F> {
+    type Item = <D::At<'s> as QueryData>::Item;
+    type IntoIter = QueryIter<'s, D::At<'s>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Copy for Query<'_, D, F> {}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(type_name::<Self>())
+    }
+}

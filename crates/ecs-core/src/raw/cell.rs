@@ -1,0 +1,248 @@
+//! Disjoint borrows of one world, and what a scheduler does before and after handing them out.
+
+use crate::error::Result;
+use crate::query::{self, ColumnBorrows, QueryCache, Span};
+use crate::reader::Reader;
+use crate::{Bundle, CommandBuffer, Component, DynamicChunks, DynamicQuery, Entity, EventReader, Indexed, Lookup};
+use crate::{Query, QueryData, QueryFilter, QueryIter, Removed, Res, ResMut, Resource, World};
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+use core::sync::atomic::AtomicU64;
+
+/// A number that differs between worlds and changes with each restore. When it changes, a
+/// scheduler repeats its `register` calls; repeating them needlessly does no harm.
+#[inline]
+pub fn epoch(world: &World) -> u64 {
+    world.epoch
+}
+
+/// Starts tracking the changes that `F` looks for.
+pub fn register_query<F: QueryFilter>(world: &mut World) {
+    QueryCache::<(), F>::watch(&mut world.storage);
+}
+
+/// Gives `reader` at least `count` [bookmarks](WorldCell::bookmarks), new ones at 0.
+pub fn register_bookmarks(world: &mut World, reader: &Reader, count: usize) {
+    world.bookmarks.register(reader, count);
+}
+
+/// Allows [`WorldCell::write_events`] of `E`.
+pub fn register_event_writer<E: Send + Sync + 'static>(world: &mut World) {
+    world.events.open::<E, E>();
+}
+
+/// Keeps events of type `E` until `reader` has had them.
+pub fn register_event_reader<E: Send + Sync + 'static>(world: &mut World, reader: &Reader) {
+    world.events.register::<E, E>(reader);
+}
+
+/// Records removals of `T` until `reader` has had them.
+pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader) {
+    world.removals.register::<T, Entity>(reader);
+}
+
+/// Makes the ids from [`WorldCell::spawn`] alive. Call it before any command applies.
+#[inline]
+pub fn spawn_reserved(world: &mut World) {
+    world.storage.spawn_reserved();
+}
+
+/// Uses up the ids from [`WorldCell::spawn`], whose commands will never apply.
+pub fn discard_reserved(world: &mut World) {
+    world.storage.discard_reserved();
+}
+
+/// Frees the events that every reader has had.
+#[inline]
+pub fn finish_run(world: &mut World) {
+    if !world.events.is_empty() || !world.removals.is_empty() {
+        world.events.trim();
+        world.removals.trim();
+    }
+}
+
+/// Where one run of a system stands in the world's history of changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamps {
+    /// It sees the changes with this stamp or a later one: 0 on its first run, and then one more
+    /// than the `now` of its last.
+    pub since: u64,
+    /// Its own writes get this stamp.
+    pub now: u64,
+}
+
+/// A world that several threads borrow parts of. No entity moves while it exists.
+///
+/// The unsafe methods all ask the same: while the result lives, nothing else uses the world in a
+/// way whose [`Access`](super::Access) conflicts with that of the call.
+#[derive(Clone, Copy, Debug)]
+pub struct WorldCell<'w> {
+    world: &'w World,
+    first_stamp: u64,
+    tick: u64,
+}
+
+impl<'w> WorldCell<'w> {
+    /// Lends `world` out to `systems` runs.
+    #[inline]
+    pub fn new(world: &'w mut World, systems: u32) -> Self {
+        let first_stamp = world.storage.advance_stamps(systems.into());
+        let tick = if world.events.is_empty() { 0 } else { world.tick() };
+        Self { world, first_stamp, tick }
+    }
+
+    /// The [`Stamps::now`] for the run numbered `system`. Conflicting runs go in the order of their numbers.
+    #[inline]
+    pub fn stamp(self, system: u32) -> u64 {
+        self.first_stamp + u64::from(system)
+    }
+
+    /// Places for `reader` to keep each system's [`Stamps::since`], so that they roll back with the world.
+    #[inline]
+    pub fn bookmarks(self, reader: &Reader) -> &'w [AtomicU64] {
+        self.world.bookmarks.get(reader)
+    }
+
+    /// Brings `cache` up to date with this world.
+    #[inline]
+    pub fn refresh<D: QueryData, F: QueryFilter>(self, cache: &mut QueryCache<D, F>) {
+        cache.refresh(&self.world.storage);
+    }
+
+    /// The query that `cache` is for, which is refreshed first.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::query::<D, F>()`, which has no conflict of its own.
+    #[inline]
+    pub unsafe fn query<D: QueryData, F: QueryFilter>(
+        self,
+        cache: &'w mut QueryCache<D::At<'static>, F>,
+        stamps: Stamps,
+    ) -> Query<'w, D, F> {
+        self.refresh(cache);
+        // SAFETY: the caller's promise.
+        unsafe { cache.query(&self.world.storage, stamps.since, stamps.now) }
+    }
+
+    /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
+    /// spans, or with more so that none is much longer than a chunk.
+    pub fn cut(self, tables: &[u32], pieces: usize, spans: &mut Vec<Span>) {
+        query::cut(tables.iter().map(|&index| (index, &self.world.storage.tables()[index as usize])), pieces, spans);
+    }
+
+    /// Prepares the chunks that `spans` cut through, so that threads can write the spans at once.
+    /// The cache must be [fresh](Self::refresh).
+    ///
+    /// # Safety
+    /// As for [`query`](Self::query).
+    pub unsafe fn prepare_spans<D: QueryData, F: QueryFilter>(
+        self,
+        cache: &QueryCache<D, F>,
+        spans: &[Span],
+        stamps: Stamps,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).prepare_cuts(spans) }
+    }
+
+    /// The rows of a query in one span. The cache must be [fresh](Self::refresh).
+    ///
+    /// # Safety
+    /// As for [`query`](Self::query), except that conflicting queries may be using other spans of
+    /// the same cut, if `prepare_spans` was called for each query first.
+    #[inline]
+    pub unsafe fn rows<D: QueryData, F: QueryFilter>(
+        self,
+        cache: &'w QueryCache<D, F>,
+        span: Span,
+        stamps: Stamps,
+    ) -> QueryIter<'w, D::At<'w>, F> {
+        // SAFETY: the caller's promise.
+        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).into_span(span) }
+    }
+
+    /// The chunks of a dynamic query.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `query.access()`.
+    pub unsafe fn query_dynamic(self, query: &DynamicQuery, stamps: Stamps) -> Result<DynamicChunks<'w>> {
+        // SAFETY: the caller's promise.
+        unsafe { query.chunks(&self.world.storage, stamps.now) }
+    }
+
+    /// Adds the columns that the cached query would borrow.
+    pub fn list_borrows<D: QueryData, F: QueryFilter>(
+        self,
+        cache: &mut QueryCache<D, F>,
+        borrows: &mut ColumnBorrows<'w>,
+    ) {
+        cache.list_borrows(&self.world.storage, borrows);
+    }
+
+    /// Adds the columns that a dynamic query would borrow.
+    pub fn list_dynamic_borrows(self, query: &DynamicQuery, borrows: &mut ColumnBorrows<'w>) {
+        query.list_borrows(&self.world.storage, borrows);
+    }
+
+    /// The index of `T`.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::lookup::<T>()`.
+    #[inline]
+    pub unsafe fn lookup<T: Indexed>(self) -> Lookup<'w, T> {
+        self.world.lookup()
+    }
+
+    /// The resource, if the world has it.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::resource::<R>(false)`.
+    #[inline]
+    pub unsafe fn resource<R: Resource>(self, stamps: Stamps) -> Option<Res<'w, R>> {
+        self.world.resources.get(stamps.since)
+    }
+
+    /// The resource, if the world has it.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::resource::<R>(true)`.
+    #[inline]
+    pub unsafe fn resource_mut<R: Resource>(self, stamps: Stamps) -> Option<ResMut<'w, R>> {
+        // SAFETY: the caller is alone with this resource.
+        Some(ResMut::new(unsafe { self.world.resources.cell::<R>()?.get_unchecked() }, stamps.since, stamps.now))
+    }
+
+    /// The events that `reader` hasn't had, if it is registered.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::events::<E>(false)`.
+    #[inline]
+    pub unsafe fn events<E: Send + Sync + 'static>(self, reader: &Reader) -> Option<EventReader<'w, E>> {
+        self.world.events.read::<E, E>(reader)
+    }
+
+    /// Sends `events`, and leaves the vector empty. Panics unless a writer or reader of `E` is registered.
+    ///
+    /// # Safety
+    /// Nothing conflicts with `Access::events::<E>(true)`.
+    pub unsafe fn write_events<E: Send + Sync + 'static>(self, events: &mut Vec<E>) {
+        let channel = self.world.events.cell::<E>().expect("call `register_event_writer` first");
+        // SAFETY: the caller is alone with this channel.
+        unsafe { channel.get_unchecked() }.write(events.drain(..), self.tick);
+    }
+
+    /// The removals of `T` that `reader` hasn't had, if it is registered. It conflicts with nothing.
+    #[inline]
+    pub fn removed<T: Component>(self, reader: &Reader) -> Option<Removed<'w, T>> {
+        Some(Removed(self.world.removals.read::<T, Entity>(reader)?, PhantomData))
+    }
+
+    /// Reserves an id, and queues the spawn of `bundle` under it. The ids are distinct if nothing
+    /// conflicts with `Access::ids()`.
+    #[inline]
+    pub fn spawn<B: Bundle>(self, commands: &mut CommandBuffer, bundle: B) -> Entity {
+        let entity = self.world.storage.ids().reserve();
+        commands.spawn_reserved(entity, bundle);
+        entity
+    }
+}

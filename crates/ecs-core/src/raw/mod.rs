@@ -1,0 +1,23 @@
+//! What an engine developer needs to write a scheduler or a serializer.
+//!
+//! | To | Use |
+//! |---|---|
+//! | find out what may run at once | [`Access`] |
+//! | borrow disjoint parts of a world | [`WorldCell`], [`QueryCache`], [`Span`] |
+//! | keep track of what a system has seen | [`Reader`], [`Stamps`] |
+//! | walk everything in a world | [`tables`], [`free_ids`], [`index_order`], [`resources`] |
+//! | put a world back together | [`WorldBuilder`], [`SpawnBatch`] |
+
+mod builder;
+mod cell;
+mod walk;
+
+pub use crate::component::ComponentType;
+pub use crate::query::{Access, ColumnBorrows, HeldColumns, QueryCache, Span};
+pub use crate::reader::Reader;
+pub use crate::simd::instruction_set;
+pub use crate::world::SpawnBatch;
+pub use builder::{Columns, WorldBuilder};
+pub use cell::{Stamps, WorldCell, epoch, finish_run, register_bookmarks, register_event_reader};
+pub use cell::{discard_reserved, register_event_writer, register_query, register_removed_reader, spawn_reserved};
+pub use walk::{TableView, free_ids, index_order, resources, slot_count, tables, upcoming_ids};

@@ -1,0 +1,96 @@
+//! Everything that decides a world's future, in a fixed order.
+
+use crate::component::ComponentType;
+use crate::storage::{Storage, Table};
+use crate::{Entity, World};
+use alloc::vec::Vec;
+use core::any::TypeId;
+use core::fmt;
+
+/// The world's tables in row order. Empty ones count too, since rows that come later go there.
+pub fn tables(world: &World) -> impl ExactSizeIterator<Item = TableView<'_>> {
+    world.storage.tables().iter().map(|table| TableView { storage: &world.storage, table })
+}
+
+/// How many entity slots were ever used. Each is alive, [free](free_ids), or retired for good.
+pub fn slot_count(world: &World) -> u32 {
+    world.storage.ids().slot_count()
+}
+
+/// The ids that will reuse a slot, in the order that spawns will get them.
+pub fn free_ids(world: &World) -> impl Iterator<Item = Entity> {
+    world.storage.ids().free_list()
+}
+
+/// The ids that the next spawns will get, without end.
+pub fn upcoming_ids(world: &World) -> impl Iterator<Item = Entity> {
+    world.storage.ids().upcoming()
+}
+
+/// Every holder of an indexed component: those of one value together and in insertion order, and
+/// the values ordered by the slot of their first holder.
+pub fn index_order(world: &World, component: &ComponentType) -> Vec<Entity> {
+    let index = world.indexes.get(world.storage.registry().id(&component.0.identity));
+    index.map_or_else(Vec::new, |index| index.all_holders(&world.storage))
+}
+
+/// The type and the path of each resource that isn't transient, sorted by path.
+pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
+    let mut resources: Vec<_> = world.resources.lasting().collect();
+    resources.sort_unstable_by_key(|&(type_id, name)| (name, type_id));
+    resources
+}
+
+/// The entities that have one set of components. All its columns come in chunks of the same lengths.
+#[derive(Clone, Copy)]
+pub struct TableView<'w> {
+    storage: &'w Storage,
+    table: &'w Table,
+}
+
+impl<'w> TableView<'w> {
+    /// How many rows it has.
+    pub fn len(self) -> usize {
+        self.table.len()
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// Its components. Their order differs between worlds that are otherwise equal.
+    pub fn components(self) -> impl ExactSizeIterator<Item = &'w ComponentType> {
+        self.table.components().map(|id| self.storage.registry().get(id))
+    }
+
+    /// The ids, chunk by chunk.
+    pub fn entities(self) -> impl Iterator<Item = &'w [Entity]> {
+        self.table.entity_chunks()
+    }
+
+    /// The values of `component` chunk by chunk, if the table has it and they are `T`s.
+    pub fn column<T: 'static>(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [T]> + use<'w, T>> {
+        let column = self.column_of(component).filter(|_| component.0.value_type.is::<T>())?;
+        Some(self.table.chunks(column).filter_map(|values| values.as_slice()))
+    }
+
+    /// Like [`column`](Self::column), for a [`BytesKey`](crate::BytesKey).
+    pub fn bytes(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [u8]> + use<'w>> {
+        let column = self.column_of(component).filter(|_| component.0.value_type.is_bytes())?;
+        Some(self.table.chunks(column).filter_map(|values| values.as_bytes()))
+    }
+
+    fn column_of(self, component: &ComponentType) -> Option<usize> {
+        self.table.column_of(self.storage.registry().checked_id(component).ok()?)
+    }
+}
+
+impl fmt::Debug for TableView<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TableView")
+            .field("len", &self.len())
+            .field("components", &Vec::from_iter(self.components()))
+            .finish()
+    }
+}

@@ -1,0 +1,60 @@
+//! Chooses the instruction set of row loops at run time.
+//!
+//! Both versions give the same bits, because Rust neither contracts nor reorders float arithmetic.
+
+/// The instruction set that row loops use in this process: `"avx2"` or `"baseline"`.
+///
+/// Setting the environment variable `ECS_BASELINE` before the first loop forces the second.
+pub fn instruction_set() -> &'static str {
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    if avx2::is_usable() {
+        return "avx2";
+    }
+    if cfg!(target_feature = "avx2") { "avx2" } else { "baseline" }
+}
+
+/// Runs `work` compiled for the best instruction set of this processor. Only what is inlined into
+/// `work` gains, so mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    if avx2::is_usable() {
+        // SAFETY: the processor has AVX2.
+        return unsafe { avx2::run(work) };
+    }
+    baseline(work)
+}
+
+/// Out of line, so that callers don't set up the frame of a loop that they seldom run.
+#[inline(never)]
+fn baseline<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+mod avx2 {
+    use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+    const UNKNOWN: u8 = 0;
+    const USABLE: u8 = 1;
+    const UNUSABLE: u8 = 2;
+    static SUPPORT: AtomicU8 = AtomicU8::new(UNKNOWN);
+
+    #[inline(always)]
+    pub fn is_usable() -> bool {
+        let support = SUPPORT.load(Relaxed);
+        support == USABLE || (support == UNKNOWN && detect())
+    }
+
+    #[cold]
+    fn detect() -> bool {
+        let usable = std::is_x86_feature_detected!("avx2") && std::env::var_os("ECS_BASELINE").is_none();
+        SUPPORT.store(if usable { USABLE } else { UNUSABLE }, Relaxed);
+        usable
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn run<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}

@@ -1,0 +1,73 @@
+use crate::component::{ComponentType, Identity};
+use crate::error::Result;
+use crate::type_map::TypeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::any::TypeId;
+use hashbrown::HashMap;
+
+/// A component's number in one world. It depends on what was looked at first, so it must never
+/// decide an order that users can see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ComponentId(pub(super) u32);
+
+impl ComponentId {
+    /// A component that the world has never held. No table has it.
+    pub(crate) const UNKNOWN: Self = Self(u32::MAX);
+}
+
+/// The components that a world knows.
+#[derive(Clone, Default)]
+pub(crate) struct Registry {
+    components: Vec<ComponentType>,
+    by_type: TypeMap<ComponentId>,
+    by_key: HashMap<String, ComponentId>,
+}
+
+impl Registry {
+    #[inline]
+    pub fn get(&self, id: ComponentId) -> &ComponentType {
+        &self.components[id.0 as usize]
+    }
+
+    #[inline(always)]
+    pub fn id_of<T: 'static>(&self) -> ComponentId {
+        self.id_of_type(TypeId::of::<T>())
+    }
+
+    #[inline(always)]
+    pub fn id_of_type(&self, type_id: TypeId) -> ComponentId {
+        self.by_type.get(&type_id).copied().unwrap_or(ComponentId::UNKNOWN)
+    }
+
+    #[inline]
+    pub fn id_of_key(&self, name: &str) -> ComponentId {
+        self.by_key.get(name).copied().unwrap_or(ComponentId::UNKNOWN)
+    }
+
+    pub fn id(&self, identity: &Identity) -> ComponentId {
+        match identity {
+            Identity::Type(type_id, _) => self.id_of_type(*type_id),
+            Identity::Key(name) => self.id_of_key(name),
+        }
+    }
+
+    /// The id of `component`, perhaps unknown. It is an error if its name holds another type.
+    pub fn checked_id(&self, component: &ComponentType) -> Result<ComponentId> {
+        let id = self.id(&component.0.identity);
+        match self.components.get(id.0 as usize) {
+            Some(known) if known != component => Err(known.mismatch(component.value_name())),
+            _ => Ok(id),
+        }
+    }
+
+    pub(super) fn add(&mut self, component: &ComponentType) -> ComponentId {
+        let id = ComponentId(self.components.len() as u32);
+        self.components.push(component.clone());
+        match &component.0.identity {
+            Identity::Type(type_id, _) => self.by_type.insert(*type_id, id),
+            Identity::Key(name) => self.by_key.insert(String::from(&**name), id),
+        };
+        id
+    }
+}

@@ -1,0 +1,226 @@
+//! Works out, once, what a structural change does to the rows of a table.
+
+use super::Storage;
+use super::ids::NONE;
+use super::registry::ComponentId;
+use super::table::Table;
+use crate::bundle::{self, Bundle};
+use crate::component::{ComponentType, Requirement};
+use crate::error::Result;
+use crate::type_map::type_hash;
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::any::TypeId;
+use hashbrown::{HashMap, HashTable};
+
+/// The way from one table, or from nowhere, to another.
+pub(crate) struct Transition {
+    pub(super) from: u32,
+    pub(super) to: u32,
+    /// Ties it to the tables it was made for: the serials of `from`, or 0, and of `to`.
+    pub(super) serials: (u64, u64),
+    /// Only moves bytes: nothing is required, indexed, or dropped on being replaced.
+    pub is_plain: bool,
+    pub touches_index: bool,
+    pub(super) drops_lost: bool,
+    pub(super) kept: Box<[Kept]>,
+    pub lost: Box<[Lost]>,
+    /// The given components in order, then the required ones.
+    pub written: Box<[Written]>,
+    pub required: Box<[Requirement]>,
+}
+
+pub(super) struct Kept {
+    pub from: u16,
+    pub to: u16,
+    pub size: usize,
+}
+
+pub(crate) struct Lost {
+    pub id: ComponentId,
+    pub(super) from: u16,
+    pub(super) size: usize,
+}
+
+pub(crate) struct Written {
+    pub id: ComponentId,
+    pub(super) column: u16,
+    pub replaces: bool,
+}
+
+impl Transition {
+    pub fn changes_table(&self) -> bool {
+        self.from != self.to
+    }
+}
+
+/// A change to the rows of table `from`: a Rust type that stands for it, and a component for keys.
+#[derive(Clone, Copy, PartialEq)]
+struct Change {
+    kind: TypeId,
+    from: u32,
+    key: ComponentId,
+}
+
+impl Change {
+    #[inline(always)]
+    fn hash(&self) -> u64 {
+        let place = u64::from(self.from) + (u64::from(self.key.0) << 20);
+        type_hash(self.kind).wrapping_add(place.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
+}
+
+/// Caches that follow from the tables, and so are no part of a snapshot.
+#[derive(Default)]
+pub(super) struct Transitions {
+    known: HashTable<(Change, Arc<Transition>)>,
+    /// Holds the first so many tables, and catches up when asked.
+    table_of: HashMap<Box<[ComponentId]>, u32>,
+}
+
+impl Storage {
+    /// The transition that removes `R` and inserts `B`. The pointer is good while the tables stay.
+    #[inline(always)]
+    pub(super) fn bundle_transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> *const Arc<Transition> {
+        let change = Change { kind: TypeId::of::<(R, B)>(), from, key: ComponentId(0) };
+        match self.transitions.known.find(change.hash(), |(known, _)| *known == change) {
+            Some((_, transition)) => transition,
+            None => self.learn(change, bundle::component_types::<R>, bundle::component_types::<B>),
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, change: Change, remove: Lister, insert: Lister) -> &Arc<Transition> {
+        let transition = self.work_out(change.from, &remove(), &insert(), true);
+        self.remember(change, transition.expect("a Rust type is always itself"))
+    }
+
+    fn remember(&mut self, change: Change, transition: Transition) -> &Arc<Transition> {
+        let entry = (change, Arc::new(transition));
+        &self.transitions.known.insert_unique(change.hash(), entry, |(change, _)| change.hash()).into_mut().1
+    }
+
+    /// The transition that removes `R` from the rows of table `from` and inserts `B`.
+    pub(crate) fn transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> Arc<Transition> {
+        // SAFETY: nothing has changed since the lookup.
+        unsafe { &*self.bundle_transition::<R, B>(from) }.clone()
+    }
+
+    /// The transition that inserts or removes the known component `id`.
+    pub(crate) fn key_transition(&mut self, from: u32, id: ComponentId, inserts: bool) -> Arc<Transition> {
+        enum Insert {}
+        enum Remove {}
+        let change =
+            Change { kind: if inserts { TypeId::of::<Insert>() } else { TypeId::of::<Remove>() }, from, key: id };
+        if let Some((_, known)) = self.transitions.known.find(change.hash(), |(known, _)| *known == change) {
+            return known.clone();
+        }
+        let component = [self.registry.get(id).clone()];
+        let (remove, insert) = component.split_at(usize::from(!inserts));
+        let transition = self.work_out(from, remove, insert, true).expect("the component is the world's own");
+        self.remember(change, transition).clone()
+    }
+
+    /// The transition that spawns exactly `components`.
+    pub(crate) fn exact_transition(&mut self, components: &[ComponentType]) -> Result<Transition> {
+        self.work_out(NONE, &[], components, false)
+    }
+
+    /// Neither list may hold a component twice.
+    pub(crate) fn work_out(
+        &mut self,
+        from: u32,
+        remove: &[ComponentType],
+        insert: &[ComponentType],
+        with_required: bool,
+    ) -> Result<Transition> {
+        let before: Vec<_> = if from == NONE { Vec::new() } else { self.tables[from as usize].components().collect() };
+        let removed: Vec<_> = remove.iter().map(|component| self.registry.id(&component.0.identity)).collect();
+        let mut after: Vec<_> = before.iter().copied().filter(|id| !removed.contains(id)).collect();
+        insert.iter().try_for_each(|component| self.registry.checked_id(component).map(drop))?;
+        let mut written = insert.iter().map(|component| self.register(component)).collect::<Result<Vec<_>>>()?;
+        assert!((1..written.len()).all(|index| !written[..index].contains(&written[index])));
+        let required = if with_required { self.add_required(&mut written, &after)? } else { Vec::new() };
+        after.extend(&written);
+        after.sort_unstable();
+        after.dedup();
+
+        let to = self.table_for(after);
+        let table = &self.tables[to as usize];
+        let (mut kept, mut lost) = (Vec::new(), Vec::new());
+        for (&id, from) in before.iter().zip(1..=u16::MAX) {
+            let size = self.registry.get(id).0.value_type.size();
+            match table.column_of(id) {
+                Some(to) => kept.push(Kept { from, to: to as u16, size }),
+                None => lost.push(Lost { id, from, size }),
+            }
+        }
+        let place = |&id: &ComponentId| {
+            let column = table.column_of(id).expect("the table was chosen for it") as u16;
+            Written { id, column, replaces: before.contains(&id) }
+        };
+        let written: Box<[Written]> = written.iter().map(place).collect();
+        let needs_drop = |id: ComponentId| self.registry.get(id).0.value_type.needs_drop();
+        let mut touched = written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id));
+        let touches_index = touched.any(|id| self.registry.get(id).is_indexed());
+        let drops_replaced = written.iter().any(|written| written.replaces && needs_drop(written.id));
+        Ok(Transition {
+            from,
+            to,
+            serials: (self.serial_of(from), table.serial),
+            is_plain: required.is_empty() && !touches_index && !drops_replaced,
+            touches_index,
+            drops_lost: lost.iter().any(|lost| needs_drop(lost.id)),
+            kept: kept.into(),
+            lost: lost.into(),
+            written,
+            required: required.into(),
+        })
+    }
+
+    /// Extends `written` by what it requires and `present` lacks. Breadth first, so that the
+    /// nearest requirement supplies the value.
+    fn add_required(&mut self, written: &mut Vec<ComponentId>, present: &[ComponentId]) -> Result<Vec<Requirement>> {
+        let (mut reached, mut required) = (written.clone(), Vec::new());
+        let mut next = 0;
+        while let Some(&id) = reached.get(next) {
+            next += 1;
+            for requirement in self.registry.get(id).0.requirements.clone() {
+                let id = self.register(&(requirement.component)())?;
+                if !reached.contains(&id) {
+                    reached.push(id);
+                    if !present.contains(&id) {
+                        written.push(id);
+                        required.push(requirement);
+                    }
+                }
+            }
+        }
+        Ok(required)
+    }
+
+    fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {
+        let table_of = &mut self.transitions.table_of;
+        for (index, table) in self.tables.iter().enumerate().skip(table_of.len()) {
+            table_of.insert(table.components().collect(), index as u32);
+        }
+        table_of.get(&*components).copied().unwrap_or_else(|| {
+            self.tables.push(Table::new(&components, &self.registry, &self.tracking));
+            self.tables.len() as u32 - 1
+        })
+    }
+
+    fn serial_of(&self, table: u32) -> u64 {
+        self.tables.get(table as usize).map_or(0, |table| table.serial)
+    }
+
+    /// Panics unless `transition` was made for these tables and starts at `from`.
+    #[inline]
+    pub(super) fn check(&self, transition: &Transition, from: u32) {
+        let serials = (self.serial_of(from), self.serial_of(transition.to));
+        assert!(transition.from == from && transition.serials == serials, "a transition outlived its tables");
+    }
+}
+
+type Lister = fn() -> Vec<ComponentType>;

@@ -1,0 +1,32 @@
+use core::any::TypeId;
+use core::hash::{BuildHasherDefault, Hash, Hasher};
+
+/// A map that uses the hash a `TypeId` already is, so a lookup by type hashes nothing at run time.
+/// Its order must never reach a result or a message.
+pub(crate) type TypeMap<V> = hashbrown::HashMap<TypeId, V, BuildHasherDefault<PassThrough>>;
+
+#[inline]
+pub(crate) fn type_hash(id: TypeId) -> u64 {
+    let mut hasher = PassThrough::default();
+    id.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[derive(Default)]
+pub(crate) struct PassThrough(u64);
+
+impl Hasher for PassThrough {
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    #[inline]
+    fn write_u64(&mut self, hash: u64) {
+        self.0 ^= hash;
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |hash, &byte| hash.rotate_left(8) ^ u64::from(byte));
+    }
+}

@@ -1,0 +1,82 @@
+//! What a world can say about itself.
+
+use super::World;
+use crate::Entity;
+use crate::error::Result;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+/// The components of one entity, sorted by name. It prints one to a line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    entity: Entity,
+    components: Vec<(String, Option<String>)>,
+}
+
+impl Description {
+    /// Each component's name, and its `Debug` text if the type has any.
+    pub fn components(&self) -> impl ExactSizeIterator<Item = (&str, Option<&str>)> {
+        self.components.iter().map(|(name, text)| (name.as_str(), text.as_deref()))
+    }
+}
+
+impl fmt::Display for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "entity {}", self.entity)?;
+        self.components().try_for_each(|(name, text)| match text {
+            Some(text) => write!(f, "\n  {name}: {text}"),
+            None => write!(f, "\n  {name}"),
+        })
+    }
+}
+
+/// How large a world is. Pages that it shares with snapshots count in full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorldStats {
+    /// Live entities.
+    pub entities: usize,
+    /// Tables, empty ones included.
+    pub tables: usize,
+    /// Chunks that hold rows.
+    pub chunks: usize,
+    /// The bytes that rows occupy: their components and ids.
+    pub bytes_used: usize,
+    /// The bytes allocated for rows, with spare room and change marks.
+    pub bytes_held: usize,
+    /// The bytes that find an entity by id or by value. Slots stay, to keep old ids dead.
+    pub lookup_bytes: usize,
+}
+
+impl World {
+    /// The components of `entity` by name, with `Debug` text where the type has it.
+    pub fn describe(&self, entity: Entity) -> Result<Description> {
+        let table = self.table(self.storage.locate(entity)?.table);
+        let describe = |id| {
+            let component = self.storage.registry().get(id);
+            let text = self.storage.value(entity, id).and_then(|value| match component.0.debug {
+                Some(debug) => Some(debug(value)),
+                None => value.as_bytes().map(|bytes| alloc::format!("{bytes:02x?}")),
+            });
+            (String::from(component.name()), text)
+        };
+        let mut components: Vec<_> = table.components().map(describe).collect();
+        components.sort();
+        Ok(Description { entity, components })
+    }
+
+    /// Counts of tables, chunks and bytes.
+    pub fn stats(&self) -> WorldStats {
+        let tables = self.storage.tables();
+        WorldStats {
+            entities: self.len(),
+            tables: tables.len(),
+            chunks: tables.iter().map(|table| table.chunk_count()).sum(),
+            bytes_used: tables.iter().map(|table| table.bytes().0).sum(),
+            bytes_held: tables.iter().map(|table| table.bytes().1).sum(),
+            lookup_bytes: self.storage.ids().bytes()
+                + self.indexes.all().iter().map(|index| index.bytes()).sum::<usize>(),
+        }
+    }
+}

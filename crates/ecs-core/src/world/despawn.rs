@@ -1,0 +1,104 @@
+use super::World;
+use crate::error::Result;
+use crate::panics::Panics;
+use crate::storage::{ComponentId, Table};
+use crate::{Entity, WorldError};
+use alloc::vec::Vec;
+use hashbrown::HashSet;
+
+impl World {
+    /// Removes `entity` with its components. Relations that point at it are removed, or their
+    /// holders despawned if they cascade.
+    #[inline]
+    pub fn despawn(&mut self, entity: Entity) -> Result<()> {
+        let is_observed = !self.hooks.is_empty() || !self.removals.is_empty() || self.is_pointed_at(entity);
+        if !is_observed && Panics::defer(|panics| self.storage.despawn(entity, |table| !table.has_index, panics)) {
+            return Ok(());
+        }
+        if !self.contains(entity) {
+            return Err(WorldError::NoSuchEntity(entity));
+        }
+        self.settled(|world, panics| world.despawn_linked(alloc::vec![entity], panics));
+        Ok(())
+    }
+
+    /// Despawns every entity, disabled ones too, and keeps the resources.
+    pub fn clear(&mut self) {
+        let tables: Vec<u32> = (0..self.storage.tables().len() as u32).collect();
+        self.settled(|world, panics| world.despawn_tables(&tables, panics));
+    }
+
+    #[inline]
+    pub(super) fn is_pointed_at(&self, target: Entity) -> bool {
+        !self.indexes.all().is_empty() && self.links_to(target).next().is_some()
+    }
+
+    /// Each holder of a relation to `target`, with the relation and whether it cascades.
+    fn links_to(&self, target: Entity) -> impl Iterator<Item = (Entity, ComponentId, bool)> {
+        self.indexes.relations().flat_map(move |(index, relation)| {
+            let holders = index.holders(&self.storage, index.probe_target(&self.storage, target));
+            holders.map(move |holder| (holder, index.component, relation.cascade))
+        })
+    }
+
+    /// Despawns the distinct, live entities in `doomed`, and all that cascades from them.
+    ///
+    /// Their hooks all run first, on a world that is still whole. Then holders go before their
+    /// targets, so that even a panic half way leaves no child without its parent.
+    pub(super) fn despawn_linked(&mut self, mut doomed: Vec<Entity>, panics: &mut Panics) {
+        let cut = self.follow_links(&mut doomed);
+        for &entity in &doomed {
+            self.run_hooks(&self.hooks_for_despawn(self.table_of(entity)), [entity]);
+        }
+        for (holder, relation) in cut {
+            self.remove_component(holder, relation, panics);
+        }
+        for &entity in doomed.iter().rev() {
+            let components = self.table_of(entity).component_list();
+            self.storage.despawn(entity, |_| true, panics);
+            self.forget(components, &[entity]);
+        }
+    }
+
+    /// Adds what cascades to `doomed`, and returns the relations that survivors lose.
+    fn follow_links(&self, doomed: &mut Vec<Entity>) -> Vec<(Entity, ComponentId)> {
+        let mut cut = Vec::new();
+        let Some(mut next) = doomed.iter().position(|&entity| self.is_pointed_at(entity)) else { return cut };
+        let mut seen: HashSet<Entity> = doomed.iter().copied().collect();
+        while let Some(&target) = doomed.get(next) {
+            next += 1;
+            for (holder, relation, cascades) in self.links_to(target) {
+                if !cascades {
+                    cut.push((holder, relation));
+                } else if seen.insert(holder) {
+                    doomed.push(holder);
+                }
+            }
+        }
+        cut.retain(|(holder, _)| !seen.contains(holder));
+        cut
+    }
+
+    /// Empties `tables`, at which nothing elsewhere points.
+    pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut Panics) {
+        let is_observed = !self.hooks.is_empty() || !self.removals.is_empty();
+        let observed_rows =
+            |table: &Table| if is_observed || table.has_index { table.entities().collect() } else { Vec::new() };
+        let rows: Vec<Vec<Entity>> = tables.iter().map(|&table| observed_rows(self.table(table))).collect();
+        for (&table, entities) in tables.iter().zip(&rows) {
+            self.run_hooks(&self.hooks_for_despawn(self.table(table)), entities.iter().copied());
+        }
+        for (&table, entities) in tables.iter().zip(&rows) {
+            self.storage.despawn_table(table, panics);
+            self.forget(self.table(table).component_list(), entities);
+        }
+    }
+
+    pub(super) fn table(&self, table: u32) -> &Table {
+        &self.storage.tables()[table as usize]
+    }
+
+    pub(super) fn table_of(&self, entity: Entity) -> &Table {
+        self.storage.find(entity).expect("the caller checked the entity").0
+    }
+}

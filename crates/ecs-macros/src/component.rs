@@ -1,0 +1,94 @@
+use crate::input::{crate_path, flags, stored_generics};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Field, Member, Result, Token, Type};
+
+pub fn derive(input: DeriveInput) -> Result<TokenStream> {
+    let ecs = crate_path(&input, "ecs-core")?;
+    let flags = flags(&input, "component", &["indexed", "relation", "cascade", "clone"])?;
+    let flag = |name: &str| flags.iter().find(|flag| *flag == name);
+    let mut generics = stored_generics(&input, flag("clone").is_some())?;
+    if flag("indexed").is_some() && flag("relation").is_none() && !generics.params.is_empty() {
+        let bound = syn::parse_quote!(Self: ::core::hash::Hash + ::core::cmp::Eq + ::core::clone::Clone);
+        generics.make_where_clause().predicates.push(bound);
+    }
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let name = &input.ident;
+
+    let (mut indexing, mut index_impls) = (quote!(), quote!());
+    if let Some(relation) = flag("relation") {
+        let (member, field) = only_field(&input).ok_or_else(|| {
+            Error::new(relation.span(), format!("a relation is a newtype of its target: `struct {name}(Entity);`"))
+        })?;
+        let cascade = flag("cascade").is_some();
+        indexing = quote!(.relation(#cascade));
+        index_impls = quote_spanned! {field.ty.span()=>
+            impl #parameters #ecs::__private::Relation for #name #arguments #bounds {
+                fn target(&self) -> #ecs::Entity { self.#member }
+                fn pointing_at(__target: #ecs::Entity) -> Self { Self { #member: __target } }
+            }
+        };
+    } else if let Some(cascade) = flag("cascade") {
+        return Err(Error::new(cascade.span(), "only relations cascade; write `#[component(relation, cascade)]`"));
+    } else if let Some(indexed) = flag("indexed") {
+        indexing = quote_spanned!(indexed.span()=> .indexed());
+    }
+    let is_indexed = !indexing.is_empty();
+    if is_indexed {
+        index_impls.extend(quote! {
+            impl #parameters #ecs::__private::DerivedIndex for #name #arguments #bounds {}
+            impl #parameters #ecs::Indexed for #name #arguments #bounds {}
+        });
+    }
+
+    let mut requirements = Vec::new();
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("require")) {
+        requirements.extend(attribute.parse_args_with(Punctuated::<Requirement, Token![,]>::parse_terminated)?);
+    }
+    let requirements = requirements.iter().map(|Requirement { component, value }| match value {
+        Some(value) => quote_spanned!(component.span()=> .require::<#component>(|| #value)),
+        None => quote_spanned!(component.span()=> .require(<#component as ::core::default::Default>::default)),
+    });
+
+    Ok(quote! {
+        impl #parameters #ecs::Component for #name #arguments #bounds {
+            const INDEXED: ::core::primitive::bool = #is_indexed;
+
+            fn options() -> #ecs::ComponentOptions<Self> {
+                use #ecs::__private::Fallback as _;
+                let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
+                let __options = #ecs::ComponentOptions::<Self>::new() #indexing #(#requirements)*;
+                __probe().debug_component(__probe().clone_component(__options))
+            }
+        }
+        #index_impls
+    })
+}
+
+fn only_field(input: &DeriveInput) -> Option<(Member, &Field)> {
+    let Data::Struct(data) = &input.data else { return None };
+    data.fields.members().zip(&data.fields).next().filter(|_| data.fields.len() == 1)
+}
+
+/// `Type`, or `Type = value`.
+struct Requirement {
+    component: Type,
+    value: Option<syn::Expr>,
+}
+
+impl Parse for Requirement {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let usage = |span| {
+            Error::new(span, "write `#[require(Position)]` for the default, or `#[require(Health = Health(100))]`")
+        };
+        let component = input.parse().map_err(|error| usage(error.span()))?;
+        let value = if input.parse::<Option<Token![=]>>()?.is_some() { Some(input.parse()?) } else { None };
+        if !input.is_empty() && !input.peek(Token![,]) {
+            return Err(usage(input.span()));
+        }
+        Ok(Self { component, value })
+    }
+}

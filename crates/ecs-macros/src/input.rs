@@ -1,0 +1,109 @@
+//! What the derives share in reading their input.
+
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::VisitMut;
+use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Lifetime, Path, Result, Type, parse_quote};
+
+/// The path of `home` in the user's crate, or else that of `ecs-runtime`, which re-exports it.
+pub fn crate_path(input: &DeriveInput, home: &str) -> Result<TokenStream> {
+    let mut given: Option<Path> = None;
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("ecs")) {
+        attribute.parse_nested_meta(|meta| {
+            if !meta.path.is_ident("crate") {
+                return Err(meta.error("unknown option; write `#[ecs(crate = path)]`"));
+            }
+            given = Some(meta.value()?.parse()?);
+            Ok(())
+        })?;
+    }
+    if let Some(path) = given {
+        return Ok(path.into_token_stream());
+    }
+    // Whoever has both uses the runtime, and may have the other only for tests.
+    let is_ours = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == home || name == "ecs-runtime");
+    let candidates = if is_ours { [home, "ecs-runtime"] } else { ["ecs-runtime", home] };
+    let found = candidates.into_iter().find_map(|package| match crate_name(package).ok()? {
+        FoundCrate::Itself => Some(package.replace('-', "_")),
+        FoundCrate::Name(name) => Some(name),
+    });
+    let name = format_ident!("{}", found.unwrap_or_else(|| "ecs_runtime".into()));
+    Ok(quote!(::#name))
+}
+
+/// The words inside every `#[attribute(..)]`, each of which must be one of `known`.
+pub fn flags(input: &DeriveInput, attribute: &str, known: &[&str]) -> Result<Vec<Ident>> {
+    let mut flags = Vec::new();
+    for found in input.attrs.iter().filter(|found| found.path().is_ident(attribute)) {
+        found.parse_nested_meta(|meta| match meta.path.get_ident() {
+            Some(flag) if known.iter().any(|known| flag == known) => {
+                flags.push(flag.clone());
+                Ok(())
+            }
+            _ => Err(meta.error(format!("unknown option; `#[{attribute}(..)]` takes `{}`", known.join("`, `")))),
+        })?;
+    }
+    Ok(flags)
+}
+
+pub fn struct_fields<'a>(input: &'a DeriveInput, derive: &str) -> Result<&'a Fields> {
+    match &input.data {
+        Data::Struct(data) => Ok(&data.fields),
+        _ => Err(Error::new_spanned(&input.ident, format!("`{derive}` needs a struct, with a field for each part"))),
+    }
+}
+
+/// The generics of a type that a world stores, with the bounds that storing needs.
+pub fn stored_generics(input: &DeriveInput, must_clone: bool) -> Result<Generics> {
+    if let Some(lifetime) = input.generics.lifetimes().next() {
+        return Err(Error::new_spanned(lifetime, "a world can't store borrows; own the data, or use `'static`"));
+    }
+    let mut generics = input.generics.clone();
+    let bounds = &mut generics.make_where_clause().predicates;
+    if !input.generics.params.is_empty() {
+        bounds.push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
+    }
+    if must_clone {
+        bounds.push(parse_quote!(Self: ::core::clone::Clone));
+    }
+    Ok(generics)
+}
+
+/// `ty` with each lifetime parameter of `generics` replaced by `lifetime`.
+pub fn with_lifetime(ty: &Type, generics: &Generics, lifetime: &str) -> Type {
+    struct Replace<'a>(&'a Generics, &'a str);
+    impl VisitMut for Replace<'_> {
+        fn visit_lifetime_mut(&mut self, found: &mut Lifetime) {
+            if self.0.lifetimes().any(|parameter| parameter.lifetime == *found) {
+                *found = Lifetime::new(self.1, Span::call_site());
+            }
+        }
+    }
+    let mut ty = ty.clone();
+    Replace(generics, lifetime).visit_type_mut(&mut ty);
+    ty
+}
+
+/// The type `name` with the input's parameters as arguments.
+pub fn applied(name: &Ident, generics: &Generics) -> Type {
+    let arguments = generics.split_for_impl().1;
+    parse_quote!(#name #arguments)
+}
+
+/// A tuple of `parts`, nested where there are more than the 16 that tuples support.
+pub fn tuple(parts: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
+    let parts: Vec<TokenStream> = parts.into_iter().map(ToTokens::into_token_stream).collect();
+    if parts.len() <= 16 {
+        quote!((#(#parts,)*))
+    } else {
+        tuple(parts.chunks(16).map(|group| quote!((#(#group,)*))).collect::<Vec<_>>())
+    }
+}
+
+/// A pattern for the `tuple` of the fields, and the field list that builds the struct from it.
+pub fn unpack(fields: &Fields) -> (TokenStream, TokenStream) {
+    let names: Vec<Ident> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
+    let members = fields.members();
+    (tuple(&names), quote!({ #(#members: #names,)* }))
+}

@@ -1,0 +1,50 @@
+//! The derives of `ecs-core` and `ecs-schedule`, which document them on the traits of the same names.
+//!
+//! They find those crates, or `ecs-runtime`, in your `Cargo.toml` under any name. Where you reach
+//! them only through another crate, name its re-export: `#[ecs(crate = engine::ecs)]`.
+
+#![forbid(unsafe_code)]
+
+mod bundle;
+mod component;
+mod input;
+mod query_data;
+mod resource;
+mod system_param;
+
+use proc_macro::TokenStream;
+use syn::DeriveInput;
+
+fn expand(input: TokenStream, derive: fn(DeriveInput) -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    syn::parse(input).and_then(derive).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lets entities hold this type.
+#[proc_macro_derive(Component, attributes(component, require, ecs))]
+pub fn derive_component(input: TokenStream) -> TokenStream {
+    expand(input, component::derive)
+}
+
+/// Lets a world hold one value of this type.
+#[proc_macro_derive(Resource, attributes(resource, ecs))]
+pub fn derive_resource(input: TokenStream) -> TokenStream {
+    expand(input, resource::derive)
+}
+
+/// Makes a bundle of a struct whose fields are components or bundles.
+#[proc_macro_derive(Bundle, attributes(ecs))]
+pub fn derive_bundle(input: TokenStream) -> TokenStream {
+    expand(input, bundle::derive)
+}
+
+/// Makes query data of a struct whose fields are query data.
+#[proc_macro_derive(QueryData, attributes(query_data, ecs))]
+pub fn derive_query_data(input: TokenStream) -> TokenStream {
+    expand(input, query_data::derive)
+}
+
+/// Makes a system parameter of a struct whose fields are system parameters.
+#[proc_macro_derive(SystemParam, attributes(ecs))]
+pub fn derive_system_param(input: TokenStream) -> TokenStream {
+    expand(input, system_param::derive)
+}

@@ -1,0 +1,129 @@
+//! A derived struct is the tuple of its fields, put into the struct at the last moment.
+
+use crate::input::{applied, crate_path, flags, struct_fields, tuple, unpack, with_lifetime};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::{DeriveInput, Error, Fields, Generics, Ident, Result, Type, parse_quote};
+
+pub fn derive(input: DeriveInput) -> Result<TokenStream> {
+    let ecs = crate_path(&input, "ecs-core")?;
+    let fields = struct_fields(&input, "QueryData")?;
+    if let Some(second) = input.generics.lifetimes().nth(1) {
+        return Err(Error::new_spanned(second, "query data has one lifetime, for all its borrows; remove this one"));
+    }
+    let (name, generics) = (&input.ident, &input.generics);
+    let asked: Vec<Type> = fields.iter().map(|field| field.ty.clone()).collect();
+    if let Some(has) = asked.iter().find(|ty| mentions(ty.to_token_stream(), &["Has"])) {
+        return Err(Error::new_spanned(has, "a field can't be `Has<T>`, which yields a `bool`; write `Option<&'w T>`"));
+    }
+    let writes = !flags(&input, "query_data", &["mutable"])?.is_empty()
+        || asked.iter().any(|ty| mentions(ty.to_token_stream(), &["mut", "Mut"]));
+    if !writes {
+        return Ok(implement(&ecs, name, generics, fields, None));
+    }
+    let Some(lifetime) = generics.lifetimes().next().map(|parameter| &parameter.lifetime) else {
+        return Err(Error::new_spanned(name, format!("query data that writes needs a lifetime: `struct {name}<'w>`")));
+    };
+
+    let (twin, mut twin_fields) = (format_ident!("{name}ReadOnly"), fields.clone());
+    for field in &mut twin_fields {
+        let ty = &field.ty;
+        field.ty = parse_quote!(<#ty as #ecs::QueryData>::Read<#lifetime, #lifetime>);
+        field.attrs = vec![parse_quote!(#[doc = "The field of the same name, for reading."])];
+    }
+    let (visibility, bounds, doc) = (&input.vis, &generics.where_clause, format!("[`{name}`] for reading."));
+    let body =
+        if matches!(fields, Fields::Named(_)) { quote!(#bounds #twin_fields) } else { quote!(#twin_fields #bounds;) };
+    let writing = implement(&ecs, name, generics, fields, Some(&twin));
+    let reading = implement(&ecs, &twin, generics, &twin_fields, None);
+    Ok(quote! {
+        #[doc = #doc]
+        #[allow(dead_code)]
+        #visibility struct #twin #generics #body
+        #writing
+        #reading
+    })
+}
+
+fn mentions(tokens: TokenStream, words: &[&str]) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => words.iter().any(|word| ident == word),
+        TokenTree::Group(group) => mentions(group.stream(), words),
+        _ => false,
+    })
+}
+
+/// The impl for `name`, which is read-only unless it has a `twin` that is.
+fn implement(
+    ecs: &TokenStream,
+    name: &Ident,
+    generics: &Generics,
+    fields: &Fields,
+    twin: Option<&Ident>,
+) -> TokenStream {
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let parts: Type = Type::Verbatim(tuple(fields.iter().map(|field| &field.ty)));
+    let as_data = quote!(<#parts as #ecs::QueryData>);
+    let at = with_lifetime(&applied(name, generics), generics, "'__w");
+    let read = twin.map_or_else(|| at.clone(), |twin| with_lifetime(&applied(twin, generics), generics, "'__s"));
+    let (pattern, built) = unpack(fields);
+    // A field that borrows for `'static` would outlive the world, so each must follow the lifetime.
+    let checks = fields.iter().map(|field| {
+        let (ty, moved) = (&field.ty, with_lifetime(&field.ty, generics, "'__w"));
+        let read_only = twin.is_none().then(|| quote!(#ecs::__private::assert_read_only::<#ty>();));
+        quote!(#ecs::__private::assert_at::<'__w, #ty, #moved>(); #read_only)
+    });
+    let read_only = twin.is_none().then(|| {
+        quote! {
+            // SAFETY: `slice` compiles only if every field is read-only.
+            unsafe impl #parameters #ecs::ReadOnlyQueryData for #name #arguments #bounds {}
+        }
+    });
+    quote! {
+        // SAFETY: it touches and reports exactly what the tuple of its fields does.
+        unsafe impl #parameters #ecs::QueryData for #name #arguments #bounds {
+            type Item = Self;
+            type Slice<'__w> = #as_data::Slice<'__w>;
+            type At<'__w> = #at;
+            type Read<'__w, '__s> = #read;
+            type Ids = #as_data::Ids;
+            type Cursor = #as_data::Cursor;
+
+            #[inline(always)]
+            fn terms(__optional: ::core::primitive::bool, __visit: &mut impl ::core::ops::FnMut(#ecs::__private::Term)) {
+                #as_data::terms(__optional, __visit);
+            }
+
+            #[inline(always)]
+            fn ids(__storage: &#ecs::__private::Storage) -> Self::Ids {
+                #as_data::ids(__storage)
+            }
+
+            #[inline(always)]
+            fn matches(__ids: &Self::Ids, __table: &#ecs::__private::Table) -> ::core::primitive::bool {
+                #as_data::matches(__ids, __table)
+            }
+
+            #[inline(always)]
+            unsafe fn open(__ids: &Self::Ids, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
+                unsafe { #as_data::open(__ids, __run) }
+            }
+
+            #[inline(always)]
+            unsafe fn item(__cursor: &Self::Cursor, __row: ::core::primitive::usize) -> Self {
+                let #pattern = unsafe { #as_data::item(__cursor, __row) };
+                Self #built
+            }
+
+            #[inline(always)]
+            unsafe fn slice<'__w>(
+                __cursor: &Self::Cursor,
+                __rows: ::core::ops::Range<::core::primitive::usize>,
+            ) -> Self::Slice<'__w> {
+                #(#checks)*
+                unsafe { #as_data::slice(__cursor, __rows) }
+            }
+        }
+        #read_only
+    }
+}
