@@ -1,0 +1,60 @@
+//! An entity component system in which plain code runs vectorised, threaded and fused, the result
+//! is the same on any number of threads, and the world is a value. This is the one dependency of a game.
+//!
+//! ```
+//! use ecs_runtime::prelude::*;
+//!
+//! #[derive(Component, Clone)]
+//! struct Position(f32);
+//! #[derive(Component, Clone)]
+//! struct Velocity(f32);
+//!
+//! fn movement(position: &mut Position, velocity: &Velocity, time: Res<Time>) {
+//!     position.0 += velocity.0 * time.delta_secs();
+//! }
+//!
+//! let mut runtime = Runtime::with_rate(10);
+//! runtime.on_tick(each(movement));
+//! let ship = runtime.world_mut().spawn((Position(0.0), Velocity(20.0)));
+//! runtime.tick()?;
+//! assert_eq!(runtime.world().get::<Position>(ship).unwrap().0, 2.0);
+//! # Ok::<(), ScheduleError>(())
+//! ```
+//!
+//! | Feature, all off by default | |
+//! |---|---|
+//! | `save` | saves, scenes and checksums, through `Registry`; includes `uuid` |
+//! | `uuid` | the component `Uid` |
+//! | `tracing` | a span named `system` around each system's work |
+
+#![forbid(unsafe_code)]
+
+mod runtime;
+
+pub use ecs_core::*;
+pub use ecs_schedule::*;
+pub use runtime::{FrameTime, Runtime};
+
+/// What the derives expand to. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use ecs_core::__private::*;
+    pub use ecs_schedule::__private::*;
+}
+
+/// All that a game needs: `use ecs_runtime::prelude::*`.
+pub mod prelude {
+    pub use crate::{FrameTime, Runtime};
+    #[cfg(feature = "uuid")]
+    pub use ecs_core::Uid;
+    pub use ecs_core::{
+        Added, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey, ComponentOptions,
+        Disabled, DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Entity, EventReader, Has, Lookup, Mut, Or,
+        Query, QueryData, QueryFilter, QueryState, Removed, Res, ResMut, Resource, ResourceOptions, Snapshot, Time,
+        With, Without, World, WorldError,
+    };
+    pub use ecs_schedule::{
+        Commands, EventWriter, Executor, IntoSystems, Local, ParallelForEach, ParallelQuery, ParamSet, Schedule,
+        ScheduleError, Spawner, SystemParam, Systems, dynamic, each, run_once,
+    };
+}

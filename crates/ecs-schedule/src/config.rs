@@ -1,0 +1,366 @@
+//! Systems with their order, sets and conditions, before they are planned.
+
+use crate::each::{Each, EachSystem, RowFunction};
+use crate::param::{ReadOnly, SystemParam};
+use crate::system::{ExclusiveSystem, Function, FunctionSystem, Output, System};
+use ecs_core::__private::for_tuples;
+use ecs_core::raw::Access;
+use ecs_core::{DynamicQuery, QueryFilter, World};
+use std::any::{TypeId, type_name};
+use std::fmt;
+
+pub(crate) enum Body {
+    Shared(Box<dyn System>),
+    Exclusive(ExclusiveSystem),
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Whole,
+    /// An `each` system, with the access of its own row and that of its other parameters.
+    Rows {
+        own: Access,
+        shared: Access,
+    },
+    Exclusive,
+    Condition,
+}
+
+/// What a system is ordered against.
+#[derive(Clone)]
+pub enum Target {
+    Function(TypeId, &'static str),
+    Name(String),
+}
+
+/// All that planning knows of a system or a condition. Others are known by their place in the list.
+pub(crate) struct Node {
+    pub name: String,
+    pub function: (TypeId, &'static str),
+    pub kind: Kind,
+    pub access: Access,
+    pub own_conflict: Option<String>,
+    pub has_commands: bool,
+    pub sets: Vec<String>,
+    pub before: Vec<Target>,
+    pub after: Vec<Target>,
+    pub chained_after: Vec<usize>,
+    pub conditions: Vec<usize>,
+}
+
+impl Node {
+    pub fn is_system(&self) -> bool {
+        !matches!(self.kind, Kind::Condition)
+    }
+}
+
+/// One or more systems with their order, sets and conditions; see [`IntoSystems`].
+#[derive(Default)]
+#[must_use = "add them to a schedule"]
+pub struct Systems {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) bodies: Vec<Body>,
+    /// Where each element of the tuple starts.
+    groups: Vec<usize>,
+}
+
+/// `game::physics::movement<f32>` is `movement`, and a closure in `main` is `main::{{closure}}`.
+fn short_name(path: &str) -> String {
+    let plain = path.split('<').next().filter(|plain| !plain.is_empty()).unwrap_or(path);
+    let last_named = plain.split("::{{").next().unwrap_or(plain).rfind("::").map_or(0, |separator| separator + 2);
+    plain[last_named..].to_string()
+}
+
+impl Systems {
+    fn one<F: 'static>(body: Body, kind: Kind) -> Self {
+        Self::of((TypeId::of::<F>(), type_name::<F>()), body, kind)
+    }
+
+    fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
+        let (mut accesses, mut buffers, mut is_rows) = (Vec::new(), 0, false);
+        if let Body::Shared(system) = &mut body {
+            is_rows = system.as_rows().is_some();
+            system.states(&mut |state| {
+                accesses.push(state.access());
+                state.commands(&mut |_| buffers += 1);
+            });
+        }
+        let access = accesses.iter().cloned().fold(Access::default(), Access::and);
+        let mut own_conflict = access.own_conflict();
+        if is_rows && let [own, shared] = &accesses[..] {
+            kind = Kind::Rows { own: own.clone(), shared: shared.clone() };
+            // The order of two buffers would depend on how the rows were split.
+            own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
+        }
+        let node = Node {
+            name: short_name(function.1),
+            function,
+            kind,
+            access,
+            own_conflict,
+            has_commands: buffers > 0,
+            sets: Vec::new(),
+            before: Vec::new(),
+            after: Vec::new(),
+            chained_after: Vec::new(),
+            conditions: Vec::new(),
+        };
+        Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
+    }
+
+    pub(crate) fn append(&mut self, mut other: Systems) {
+        let offset = self.nodes.len();
+        for node in &mut other.nodes {
+            node.chained_after.iter_mut().chain(&mut node.conditions).for_each(|index| *index += offset);
+        }
+        self.groups.push(offset);
+        self.nodes.append(&mut other.nodes);
+        self.bodies.append(&mut other.bodies);
+    }
+
+    fn for_each(mut self, change: impl FnMut(&mut Node)) -> Self {
+        self.nodes.iter_mut().filter(|node| node.is_system()).for_each(change);
+        self
+    }
+
+    fn chained(mut self) -> Self {
+        let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
+        let mut previous = Vec::new();
+        for (&start, end) in self.groups.iter().zip(ends) {
+            let group: Vec<usize> = (start..end).filter(|&index| self.nodes[index].is_system()).collect();
+            group.iter().for_each(|&index| self.nodes[index].chained_after.extend(&previous));
+            if !group.is_empty() {
+                previous = group;
+            }
+        }
+        self
+    }
+
+    fn guarded(self, mut condition: Systems) -> Self {
+        let index = self.nodes.len();
+        let mut systems = self.for_each(|node| node.conditions.push(index));
+        systems.nodes.append(&mut condition.nodes);
+        systems.bodies.append(&mut condition.bodies);
+        systems
+    }
+}
+
+impl fmt::Debug for Systems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.nodes.iter().map(|node| &node.name)).finish()
+    }
+}
+
+mod sealed {
+    use super::{Systems, Target};
+
+    pub trait IntoSystems<Marker> {
+        fn build(self) -> Systems;
+    }
+
+    pub trait Label<Marker> {
+        fn target(self) -> Target;
+    }
+
+    pub trait Condition<Marker> {
+        fn build(self) -> Systems;
+    }
+
+    pub enum Plain {}
+    pub enum Exclusive {}
+    pub enum Group {}
+}
+
+/// A system, or a tuple or a `Vec` of them.
+///
+/// A system is a `Send` function or closure of up to 16 [parameters](SystemParam), or of `&mut World`
+/// alone, that returns `()` or `Result<(), E>`; or it is made by [`each`](crate::each) or [`dynamic`].
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # fn input() {} fn steer() {} fn collide() {} fn draw() {}
+/// let mut schedule = Schedule::new();
+/// schedule.add_systems((
+///     draw.after("physics"),
+///     (steer, collide).chain().in_set("physics").run_if(|time: Res<Time>| time.tick() % 2 == 0),
+///     input.before(steer).named("Input"),
+/// ));
+/// # let mut world = World::new();
+/// # world.insert_resource(Time::default());
+/// # schedule.run(&mut world).unwrap();
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system",
+    note = "a system takes parameters such as `Query<..>` and `Res<..>`, or `&mut World` alone, and returns `()` or `Result<(), E>`",
+    note = "wrap a function of one entity's components in `each(..)`"
+)]
+pub trait IntoSystems<Marker>: sealed::IntoSystems<Marker> + Sized {
+    /// The systems as a value of one type, to keep or to collect.
+    fn into_systems(self) -> Systems {
+        self.build()
+    }
+
+    /// Runs the elements of the tuple one after another.
+    fn chain(self) -> Systems {
+        self.build().chained()
+    }
+
+    /// Runs these before `other`.
+    fn before<M>(self, other: impl Label<M>) -> Systems {
+        let target = other.target();
+        self.build().for_each(|node| node.before.push(target.clone()))
+    }
+
+    /// Runs these after `other`, whose commands apply first.
+    fn after<M>(self, other: impl Label<M>) -> Systems {
+        let target = other.target();
+        self.build().for_each(|node| node.after.push(target.clone()))
+    }
+
+    /// Puts these in a set, so that others can be ordered against all of it by name.
+    fn in_set(self, set: impl Into<String>) -> Systems {
+        let set = set.into();
+        self.build().for_each(|node| node.sets.push(set.clone()))
+    }
+
+    /// Runs these only if `condition` holds. It is evaluated once in each run, just before the first of them.
+    fn run_if<M>(self, condition: impl Condition<M>) -> Systems {
+        self.build().guarded(condition.build())
+    }
+
+    /// Replaces the function's name in timings, graphs, errors and ordering.
+    fn named(self, name: impl Into<String>) -> Systems {
+        let name = name.into();
+        self.build().for_each(|node| node.name.clone_from(&name))
+    }
+}
+
+impl<Marker, T: sealed::IntoSystems<Marker>> IntoSystems<Marker> for T {}
+
+impl sealed::IntoSystems<()> for Systems {
+    fn build(self) -> Systems {
+        self
+    }
+}
+
+impl<Signature: 'static, F: Function<Signature, Output: Output>> sealed::IntoSystems<(sealed::Plain, Signature)> for F {
+    fn build(self) -> Systems {
+        function_system(self, None)
+    }
+}
+
+fn function_system<S: 'static, F: Function<S, Output: Output>>(function: F, dynamic: Option<&DynamicQuery>) -> Systems {
+    let system = FunctionSystem::new(function, dynamic, |output: F::Output| output.outcome());
+    Systems::one::<F>(Body::Shared(Box::new(system)), Kind::Whole)
+}
+
+/// Makes a system whose `DynamicChunks` parameter is the result of `query`. Its conflicts are
+/// detected like any other's.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// let heat = ComponentKey::<f32>::new("heat");
+/// let cool = dynamic(DynamicQuery::new().write("heat"), |chunks: DynamicChunks| -> Result<(), WorldError> {
+///     for mut chunk in chunks {
+///         chunk.write::<f32>(0)?.iter_mut().for_each(|heat| *heat *= 0.5);
+///     }
+///     Ok(())
+/// });
+///
+/// let mut world = World::new();
+/// let engine = world.spawn(());
+/// world.insert_by_key(engine, &heat, 8.0).unwrap();
+/// run_once(&mut world, cool).unwrap();
+/// assert_eq!(world.get_by_key(engine, &heat), Some(&4.0));
+/// ```
+pub fn dynamic<Signature: 'static, F: Function<Signature, Output: Output>>(query: DynamicQuery, system: F) -> Systems {
+    function_system(system, Some(&query))
+}
+
+impl<Out: Output, F: FnMut(&mut World) -> Out + Send + 'static> sealed::IntoSystems<(sealed::Exclusive, Out)> for F {
+    fn build(mut self) -> Systems {
+        Systems::one::<F>(Body::Exclusive(Box::new(move |world| self(world).outcome())), Kind::Exclusive)
+    }
+}
+
+impl<Signature: 'static, F: RowFunction<Signature>, Filter: QueryFilter> sealed::IntoSystems<()>
+    for Each<Signature, F, Filter>
+{
+    fn build(self) -> Systems {
+        Systems::one::<F>(Body::Shared(Box::new(EachSystem::from(self))), Kind::Whole)
+    }
+}
+
+impl<Marker, T: IntoSystems<Marker>> sealed::IntoSystems<(sealed::Group, Vec<Marker>)> for Vec<T> {
+    fn build(self) -> Systems {
+        let mut all = Systems::default();
+        self.into_iter().for_each(|systems| all.append(systems.build()));
+        all
+    }
+}
+
+macro_rules! tuple_systems {
+    ($($part:ident $index:tt)*) => {
+        tuple_systems!(@markers [] [$($part $index)*] M0 M1 M2 M3 M4 M5 M6 M7 M8 M9 M10 M11 M12 M13 M14 M15);
+    };
+    (@markers [$($done:tt)*] [$part:ident $index:tt $($rest:tt)*] $marker:ident $($markers:ident)*) => {
+        tuple_systems!(@markers [$($done)* $part $index $marker] [$($rest)*] $($markers)*);
+    };
+    (@markers [$($part:ident $index:tt $marker:ident)*] [] $($unused:ident)*) => {
+        impl<$($marker, $part: IntoSystems<$marker>),*> sealed::IntoSystems<(sealed::Group, ($($marker,)*))> for ($($part,)*) {
+            fn build(self) -> Systems {
+                <Vec<Systems>>::from([$(self.$index.build()),*]).build()
+            }
+        }
+    };
+}
+for_tuples!(tuple_systems);
+
+/// What `before` and `after` take: a system's function, or the name of a system or a set.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` names no system",
+    note = "pass the system's function itself, without `each(..)`, or the name of a system or a set"
+)]
+pub trait Label<Marker>: sealed::Label<Marker> {}
+
+impl<Marker, T: sealed::Label<Marker>> Label<Marker> for T {}
+
+macro_rules! name_label {
+    ($($name:ty),*) => {$(
+        impl sealed::Label<()> for $name {
+            fn target(self) -> Target {
+                Target::Name(self.into())
+            }
+        }
+    )*};
+}
+name_label!(&str, &String, String);
+
+macro_rules! function_label {
+    ($($param:ident $index:tt)*) => {
+        impl<F: FnMut($($param),*) -> Out + 'static, Out, $($param),*> sealed::Label<fn($($param),*) -> Out> for F {
+            fn target(self) -> Target {
+                Target::Function(TypeId::of::<F>(), type_name::<F>())
+            }
+        }
+    };
+}
+for_tuples!(function_label);
+
+/// What `run_if` takes: a system that only reads and returns `bool`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a run condition",
+    note = "a condition takes only parameters that read, and returns `bool`"
+)]
+pub trait Condition<Marker>: sealed::Condition<Marker> {}
+
+impl<Marker, T: sealed::Condition<Marker>> Condition<Marker> for T {}
+
+impl<Signature: 'static, F> sealed::Condition<Signature> for F
+where
+    F: Function<Signature, Output = bool, Params: SystemParam<State: ReadOnly>>,
+{
+    fn build(self) -> Systems {
+        Systems::one::<F>(Body::Shared(Box::new(FunctionSystem::new(self, None, Ok))), Kind::Condition)
+    }
+}

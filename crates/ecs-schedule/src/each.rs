@@ -1,0 +1,263 @@
+//! Systems that are written for one entity.
+
+use crate::param::{Commands, Context, EventWriter, State, SystemParam};
+use crate::system::{Failure, RowSystem, System, not_run};
+use ecs_core::__private::for_tuples;
+use ecs_core::raw::{QueryCache, Span, WorldCell};
+use ecs_core::{Indexed, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, Resource};
+use std::marker::PhantomData;
+use std::sync::{Mutex, PoisonError};
+
+/// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
+/// and fuses it with its neighbours.
+///
+/// Its parameters are query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], and a
+/// read-only `Query` or a `Lookup` of what it doesn't write. What it does through them is what a
+/// serial loop in row order would do, the order of commands and events included.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Position(f32);
+/// # #[derive(Component)] struct Velocity(f32);
+/// # #[derive(Component)] struct Frozen;
+/// fn movement(position: &mut Position, velocity: &Velocity, time: Res<Time>) {
+///     position.0 += velocity.0 * time.delta_secs();
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Time::new(10.0));
+/// let ship = world.spawn((Position(0.0), Velocity(20.0)));
+/// run_once(&mut world, each(movement).filter::<Without<Frozen>>())?;
+/// assert_eq!(world.get::<Position>(ship).unwrap().0, 2.0);
+/// # Ok::<(), ScheduleError>(())
+/// ```
+pub fn each<Signature, F: RowFunction<Signature>>(function: F) -> Each<Signature, F> {
+    Each { function, types: PhantomData }
+}
+
+/// The result of [`each`].
+#[must_use = "add it to a schedule"]
+pub struct Each<Signature, F, Filter = ()> {
+    function: F,
+    types: PhantomData<fn() -> (Signature, Filter)>,
+}
+
+impl<Signature, F, Filter: QueryFilter> Each<Signature, F, Filter> {
+    /// Narrows the entities that the function is called for.
+    pub fn filter<G: QueryFilter>(self) -> Each<Signature, F, Filter::And<G>> {
+        Each { function: self.function, types: PhantomData }
+    }
+}
+
+impl<Signature, F, Filter> std::fmt::Debug for Each<Signature, F, Filter> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "each({})", std::any::type_name::<F>())
+    }
+}
+
+type Item<'w, D> = <<D as QueryData>::At<'w> as QueryData>::Item;
+
+/// A parameter of a function of one entity: something from its row, or something shared by all
+/// rows. `Kind` tells the two apart.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be a parameter of an `each` function",
+    note = "it takes `&T`, `&mut T`, `Entity` and other query data, `Res`, `Commands`, `EventWriter`, `Lookup` and a read-only `Query`"
+)]
+pub trait RowParam<Kind> {
+    type Data: QueryData;
+    type Shared: SystemParam;
+    type Item<'r>;
+
+    fn item<'r, 'w: 'r>(
+        row: Item<'r, Self::Data>,
+        shared: &'r mut <Self::Shared as SystemParam>::Item<'w>,
+    ) -> Self::Item<'r>;
+}
+
+pub enum FromRow {}
+pub enum Shared {}
+
+impl<D: QueryData> RowParam<FromRow> for D {
+    type Data = D;
+    type Shared = ();
+    type Item<'r> = Item<'r, D>;
+
+    #[inline(always)]
+    fn item<'r, 'w: 'r>(row: Item<'r, D>, _shared: &'r mut ()) -> Item<'r, D> {
+        row
+    }
+}
+
+macro_rules! shared_param {
+    ($([$($generics:tt)*] $param:ty, |$shared:ident| $reborrow:expr;)*) => {$(
+        impl<$($generics)*> RowParam<Shared> for $param {
+            type Data = ();
+            type Shared = Self;
+            type Item<'r> = <Self as SystemParam>::Item<'r>;
+
+            #[inline(always)]
+            fn item<'r, 'w: 'r>((): (), $shared: &'r mut <Self as SystemParam>::Item<'w>) -> Self::Item<'r> {
+                $reborrow
+            }
+        }
+    )*};
+}
+
+shared_param! {
+    [R: Resource] Res<'_, R>, |resource| *resource;
+    [R: Resource] Option<Res<'_, R>>, |resource| *resource;
+    [T: Indexed] Lookup<'_, T>, |lookup| *lookup;
+    [D: ReadOnlyQueryData, F: QueryFilter] Query<'_, D, F>, |query| *query;
+    [] Commands<'_>, |commands| Commands(commands.0);
+    [E: Send + Sync + 'static] EventWriter<'_, E>, |events| EventWriter(events.0);
+}
+
+/// A function of one entity.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a function of one entity",
+    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, a read-only `Query`"
+)]
+pub trait RowFunction<Signature>: Send + Sync + 'static {
+    type Data: QueryData + 'static;
+    type Shared: SystemParam;
+
+    /// Calls the function for each row of `span`.
+    ///
+    /// # Safety
+    /// As for [`WorldCell::rows`].
+    unsafe fn call_for_rows<'w, Filter: QueryFilter>(
+        &self,
+        rows: &'w QueryCache<Self::Data, Filter>,
+        span: Span,
+        context: Context<'w>,
+        shared: <Self::Shared as SystemParam>::Item<'w>,
+    );
+}
+
+macro_rules! row_function {
+    ($($param:ident $index:tt)*) => {
+        row_function!(@kinds [] [$($param $index)*] K0 K1 K2 K3 K4 K5 K6 K7 K8 K9 K10 K11 K12 K13 K14 K15);
+    };
+    (@kinds [$($done:tt)*] [$param:ident $index:tt $($rest:tt)*] $kind:ident $($kinds:ident)*) => {
+        row_function!(@kinds [$($done)* $param $index $kind] [$($rest)*] $($kinds)*);
+    };
+    (@kinds [$($param:ident $index:tt $kind:ident)*] [] $($unused:ident)*) => {
+        impl<F, $($kind, $param: RowParam<$kind, Data: 'static>),*> RowFunction<(fn($($param),*), $($kind,)*)> for F
+        where
+            F: Send + Sync + 'static,
+            // The first bound infers the parameters, and the second lets them borrow for any time.
+            for<'f> &'f F: Fn($($param),*) + Fn($($param::Item<'_>),*),
+        {
+            type Data = ($($param::Data,)*);
+            type Shared = ($($param::Shared,)*);
+
+            #[inline(always)]
+            unsafe fn call_for_rows<'w, Filter: QueryFilter>(
+                &self,
+                rows: &'w QueryCache<Self::Data, Filter>,
+                span: Span,
+                context: Context<'w>,
+                shared: <Self::Shared as SystemParam>::Item<'w>,
+            ) {
+                #[inline(always)]
+                fn call<$($param),*>(f: impl Fn($($param),*), _params: ($($param,)*)) {
+                    f($(_params.$index),*);
+                }
+                // SAFETY: the caller's promise.
+                let rows = unsafe { context.cell.rows(rows, span, context.stamps) };
+                // The shared parameters go through the fold by value, which keeps them in registers.
+                rows.fold(shared, #[inline(always)] |mut _shared, _row| {
+                    // SAFETY: the same type, borrowed for a shorter time, which query data allows.
+                    call(self, ($($param::item(unsafe { shorten::<$param::Data>(_row.$index) }, &mut _shared.$index),)*));
+                    _shared
+                });
+            }
+        }
+    };
+}
+for_tuples!(row_function);
+
+/// # Safety
+/// `'short` ends no later than `'long`.
+#[inline(always)]
+unsafe fn shorten<'long, 'short, D: QueryData>(item: Item<'long, D>) -> Item<'short, D> {
+    // SAFETY: the two types differ only in how long they borrow.
+    unsafe { std::mem::transmute_copy(&std::mem::ManuallyDrop::new(item)) }
+}
+
+type SharedState<Signature, F> = <<F as RowFunction<Signature>>::Shared as SystemParam>::State;
+
+pub struct EachSystem<Signature, F: RowFunction<Signature>, Filter: QueryFilter> {
+    function: F,
+    rows: QueryCache<F::Data, Filter>,
+    /// One for each task, and never empty. Only its task locks it, so nobody waits.
+    tasks: Vec<Mutex<SharedState<Signature, F>>>,
+}
+
+impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> From<Each<Signature, F, Filter>>
+    for EachSystem<Signature, F, Filter>
+{
+    fn from(each: Each<Signature, F, Filter>) -> Self {
+        Self { function: each.function, rows: QueryCache::new(), tasks: vec![Mutex::new(State::new(None))] }
+    }
+}
+
+fn unlocked<T>(task: &mut Mutex<T>) -> &mut T {
+    task.get_mut().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachSystem<Signature, F, Filter> {
+    /// The rows come first.
+    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        visit(&mut self.rows);
+        self.tasks.iter_mut().map(unlocked).for_each(|state| visit(state));
+    }
+
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
+        context.cell.refresh(&mut self.rows);
+        let state = unlocked(&mut self.tasks[0]);
+        // SAFETY: the caller's promise, for all three.
+        unsafe {
+            let shared = F::Shared::fetch(state, context).map_err(not_run)?;
+            self.function.call_for_rows(&self.rows, Span::ALL, context, shared);
+            state.finish(context.cell);
+        }
+        Ok(true)
+    }
+
+    fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
+        Some(self)
+    }
+}
+
+impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for EachSystem<Signature, F, Filter> {
+    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Failure> {
+        context.cell.refresh(&mut self.rows);
+        // SAFETY: the caller's promise.
+        unsafe { F::Shared::fetch(unlocked(&mut self.tasks[0]), context) }.map(drop).map_err(not_run)
+    }
+
+    fn tables(&self) -> &[u32] {
+        self.rows.tables()
+    }
+
+    unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize) {
+        self.tasks.resize_with(tasks.max(self.tasks.len()), || Mutex::new(State::new(None)));
+        // SAFETY: the caller's promise.
+        unsafe { context.cell.prepare_spans(&self.rows, spans, context.stamps) }
+    }
+
+    unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span) {
+        let mut state = self.tasks[task].lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the caller's promise. Shared parameters only read the world, so tasks don't conflict.
+        unsafe {
+            let shared = F::Shared::fetch(&mut *state, context).expect("`begin` fetched them");
+            self.function.call_for_rows(&self.rows, span, context, shared);
+        }
+    }
+
+    unsafe fn end(&mut self, cell: WorldCell<'_>) {
+        // SAFETY: the caller's promise.
+        self.tasks.iter_mut().for_each(|task| unsafe { unlocked(task).finish(cell) });
+    }
+}

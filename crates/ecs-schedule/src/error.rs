@@ -1,0 +1,63 @@
+use std::fmt;
+
+/// Why a schedule didn't run, or what went wrong while it did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text covers its fields")]
+pub enum ScheduleError {
+    /// Each of these systems must run before the next, and the last before the first. Nothing ran.
+    Cycle { systems: Vec<String> },
+    /// `system` is ordered against something that isn't in the schedule. Nothing ran.
+    UnknownName { system: String, name: String },
+    /// The parameters of `system` would borrow `subject` twice at once. Nothing ran.
+    SelfConflict { system: String, subject: String },
+    /// These systems failed, in plan order. All the others ran.
+    Failed(Vec<SystemError>),
+}
+
+/// One failure of one system: an error it returned, a resource it lacked, or a command that failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SystemError {
+    /// The system's name.
+    pub system: String,
+    /// The text of the error.
+    pub message: String,
+}
+
+impl fmt::Display for SystemError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "system `{}` failed: {}", self.system, self.message)
+    }
+}
+
+impl fmt::Display for ScheduleError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cycle { systems } => {
+                let round: Vec<&str> = systems.iter().chain(systems.first()).map(String::as_str).collect();
+                write!(
+                    f,
+                    "systems are ordered in a cycle: `{}`; remove one `before`, `after` or `chain`",
+                    round.join("` -> `")
+                )
+            }
+            Self::UnknownName { system, name } => write!(
+                f,
+                "system `{system}` is ordered against `{name}`, which is no system or set of this schedule; \
+                 add it, or correct the name"
+            ),
+            Self::SelfConflict { system, subject } => write!(
+                f,
+                "system `{system}` conflicts with itself over {subject}; take it once, keep the queries apart with \
+                 `With` and `Without`, or put the parameters in a `ParamSet`"
+            ),
+            Self::Failed(errors) => {
+                f.write_str(&errors.iter().map(SystemError::to_string).collect::<Vec<_>>().join("\n"))
+            }
+        }
+    }
+}
+
+impl std::error::Error for SystemError {}
+impl std::error::Error for ScheduleError {}

@@ -1,0 +1,315 @@
+//! Carries a plan out. Timing decides which thread does the work, and nothing else.
+
+mod pace;
+mod step;
+pub(crate) mod threads;
+
+use crate::config::{Body, Kind, Node};
+use crate::param::State;
+use crate::plan::{Planner, Segment};
+use crate::{ScheduleError, SystemError};
+use ecs_core::World;
+use ecs_core::raw::{self, Reader, WorldCell};
+use pace::Pace;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+use step::{Scratch, Shared, Splitting};
+
+/// Reading the clock would cost more than systems that take less than this many nanoseconds, so
+/// those are timed in one run of every `SAMPLE_EVERY`.
+const WORTH_TIMING: u64 = 5_000;
+const SAMPLE_EVERY: u32 = 64;
+
+/// How a schedule uses threads. The result is the same with each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Executor {
+    /// Uses other threads only when the measured work repays waking them.
+    #[default]
+    Adaptive,
+    /// Runs everything on the calling thread.
+    Serial,
+    /// Always overlaps systems and splits `each` systems.
+    Parallel,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Clock(pub fn() -> Duration);
+
+impl Clock {
+    #[inline]
+    fn nanos(self) -> u64 {
+        self.0().as_nanos() as u64
+    }
+}
+
+impl Default for Clock {
+    #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+    fn default() -> Self {
+        static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
+        Self(|| START.elapsed())
+    }
+
+    /// `Instant::now` traps there.
+    #[cfg(all(target_family = "wasm", target_os = "unknown"))]
+    fn default() -> Self {
+        Self(|| Duration::ZERO)
+    }
+}
+
+#[cfg(feature = "tracing")]
+fn trace(name: &str) -> tracing::span::EnteredSpan {
+    tracing::info_span!("system", name).entered()
+}
+
+/// A system or a condition, with what running it needs.
+struct Runner {
+    body: Body,
+    node: usize,
+    /// Its number within its segment.
+    place: u32,
+    is_rows: bool,
+    conditions: Vec<usize>,
+    nanos: AtomicU64,
+    failure: Option<String>,
+    name: String,
+}
+
+impl Runner {
+    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        if let Body::Shared(system) = &mut self.body {
+            system.states(visit);
+        }
+    }
+
+    fn nanos(&self) -> u64 {
+        self.nanos.load(Relaxed)
+    }
+
+    #[inline]
+    fn is_allowed(&self, conditions: &[AtomicBool]) -> bool {
+        self.conditions.iter().all(|&condition| conditions[condition].load(Relaxed))
+    }
+}
+
+/// A segment of the plan, whose runners lie together in the order of its steps.
+struct Stage {
+    runners: Range<usize>,
+    /// Each step's number of runners.
+    steps: Vec<(usize, Scratch)>,
+    followers: Vec<Vec<usize>>,
+    /// The runners in plan order, and those of them that take commands.
+    in_order: Vec<usize>,
+    with_commands: Vec<usize>,
+    pace: Pace,
+    is_worth_timing: bool,
+}
+
+/// Systems that are ready to run. It plans for itself, since its soundness rests on the plan.
+pub(crate) struct Engine {
+    runners: Vec<Runner>,
+    /// `None` until the runners that were added are planned.
+    stages: Option<Vec<Stage>>,
+    /// By node, the result of each condition in this run.
+    conditions: Vec<AtomicBool>,
+    reader: Reader,
+    /// That of the world which the runners are registered with.
+    epoch: Option<u64>,
+    runs: u32,
+    pub executor: Executor,
+    pub clock: Clock,
+}
+
+impl Engine {
+    pub fn new(reader: Reader) -> Self {
+        let (executor, clock) = Default::default();
+        Self {
+            runners: Vec::new(),
+            stages: None,
+            conditions: Vec::new(),
+            reader,
+            epoch: None,
+            runs: 0,
+            executor,
+            clock,
+        }
+    }
+
+    /// Adds the bodies of the last of `nodes`.
+    pub fn add(&mut self, bodies: Vec<Body>, nodes: &[Node]) {
+        (self.stages, self.epoch, self.runs) = (None, None, 0);
+        for body in bodies {
+            let (node, about) = (self.runners.len(), &nodes[self.runners.len()]);
+            let (is_rows, conditions) = (matches!(about.kind, Kind::Rows { .. }), about.conditions.clone());
+            let name = about.name.clone();
+            self.runners.push(Runner {
+                body,
+                node,
+                place: 0,
+                is_rows,
+                conditions,
+                nanos: 0.into(),
+                failure: None,
+                name,
+            });
+            self.conditions.push(false.into());
+        }
+    }
+
+    /// Plans and registers, unless that is done.
+    #[inline]
+    pub fn prepare(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
+        if self.stages.is_none() {
+            self.stages = Some(self.arrange(nodes, Planner::new(nodes)?.segments()?));
+        }
+        register(&mut self.runners, &self.reader, &mut self.epoch, world);
+        Ok(())
+    }
+
+    fn arrange(&mut self, nodes: &[Node], segments: Vec<Segment>) -> Vec<Stage> {
+        // A condition without systems is in no segment, and goes last.
+        let mut position = vec![usize::MAX; nodes.len()];
+        let members = segments.iter().flat_map(|segment| &segment.steps).flat_map(|step| &step.members);
+        members.enumerate().for_each(|(index, &node)| position[node] = index);
+        self.runners.sort_by_key(|runner| position[runner.node]);
+        let mut end = 0;
+        let stage = |segment: Segment| {
+            let runners = end..end + segment.nodes.len();
+            end = runners.end;
+            self.runners[runners.clone()].iter_mut().zip(0..).for_each(|(runner, place)| runner.place = place);
+            let mut followers = vec![Vec::new(); segment.steps.len()];
+            for (index, step) in segment.steps.iter().enumerate() {
+                step.waits_for.iter().for_each(|&earlier| followers[earlier].push(index));
+            }
+            let with_commands = segment.nodes.iter().filter(|&&node| nodes[node].has_commands);
+            Stage {
+                runners,
+                steps: segment.steps.iter().map(|step| (step.members.len(), Scratch::default())).collect(),
+                followers,
+                in_order: segment.nodes.iter().map(|&node| position[node]).collect(),
+                with_commands: with_commands.map(|&node| position[node]).collect(),
+                pace: Pace::default(),
+                is_worth_timing: false,
+            }
+        };
+        segments.into_iter().map(stage).collect()
+    }
+
+    /// Runs a prepared plan once.
+    pub fn run(&mut self, world: &mut World) -> Vec<SystemError> {
+        let Self { runners, stages, conditions, reader, epoch, executor, clock, .. } = self;
+        let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
+        self.runs = self.runs.wrapping_add(1);
+        let mut errors = Vec::new();
+        for stage in stages.as_mut().expect("the plan is prepared") {
+            // The stage before may have restored or replaced the world.
+            register(runners, reader, epoch, world);
+            let (own, has_failures) = (&mut runners[stage.runners.clone()], AtomicBool::new(false));
+            if let [runner @ Runner { body: Body::Exclusive(_), .. }] = own {
+                run_exclusive(runner, world, conditions, *clock, &mut errors);
+                continue;
+            }
+            let splitting = match executor {
+                Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
+                Executor::Adaptive if stage.pace.uses_threads() && rayon::current_num_threads() > 1 => {
+                    Splitting::WhereItPays
+                }
+                _ => Splitting::Never,
+            };
+            let (cell, start) = (WorldCell::new(world, own.len() as u32), clock.nanos());
+            let timed = (is_sampled || stage.is_worth_timing).then_some(*clock);
+            let bookmarks = cell.bookmarks(reader);
+            stage.run(
+                own,
+                &Shared { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
+            );
+            let nanos = clock.nanos().saturating_sub(start);
+            stage.is_worth_timing = nanos > WORTH_TIMING * own.len() as u64;
+            // A run that is timed only as a sample is slower than the others.
+            if timed.is_none() || stage.is_worth_timing {
+                stage.pace.record(nanos);
+            }
+
+            raw::spawn_reserved(world);
+            for &index in if has_failures.into_inner() { &stage.in_order } else { &stage.with_commands } {
+                apply(&mut runners[index], world, &mut errors);
+            }
+        }
+        raw::finish_run(world);
+        errors
+    }
+
+    /// Drops all that a run which panicked has left pending.
+    pub fn discard(&mut self, world: &mut World) {
+        raw::discard_reserved(world);
+        for runner in &mut self.runners {
+            runner.failure = None;
+            runner.states(&mut |state| {
+                // The first panic is the one that the caller gets.
+                _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| state.discard()));
+            });
+        }
+    }
+
+    /// Each planned node in plan order, with its time.
+    pub fn timings(&self) -> impl Iterator<Item = (usize, Duration)> {
+        let in_order =
+            self.stages.iter().flatten().flat_map(|stage| &stage.in_order).map(|&index| &self.runners[index]);
+        in_order.map(|runner| (runner.node, Duration::from_nanos(runner.nanos())))
+    }
+}
+
+impl Stage {
+    #[inline]
+    fn run(&mut self, mut runners: &mut [Runner], shared: &Shared<'_>) {
+        let is_serial = shared.splitting == Splitting::Never || self.steps.len() == 1;
+        let steps = self
+            .steps
+            .iter_mut()
+            .map(|(len, scratch)| (runners.split_off_mut(..*len).expect("steps cover the stage"), scratch));
+        // SAFETY: these are the steps of the plan, `Engine::run` has registered them, and they run in
+        // order or as `followers` allows.
+        let run = |(runners, scratch): (&mut [Runner], &mut Scratch)| unsafe { shared.run_step(runners, scratch) };
+        if is_serial { steps.for_each(run) } else { threads::run_graph(steps.collect(), &self.followers, run) }
+    }
+}
+
+#[inline]
+fn register(runners: &mut [Runner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
+    if *epoch != Some(raw::epoch(world)) {
+        raw::register_bookmarks(world, reader, runners.len());
+        runners.iter_mut().for_each(|runner| runner.states(&mut |state| state.register(world, reader)));
+        *epoch = Some(raw::epoch(world));
+    }
+}
+
+fn run_exclusive(
+    runner: &mut Runner,
+    world: &mut World,
+    conditions: &[AtomicBool],
+    clock: Clock,
+    errors: &mut Vec<SystemError>,
+) {
+    let (is_allowed, start) = (runner.is_allowed(conditions), clock.nanos());
+    *runner.nanos.get_mut() = 0;
+    if let (Body::Exclusive(system), true) = (&mut runner.body, is_allowed) {
+        #[cfg(feature = "tracing")]
+        let _span = trace(&runner.name);
+        errors.extend(system(world).err().map(|message| SystemError { system: runner.name.clone(), message }));
+        *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
+    }
+}
+
+/// Reports the runner's failure, and applies its commands.
+fn apply(runner: &mut Runner, world: &mut World, errors: &mut Vec<SystemError>) {
+    let mut messages = Vec::from_iter(runner.failure.take());
+    runner.states(&mut |state| {
+        state.commands(&mut |commands| {
+            if !commands.is_empty() {
+                messages.extend(commands.apply(world).errors.iter().map(ToString::to_string));
+            }
+        });
+    });
+    errors.extend(messages.into_iter().map(|message| SystemError { system: runner.name.clone(), message }));
+}

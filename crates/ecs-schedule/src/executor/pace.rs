@@ -1,0 +1,66 @@
+//! Decides whether a segment repays waking other threads, by trying both ways now and then.
+//! Waking costs ten times more after the workers have slept, so no fixed threshold would do.
+
+/// Less work than this never repays even a worker that is awake.
+const TOO_SHORT: u64 = 8_000;
+/// More work than this dwarfs any waking, and a serial trial would show in the frame rate.
+const LONG: u64 = 1_500_000;
+/// A trial is this many runs, of which the median counts.
+const TRIAL: usize = 3;
+/// Trials of the slower way may cost one part in this many of the time.
+const TRIAL_BUDGET: u64 = 50;
+
+/// All times are in nanoseconds.
+#[derive(Default)]
+pub struct Pace {
+    prefers_threads: bool,
+    recent: [u64; TRIAL],
+    count: usize,
+    in_trial: bool,
+    /// The time of the preferred way when it was last compared.
+    usual: u64,
+    runs_to_trial: u64,
+}
+
+impl Pace {
+    #[inline]
+    pub fn uses_threads(&self) -> bool {
+        self.prefers_threads != self.in_trial
+    }
+
+    #[inline]
+    pub fn record(&mut self, nanos: u64) {
+        if nanos < TOO_SHORT && !self.uses_threads() {
+            *self = Self::default();
+        } else if nanos > LONG && !self.in_trial && self.recent[0] > LONG {
+            *self = Self { prefers_threads: true, recent: self.recent, ..Self::default() };
+        } else {
+            self.recent.rotate_right(1);
+            self.recent[0] = nanos;
+            self.count += 1;
+            if self.count == TRIAL {
+                self.decide();
+            }
+        }
+    }
+
+    fn decide(&mut self) {
+        let mut sorted = self.recent;
+        sorted.sort_unstable();
+        let median = sorted[TRIAL / 2].max(1);
+        self.count = 0;
+        if self.in_trial {
+            let (faster, slower) = (median.min(self.usual), median.max(self.usual));
+            self.prefers_threads ^= median < self.usual;
+            let repaid_after = (slower - faster) * TRIAL as u64 * TRIAL_BUDGET / faster;
+            (self.in_trial, self.usual, self.runs_to_trial) = (false, faster, repaid_after.clamp(30, 3000));
+        } else {
+            // A change in the work brings the next trial forward.
+            let has_drifted = median > self.usual * 2 || median < self.usual / 2;
+            self.runs_to_trial = (self.runs_to_trial >> u32::from(has_drifted)).saturating_sub(TRIAL as u64);
+            if self.runs_to_trial == 0 {
+                (self.in_trial, self.usual) = (true, median);
+            }
+        }
+    }
+}

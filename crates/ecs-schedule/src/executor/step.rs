@@ -1,0 +1,216 @@
+//! Runs one step: a system, or a group of `each` systems span by span.
+
+use super::threads::{TASKS_PER_THREAD, spread};
+use super::{Clock, Runner};
+use crate::config::Body;
+use crate::param::Context;
+use crate::plan::MAX_FUSED;
+use crate::system::{Failure, RowSystem};
+use ecs_core::raw::{ColumnBorrows, HeldColumns, Span, Stamps, WorldCell};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// Under `Adaptive`, a step with less work than this many nanoseconds stays on one thread.
+const WORTH_SPLITTING: u64 = 8_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Splitting {
+    Never,
+    WhereItPays,
+    Always,
+}
+
+/// What the steps of one run of one segment share.
+pub struct Shared<'w> {
+    pub cell: WorldCell<'w>,
+    /// Both by node.
+    pub bookmarks: &'w [AtomicU64],
+    pub conditions: &'w [AtomicBool],
+    pub has_failures: &'w AtomicBool,
+    /// Set in the runs that time each system.
+    pub clock: Option<Clock>,
+    pub splitting: Splitting,
+}
+
+/// Memory that a step keeps between runs.
+#[derive(Default)]
+pub struct Scratch {
+    tables: Vec<u32>,
+    spans: Vec<Span>,
+}
+
+/// An `each` system that takes part in this run.
+struct Member<'a> {
+    system: &'a mut dyn RowSystem,
+    context: Context<'a>,
+    node: usize,
+    nanos: &'a AtomicU64,
+    #[cfg(feature = "tracing")]
+    name: &'a str,
+}
+
+impl<'w> Shared<'w> {
+    #[inline]
+    fn now(&self) -> u64 {
+        self.clock.map_or(0, Clock::nanos)
+    }
+
+    #[inline]
+    fn context(&self, runner: &Runner) -> Context<'w> {
+        let stamps = Stamps { since: self.bookmarks[runner.node].load(Relaxed), now: self.cell.stamp(runner.place) };
+        Context { cell: self.cell, stamps }
+    }
+
+    #[inline]
+    fn mark_seen(&self, node: usize, context: Context<'_>) {
+        self.bookmarks[node].store(context.stamps.now + 1, Relaxed);
+    }
+
+    #[cold]
+    fn fail(&self, slot: &mut Option<String>, failure: Failure) {
+        let (Failure::NotRun(message) | Failure::Returned(message)) = failure;
+        *slot = Some(message);
+        self.has_failures.store(true, Relaxed);
+    }
+
+    /// # Safety
+    /// The runners are one step of a valid plan, registered with this world, and no step that they
+    /// must wait for or that must wait for them is running.
+    #[inline]
+    pub unsafe fn run_step(&self, runners: &mut [Runner], scratch: &mut Scratch) {
+        let splits = self.splitting != Splitting::Never
+            && runners[0].is_rows
+            && (self.splitting == Splitting::Always
+                || runners.iter().map(Runner::nanos).sum::<u64>() > WORTH_SPLITTING);
+        if self.clock.is_some() {
+            runners.iter_mut().for_each(|runner| *runner.nanos.get_mut() = 0);
+        }
+        // Fused systems have the same conditions.
+        if !runners[0].is_allowed(self.conditions) {
+            return;
+        }
+        let _held = cfg!(debug_assertions).then(|| self.hold_columns(runners));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match runners {
+                [runner] if !splits => self.run_whole(runner),
+                _ => self.run_in_spans(runners, scratch, splits),
+            }
+        }
+    }
+
+    fn hold_columns(&self, runners: &mut [Runner]) -> HeldColumns<'w> {
+        // An `each` system's first state is its own row, which it shares in turn with those it is fused to.
+        let mut list = |rows: bool, borrows: &mut ColumnBorrows<'w>| {
+            for runner in runners.iter_mut() {
+                let mut is_own_row = runner.is_rows;
+                runner.states(&mut |state| {
+                    if std::mem::take(&mut is_own_row) == rows {
+                        state.list_borrows(self.cell, borrows);
+                    }
+                });
+            }
+        };
+        let mut borrows = ColumnBorrows::default();
+        borrows.in_turn(|borrows| list(true, borrows));
+        list(false, &mut borrows);
+        borrows.hold()
+    }
+
+    /// # Safety
+    /// As for `run_step`.
+    #[inline]
+    unsafe fn run_whole(&self, runner: &mut Runner) {
+        let (context, start) = (self.context(runner), self.now());
+        let Body::Shared(system) = &mut runner.body else { unreachable!("exclusive systems have their own segments") };
+        #[cfg(feature = "tracing")]
+        let _span = super::trace(&runner.name);
+        // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
+        let result = unsafe { system.run(context) };
+        self.conditions[runner.node].store(matches!(result, Ok(true)), Relaxed);
+        if !matches!(result, Err(Failure::NotRun(_))) {
+            self.mark_seen(runner.node, context);
+        }
+        if let Err(failure) = result {
+            self.fail(&mut runner.failure, failure);
+        }
+        if let Some(clock) = self.clock {
+            *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
+        }
+    }
+
+    /// # Safety
+    /// As for `run_step`.
+    #[inline(never)]
+    unsafe fn run_in_spans(&self, runners: &mut [Runner], Scratch { tables, spans }: &mut Scratch, splits: bool) {
+        let mut members = [const { None }; MAX_FUSED];
+        let mut count = 0;
+        for runner in runners {
+            let context = self.context(runner);
+            let Body::Shared(system) = &mut runner.body else { continue };
+            let system = system.as_rows().expect("only `each` systems are fused or split");
+            // SAFETY: as in `run_whole`.
+            match unsafe { system.begin(context) } {
+                Err(failure) => self.fail(&mut runner.failure, failure),
+                Ok(()) => {
+                    members[count] = Some(Member {
+                        system,
+                        context,
+                        node: runner.node,
+                        nanos: &runner.nanos,
+                        #[cfg(feature = "tracing")]
+                        name: &runner.name,
+                    });
+                    count += 1;
+                }
+            }
+        }
+        let members = &mut members[..count];
+
+        tables.clear();
+        for member in members.iter().flatten() {
+            if member.system.tables() != &tables[..] {
+                tables.extend(member.system.tables());
+                tables.sort_unstable();
+                tables.dedup();
+            }
+        }
+        let pieces = if splits { rayon::current_num_threads() * TASKS_PER_THREAD } else { 1 };
+        self.cell.cut(tables, pieces, spans);
+        let tasks = pieces.min(spans.len());
+
+        // SAFETY: as in `run_whole`. Each span goes to one task, where the members take turns, and
+        // the plan fuses no system with one whose rows it looks up.
+        unsafe {
+            if tasks > 1 {
+                members.iter_mut().flatten().for_each(|member| member.system.prepare(member.context, spans, tasks));
+                let share = |task: usize| &spans[task * spans.len() / tasks..(task + 1) * spans.len() / tasks];
+                spread(0..tasks, |task| self.run_task(members, task, share(task)));
+            } else {
+                self.run_task(members, 0, spans);
+            }
+            for member in members.iter_mut().flatten() {
+                member.system.end(self.cell);
+                self.mark_seen(member.node, member.context);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`RowSystem::run_span`], of each member and span.
+    unsafe fn run_task(&self, members: &[Option<Member<'_>>], task: usize, spans: &[Span]) {
+        let (mut nanos, mut last) = ([0; MAX_FUSED], self.now());
+        for &span in spans {
+            for (member, nanos) in members.iter().flatten().zip(&mut nanos) {
+                #[cfg(feature = "tracing")]
+                let _span = super::trace(member.name);
+                // SAFETY: the caller's promise.
+                unsafe { member.system.run_span(member.context, task, span) };
+                let now = self.now();
+                *nanos += now.saturating_sub(std::mem::replace(&mut last, now));
+            }
+        }
+        if self.clock.is_some() {
+            members.iter().flatten().zip(nanos).for_each(|(member, nanos)| _ = member.nanos.fetch_add(nanos, Relaxed));
+        }
+    }
+}

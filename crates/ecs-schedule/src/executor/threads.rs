@@ -1,0 +1,92 @@
+//! Spreads work over the current rayon pool. The calling thread works too, and no job ever waits
+//! for another, so a busy or single-threaded pool can't deadlock it.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Several for each thread, so that one that starts late or is interrupted holds up little.
+pub const TASKS_PER_THREAD: usize = 16;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Calls `work` for each task. The caller takes them from the front and helpers from the back, so
+/// that from run to run the same rows tend to stay in the same core's cache.
+pub fn spread<T: Send>(tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send, work: impl Fn(T) + Sync) {
+    let helpers = rayon::current_num_threads().min(tasks.len()).saturating_sub(1);
+    let tasks = Mutex::new(tasks);
+    let drain = |from_back: bool| {
+        let next = || if from_back { lock(&tasks).next_back() } else { lock(&tasks).next() };
+        std::iter::from_fn(next).for_each(&work);
+    };
+    if helpers == 0 {
+        return drain(false);
+    }
+    rayon::in_place_scope(|scope| {
+        (0..helpers).for_each(|_| scope.spawn(|_| drain(true)));
+        drain(false);
+    });
+}
+
+struct Progress<T> {
+    tasks: Vec<Option<T>>,
+    waiting: Vec<usize>,
+    ready: BTreeSet<usize>,
+    /// Threads that are working or have been asked to.
+    workers: usize,
+    /// That of the earliest task which panicked.
+    panic: Option<(usize, Box<dyn Any + Send>)>,
+}
+
+struct Graph<'a, T, W> {
+    progress: Mutex<Progress<T>>,
+    followers: &'a [Vec<usize>],
+    threads: usize,
+    work: W,
+}
+
+/// Calls `work` for each task, once all that list it among their `followers` are done. After a
+/// panic no task starts, and the panic resumes once the running ones have ended.
+pub fn run_graph<T: Send>(tasks: Vec<T>, followers: &[Vec<usize>], work: impl Fn(T) + Sync) {
+    let mut waiting = vec![0; tasks.len()];
+    followers.iter().flatten().for_each(|&follower| waiting[follower] += 1);
+    let ready = (0..tasks.len()).filter(|&task| waiting[task] == 0).collect();
+    let progress = Progress { tasks: tasks.into_iter().map(Some).collect(), waiting, ready, workers: 1, panic: None };
+    let graph = Graph { progress: Mutex::new(progress), followers, threads: rayon::current_num_threads(), work };
+    rayon::in_place_scope(|scope| graph.work_in(scope));
+    if let Some((_, payload)) = lock(&graph.progress).panic.take() {
+        resume_unwind(payload);
+    }
+}
+
+impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
+    fn work_in<'s>(&'s self, scope: &rayon::Scope<'s>) {
+        let mut progress = lock(&self.progress);
+        while let Some(index) = progress.ready.pop_first().filter(|_| progress.panic.is_none()) {
+            let task = progress.tasks[index].take().expect("a task is ready once");
+            let helpers = progress.ready.len().min(self.threads - progress.workers);
+            progress.workers += helpers;
+            drop(progress);
+
+            (0..helpers).for_each(|_| scope.spawn(|scope| self.work_in(scope)));
+            let result = catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
+
+            progress = lock(&self.progress);
+            for &follower in &self.followers[index] {
+                progress.waiting[follower] -= 1;
+                if progress.waiting[follower] == 0 {
+                    progress.ready.insert(follower);
+                }
+            }
+            if let Err(payload) = result
+                && progress.panic.as_ref().is_none_or(|&(earliest, _)| index < earliest)
+            {
+                progress.panic = Some((index, payload));
+            }
+        }
+        progress.workers -= 1;
+    }
+}

@@ -1,0 +1,57 @@
+//! Systems, and a schedule that runs them with the same result on any number of threads.
+//!
+//! Games depend on `ecs-runtime`, which re-exports all of this. It is written on the documented API
+//! of `ecs-core`.
+//!
+//! ```
+//! use ecs_core::{Component, World};
+//! use ecs_schedule::{Schedule, each};
+//!
+//! #[derive(Component)]
+//! struct Health(i32);
+//!
+//! fn heal(health: &mut Health) {
+//!     health.0 += 1;
+//! }
+//!
+//! let mut world = World::new();
+//! let ship = world.spawn(Health(10));
+//! Schedule::new().add_systems(each(heal)).run(&mut world)?;
+//! assert_eq!(world.get::<Health>(ship).unwrap().0, 11);
+//! # Ok::<(), ecs_schedule::ScheduleError>(())
+//! ```
+
+#![deny(unsafe_code)]
+
+extern crate self as ecs_schedule;
+
+mod config;
+#[allow(unsafe_code)]
+mod each;
+mod error;
+#[allow(unsafe_code)]
+mod executor;
+mod graph;
+mod parallel;
+#[allow(unsafe_code)]
+mod param;
+mod plan;
+mod schedule;
+#[allow(unsafe_code)]
+mod system;
+
+pub use config::{Condition, IntoSystems, Label, Systems, dynamic};
+pub use each::{Each, each};
+pub use ecs_macros::SystemParam;
+pub use error::{ScheduleError, SystemError};
+pub use executor::Executor;
+pub use parallel::{ParallelForEach, ParallelQuery};
+pub use param::{Commands, EventWriter, Local, ParamSet, Spawner, SystemParam};
+pub use schedule::{Schedule, run_once};
+
+/// What the derive expands to. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::param::Context;
+    pub use ecs_core::WorldError;
+}

@@ -1,0 +1,86 @@
+//! Queries over several threads.
+
+use crate::executor::threads::{TASKS_PER_THREAD, spread};
+use ecs_core::{Query, QueryData, QueryFilter, QueryIter, ReadOnlyQueryData};
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<D: QueryData, F: QueryFilter> sealed::Sealed for Query<'_, D, F> {}
+impl<D: QueryData, F: QueryFilter> sealed::Sealed for &Query<'_, D, F> {}
+impl<D: QueryData, F: QueryFilter> sealed::Sealed for &mut Query<'_, D, F> {}
+
+/// More than for systems: nobody has measured these rows, and each may be heavy.
+fn pieces() -> usize {
+    rayon::current_num_threads() * TASKS_PER_THREAD * 4
+}
+
+/// A query's rows as a rayon iterator. `collect` keeps row order. Rayon groups reductions as it
+/// likes, so a float `sum` may differ from run to run.
+pub trait ParallelQuery<'w, D: QueryData>: sealed::Sealed {
+    /// Reads each row.
+    fn par_iter<'s>(&'s self) -> impl ParallelIterator<Item = <D::Read<'w, 's> as QueryData>::Item>
+    where
+        <D::Read<'w, 's> as QueryData>::Item: Send;
+
+    /// Visits each row.
+    fn par_iter_mut<'s>(&'s mut self) -> impl ParallelIterator<Item = <D::At<'s> as QueryData>::Item>
+    where
+        <D::At<'s> as QueryData>::Item: Send;
+}
+
+impl<'w, D: QueryData, F: QueryFilter> ParallelQuery<'w, D> for Query<'w, D, F> {
+    fn par_iter<'s>(&'s self) -> impl ParallelIterator<Item = <D::Read<'w, 's> as QueryData>::Item>
+    where
+        <D::Read<'w, 's> as QueryData>::Item: Send,
+    {
+        self.split(pieces()).into_par_iter().flatten_iter()
+    }
+
+    fn par_iter_mut<'s>(&'s mut self) -> impl ParallelIterator<Item = <D::At<'s> as QueryData>::Item>
+    where
+        <D::At<'s> as QueryData>::Item: Send,
+    {
+        self.split_mut(pieces()).into_par_iter().flatten_iter()
+    }
+}
+
+/// A loop over a query's rows on the current rayon pool.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Heat(f32);
+/// let mut world = World::new();
+/// world.spawn_batch((0..1000).map(|_| Heat(9.0)));
+/// world.query_mut::<&mut Heat>().par_for_each(|heat| heat.0 = heat.0.sqrt());
+/// assert!(world.query::<&Heat>().iter().all(|heat| heat.0 == 3.0));
+/// ```
+pub trait ParallelForEach: sealed::Sealed {
+    /// What one row yields.
+    type Item;
+
+    /// Calls `f` for each row, in no fixed order. The calling thread takes part.
+    fn par_for_each(self, f: impl Fn(Self::Item) + Sync);
+}
+
+fn for_each_row<D: QueryData, F: QueryFilter>(parts: Vec<QueryIter<'_, D, F>>, f: impl Fn(D::Item) + Sync) {
+    spread(parts.into_iter(), |rows| rows.for_each(&f));
+}
+
+impl<'w, 's, D: ReadOnlyQueryData, F: QueryFilter> ParallelForEach for &'s Query<'w, D, F> {
+    type Item = <D::Read<'w, 's> as QueryData>::Item;
+
+    fn par_for_each(self, f: impl Fn(Self::Item) + Sync) {
+        for_each_row(self.split(pieces()), f);
+    }
+}
+
+impl<'s, D: QueryData, F: QueryFilter> ParallelForEach for &'s mut Query<'_, D, F> {
+    type Item = <D::At<'s> as QueryData>::Item;
+
+    fn par_for_each(self, f: impl Fn(Self::Item) + Sync) {
+        for_each_row(self.split_mut(pieces()), f);
+    }
+}

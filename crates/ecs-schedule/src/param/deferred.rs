@@ -1,0 +1,177 @@
+//! Parameters that collect what a system does, for the schedule to publish in a fixed order.
+
+use super::{Context, State, SystemParam};
+use ecs_core::raw::{self, Access, Reader, WorldCell};
+use ecs_core::{Bundle, CommandBuffer, DynamicQuery, Entity, World, WorldError};
+use std::ops::{Deref, DerefMut};
+
+/// A system's own [`CommandBuffer`]. It conflicts with nothing, because ids are given out only when
+/// commands apply; to have an id at once, take a [`Spawner`].
+#[derive(Debug)]
+pub struct Commands<'w>(pub(crate) &'w mut CommandBuffer);
+
+impl Commands<'_> {
+    /// The same buffer for a shorter time, to pass by value.
+    #[inline]
+    pub fn reborrow(&mut self) -> Commands<'_> {
+        Commands(self.0)
+    }
+}
+
+/// Like [`Commands`], but `spawn` returns the id at once. Systems that take it run one after another.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// let mut world = World::new();
+/// run_once(&mut world, |mut spawner: Spawner| {
+///     let ship = spawner.spawn(());
+///     spawner.spawn(ChildOf(ship));
+/// })?;
+/// assert_eq!(world.len(), 2);
+/// # Ok::<(), ScheduleError>(())
+/// ```
+#[derive(Debug)]
+pub struct Spawner<'w>(&'w mut CommandBuffer, WorldCell<'w>);
+
+impl Spawner<'_> {
+    /// Queues a spawn, and returns the id that the entity will have once commands apply.
+    #[inline]
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.1.spawn(self.0, bundle)
+    }
+
+    /// Like [`spawn`](Self::spawn), for each of `bundles`.
+    pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> Vec<Entity> {
+        bundles.into_iter().map(|bundle| self.spawn(bundle)).collect()
+    }
+}
+
+pub struct CommandState<const RESERVES_IDS: bool>(CommandBuffer);
+
+impl<const RESERVES_IDS: bool> State for CommandState<RESERVES_IDS> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self(CommandBuffer::new())
+    }
+
+    fn access(&self) -> Access {
+        if RESERVES_IDS { Access::ids() } else { Access::default() }
+    }
+
+    fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        visit(&mut self.0);
+    }
+
+    fn discard(&mut self) {
+        self.0.clear();
+    }
+}
+
+macro_rules! command_param {
+    ($param:ident, reserves_ids: $reserves_ids:literal $(, $cell:ident)?) => {
+        impl Deref for $param<'_> {
+            type Target = CommandBuffer;
+
+            #[inline]
+            fn deref(&self) -> &CommandBuffer {
+                self.0
+            }
+        }
+
+        impl DerefMut for $param<'_> {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut CommandBuffer {
+                self.0
+            }
+        }
+
+        // SAFETY: it borrows nothing from the world but the ids, which the state reports.
+        unsafe impl SystemParam for $param<'_> {
+            type State = CommandState<$reserves_ids>;
+            type Item<'w> = $param<'w>;
+
+            #[inline]
+            unsafe fn fetch<'w>(state: &'w mut Self::State, _context: Context<'w>) -> Result<$param<'w>, WorldError> {
+                Ok($param(&mut state.0 $(, _context.$cell)?))
+            }
+        }
+    };
+}
+command_param!(Commands, reserves_ids: false);
+command_param!(Spawner, reserves_ids: true, cell);
+
+/// Sends events of type `E`. Readers later in the plan get them in the same run, and the others in
+/// their next.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Resource)] struct Score(u32);
+/// struct Kill { points: u32 }
+///
+/// fn fight(mut kills: EventWriter<Kill>) {
+///     kills.write(Kill { points: 10 });
+/// }
+///
+/// fn score(mut kills: EventReader<Kill>, mut score: ResMut<Score>) {
+///     score.0 += kills.read().map(|kill| kill.points).sum::<u32>();
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Score(0));
+/// run_once(&mut world, (fight, score))?;
+/// assert_eq!(world.resource::<Score>().0, 10);
+/// # Ok::<(), ScheduleError>(())
+/// ```
+#[derive(Debug)]
+pub struct EventWriter<'w, E>(pub(crate) &'w mut Vec<E>);
+
+impl<E> EventWriter<'_, E> {
+    /// Sends one event.
+    #[inline]
+    pub fn write(&mut self, event: E) {
+        self.0.push(event);
+    }
+
+    /// Sends each of `events`.
+    pub fn write_batch(&mut self, events: impl IntoIterator<Item = E>) {
+        self.0.extend(events);
+    }
+}
+
+pub struct EventWriterState<E>(Vec<E>);
+
+impl<E: Send + Sync + 'static> State for EventWriterState<E> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self(Vec::new())
+    }
+
+    fn access(&self) -> Access {
+        Access::events::<E>(true)
+    }
+
+    fn register(&mut self, world: &mut World, _kind: &Reader) {
+        raw::register_event_writer::<E>(world);
+    }
+
+    #[inline]
+    unsafe fn finish(&mut self, cell: WorldCell<'_>) {
+        if !self.0.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe { cell.write_events(&mut self.0) }
+        }
+    }
+
+    fn discard(&mut self) {
+        self.0.clear();
+    }
+}
+
+// SAFETY: it borrows nothing from the world until `finish`, which the state reports.
+unsafe impl<E: Send + Sync + 'static> SystemParam for EventWriter<'_, E> {
+    type State = EventWriterState<E>;
+    type Item<'w> = EventWriter<'w, E>;
+
+    #[inline]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, _context: Context<'w>) -> Result<EventWriter<'w, E>, WorldError> {
+        Ok(EventWriter(&mut state.0))
+    }
+}

@@ -1,0 +1,196 @@
+//! What systems can ask for.
+
+mod deferred;
+mod set;
+mod world;
+
+pub use deferred::{Commands, EventWriter, Spawner};
+pub use set::ParamSet;
+
+use ecs_core::__private::for_tuples;
+use ecs_core::raw::{Access, ColumnBorrows, Reader, Stamps, WorldCell};
+use ecs_core::{CommandBuffer, DynamicQuery, World, WorldError};
+use std::ops::{Deref, DerefMut};
+
+/// A parameter of a system.
+///
+/// | | |
+/// |---|---|
+/// | data | `Query`, `Lookup`, `Res`, `ResMut`, an `Option` of those two, [`Local`], [`ParamSet`] |
+/// | changes | [`Commands`], [`Spawner`] |
+/// | messages | [`EventWriter`], `EventReader`, `Removed` |
+/// | groups | a tuple of up to 16 parameters, or a struct that derives `SystemParam` |
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Health(i32);
+/// #[derive(SystemParam)]
+/// struct Undertaker<'w> {
+///     ships: Query<'w, (Entity, &'w Health)>,
+///     commands: Commands<'w>,
+/// }
+///
+/// fn bury(mut undertaker: Undertaker) {
+///     for (ship, _) in undertaker.ships.iter().filter(|(_, health)| health.0 <= 0) {
+///         undertaker.commands.despawn(ship);
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn(Health(0));
+/// run_once(&mut world, bury)?;
+/// assert!(world.is_empty());
+/// # Ok::<(), ScheduleError>(())
+/// ```
+///
+/// # Safety
+/// Implement it only through the derive; its hidden members are not part of the API. The state
+/// must report all that `fetch` borrows.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system parameter",
+    note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`"
+)]
+pub unsafe trait SystemParam {
+    #[doc(hidden)]
+    type State: State;
+    /// The parameter, borrowing the world for `'w`.
+    type Item<'w>;
+
+    /// # Safety
+    /// The state is registered with this world, and nothing conflicts with its access during `'w`.
+    #[doc(hidden)]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError>;
+}
+
+/// One run of one system.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'w> {
+    pub(crate) cell: WorldCell<'w>,
+    pub(crate) stamps: Stamps,
+}
+
+/// What a parameter keeps between runs.
+pub trait State: Send + 'static {
+    /// `dynamic` is the query that the system was built around, if any.
+    fn new(dynamic: Option<&DynamicQuery>) -> Self
+    where
+        Self: Sized;
+
+    fn access(&self) -> Access {
+        Access::default()
+    }
+
+    /// Called before the first run on a world, and after a restore. `kind` is the schedule's own reader.
+    fn register(&mut self, _world: &mut World, _kind: &Reader) {}
+
+    fn list_borrows<'w>(&mut self, _cell: WorldCell<'w>, _borrows: &mut ColumnBorrows<'w>) {}
+
+    /// Publishes what the run has written.
+    ///
+    /// # Safety
+    /// As for [`SystemParam::fetch`].
+    unsafe fn finish(&mut self, _cell: WorldCell<'_>) {}
+
+    fn commands(&mut self, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
+
+    /// Drops what a run that panicked has left unpublished.
+    fn discard(&mut self) {}
+}
+
+/// The state of a parameter that changes nothing in the world.
+#[diagnostic::on_unimplemented(message = "a run condition may only read", note = "move the write into a system")]
+pub trait ReadOnly: State {}
+
+macro_rules! tuple_param {
+    ($($part:ident $index:tt)*) => {
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
+        impl<$($part: State),*> State for ($($part,)*) {
+            fn new(dynamic: Option<&DynamicQuery>) -> Self {
+                ($($part::new(dynamic),)*)
+            }
+
+            fn access(&self) -> Access {
+                Access::default()$(.and(self.$index.access()))*
+            }
+
+            fn register(&mut self, world: &mut World, kind: &Reader) {
+                $(self.$index.register(world, kind);)*
+            }
+
+            fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
+                $(self.$index.list_borrows(cell, borrows);)*
+            }
+
+            #[inline]
+            unsafe fn finish(&mut self, cell: WorldCell<'_>) {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { $(self.$index.finish(cell);)* }
+            }
+
+            fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+                $(self.$index.commands(visit);)*
+            }
+
+            fn discard(&mut self) {
+                $(self.$index.discard();)*
+            }
+        }
+
+        impl<$($part: ReadOnly),*> ReadOnly for ($($part,)*) {}
+
+        #[allow(unused_variables, unused_unsafe, reason = "for the empty tuple")]
+        // SAFETY: the state reports the access of all parts at once.
+        unsafe impl<$($part: SystemParam),*> SystemParam for ($($part,)*) {
+            type State = ($($part::State,)*);
+            type Item<'w> = ($($part::Item<'w>,)*);
+
+            #[inline(always)]
+            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: the caller's promise covers every part, and their conflicts with one another.
+                unsafe { Ok(($($part::fetch(&mut state.$index, context)?,)*)) }
+            }
+        }
+    };
+}
+for_tuples!(tuple_param);
+
+/// A value that one system keeps between runs, starting from its default. It is not rolled back.
+#[derive(Debug)]
+pub struct Local<'w, T>(&'w mut T);
+
+impl<T> Deref for Local<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0
+    }
+}
+
+impl<T> DerefMut for Local<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        self.0
+    }
+}
+
+pub struct LocalState<T>(T);
+
+impl<T: Default + Send + 'static> State for LocalState<T> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self(T::default())
+    }
+}
+
+impl<T: Default + Send + 'static> ReadOnly for LocalState<T> {}
+
+// SAFETY: it borrows nothing from the world.
+unsafe impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
+    type State = LocalState<T>;
+    type Item<'w> = Local<'w, T>;
+
+    #[inline]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, _context: Context<'w>) -> Result<Local<'w, T>, WorldError> {
+        Ok(Local(&mut state.0))
+    }
+}

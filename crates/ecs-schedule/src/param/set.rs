@@ -1,0 +1,102 @@
+use super::{Context, ReadOnly, State, SystemParam};
+use ecs_core::raw::{Access, ColumnBorrows, Reader, WorldCell};
+use ecs_core::{CommandBuffer, DynamicQuery, World, WorldError};
+
+/// Up to eight parameters that would conflict, used one at a time through `p0()`, `p1()` and so on.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Health(i32);
+/// fn equalise(mut ships: ParamSet<(Query<&Health>, Query<&mut Health>)>) {
+///     let best = ships.p0().iter().map(|health| health.0).max().unwrap_or(0);
+///     ships.p1().iter_mut().for_each(|health| health.0 = best);
+/// }
+/// # run_once(&mut World::new(), equalise).unwrap();
+/// ```
+pub struct ParamSet<'w, T: SystemParam> {
+    members: &'w mut T::State,
+    context: Context<'w>,
+}
+
+impl<T: SystemParam> std::fmt::Debug for ParamSet<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(std::any::type_name::<Self>())
+    }
+}
+
+/// The states of the members, and their access when held in turn.
+pub struct InTurn<S>(S);
+
+pub trait Members: State {
+    fn access_in_turn(&self) -> Access;
+}
+
+impl<S: Members> State for InTurn<S> {
+    fn new(dynamic: Option<&DynamicQuery>) -> Self {
+        Self(S::new(dynamic))
+    }
+
+    fn access(&self) -> Access {
+        self.0.access_in_turn()
+    }
+
+    fn register(&mut self, world: &mut World, kind: &Reader) {
+        self.0.register(world, kind);
+    }
+
+    fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
+        borrows.in_turn(|borrows| self.0.list_borrows(cell, borrows));
+    }
+
+    unsafe fn finish(&mut self, cell: WorldCell<'_>) {
+        // SAFETY: the caller's promise; the members finish one at a time.
+        unsafe { self.0.finish(cell) }
+    }
+
+    fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        self.0.commands(visit);
+    }
+
+    fn discard(&mut self) {
+        self.0.discard();
+    }
+}
+
+impl<S: Members + ReadOnly> ReadOnly for InTurn<S> {}
+
+macro_rules! param_sets {
+    ([$($done:tt)*]) => {};
+    ([$($done:tt)*] $part:ident $index:tt $method:ident $($rest:tt)*) => {
+        param_sets!(@one $($done)* $part $index $method);
+        param_sets!([$($done)* $part $index $method] $($rest)*);
+    };
+    (@one $($part:ident $index:tt $method:ident)*) => {
+        impl<$($part: State),*> Members for ($($part,)*) {
+            fn access_in_turn(&self) -> Access {
+                Access::default()$(.or(self.$index.access()))*
+            }
+        }
+
+        impl<$($part: SystemParam),*> ParamSet<'_, ($($part,)*)> {$(
+            #[doc = concat!("The parameter at position ", stringify!($index), ".")]
+            pub fn $method(&mut self) -> $part::Item<'_> {
+                // SAFETY: the set has this access, and stays borrowed so that no other member is in use.
+                unsafe { $part::fetch(&mut self.members.$index, self.context) }.expect("the set fetched it once before")
+            }
+        )*}
+
+        // SAFETY: the state reports the access of every member, and one is fetched at a time.
+        unsafe impl<$($part: SystemParam),*> SystemParam for ParamSet<'_, ($($part,)*)> {
+            type State = InTurn<($($part::State,)*)>;
+            type Item<'w> = ParamSet<'w, ($($part,)*)>;
+
+            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
+                let members = &mut state.0;
+                // SAFETY: the caller's promise; each is dropped before the next is fetched.
+                unsafe { $($part::fetch(&mut members.$index, context)?;)* }
+                Ok(ParamSet { members, context })
+            }
+        }
+    };
+}
+param_sets!([] P0 0 p0 P1 1 p1 P2 2 p2 P3 3 p3 P4 4 p4 P5 5 p5 P6 6 p6 P7 7 p7);

@@ -1,0 +1,185 @@
+//! The parameters that `ecs-core` defines.
+
+use super::{Context, ReadOnly, State, SystemParam};
+use ecs_core::raw::{self, Access, ColumnBorrows, QueryCache, Reader, WorldCell};
+use ecs_core::{Component, DynamicChunks, DynamicQuery, EventReader, Indexed, Lookup, Query, QueryData, QueryFilter};
+use ecs_core::{ReadOnlyQueryData, Removed, Res, ResMut, Resource, World, WorldError};
+use std::any::type_name;
+use std::marker::PhantomData;
+
+impl<D: QueryData + 'static, F: QueryFilter> State for QueryCache<D, F> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self::default()
+    }
+
+    fn access(&self) -> Access {
+        Access::query::<D, F>()
+    }
+
+    fn register(&mut self, world: &mut World, _kind: &Reader) {
+        raw::register_query::<F>(world);
+    }
+
+    fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
+        cell.list_borrows(self, borrows);
+    }
+}
+
+impl<D: ReadOnlyQueryData + 'static, F: QueryFilter> ReadOnly for QueryCache<D, F> {}
+
+// SAFETY: the state reports the access of the same query.
+unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
+    type State = QueryCache<D::At<'static>, F>;
+    type Item<'w> = Query<'w, D, F>;
+
+    #[inline(always)]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Query<'w, D, F>, WorldError> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { context.cell.query(state, context.stamps) })
+    }
+}
+
+pub struct DynamicState(Option<DynamicQuery>);
+
+impl State for DynamicState {
+    fn new(dynamic: Option<&DynamicQuery>) -> Self {
+        Self(dynamic.cloned())
+    }
+
+    fn access(&self) -> Access {
+        self.0.as_ref().map(DynamicQuery::access).unwrap_or_default()
+    }
+
+    fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
+        self.0.iter().for_each(|query| cell.list_dynamic_borrows(query, borrows));
+    }
+}
+
+// SAFETY: the state reports the access of its query.
+unsafe impl SystemParam for DynamicChunks<'_> {
+    type State = DynamicState;
+    type Item<'w> = DynamicChunks<'w>;
+
+    unsafe fn fetch<'w>(state: &'w mut DynamicState, context: Context<'w>) -> Result<DynamicChunks<'w>, WorldError> {
+        let no_query =
+            || WorldError::Invalid("`DynamicChunks` needs a query; add the system as `dynamic(query, system)`".into());
+        // SAFETY: the caller's promise.
+        unsafe { context.cell.query_dynamic(state.0.as_ref().ok_or_else(no_query)?, context.stamps) }
+    }
+}
+
+pub struct LookupState<T>(PhantomData<fn() -> T>);
+
+impl<T: Indexed> State for LookupState<T> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self(PhantomData)
+    }
+
+    fn access(&self) -> Access {
+        Access::lookup::<T>()
+    }
+}
+
+impl<T: Indexed> ReadOnly for LookupState<T> {}
+
+// SAFETY: the state reports the lookup.
+unsafe impl<T: Indexed> SystemParam for Lookup<'_, T> {
+    type State = LookupState<T>;
+    type Item<'w> = Lookup<'w, T>;
+
+    #[inline]
+    unsafe fn fetch<'w>(_state: &'w mut Self::State, context: Context<'w>) -> Result<Lookup<'w, T>, WorldError> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { context.cell.lookup() })
+    }
+}
+
+pub struct ResourceState<R, const WRITES: bool>(PhantomData<fn() -> R>);
+
+impl<R: Resource, const WRITES: bool> State for ResourceState<R, WRITES> {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self(PhantomData)
+    }
+
+    fn access(&self) -> Access {
+        Access::resource::<R>(WRITES)
+    }
+}
+
+impl<R: Resource> ReadOnly for ResourceState<R, false> {}
+
+macro_rules! resource_param {
+    ($param:ident, $borrow:ident, writes: $writes:literal) => {
+        // SAFETY: the state reports this borrow of the resource.
+        unsafe impl<R: Resource> SystemParam for Option<$param<'_, R>> {
+            type State = ResourceState<R, $writes>;
+            type Item<'w> = Option<$param<'w, R>>;
+
+            #[inline]
+            unsafe fn fetch<'w>(
+                _state: &'w mut Self::State,
+                context: Context<'w>,
+            ) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: the caller's promise.
+                Ok(unsafe { context.cell.$borrow(context.stamps) })
+            }
+        }
+
+        // SAFETY: as above.
+        unsafe impl<R: Resource> SystemParam for $param<'_, R> {
+            type State = ResourceState<R, $writes>;
+            type Item<'w> = $param<'w, R>;
+
+            #[inline]
+            unsafe fn fetch<'w>(
+                state: &'w mut Self::State,
+                context: Context<'w>,
+            ) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: the caller's promise.
+                let resource = unsafe { Option::<Self>::fetch(state, context) }?;
+                resource.ok_or_else(|| WorldError::MissingResource { resource: type_name::<R>() })
+            }
+        }
+    };
+}
+resource_param!(Res, resource, writes: false);
+resource_param!(ResMut, resource_mut, writes: true);
+
+/// A parameter that reads a backlog, and so has an identity in the world.
+macro_rules! reader_param {
+    ($param:ident<T: $($bound:ident)+>, $state:ident, $register:ident, $borrow:ident, $access:expr) => {
+        pub struct $state<T>(Option<Reader>, PhantomData<fn() -> T>);
+
+        impl<T: 'static $(+ $bound)+> State for $state<T> {
+            fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+                Self(None, PhantomData)
+            }
+
+            fn access(&self) -> Access {
+                $access
+            }
+
+            fn register(&mut self, world: &mut World, kind: &Reader) {
+                raw::$register::<T>(world, self.0.get_or_insert_with(|| kind.sibling()));
+            }
+        }
+
+        impl<T: 'static $(+ $bound)+> ReadOnly for $state<T> {}
+
+        // SAFETY: the state reports what reading the backlog needs.
+        unsafe impl<T: 'static $(+ $bound)+> SystemParam for $param<'_, T> {
+            type State = $state<T>;
+            type Item<'w> = $param<'w, T>;
+
+            #[inline]
+            #[allow(unused_unsafe, reason = "reading removals is safe")]
+            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: the caller's promise.
+                let backlog = state.0.as_ref().and_then(|reader| unsafe { context.cell.$borrow(reader) });
+                Ok(backlog.expect("readers are registered before they run"))
+            }
+        }
+    };
+}
+reader_param!(EventReader<T: Send Sync>, EventReaderState, register_event_reader, events, Access::events::<T>(false));
+reader_param!(Removed<T: Component>, RemovedState, register_removed_reader, removed, Access::default());

@@ -1,0 +1,128 @@
+use crate::config::{IntoSystems, Systems};
+use crate::executor::{Clock, Engine, Executor};
+use crate::{ScheduleError, graph};
+use ecs_core::World;
+use ecs_core::raw::Reader;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
+use std::{fmt, mem};
+
+/// Systems that run together, on the current rayon pool.
+///
+/// The result is that of running the *plan* in order, bit for bit, on any executor and any number
+/// of threads. The plan repeatedly takes the earliest-added system whose explicit predecessors are
+/// placed. Commands apply, all earlier ones in plan order, at three places: before an exclusive
+/// system, before a system that is ordered after one with commands pending, and at the end.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Ship;
+/// fn launch(mut commands: Commands) {
+///     commands.spawn(Ship);
+/// }
+///
+/// fn inspect(ships: Query<&Ship>) -> Result<(), WorldError> {
+///     ships.single().map(drop)
+/// }
+///
+/// let (mut world, mut schedule) = (World::new(), Schedule::new());
+/// schedule.add_systems((launch, inspect).chain());
+/// assert!(schedule.run(&mut world).is_ok());
+/// assert!(schedule.run(&mut world).unwrap_err().to_string().contains("matches 2 entities"));
+/// ```
+pub struct Schedule {
+    systems: Systems,
+    engine: Engine,
+}
+
+impl Schedule {
+    /// A schedule that simulates: what its systems have seen is part of the world, and rolls back with it.
+    pub fn new() -> Self {
+        Self { systems: Systems::default(), engine: Engine::new(Reader::simulation()) }
+    }
+
+    /// A schedule that only presents the world. After a restore, its next run is a first run.
+    pub fn presentation() -> Self {
+        Self { systems: Systems::default(), engine: Engine::new(Reader::presentation()) }
+    }
+
+    /// Adds a system, or a tuple of them.
+    pub fn add_systems<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        self.systems.append(systems.into_systems());
+        self.engine.add(mem::take(&mut self.systems.bodies), &self.systems.nodes);
+        self
+    }
+
+    /// Chooses how threads are used.
+    pub fn set_executor(&mut self, executor: Executor) -> &mut Self {
+        self.engine.executor = executor;
+        self
+    }
+
+    /// Replaces the clock behind [`timings`](Self::timings) and [`Executor::Adaptive`]. A browser
+    /// needs one, since `std` has none there.
+    pub fn set_clock(&mut self, now: fn() -> Duration) -> &mut Self {
+        self.engine.clock = Clock(now);
+        self
+    }
+
+    /// Does what [`run`](Self::run) does before any system runs: it checks the plan, and makes the
+    /// world keep events and removals for this schedule's readers.
+    pub fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError> {
+        self.engine.prepare(&self.systems.nodes, world)
+    }
+
+    /// Runs each system once.
+    ///
+    /// A cycle, an unknown name or a system that conflicts with itself is an error before any runs.
+    /// A system that fails or lacks a resource doesn't stop the others, and its commands apply.
+    ///
+    /// # Panics
+    /// With a system's own payload, once running systems end. Pending commands are dropped, and the
+    /// world and the schedule stay usable.
+    pub fn run(&mut self, world: &mut World) -> Result<(), ScheduleError> {
+        self.initialize(world)?;
+        match catch_unwind(AssertUnwindSafe(|| self.engine.run(world))) {
+            Ok(errors) if errors.is_empty() => Ok(()),
+            Ok(errors) => Err(ScheduleError::Failed(errors)),
+            Err(payload) => {
+                self.engine.discard(world);
+                resume_unwind(payload)
+            }
+        }
+    }
+
+    /// The same as the function [`run_once`].
+    pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
+        Self::new().add_systems(systems).run(world)
+    }
+
+    /// Each system's name and its time in the last run, summed over threads, in plan order. Systems
+    /// of a few microseconds are timed in the first run and then in one of every 64.
+    pub fn timings(&self) -> Vec<(&str, Duration)> {
+        let timed = self.engine.timings().map(|(node, time)| (&self.systems.nodes[node], time));
+        timed.filter(|(node, _)| node.is_system()).map(|(node, time)| (node.name.as_str(), time)).collect()
+    }
+
+    /// The plan as a Mermaid flowchart, with the reason for each edge and a box around fused systems.
+    pub fn graph(&self) -> String {
+        graph::mermaid(&self.systems.nodes)
+    }
+}
+
+/// Runs a system, or a tuple of them, once. It sees everything as changed, and holds no events back.
+pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
+    Schedule::run_once(world, systems)
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schedule").field("systems", &self.systems).field("executor", &self.engine.executor).finish()
+    }
+}

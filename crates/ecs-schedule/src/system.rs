@@ -1,0 +1,165 @@
+//! Functions as systems.
+
+use crate::param::{Context, State, SystemParam};
+use ecs_core::__private::for_tuples;
+use ecs_core::raw::{Span, WorldCell};
+use ecs_core::{DynamicQuery, World};
+use std::fmt::Display;
+use std::marker::PhantomData;
+
+/// Whether a condition holds, or the text of a system's error.
+pub type Outcome = Result<bool, String>;
+
+/// Why a system didn't succeed.
+pub enum Failure {
+    /// It lacked a parameter, so it has seen no changes.
+    NotRun(String),
+    Returned(String),
+}
+
+pub trait System: Send {
+    /// Visits its states, in the order in which their commands apply.
+    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
+
+    /// # Safety
+    /// Its states are registered with this world, and nothing conflicts with their access.
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure>;
+
+    fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
+        None
+    }
+}
+
+/// A system that can run span by span. Its output is kept by task, and published in task order.
+pub trait RowSystem: Sync {
+    /// Gets ready for a run, or says why it can't.
+    ///
+    /// # Safety
+    /// As for [`System::run`].
+    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Failure>;
+
+    fn tables(&self) -> &[u32];
+
+    /// Allows `tasks` tasks to run `spans` at once.
+    ///
+    /// # Safety
+    /// As for [`System::run`], after `begin`.
+    unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize);
+
+    /// # Safety
+    /// As for [`System::run`], after `begin`, except that after `prepare` its rows in other spans
+    /// may be in use.
+    unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span);
+
+    /// # Safety
+    /// As for [`System::run`].
+    unsafe fn end(&mut self, cell: WorldCell<'_>);
+}
+
+pub type ExclusiveSystem = Box<dyn FnMut(&mut World) -> Outcome + Send>;
+
+/// What a system may return.
+#[diagnostic::on_unimplemented(
+    message = "a system can't return `{Self}`",
+    note = "return `()` or `Result<(), E>`, where `E` is `Display`"
+)]
+pub trait Output {
+    fn outcome(self) -> Outcome;
+}
+
+impl Output for () {
+    #[inline]
+    fn outcome(self) -> Outcome {
+        Ok(true)
+    }
+}
+
+impl<E: Display> Output for Result<(), E> {
+    #[inline]
+    fn outcome(self) -> Outcome {
+        self.map(|()| true).map_err(|error| format!("{error:#}"))
+    }
+}
+
+pub trait Returns {
+    type Value;
+}
+
+impl<T> Returns for fn() -> T {
+    type Value = T;
+}
+
+/// `!`, which a closure that only panics returns.
+impl Output for <fn() -> ! as Returns>::Value {
+    fn outcome(self) -> Outcome {
+        self
+    }
+}
+
+/// A function of system parameters. `Signature` tells the impls apart.
+pub trait Function<Signature>: Send + 'static {
+    type Params: SystemParam;
+    type Output;
+
+    fn call(&mut self, params: <Self::Params as SystemParam>::Item<'_>) -> Self::Output;
+}
+
+macro_rules! function {
+    ($($param:ident $index:tt)*) => {
+        impl<F, Out, $($param: SystemParam),*> Function<fn($($param),*) -> Out> for F
+        where
+            F: Send + 'static,
+            // The first bound infers the parameters, and the second lets them borrow for any time.
+            for<'f> &'f mut F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
+        {
+            type Params = ($($param,)*);
+            type Output = Out;
+
+            #[inline(always)]
+            fn call(&mut self, _params: ($($param::Item<'_>,)*)) -> Out {
+                #[inline(always)]
+                fn call<Out, $($param),*>(mut f: impl FnMut($($param),*) -> Out, _params: ($($param,)*)) -> Out {
+                    f($(_params.$index),*)
+                }
+                call(self, _params)
+            }
+        }
+    };
+}
+for_tuples!(function);
+
+pub struct FunctionSystem<Signature, F: Function<Signature>, Judge> {
+    function: F,
+    state: <F::Params as SystemParam>::State,
+    judge: Judge,
+    signature: PhantomData<fn() -> Signature>,
+}
+
+impl<Signature, F: Function<Signature>, Judge> FunctionSystem<Signature, F, Judge> {
+    pub fn new(function: F, dynamic: Option<&DynamicQuery>, judge: Judge) -> Self {
+        Self { function, state: State::new(dynamic), judge, signature: PhantomData }
+    }
+}
+
+impl<Signature, F: Function<Signature>, Judge> System for FunctionSystem<Signature, F, Judge>
+where
+    Judge: Fn(F::Output) -> Outcome + Send,
+{
+    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        visit(&mut self.state);
+    }
+
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
+        // SAFETY: the caller's promise.
+        let params = unsafe { F::Params::fetch(&mut self.state, context) }.map_err(not_run)?;
+        let outcome = (self.judge)(self.function.call(params));
+        // SAFETY: the caller's promise.
+        unsafe { self.state.finish(context.cell) };
+        outcome.map_err(Failure::Returned)
+    }
+}
+
+#[cold]
+pub fn not_run(error: ecs_core::WorldError) -> Failure {
+    Failure::NotRun(error.to_string())
+}
