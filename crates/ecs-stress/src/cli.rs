@@ -1,0 +1,104 @@
+//! The command line.
+
+use crate::count;
+use crate::scenario::{self, Kind};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Parser, ValueEnum};
+use ecs_runtime::Executor;
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// An entity's index has 32 bits.
+pub const MAX_ENTITIES: usize = 4_000_000_000;
+/// Each frame's time is kept. This is 19 days of play.
+const MAX_TICKS: usize = 100_000_000;
+const MAX_THREADS: usize = 1024;
+
+/// Runs a simulation, and reports its frame times against 60 FPS, its memory and its checksum
+#[derive(Parser)]
+#[command(version, allow_negative_numbers = true)]
+#[command(after_help = "Counts may be typed 100000, 100_000, 100,000, 100k or 1.5M.")]
+pub struct Options {
+    /// What to simulate
+    #[arg(default_value = scenario::ALL[0].name, value_parser = scenarios(), ignore_case = true)]
+    pub scenario: &'static Kind,
+
+    /// How many entities to start with [default: set by the scenario]
+    #[arg(long, value_name = "N", value_parser = count::up_to(MAX_ENTITIES))]
+    entities: Option<usize>,
+
+    /// How many ticks to run, back to back
+    #[arg(long, value_name = "N", default_value = "600", value_parser = count::up_to(MAX_TICKS))]
+    pub ticks: usize,
+
+    /// How many threads may work [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count::up_to(MAX_THREADS))]
+    pub threads: Option<usize>,
+
+    /// Decides the starting state
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count::parse)]
+    pub seed: u64,
+
+    /// How the schedule uses the threads
+    #[arg(long, value_name = "E", default_value = "adaptive", ignore_case = true)]
+    pub executor: ExecutorName,
+
+    /// Print one JSON object in place of the text
+    #[arg(long)]
+    pub json: bool,
+
+    /// Draw the frame times
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+
+    /// Search for the most entities that hold 60 FPS at p99
+    #[arg(long, conflicts_with = "entities")]
+    pub find_max: bool,
+}
+
+impl Options {
+    /// The count that was asked for, or the scenario's own.
+    pub fn entities(&self) -> usize {
+        self.entities.unwrap_or(self.scenario.default_entities)
+    }
+}
+
+/// An [`Executor`], as it is typed and reported.
+#[derive(Clone, Copy, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExecutorName {
+    /// Threads where they pay
+    Adaptive,
+    /// The calling thread alone
+    Serial,
+    /// Threads always
+    Parallel,
+}
+
+impl From<ExecutorName> for Executor {
+    fn from(name: ExecutorName) -> Self {
+        match name {
+            ExecutorName::Adaptive => Self::Adaptive,
+            ExecutorName::Serial => Self::Serial,
+            ExecutorName::Parallel => Self::Parallel,
+        }
+    }
+}
+
+fn scenarios() -> impl TypedValueParser<Value = &'static Kind> {
+    let describe = |kind: &Kind| {
+        let entities = count::grouped(kind.default_entities as u64);
+        PossibleValue::new(kind.name).help(format!("{} ({entities} entities)", kind.about))
+    };
+    PossibleValuesParser::new(scenario::ALL.iter().map(describe))
+        .map(|name| scenario::ALL.iter().find(|kind| kind.name.eq_ignore_ascii_case(&name)).expect("it was listed"))
+}
+
+/// Clap's message and its spelling suggestion, without the usage.
+pub fn explain(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let mut paragraphs = text.trim_start_matches("error: ").split("\n\n");
+    let cause = paragraphs.next().unwrap_or_default().trim();
+    let tip = paragraphs.flat_map(str::lines).find(|line| line.contains("similar"));
+    format!("{cause}; {}", tip.map_or("see --help", |tip| tip.trim().trim_start_matches("tip: ")))
+}

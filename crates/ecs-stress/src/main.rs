@@ -1,0 +1,64 @@
+//! A load tester: runs a simulation of any size, and reports its frame times, memory and checksum.
+
+#![forbid(unsafe_code)]
+
+mod cli;
+mod count;
+mod files;
+mod frames;
+mod memory;
+mod plot;
+mod report;
+mod run;
+mod scenario;
+mod search;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use cli::Options;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let options = match Options::try_parse() {
+        Ok(options) => options,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => return fail(&cli::explain(&error), 2),
+    };
+    match stress(&options) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(&format!("{error:#}"), 1),
+    }
+}
+
+fn stress(options: &Options) -> Result<()> {
+    files::check(options)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
+    pool.build_global().context("can't start the threads; lower --threads")?;
+
+    let (report, simulation) = if options.find_max {
+        (search::find_max(options)?, None)
+    } else {
+        let mut simulation = run::Simulation::start(options, options.entities())?;
+        (simulation.measure(options)?, Some(simulation))
+    };
+
+    // The figures come first, so that a full disk doesn't lose them.
+    let text = if options.json { serde_json::to_string(&report)? } else { report.to_string() };
+    let printed = writeln!(io::stdout(), "{text}");
+    drop(simulation);
+    if let Some(path) = &options.plot {
+        std::fs::write(path, plot::Plot(&report).to_string()).with_context(|| files::cannot_write(path))?;
+    }
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("can't print the report"),
+        _ => Ok(()),
+    }
+}
+
+/// Prints the message as one line.
+fn fail(message: &str, code: u8) -> ExitCode {
+    let lines: Vec<_> = message.lines().map(str::trim).collect();
+    _ = writeln!(io::stderr(), "error: {}", lines.join(" "));
+    ExitCode::from(code)
+}

@@ -1,0 +1,73 @@
+//! How much memory a run may take, and how much it took.
+
+use crate::cli::{MAX_ENTITIES, Options};
+use crate::count::grouped;
+use anyhow::{Result, ensure};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// A frame's time is kept twice: in order, and sorted.
+const BYTES_PER_TICK: u64 = 2 * size_of::<f64>() as u64;
+
+/// Refuses a run that would be killed for lack of memory.
+pub fn check(options: &Options, entities: usize) -> Result<()> {
+    let (needed, free) = (needed(options, entities), free());
+    ensure!(
+        needed <= free,
+        "{} entities of {} for {} ticks need about {} of memory, and {} is free; lower --entities or --ticks",
+        grouped(entities as u64),
+        options.scenario.name,
+        grouped(options.ticks as u64),
+        in_units(needed),
+        in_units(free),
+    );
+    Ok(())
+}
+
+/// The most entities that pass [`check`], with a margin for what other programs take meanwhile.
+pub fn most_entities(options: &Options) -> usize {
+    let room = (free() / 10 * 9).saturating_sub(needed(options, 0));
+    (room / options.scenario.bytes_per_entity).min(MAX_ENTITIES as u64) as usize
+}
+
+fn needed(options: &Options, entities: usize) -> u64 {
+    entities as u64 * options.scenario.bytes_per_entity + options.ticks as u64 * BYTES_PER_TICK
+}
+
+/// The least of what the machine, the container and the address space have left.
+fn free() -> u64 {
+    let mut bytes = physically_free().unwrap_or(u64::MAX);
+    while !can_reserve(bytes) {
+        bytes = bytes / 8 * 7;
+    }
+    bytes
+}
+
+fn physically_free() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0)?;
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    Some(machine.min(container))
+}
+
+/// Reserving touches no page, so it is quick, and it fails where `ulimit -v` would fail the run.
+fn can_reserve(bytes: u64) -> bool {
+    let mut block = Vec::<u8>::new();
+    let is_reserved = usize::try_from(bytes).is_ok_and(|bytes| block.try_reserve_exact(bytes).is_ok());
+    std::hint::black_box(block);
+    is_reserved
+}
+
+/// The resident size of this process, where the system tells it.
+pub fn resident() -> Option<u64> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let memory = ProcessRefreshKind::nothing().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+    Some(system.process(id)?.memory())
+}
+
+/// The size in KiB, MiB, GiB or TiB.
+pub fn in_units(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).clamp(1, 4);
+    format!("{:.1} {}", bytes as f64 / 1024_f64.powi(power as i32), ["KiB", "MiB", "GiB", "TiB"][power as usize - 1])
+}

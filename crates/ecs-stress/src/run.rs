@@ -1,0 +1,97 @@
+//! Runs a scenario and times its frames.
+
+use crate::cli::Options;
+use crate::count::grouped;
+use crate::frames::{self, BUDGET_MS, Frames};
+use crate::memory;
+use crate::report::{Memory, Report, SystemTime};
+use crate::scenario::Scenario;
+use anyhow::{Context, Result};
+use ecs_runtime::{Runtime, raw};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::time::Instant;
+
+/// A scenario with its world.
+pub struct Simulation {
+    scenario: Box<dyn Scenario>,
+    runtime: Runtime,
+    entities: usize,
+}
+
+impl Simulation {
+    /// Builds a world of `entities`, if it fits in memory.
+    pub fn start(options: &Options, entities: usize) -> Result<Self> {
+        memory::check(options, entities)?;
+        let scenario = (options.scenario.create)();
+        let mut runtime = scenario.start(entities, options.seed)?;
+        runtime.set_executor(options.executor.into());
+        Ok(Self { scenario, runtime, entities })
+    }
+
+    /// Runs the ticks. A search stops as soon as p99 is sure to be over budget.
+    pub fn measure(&mut self, options: &Options) -> Result<Report> {
+        let progress = self.progress_bar(options);
+        let (mut times, mut systems) = (Vec::with_capacity(options.ticks), Vec::new());
+        let mut over_budget = 0;
+        for tick in 1..=options.ticks {
+            let start = Instant::now();
+            let result = self.scenario.frame(&mut self.runtime);
+            let time = start.elapsed().as_secs_f64() * 1e3;
+            result.and_then(|()| self.scenario.verify()).with_context(|| format!("tick {tick} failed"))?;
+
+            times.push(time);
+            self.add_timings(&mut systems);
+            progress.inc(1);
+            over_budget += usize::from(time > BUDGET_MS);
+            if options.find_max && over_budget > frames::allowed_over_budget(options.ticks) {
+                break;
+            }
+        }
+        systems.iter_mut().for_each(|system| system.mean_ms /= times.len() as f64);
+        self.report(options, Frames::new(times), systems)
+    }
+
+    /// It draws only if standard error is a terminal.
+    fn progress_bar(&self, options: &Options) -> ProgressBar {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} ticks, {eta} left");
+        ProgressBar::new(options.ticks as u64)
+            .with_style(style.expect("the template is valid"))
+            .with_message(format!("{}, {} entities", options.scenario.name, grouped(self.entities as u64)))
+            .with_finish(ProgressFinish::AndClear)
+    }
+
+    fn add_timings(&self, totals: &mut Vec<SystemTime>) {
+        for (place, (name, time)) in self.runtime.tick_schedule().timings().into_iter().enumerate() {
+            if place == totals.len() {
+                totals.push(SystemTime { name: name.into(), mean_ms: 0.0 });
+            }
+            totals[place].mean_ms += time.as_secs_f64() * 1e3;
+        }
+    }
+
+    fn report(&self, options: &Options, frames: Frames, systems: Vec<SystemTime>) -> Result<Report> {
+        let (world, stats) = (self.runtime.world(), self.runtime.world().stats());
+        Ok(Report {
+            scenario: options.scenario.name,
+            entities: self.entities,
+            ticks: frames.in_order.len(),
+            seed: Some(options.seed),
+            threads: rayon::current_num_threads(),
+            executor: options.executor,
+            instruction_set: raw::instruction_set(),
+            optimized: !cfg!(debug_assertions),
+            frames,
+            systems,
+            final_entities: stats.entities,
+            tables: stats.tables,
+            memory: Memory {
+                used_bytes: stats.bytes_used as u64,
+                held_bytes: (stats.bytes_held + stats.lookup_bytes) as u64,
+                process_bytes: memory::resident(),
+            },
+            counters: self.scenario.counters(world),
+            checksum: format!("{:016x}", self.scenario.checksum(world)?),
+            search: None,
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Bodies that move in a box, which the synthetic scenarios share.
+
+use ecs_runtime::prelude::*;
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// The box reaches this far from the origin along each axis.
+pub const REACH: f32 = 100.0;
+const TOP_SPEED: f32 = 40.0;
+
+/// In metres.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub struct Position(pub [f32; 3]);
+
+/// In metres a second.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub struct Velocity(pub [f32; 3]);
+
+/// A body somewhere in the box.
+pub fn random_body(rng: &mut Rng) -> (Position, Velocity) {
+    // Only integers are drawn, so a seed gives the same floats on every platform.
+    let mut within = |limit: f32| [(); 3].map(|()| f32::from(rng.i16(..)) / 32768.0 * limit);
+    (Position(within(REACH)), Velocity(within(TOP_SPEED)))
+}
+
+/// Moves a body by one tick.
+pub fn movement(position: &mut Position, velocity: &Velocity, time: Res<Time>) {
+    for axis in 0..3 {
+        position.0[axis] += velocity.0[axis] * time.delta_secs();
+    }
+}
+
+/// Hashes each body's id, position and velocity, in row order.
+pub fn checksum(world: &World) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for (entity, position, velocity) in world.query::<(Entity, &Position, &Velocity)>() {
+        (entity, position.0.map(f32::to_bits), velocity.0.map(f32::to_bits)).hash(&mut hasher);
+    }
+    hasher.finish()
+}
