@@ -97,12 +97,12 @@ pub fn light_systems() -> Systems {
     (each(gravity), each(movement), each(confine), each(wear), each(revive)).into_systems()
 }
 
-/// One system that computes far more than it reads.
+/// Four systems that compute far more than they read.
 pub fn heavy_systems() -> Systems {
     let think = |health: &mut Health, position: &Position| {
-        health.0 = (0..100).fold(health.0, |value, _| (value + position.0[0]).sqrt() + 1.0);
+        health.0 = (0..24).fold(health.0, |value, _| (value + position.0[0]).sqrt() + 1.0);
     };
-    each(think).into_systems()
+    (each(think), each(think), each(think), each(think)).into_systems()
 }
 
 /// A schedule of `systems` on `executor`.
