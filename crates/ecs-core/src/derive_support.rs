@@ -2,8 +2,8 @@
 
 pub use crate::bundle::PartVisitor;
 pub use crate::component::sealed::{DerivedIndex, Relation};
-pub use crate::query::{Run, Term};
-pub use crate::storage::{Storage, Table};
+pub use crate::query::{Columns, Run, Term};
+pub use crate::storage::Storage;
 
 use crate::{Component, ComponentOptions, ResourceOptions};
 use core::fmt::Debug;

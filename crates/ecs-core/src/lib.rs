@@ -43,6 +43,8 @@ mod builtin;
 mod bundle;
 mod component;
 mod entity;
+#[cfg(feature = "serde")]
+mod entity_serde;
 mod error;
 mod events;
 mod index;

@@ -100,13 +100,8 @@ fn implement(
             }
 
             #[inline(always)]
-            fn matches(__ids: &Self::Ids, __table: &#ecs::__private::Table) -> ::core::primitive::bool {
-                #as_data::matches(__ids, __table)
-            }
-
-            #[inline(always)]
-            unsafe fn open(__ids: &Self::Ids, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
-                unsafe { #as_data::open(__ids, __run) }
+            unsafe fn open(__columns: &#ecs::__private::Columns<Self>, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
+                unsafe { #as_data::open(__columns, __run) }
             }
 
             #[inline(always)]

@@ -1,6 +1,7 @@
 use super::data::{Mode, QueryData, ReadOnlyQueryData, assert_no_alias};
 use super::filter::QueryFilter;
-use super::runs::{Ids, Scope};
+use super::matcher::{Columns, Matcher};
+use super::runs::Scope;
 use super::{Access, ColumnBorrows, Query};
 use crate::storage::{ComponentId, Storage};
 use alloc::vec::Vec;
@@ -9,7 +10,8 @@ use core::fmt;
 /// The tables that a query matches, kept between runs. It notices new tables, a restore, and
 /// another world by itself. [`WorldCell`](crate::raw::WorldCell) turns it into a [`Query`].
 pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
-    ids: Option<Ids<D, F>>,
+    matcher: Option<Matcher<'static, D, F>>,
+    listed: Vec<(u32, Columns<D>)>,
     tables: Vec<u32>,
     /// How many tables were looked at, and the serial of the last.
     seen: usize,
@@ -19,7 +21,7 @@ pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
 impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     /// A cache that has seen no world.
     pub const fn new() -> Self {
-        Self { ids: None, tables: Vec::new(), seen: 0, layout: u64::MAX }
+        Self { matcher: None, listed: Vec::new(), tables: Vec::new(), seen: 0, layout: u64::MAX }
     }
 
     /// What the query borrows.
@@ -44,11 +46,14 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
         let tables = storage.tables();
         if tables.get(self.seen.wrapping_sub(1)).is_none_or(|last_seen| last_seen.serial != self.layout) {
             self.seen = 0;
-            self.tables.clear();
+            self.listed.clear();
         }
-        let ids = self.ids.insert(Ids::new(storage));
-        self.tables
-            .extend((0..).zip(tables).skip(self.seen).filter(|(_, table)| ids.matches(table)).map(|(index, _)| index));
+        let matcher = self.matcher.insert(Matcher::new(storage));
+        let known = self.listed.len();
+        let unseen = (0..).zip(tables).skip(self.seen);
+        self.listed.extend(unseen.filter_map(|(index, table)| Some((index, matcher.columns(table)?))));
+        self.tables.truncate(known);
+        self.tables.extend(self.listed[known..].iter().map(|&(index, _)| index));
         (self.seen, self.layout) = (tables.len(), storage.layout());
     }
 
@@ -65,7 +70,9 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
         // SAFETY: no storage has the initial layout, so `catch_up` has run. An equal layout means the
         // same tables, and an id that has changed its meaning since is in none of them.
         unsafe {
-            Query::new(Scope { storage, tables: Some(&self.tables), since, now }, self.ids.unwrap_unchecked().cast())
+            let mut matcher: Matcher<'w, E, F> = self.matcher.unwrap_unchecked().cast();
+            matcher.listed = Some(&self.listed);
+            Query::new(Scope { storage, since, now }, matcher)
         }
     }
 

@@ -1,6 +1,7 @@
 //! What a query yields.
 
 use super::Mut;
+use super::matcher::{Columns, IdTree, Optional};
 use crate::component::{Component, assert_writable};
 use crate::storage::{ComponentId, Storage, Table, Writer};
 use crate::{Disabled, Entity};
@@ -52,7 +53,7 @@ pub unsafe trait QueryData {
     type Read<'w, 's>: ReadOnlyQueryData<Ids = Self::Ids>;
 
     #[doc(hidden)]
-    type Ids: Copy + Send + Sync + 'static;
+    type Ids: IdTree;
     #[doc(hidden)]
     type Cursor: Copy;
 
@@ -60,13 +61,11 @@ pub unsafe trait QueryData {
     fn terms(is_optional: bool, visit: &mut impl FnMut(Term));
     #[doc(hidden)]
     fn ids(storage: &Storage) -> Self::Ids;
-    #[doc(hidden)]
-    fn matches(ids: &Self::Ids, table: &Table) -> bool;
 
     /// # Safety
-    /// The table matches, `ids` are its world's, and the caller has the access in `terms` to the run.
+    /// `columns` are those of the run's table, and the caller has the access in `terms` to the run.
     #[doc(hidden)]
-    unsafe fn open(ids: &Self::Ids, run: &Run<'_>) -> Self::Cursor;
+    unsafe fn open(columns: &Columns<Self>, run: &Run<'_>) -> Self::Cursor;
 
     /// # Safety
     /// `row` is in the opened run, is fetched once if written, and stays borrowed while the result lives.
@@ -155,11 +154,6 @@ macro_rules! one_component {
         fn ids(storage: &Storage) -> ComponentId {
             storage.registry().id_of::<T>()
         }
-
-        #[inline(always)]
-        fn matches(id: &ComponentId, table: &Table) -> bool {
-            table.has(*id)
-        }
     };
 }
 
@@ -192,9 +186,9 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
     by_reference!(from_raw_parts);
 
     #[inline(always)]
-    unsafe fn open(id: &ComponentId, run: &Run<'_>) -> *const T {
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> *const T {
         // SAFETY: the table matches, and the run is in it.
-        unsafe { run.table.read(run.chunk, run.table.column_of_unchecked(*id)).cast() }
+        unsafe { run.table.read(run.chunk, column.into()).cast() }
     }
 }
 
@@ -213,10 +207,10 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     by_reference!(from_raw_parts_mut mut);
 
     #[inline(always)]
-    unsafe fn open(id: &ComponentId, run: &Run<'_>) -> *mut T {
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> *mut T {
         assert_writable::<T>();
         // SAFETY: the table matches, and the caller may write the run.
-        unsafe { run.table.write(run.chunk, run.table.column_of_unchecked(*id), run.rows.clone(), run.writer).cast() }
+        unsafe { run.table.write(run.chunk, column.into(), run.rows.clone(), run.writer).cast() }
     }
 }
 
@@ -232,11 +226,10 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     one_component!(Write);
 
     #[inline(always)]
-    unsafe fn open(id: &ComponentId, run: &Run<'_>) -> Self::Cursor {
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
         assert_writable::<T>();
         // SAFETY: the table matches, and the caller may write the run.
-        let (page, stamps) =
-            unsafe { run.table.write_unmarked(run.chunk, run.table.column_of_unchecked(*id), run.writer) };
+        let (page, stamps) = unsafe { run.table.write_unmarked(run.chunk, column.into(), run.writer) };
         (page.cast(), stamps, run.writer.now)
     }
 
@@ -275,12 +268,7 @@ unsafe impl QueryData for Entity {
     fn ids(_storage: &Storage) {}
 
     #[inline(always)]
-    fn matches(_ids: &(), _table: &Table) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    unsafe fn open(_ids: &(), run: &Run<'_>) -> *const Entity {
+    unsafe fn open(_columns: &(), run: &Run<'_>) -> *const Entity {
         // SAFETY: the run is in the table, and column 0 holds the ids.
         unsafe { run.table.read(run.chunk, 0).cast() }
     }
@@ -307,7 +295,7 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     type Slice<'w> = Option<D::Slice<'w>>;
     type At<'w> = Option<D::At<'w>>;
     type Read<'w, 's> = Option<D::Read<'w, 's>>;
-    type Ids = D::Ids;
+    type Ids = Optional<D::Ids>;
     type Cursor = Option<D::Cursor>;
 
     #[inline(always)]
@@ -316,19 +304,14 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     }
 
     #[inline(always)]
-    fn ids(storage: &Storage) -> D::Ids {
-        D::ids(storage)
+    fn ids(storage: &Storage) -> Self::Ids {
+        Optional(D::ids(storage))
     }
 
     #[inline(always)]
-    fn matches(_ids: &D::Ids, _table: &Table) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    unsafe fn open(ids: &D::Ids, run: &Run<'_>) -> Self::Cursor {
-        // SAFETY: the table matches; the rest is the caller's promise.
-        if D::matches(ids, run.table) { Some(unsafe { D::open(ids, run) }) } else { None }
+    unsafe fn open(columns: &Columns<Self>, run: &Run<'_>) -> Self::Cursor {
+        // SAFETY: the caller's promise.
+        Some(unsafe { D::open(columns.as_ref()?, run) })
     }
 
     #[inline(always)]
@@ -357,7 +340,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Slice<'w> = bool;
     type At<'w> = Self;
     type Read<'w, 's> = Self;
-    type Ids = ComponentId;
+    type Ids = Optional<ComponentId>;
     type Cursor = bool;
 
     #[inline(always)]
@@ -366,18 +349,13 @@ unsafe impl<T: Component> QueryData for Has<T> {
     }
 
     #[inline(always)]
-    fn ids(storage: &Storage) -> ComponentId {
-        storage.registry().id_of::<T>()
+    fn ids(storage: &Storage) -> Self::Ids {
+        Optional(storage.registry().id_of::<T>())
     }
 
     #[inline(always)]
-    fn matches(_id: &ComponentId, _table: &Table) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    unsafe fn open(id: &ComponentId, run: &Run<'_>) -> bool {
-        run.table.has(*id)
+    unsafe fn open(column: &Option<u16>, _run: &Run<'_>) -> bool {
+        column.is_some()
     }
 
     #[inline(always)]
@@ -416,15 +394,11 @@ macro_rules! tuple_data {
                 ($($part::ids(storage),)*)
             }
 
-            #[inline(always)]
-            fn matches(ids: &Self::Ids, table: &Table) -> bool {
-                true $(&& $part::matches(&ids.$index, table))*
-            }
 
             #[inline(always)]
-            unsafe fn open(ids: &Self::Ids, run: &Run<'_>) -> Self::Cursor {
+            unsafe fn open(columns: &Columns<Self>, run: &Run<'_>) -> Self::Cursor {
                 // SAFETY: the caller's promise covers every part.
-                unsafe { ($($part::open(&ids.$index, run),)*) }
+                unsafe { ($($part::open(&columns.$index, run),)*) }
             }
 
             #[inline(always)]

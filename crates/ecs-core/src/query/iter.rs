@@ -1,6 +1,7 @@
 use super::data::{QueryData, ReadOnlyQueryData};
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::runs::Runs;
+use super::span::Span;
 use crate::simd;
 use core::fmt;
 use core::iter::FusedIterator;
@@ -32,11 +33,23 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         Self { runs, cursor: MaybeUninit::uninit(), rows: 0..0 }
     }
 
+    /// Unless `D` is read-only, only one of the two may be used.
+    #[inline(always)]
+    fn duplicate(&self) -> Self {
+        Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
+    }
+
+    /// Narrows an iterator that hasn't begun.
+    #[inline(always)]
+    pub(super) fn narrow(&mut self, span: Span) {
+        self.runs.narrow(span);
+    }
+
     #[inline(always)]
     fn open_next_run(&mut self) -> Option<()> {
-        let run = self.runs.next()?;
+        let (run, columns) = self.runs.next()?;
         // SAFETY: the run's table matches, and the access was promised to `new`.
-        self.cursor.write(unsafe { D::open(&self.runs.ids.data, &run) });
+        self.cursor.write(unsafe { D::open(&columns, &run) });
         self.rows = run.rows;
         Some(())
     }
@@ -57,12 +70,14 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
         Some(unsafe { D::item(self.cursor.assume_init_ref(), row) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, mut fold: Fold) -> B {
+        // Borrowed, or each version would get a copy of it.
+        let this = &self;
         simd::dispatch(
             #[inline(always)]
             move || {
-                let (mut iter, mut folded) = (self, init);
+                let (mut iter, mut folded) = (this.duplicate(), init);
                 if iter.rows.is_empty() && iter.open_next_run().is_none() {
                     return folded;
                 }
@@ -92,7 +107,7 @@ impl<D: QueryData, F: QueryFilter> FusedIterator for QueryIter<'_, D, F> {}
 
 impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for QueryIter<'_, D, F> {
     fn clone(&self) -> Self {
-        Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
+        self.duplicate()
     }
 }
 
@@ -120,9 +135,9 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let run = self.0.next()?;
+        let (run, columns) = self.0.next()?;
         // SAFETY: the run's table matches, runs don't overlap, and the access was promised to `new`.
-        Some(unsafe { D::slice(&D::open(&self.0.ids.data, &run), run.rows) })
+        Some(unsafe { D::slice(&D::open(&columns, &run), run.rows) })
     }
 
     #[inline]

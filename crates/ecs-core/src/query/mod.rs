@@ -7,6 +7,7 @@ mod data;
 mod dynamic;
 mod filter;
 mod iter;
+mod matcher;
 mod mutation;
 mod runs;
 mod span;
@@ -20,8 +21,10 @@ pub use data::{Has, QueryData, ReadOnlyQueryData, Run, Term};
 pub use dynamic::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm};
 pub use filter::{Added, ArchetypeFilter, Changed, Or, QueryFilter, With, Without};
 pub use iter::{QueryChunks, QueryIter};
+pub use matcher::Columns;
+pub(crate) use matcher::Matcher;
 pub use mutation::Mut;
-pub(crate) use runs::{Ids, Scope};
+pub(crate) use runs::Scope;
 pub use span::Span;
 pub(crate) use span::cut;
 
@@ -58,51 +61,51 @@ use runs::Runs;
 /// ```
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     scope: Scope<'w>,
-    ids: Ids<D, F>,
+    matcher: Matcher<'w, D, F>,
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
-    /// `ids` and `scope.tables` are right for the storage, `D` doesn't alias, and the caller has the
+    /// `matcher` is right for the storage, `D` doesn't alias, and the caller has the
     /// access of `D` and `F` for `'w`, to disabled entities too.
     #[inline(always)]
-    pub(crate) unsafe fn new(scope: Scope<'w>, ids: Ids<D, F>) -> Self {
-        Self { scope, ids }
+    pub(crate) unsafe fn new(scope: Scope<'w>, matcher: Matcher<'w, D, F>) -> Self {
+        Self { scope, matcher }
     }
 
     #[inline]
-    pub(crate) fn reading(scope: Scope<'w>) -> Self
+    pub(crate) fn reading(storage: &'w Storage) -> Self
     where
         D: ReadOnlyQueryData,
     {
         // Whoever writes through a shared storage rules out other readers.
-        Self { scope: Scope { tables: None, ..scope }, ids: Ids::new(scope.storage) }
+        Self { scope: Scope::passing(storage), matcher: Matcher::new(storage) }
     }
 
     #[inline]
     pub(crate) fn writing(storage: &'w mut Storage) -> Self {
         assert_no_alias::<D>();
-        Self { scope: Scope::passing(storage), ids: Ids::new(storage) }
+        Self { scope: Scope::passing(storage), matcher: Matcher::new(storage) }
     }
 
     /// Narrows the query. If `G` is the first to name [`Disabled`](crate::Disabled), disabled
     /// entities are no longer skipped.
     #[inline]
     pub fn filter<G: ArchetypeFilter>(self) -> Query<'w, D, F::And<G>> {
-        Query { scope: Scope { tables: None, ..self.scope }, ids: Ids::new(self.scope.storage) }
+        Query { scope: self.scope, matcher: Matcher::new(self.scope.storage) }
     }
 
     /// The same query for a shorter time, to pass by value.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query { scope: self.scope, ids: self.ids }
+        Query { scope: self.scope, matcher: self.matcher }
     }
 
     /// The walk over the rows as `E`, which is `D` with other lifetimes or without its writes.
     #[inline(always)]
     fn runs<E: QueryData<Ids = D::Ids>>(&self) -> Runs<'w, E, F> {
         // SAFETY: promised to `new`; callers keep the query borrowed if it writes what `F` watches.
-        unsafe { Runs::new(self.scope, self.ids.cast()) }
+        unsafe { Runs::new(self.scope, self.matcher.cast()) }
     }
 
     /// Reads each row.
@@ -149,15 +152,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// The caller has `E`'s access for as long as the items live.
     unsafe fn split_as<E: QueryData<Ids = D::Ids>>(&self, pieces: usize) -> Vec<QueryIter<'w, E, F>> {
         let (tables, mut spans) = (self.scope.storage.tables(), Vec::new());
-        match self.scope.tables {
-            Some(listed) => cut(listed.iter().map(|&index| (index, &tables[index as usize])), pieces, &mut spans),
-            None => cut((0..).zip(tables).filter(|(_, table)| self.ids.matches(table)), pieces, &mut spans),
+        match self.matcher.listed {
+            Some(listed) => cut(listed.iter().map(|&(index, _)| (index, &tables[index as usize])), pieces, &mut spans),
+            None => cut((0..).zip(tables).filter(|(_, table)| self.matcher.matches(table)), pieces, &mut spans),
         }
-        let query = Query::<E, F> { scope: self.scope, ids: self.ids.cast() };
+        let query = Query::<E, F> { scope: self.scope, matcher: self.matcher.cast() };
         // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
         unsafe {
             query.prepare_cuts(&spans);
-            spans.into_iter().map(|span| QueryIter::new(query.runs().within(span))).collect()
+            spans.into_iter().map(|span| query.rows_in(span)).collect()
         }
     }
 
@@ -169,20 +172,28 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         for Span { first, .. } in spans {
             let Some(table) = self.scope.storage.tables().get(first.table as usize) else { continue };
             let (chunk, offset) = table.split_row(first.row as usize);
-            if offset != 0 && (first.row as usize) < table.len() && self.ids.matches(table) {
+            if offset != 0
+                && (first.row as usize) < table.len()
+                && let Some(columns) = self.matcher.columns(table)
+            {
                 // SAFETY: the table matches, and the chunk exists.
-                unsafe { D::open(&self.ids.data, &Run { table, chunk, rows: 0..0, writer: self.scope.writer() }) };
+                unsafe { D::open(&columns, &Run { table, chunk, rows: 0..0, writer: self.scope.writer() }) };
             }
         }
     }
 
     /// # Safety
+    /// The caller has `E`'s access to the span while the items live.
     /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run if they
     /// are on other threads.
-    #[inline]
-    pub(crate) unsafe fn into_span(self, span: Span) -> QueryIter<'w, D::At<'w>, F> {
-        // SAFETY: the query is consumed.
-        unsafe { QueryIter::new(if span == Span::ALL { self.runs() } else { self.runs().within(span) }) }
+    #[inline(always)]
+    pub(crate) unsafe fn rows_in<E: QueryData<Ids = D::Ids>>(&self, span: Span) -> QueryIter<'w, E, F> {
+        // SAFETY: the caller's promise.
+        let mut rows = unsafe { QueryIter::new(self.runs()) };
+        if span != Span::ALL {
+            rows.narrow(span);
+        }
+        rows
     }
 
     /// How many rows match.
@@ -202,17 +213,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn locate(&self, entity: Entity) -> Option<Run<'w>> {
+    fn locate(&self, entity: Entity) -> Option<(Run<'w>, Columns<D>)> {
         let (table, row): (&Table, usize) = self.scope.storage.find(entity)?;
+        let columns = self.matcher.columns(table)?;
         let (chunk, offset) = table.split_row(row);
         let block = Block { table, chunk, rows: offset..offset + 1, since: self.scope.since };
         // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
-        let passes = self.ids.matches(table) && (!F::PER_ROW || unsafe { F::mask(&self.ids.filter, &block) } & 1 == 1);
-        passes.then(|| Run { table, chunk, rows: block.rows, writer: self.scope.writer() })
+        let passes = !F::PER_ROW || unsafe { F::mask(&self.matcher.filter, &block) } & 1 == 1;
+        passes.then(|| (Run { table, chunk, rows: block.rows, writer: self.scope.writer() }, columns))
     }
 
     #[inline(always)]
-    fn locate_or_explain(&self, entity: Entity) -> Result<Run<'w>> {
+    fn locate_or_explain(&self, entity: Entity) -> Result<(Run<'w>, Columns<D>)> {
         match self.locate(entity) {
             Some(run) => Ok(run),
             None if self.scope.storage.find(entity).is_none() => Err(WorldError::NoSuchEntity(entity)),
@@ -223,9 +235,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     /// `run` is one row that the query matches, and the caller has `E`'s access to it while the item lives.
     #[inline(always)]
-    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, run: &Run<'_>) -> E::Item {
+    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, (run, columns): &(Run<'_>, Columns<D>)) -> E::Item {
         // SAFETY: the caller's promise.
-        unsafe { E::item(&E::open(&self.ids.data, run), run.rows.start) }
+        unsafe { E::item(&E::open(columns, run), run.rows.start) }
     }
 
     /// Reads the row of `entity`.
@@ -258,10 +270,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(runs.map(|run| unsafe { self.fetch::<D::At<'_>>(&run.expect("filled above")) }))
     }
 
-    fn locate_single(&self) -> Result<Run<'w>> {
+    fn locate_single(&self) -> Result<(Run<'w>, Columns<D>)> {
         let mut runs = self.runs::<D>();
         match (runs.next(), runs.next()) {
-            (Some(run), None) if run.rows.len() == 1 => Ok(run),
+            (Some(only), None) if only.0.rows.len() == 1 => Ok(only),
             _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),
         }
     }

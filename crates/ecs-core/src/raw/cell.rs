@@ -150,7 +150,7 @@ impl<'w> WorldCell<'w> {
     /// # Safety
     /// As for [`query`](Self::query), except that conflicting queries may be using other spans of
     /// the same cut, if `prepare_spans` was called for each query first.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn rows<D: QueryData, F: QueryFilter>(
         self,
         cache: &'w QueryCache<D, F>,
@@ -158,7 +158,7 @@ impl<'w> WorldCell<'w> {
         stamps: Stamps,
     ) -> QueryIter<'w, D::At<'w>, F> {
         // SAFETY: the caller's promise.
-        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).into_span(span) }
+        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).rows_in(span) }
     }
 
     /// The chunks of a dynamic query.

@@ -53,8 +53,8 @@ impl Table {
     /// Unshares what removing `row` will write.
     #[inline(always)]
     pub(super) fn prepare_removal(&mut self, row: u32) {
-        self.unshare_chunk(self.split_row(row as usize).0);
-        self.unshare_chunk(self.split_row(self.len() - 1).0);
+        self.unshare_chunk_of(row as usize);
+        self.unshare_chunk_of(self.len() - 1);
     }
 
     /// Takes `row` out by moving the last row into its place. Values that need dropping end up just
@@ -112,7 +112,7 @@ impl Table {
             (entity, moved)
         };
         to.len += 1;
-        if to.gates() & WATCHED != 0 {
+        if *to.gates.get_mut() & WATCHED != 0 {
             to.carry_stamps(self, row, transition, tracking);
         }
         self.finish_removal(row, moved, ids, tracking);
@@ -122,7 +122,7 @@ impl Table {
 
     #[inline(always)]
     fn finish_removal(&mut self, row: u32, moved: Entity, ids: &mut Ids, tracking: &Tracking) {
-        if self.gates() & WATCHED != 0 {
+        if *self.gates.get_mut() & WATCHED != 0 {
             self.move_last_stamps(row, tracking);
         }
         ids.set_row(moved, row);
@@ -167,7 +167,7 @@ impl Table {
         self.strips[strip].get_mut().marks.get_or_insert_default().set(offset, stamps, len);
     }
 
-    #[inline(never)]
+    #[cold]
     fn carry_stamps(&mut self, from: &Table, row: u32, transition: &Transition, tracking: &Tracking) {
         for kept in &*transition.kept {
             if tracking.is_watched(self.columns[usize::from(kept.to)].id) {
@@ -176,7 +176,7 @@ impl Table {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn move_last_stamps(&mut self, row: u32, tracking: &Tracking) {
         for column in 1..self.width() {
             if tracking.is_watched(self.columns[column].id) {
@@ -188,12 +188,12 @@ impl Table {
     /// Marks what `transition` has written into `rows`.
     #[inline(always)]
     pub(super) fn stamp_written(&mut self, rows: core::ops::Range<u32>, transition: &Transition, tracking: &Tracking) {
-        if self.gates() & WATCHED != 0 {
+        if *self.gates.get_mut() & WATCHED != 0 {
             self.stamp_watched(rows, transition, tracking);
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn stamp_watched(&mut self, rows: core::ops::Range<u32>, transition: &Transition, tracking: &Tracking) {
         let now = tracking.now();
         for written in transition.written.iter().filter(|written| tracking.is_watched(written.id)) {

@@ -98,11 +98,19 @@ impl<T: Plain> Paged<T> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, index: u32) -> &mut T {
-        &mut self.run_mut(index, 1)[0]
+        let (page, offset) = (index as usize / PAGE_LEN, index as usize % PAGE_LEN);
+        match self.0.get(page).filter(|page| page.is_writable(offset + 1)) {
+            // SAFETY: this is the sole holder of a page that long, and it is borrowed mutably.
+            Some(page) => unsafe { &mut *page.as_ptr().add(offset) },
+            None => {
+                core::hint::cold_path();
+                &mut self.run_mut(index, 1)[0]
+            }
+        }
     }
 
     /// `most` values from `index` on, or fewer where the page ends.
-    #[inline(always)]
+    #[inline(never)]
     pub fn run_mut(&mut self, index: u32, most: usize) -> &mut [T] {
         let (page, offset) = (index as usize / PAGE_LEN, index as usize % PAGE_LEN);
         if page >= self.0.len() {

@@ -176,15 +176,6 @@ impl Table {
         self.column_of.get(id.0 as usize).map(|&column| usize::from(column)).filter(|&column| column != 0)
     }
 
-    /// # Safety
-    /// The table has the component.
-    #[inline(always)]
-    pub(crate) unsafe fn column_of_unchecked(&self, id: ComponentId) -> usize {
-        debug_assert!(self.has(id));
-        // SAFETY: every component of the table has an entry.
-        usize::from(unsafe { *self.column_of.get_unchecked(id.0 as usize) })
-    }
-
     #[inline(always)]
     pub(crate) fn has(&self, id: ComponentId) -> bool {
         self.column_of(id).is_some()
@@ -257,6 +248,7 @@ impl Table {
         // SAFETY: the caller's promise, for both calls.
         unsafe {
             if self.gates() != 0 {
+                core::hint::cold_path();
                 self.pass_gates(chunk, column, rows, by.tracking, by.now);
             }
             self.read(chunk, column).cast_mut()
@@ -345,11 +337,11 @@ impl Table {
     /// free. Returns for how many.
     #[inline(always)]
     pub(super) fn reserve(&mut self, wanted: usize) -> usize {
-        let (chunk, offset) = self.split_row(self.len());
         if self.len == self.capacity {
             self.grow(wanted);
         }
-        self.unshare_chunk(chunk);
+        self.unshare_chunk_of(self.len());
+        let offset = self.split_row(self.len()).1;
         (self.capacity as usize - self.len()).min(self.chunk_rows() - offset)
     }
 
@@ -379,14 +371,15 @@ impl Table {
 
     /// Runs the user's `clone`, which may panic, so a change calls it before it alters anything.
     #[inline(always)]
-    pub(super) fn unshare_chunk(&mut self, chunk: usize) {
-        if self.gates() & SHARED != 0 {
-            self.unshare_pages(chunk);
+    pub(super) fn unshare_chunk_of(&mut self, row: usize) {
+        if *self.gates.get_mut() & SHARED != 0 {
+            self.unshare_pages(row);
         }
     }
 
-    #[inline(never)]
-    fn unshare_pages(&mut self, chunk: usize) {
+    #[cold]
+    fn unshare_pages(&mut self, row: usize) {
+        let chunk = self.split_row(row).0;
         (0..self.width()).for_each(|column| self.unshare_page(chunk, column));
     }
 
@@ -408,7 +401,7 @@ impl Table {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     pub(super) fn free_chunks_from(&mut self, first: usize) {
         debug_assert!(first >= self.chunk_count());
         let start = (first * self.width()).min(self.strips.len());

@@ -8,7 +8,7 @@ use super::hooks::Moment;
 use crate::bundle::{self, Bundle};
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::query::Ids;
+use crate::query::Matcher;
 use crate::storage::Transition;
 use crate::value::Staged;
 use crate::{ArchetypeFilter, Disabled, Entity, Has};
@@ -57,7 +57,7 @@ impl World {
     }
 
     fn matching_tables<F: ArchetypeFilter>(&self, with_disabled: bool) -> Vec<u32> {
-        let (enabled, all) = (Ids::<(), F>::new(&self.storage), Ids::<Has<Disabled>, F>::new(&self.storage));
+        let (enabled, all) = (Matcher::<(), F>::new(&self.storage), Matcher::<Has<Disabled>, F>::new(&self.storage));
         let tables = (0..).zip(self.storage.tables()).filter(|(_, table)| table.len() > 0);
         let matching =
             tables.filter(|(_, table)| if with_disabled { all.matches(table) } else { enabled.matches(table) });

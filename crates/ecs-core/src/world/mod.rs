@@ -27,7 +27,6 @@ use crate::component::assert_writable;
 use crate::error::Result;
 use crate::events::{Events, Removals};
 use crate::index::{Holders, Indexes};
-use crate::query::Scope;
 use crate::reader::Bookmarks;
 use crate::resources::Resources;
 use crate::storage::{Storage, unique_serial};
@@ -129,7 +128,7 @@ impl World {
     /// A query that reads `D`. It looks at every table; a [`QueryState`] remembers which ones match.
     #[inline]
     pub fn query<D: ReadOnlyQueryData>(&self) -> Query<'_, D> {
-        Query::reading(Scope::passing(&self.storage))
+        Query::reading(&self.storage)
     }
 
     /// A query that may write.

@@ -1,0 +1,94 @@
+//! Decides which tables a query matches, and where its columns are in them.
+
+use super::data::{QueryData, names_disabled};
+use super::filter::QueryFilter;
+use crate::storage::{ComponentId, Storage, Table};
+use core::marker::PhantomData;
+
+/// The ids of the components that some query data names, in its own shape.
+pub trait IdTree: Copy + Send + Sync + 'static {
+    /// Their columns in one table.
+    type Columns: Copy + Send + Sync + 'static;
+
+    /// `None` if the table lacks one that is required.
+    fn columns(&self, table: &Table) -> Option<Self::Columns>;
+}
+
+/// Where `D` is in one table.
+pub type Columns<D> = <<D as QueryData>::Ids as IdTree>::Columns;
+
+impl IdTree for ComponentId {
+    type Columns = u16;
+
+    #[inline(always)]
+    fn columns(&self, table: &Table) -> Option<u16> {
+        Some(table.column_of(*self)? as u16)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Optional<I>(pub(super) I);
+
+impl<I: IdTree> IdTree for Optional<I> {
+    type Columns = Option<I::Columns>;
+
+    #[inline(always)]
+    fn columns(&self, table: &Table) -> Option<Self::Columns> {
+        Some(self.0.columns(table))
+    }
+}
+
+macro_rules! tuple_ids {
+    ($($part:ident $index:tt)*) => {
+        impl<$($part: IdTree),*> IdTree for ($($part,)*) {
+            type Columns = ($($part::Columns,)*);
+
+            #[inline(always)]
+            fn columns(&self, _table: &Table) -> Option<Self::Columns> {
+                Some(($(self.$index.columns(_table)?,)*))
+            }
+        }
+    };
+}
+crate::for_tuples!(tuple_ids);
+
+/// A query's component ids in one world.
+pub(crate) struct Matcher<'w, D: QueryData, F: QueryFilter> {
+    data: D::Ids,
+    pub filter: F::Ids,
+    /// The matching tables in order, if they are known.
+    pub listed: Option<&'w [(u32, Columns<D>)]>,
+    types: PhantomData<fn() -> D>,
+}
+
+impl<D: QueryData, F: QueryFilter> Clone for Matcher<'_, D, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Copy for Matcher<'_, D, F> {}
+
+impl<'w, D: QueryData, F: QueryFilter> Matcher<'w, D, F> {
+    #[inline]
+    pub fn new(storage: &Storage) -> Self {
+        Self { data: D::ids(storage), filter: F::ids(storage), listed: None, types: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn cast<E: QueryData<Ids = D::Ids>>(self) -> Matcher<'w, E, F> {
+        Matcher { data: self.data, filter: self.filter, listed: self.listed, types: PhantomData }
+    }
+
+    /// `None` unless the table matches.
+    #[inline(always)]
+    pub fn columns(&self, table: &Table) -> Option<Columns<D>> {
+        let columns = self.data.columns(table)?;
+        let is_visible = !table.is_disabled || names_disabled::<D>() || F::names_disabled();
+        (is_visible && F::matches(&self.filter, table)).then_some(columns)
+    }
+
+    pub fn matches(&self, table: &Table) -> bool {
+        self.columns(table).is_some()
+    }
+}
