@@ -1,0 +1,27 @@
+//! The world through its public API. Tests named `pitfall_*` pin faults that are common in entity
+//! component systems.
+
+#[path = "../support/allocator.rs"]
+mod allocator;
+mod fixtures;
+mod ledger;
+
+mod bulk;
+mod changes;
+mod commands;
+mod components;
+mod derives;
+mod entities;
+mod hierarchy;
+mod hooks;
+mod indexes;
+mod keys;
+mod layouts;
+mod memory;
+mod queries;
+mod raw;
+mod relations;
+mod required;
+mod resources;
+mod snapshots;
+mod unwinding;

@@ -1,0 +1,133 @@
+//! What a world keeps, by the allocator's own count.
+
+use crate::allocator::{allocations, live_bytes};
+use crate::fixtures::*;
+use ecs_core::*;
+
+const MILLION: u32 = 1_000_000;
+
+#[test]
+fn pitfall_memory_kept_is_given_back_after_a_million_despawns() {
+    let routes: [(u32, fn(&mut World)); 4] = [
+        (MILLION, |world| world.clear()),
+        (MILLION, |world| _ = world.despawn_all::<()>()),
+        (MILLION, |world| rows(world).into_iter().for_each(|entity| world.despawn(entity).unwrap())),
+        (MILLION / 10, |world| {
+            _ = apply(world, |commands| (0..MILLION / 10).for_each(|at| commands.despawn(id(at, 1))))
+        }),
+    ];
+    for (count, despawn) in routes {
+        let (before, mut world) = (live_bytes(), World::new());
+        world.spawn_batch((0..count).map(|value| (A(value), B(value))));
+        assert!(world.stats().bytes_held >= 16 * count as usize);
+        despawn(&mut world);
+        world.shrink_to_fit();
+
+        let stats = world.stats();
+        assert_eq!((stats.entities, stats.chunks, stats.bytes_used), (0, 0, 0));
+        assert!(stats.bytes_held < 1_024 && stats.tables <= 1, "{stats:?}");
+        // The slots stay, to keep old ids dead.
+        assert!(stats.lookup_bytes < 17 * count as usize, "{stats:?}");
+        let unexplained = (live_bytes() - before) as usize - stats.lookup_bytes;
+        assert!(unexplained < 32 << 10, "{unexplained} bytes");
+    }
+}
+
+#[test]
+fn dropping_a_world_with_its_snapshots_frees_every_byte() {
+    let live_a_life = || {
+        let mut world = World::new();
+        world.on_add::<B>(|_, entity, commands| commands.spawn(ChildOf(entity)));
+        QueryState::<Entity, Changed<A>>::new().query(&mut world);
+        let entities = world.spawn_batch((0..MANY).map(|value| (A(value), Team(value % 100))));
+        world.write_event(String::from("event"));
+        world.insert_resource(Score(0));
+        let snapshot = world.snapshot().unwrap();
+        world.insert(entities[0], (B(0), WIDE)).unwrap();
+        world.insert_by_key(entities[1], &ComponentKey::named("name"), String::from("text")).unwrap();
+        world.insert_all::<()>(C(0)).unwrap();
+        world.fork().unwrap().clear();
+        world.restore(&snapshot);
+    };
+    // The hasher's seed is allocated once for the process.
+    live_a_life();
+    let before = live_bytes();
+    live_a_life();
+    assert_eq!(live_bytes(), before);
+}
+
+#[test]
+fn stats_count_rows_chunks_and_bytes() {
+    let (before, mut world) = (live_bytes(), World::new());
+    world.spawn_batch((0..MANY).map(|value| (A(value), B(value), Marker)));
+    let (stats, allocated) = (world.stats(), (live_bytes() - before) as usize);
+    assert_eq!((stats.entities, stats.bytes_used), (MANY as usize, 16 * MANY as usize));
+    assert_eq!(stats.chunks, world.query::<&A>().chunks().count());
+    let reported = stats.bytes_held + stats.lookup_bytes;
+    assert!(stats.bytes_held >= stats.bytes_used && reported.abs_diff(allocated) < allocated / 20, "{stats:?}");
+}
+
+#[test]
+fn a_thousand_small_tables_stay_small() {
+    let mut world = World::new();
+    let keys: Vec<_> = (0..10).map(|bit| ComponentKey::<u32>::named(bit.to_string())).collect();
+    for mix in 0..1_024 {
+        let entity = world.spawn(());
+        (0..10).filter(|bit| mix >> bit & 1 == 1).for_each(|bit| world.insert_by_key(entity, &keys[bit], 0).unwrap());
+    }
+    let stats = world.stats();
+    assert!(stats.tables >= 1_024 && stats.bytes_held < 1 << 20, "{stats:?}");
+}
+
+#[test]
+fn a_count_that_hovers_at_a_chunk_boundary_does_not_allocate() {
+    let mut world = World::new();
+    world.spawn_batch((0..8).map(|_| WIDE));
+    let mut hover = || {
+        let entity = world.spawn(WIDE);
+        world.despawn(entity).unwrap();
+    };
+    hover();
+    let before = allocations();
+    (0..10).for_each(|_| hover());
+    assert_eq!(allocations(), before);
+}
+
+#[test]
+fn a_command_buffer_does_not_keep_the_memory_of_a_spike() {
+    let (mut world, mut commands, before) = (World::new(), CommandBuffer::new(), live_bytes());
+    (0..100).for_each(|_| commands.insert(id(0, 1), WIDE));
+    commands.apply(&mut world);
+    commands.despawn(id(0, 1));
+    commands.apply(&mut world);
+    assert!(live_bytes() - before < 64 << 10);
+}
+
+#[test]
+fn sixty_snapshots_one_local_write_apart_take_under_half_a_world() {
+    #[derive(Component, Clone)]
+    #[component(clone)]
+    struct Word<const N: usize>(u64);
+
+    let (empty, mut world) = (live_bytes(), World::new());
+    let entities = world.spawn_batch((0..MILLION).map(|_| (Word::<0>(0), Word::<1>(0), Word::<2>(0), Word::<3>(0))));
+    let one_world = live_bytes() - empty - size_of_val(&entities[..]) as isize;
+    let before = live_bytes();
+    let snapshots = Vec::from_iter(entities.chunks(10_000).take(60).map(|neighbours| {
+        let snapshot = world.snapshot().unwrap();
+        neighbours.iter().step_by(100).for_each(|&entity| world.get_mut::<Word<0>>(entity).unwrap().0 += 1);
+        snapshot
+    }));
+    assert!(live_bytes() - before < one_world / 2, "{} bytes beside {one_world}", live_bytes() - before);
+    assert_eq!(snapshots[59].query::<&Word<0>>().iter().map(|word| word.0).sum::<u64>(), 5_900);
+}
+
+#[test]
+fn an_indexed_insert_after_a_snapshot_does_not_copy_the_whole_index() {
+    let (empty, mut world) = (live_bytes(), World::new());
+    let entity = world.spawn_batch((0..100_000).map(Team))[0];
+    let (one_world, _snapshot) = (live_bytes() - empty, world.snapshot().unwrap());
+    world.insert(entity, Team(7)).unwrap();
+    let copied = live_bytes() - empty - one_world;
+    assert!(copied < one_world / 10, "{copied} bytes of {one_world}");
+}

@@ -1,0 +1,282 @@
+//! User code that panics, at every call that every route makes to it.
+
+use crate::fixtures::*;
+use crate::ledger::{Fault, Tracked, alive};
+use ecs_core::raw::SpawnBatch;
+use ecs_core::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Component, Clone, Debug)]
+struct Second(#[expect(dead_code, reason = "it is only cloned and dropped")] Tracked);
+
+#[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
+#[component(indexed)]
+struct Name(Tracked);
+
+#[derive(Component, Clone, Debug)]
+#[require(Second = made(Second(Tracked::new(0))), Name = made(name(1)))]
+struct Needy;
+
+const KEYED: ComponentKey<Tracked> = ComponentKey::new("keyed");
+
+fn made<T>(value: T) -> T {
+    Fault::Make.may_strike();
+    value
+}
+
+fn name(value: u32) -> Name {
+    Name(Tracked::new(value))
+}
+
+fn pair(value: u32) -> (Tracked, Second) {
+    (Tracked::new(value), Second(Tracked::new(value)))
+}
+
+/// One entity of each kind. None is the last of its table, so that removing it moves another.
+#[derive(Clone, Copy)]
+struct Cast {
+    plain: Entity,
+    wide: Entity,
+    named: Entity,
+    parent: Entity,
+    keyed: Entity,
+}
+
+fn stage(world: &mut World) -> Cast {
+    let plain = world.spawn_batch((0..3).map(pair))[0];
+    let wide = world.spawn_batch((0..5).map(|value| (Tracked::new(value), WIDE)))[0];
+    let named = world.spawn_batch((0..3).map(|value| (Tracked::new(value), name(value % 2), Marker)))[0];
+    let parent = world.spawn_batch((0..2).map(|value| (Tracked::new(value), A(value))))[0];
+    let child = world.spawn((pair(0), name(0), ChildOf(parent)));
+    world.spawn((Tracked::new(1), ChildOf(child)));
+    world.spawn_batch([parent, parent, child].map(|target| (Tracked::new(2), Likes(target))));
+    let keyed = world.spawn_batch([B(0), B(1)]);
+    keyed.iter().for_each(|&entity| world.insert_by_key(entity, &KEYED, Tracked::new(0)).unwrap());
+    world.insert_resource(Tracked::new(0));
+    Cast { plain, wide, named, parent, keyed: keyed[0] }
+}
+
+type Route = fn(&mut World, Cast);
+
+const ROUTES: &[(&str, Route)] = &[
+    ("spawn", |world, _| _ = world.spawn(pair(9))),
+    ("spawn indexed", |world, _| _ = world.spawn((Tracked::new(9), name(0), Marker))),
+    ("spawn required", |world, _| _ = world.spawn((Tracked::new(9), Needy))),
+    ("spawn orphan", |world, _| _ = world.spawn((pair(9), name(0), ChildOf(id(99, 9))))),
+    ("spawn with a dead link", |world, _| _ = world.spawn((Tracked::new(9), Likes(id(99, 9))))),
+    ("batch", |world, _| _ = world.spawn_batch((0..6).map(|value| made(pair(value))))),
+    ("batch wide", |world, _| _ = world.spawn_batch((0..5).map(|value| made((Tracked::new(value), WIDE))))),
+    ("batch indexed", |world, _| _ = world.spawn_batch((0..3).map(|value| made(name(value))))),
+    ("raw batch", |world, cast| {
+        let mut batch = SpawnBatch::new();
+        batch.next_entity().add(Needy).add(ChildOf(cast.parent));
+        batch.next_entity().add(Tracked::new(9)).add(name(0)).add(Marker);
+        batch.spawn(world).unwrap();
+    }),
+    ("overwrite", |world, cast| world.insert(cast.plain, pair(9)).unwrap()),
+    ("overwrite and move", |world, cast| world.insert(cast.wide, pair(9)).unwrap()),
+    ("overwrite indexed", |world, cast| world.insert(cast.named, (name(1), Tracked::new(9))).unwrap()),
+    ("insert marker", |world, cast| world.insert(cast.wide, Marker).unwrap()),
+    ("insert required", |world, cast| world.insert(cast.parent, Needy).unwrap()),
+    ("refused insert", |world, cast| _ = world.insert(cast.parent, (pair(9), ChildOf(cast.parent))).unwrap_err()),
+    ("insert on the dead", |world, _| _ = world.insert(id(99, 9), pair(9)).unwrap_err()),
+    ("remove", |world, cast| world.remove::<(Tracked, Second)>(cast.plain).unwrap()),
+    ("remove indexed", |world, cast| world.remove::<Name>(cast.named).unwrap()),
+    ("take", |world, cast| _ = world.take::<(Tracked, Second)>(cast.plain).unwrap()),
+    ("take indexed", |world, cast| _ = world.take::<Name>(cast.named).unwrap()),
+    ("exchange", |world, cast| world.exchange::<Second>(cast.plain, (name(0), Tracked::new(9), Marker)).unwrap()),
+    ("despawn", |world, cast| world.despawn(cast.plain).unwrap()),
+    ("despawn across chunks", |world, cast| world.despawn(cast.wide).unwrap()),
+    ("despawn indexed", |world, cast| world.despawn(cast.named).unwrap()),
+    ("cascade", |world, cast| world.despawn(cast.parent).unwrap()),
+    ("clear", |world, _| world.clear()),
+    ("insert_all", |world, _| _ = world.insert_all::<With<Tracked>>(pair(9)).unwrap()),
+    ("insert_all indexed", |world, _| _ = world.insert_all::<With<Second>>(name(0)).unwrap()),
+    ("insert_all required", |world, _| _ = world.insert_all::<With<A>>(Needy).unwrap()),
+    ("remove_all", |world, _| _ = world.remove_all::<(), (Tracked, Second)>()),
+    ("despawn_all", |world, _| _ = world.despawn_all::<Or<(With<Wide>, With<Marker>)>>()),
+    ("despawn_all cascade", |world, _| _ = world.despawn_all::<With<A>>()),
+    ("overwrite by key", |world, cast| world.insert_by_key(cast.keyed, &KEYED, Tracked::new(9)).unwrap()),
+    ("insert by key", |world, cast| world.insert_by_key(cast.plain, &KEYED, Tracked::new(9)).unwrap()),
+    ("remove by key", |world, cast| world.remove_by_key(cast.keyed, &KEYED).unwrap()),
+    ("write by key", |world, cast| world.get_by_key_mut(cast.keyed, &KEYED).unwrap().set(9)),
+    ("get_mut", |world, cast| world.get_mut::<Tracked>(cast.wide).unwrap().set(9)),
+    ("query", |world, _| world.query_mut::<&mut Tracked>().iter_mut().for_each(|value| value.set(9))),
+    ("dynamic query", |world, _| {
+        let chunks = world.query_dynamic_mut(&DynamicQuery::new().write(&KEYED)).unwrap();
+        chunks.for_each(|mut chunk| chunk.write::<Tracked>(0).unwrap()[0].set(9));
+    }),
+    ("clone_entity", |world, cast| _ = world.clone_entity(cast.parent).unwrap()),
+    ("disable", |world, cast| world.disable(cast.parent).unwrap()),
+    ("shrink", |world, cast| {
+        world.despawn(cast.wide).unwrap();
+        world.shrink_to_fit();
+    }),
+    ("replace resource", |world, _| world.insert_resource(Tracked::new(9))),
+    ("write resource", |world, _| world.resource_mut::<Tracked>().set(9)),
+    ("remove resource", |world, _| _ = world.remove_resource::<Tracked>()),
+    ("restore", |world, _| world.restore(&World::new().snapshot().unwrap())),
+    ("drop the world", |world, _| drop(std::mem::take(world))),
+    ("drop a buffer", |_, _| {
+        let mut commands = CommandBuffer::new();
+        (0..3).for_each(|value| commands.spawn(pair(value)));
+    }),
+    ("commands", |world, cast| {
+        apply(world, |commands| {
+            commands.insert(cast.plain, pair(9));
+            commands.despawn(cast.named);
+            commands.insert(cast.named, pair(9));
+            commands.spawn((name(1), Needy));
+            commands.insert_by_key(cast.keyed, &KEYED, Tracked::new(9));
+        });
+    }),
+];
+
+fn add_hooks(world: &mut World) {
+    let hook = |_: &World, entity, commands: &mut CommandBuffer| {
+        commands.insert_by_key(entity, &ComponentKey::new("hooked"), Tracked::new(7));
+        Fault::Hook.may_strike();
+    };
+    world.on_insert::<Tracked>(hook);
+    world.on_replace::<Tracked>(hook);
+    world.on_add::<Name>(hook);
+    world.on_remove::<Name>(hook);
+    world.on_remove::<Likes>(hook);
+    world.on_add::<Disabled>(hook);
+}
+
+/// Runs `route` once with a panic after `calls` calls, and returns whether it came to that.
+fn survives(fault: Fault, calls: usize, route: Route, shared: bool, hooked: bool) -> bool {
+    let (mut world, alive_before) = (World::new(), alive());
+    let cast = stage(&mut world);
+    if hooked {
+        add_hooks(&mut world);
+    }
+    let snapshot = shared.then(|| (world.snapshot().unwrap(), contents(&world)));
+    let struck = fault.strikes_after(calls, || route(&mut world, cast));
+
+    assert_consistent(&world);
+    assert_indexed::<Name>(&world);
+    // Describing a value checks that it hasn't been dropped.
+    assert_eq!(contents(&world).0.len(), world.len());
+    let newcomer = world.spawn((A(1), Team(1)));
+    assert_eq!(world.describe(newcomer).unwrap().components().len(), 2, "values were left over for the next call");
+    world.clear();
+    assert!(world.is_empty());
+    drop(world);
+    if let Some((snapshot, before)) = snapshot {
+        assert_eq!(contents(&snapshot), before, "the snapshot changed");
+        assert_indexed::<Name>(&snapshot);
+    }
+    assert_eq!(alive(), alive_before, "values leaked");
+    struck
+}
+
+/// Tries every route with a panic at each call in turn. `at_least` guards against faults that never strike.
+fn sweep(fault: Fault, shared: bool, hooked: bool, at_least: usize) {
+    let (mut strikes, mut failures) = (0, Vec::new());
+    for &(name, route) in ROUTES {
+        for calls in 0.. {
+            match catch_unwind(AssertUnwindSafe(|| survives(fault, calls, route, shared, hooked))) {
+                Ok(true) => strikes += 1,
+                Ok(false) => break,
+                Err(_) => {
+                    failures.push((name, calls));
+                    break;
+                }
+            }
+        }
+    }
+    assert_eq!(failures, [], "routes that failed, each with the call that panicked");
+    assert!(strikes >= at_least, "only {strikes} panics");
+}
+
+#[test]
+fn pitfall_panicking_destructor_by_every_route() {
+    sweep(Fault::Drop, false, false, 150);
+}
+
+#[test]
+fn pitfall_panicking_destructor_under_a_snapshot() {
+    sweep(Fault::Drop, true, false, 40);
+}
+
+#[test]
+fn pitfall_panicking_destructor_with_hooks() {
+    sweep(Fault::Drop, false, true, 150);
+}
+
+#[test]
+fn pitfall_panicking_clone_of_a_shared_chunk_by_every_route() {
+    sweep(Fault::Clone, true, false, 150);
+}
+
+#[test]
+fn pitfall_panicking_clone_with_hooks() {
+    sweep(Fault::Clone, true, true, 150);
+}
+
+#[test]
+fn pitfall_panicking_clone_of_a_bundle_or_a_tree() {
+    sweep(Fault::Clone, false, false, 30);
+}
+
+#[test]
+fn panicking_hash_or_eq_of_an_indexed_value() {
+    sweep(Fault::Hash, true, false, 10);
+    sweep(Fault::Eq, true, false, 10);
+}
+
+#[test]
+fn panicking_iterator_or_required_value() {
+    sweep(Fault::Make, false, false, 20);
+    sweep(Fault::Make, true, true, 20);
+}
+
+#[test]
+fn a_panicking_iterator_keeps_what_it_gave() {
+    let mut world = World::new();
+    assert!(Fault::Make.strikes_after(5_000, || _ = world.spawn_batch((0..MANY).map(|value| made(A(value))))));
+    assert!(world.query::<&A>().iter().map(|a| a.0).eq(0..5_000));
+    assert_consistent(&world);
+}
+
+#[test]
+fn a_panicking_command_drops_the_rest_and_leaves_the_buffer_usable() {
+    let (mut world, mut commands) = (World::new(), CommandBuffer::new());
+    commands.spawn(A(1));
+    commands.queue(|_| Fault::Hook.may_strike());
+    commands.spawn(Tracked::new(0));
+    assert!(Fault::Hook.strikes_after(0, || _ = commands.apply(&mut world)));
+    assert_eq!((world.len(), commands.len(), alive()), (1, 0, 0));
+
+    commands.spawn(A(2));
+    commands.apply(&mut world);
+    assert_eq!(world.len(), 2);
+}
+
+#[test]
+fn hooks_still_apply_their_commands_after_one_of_those_panicked() {
+    let mut world = World::new();
+    world.on_add::<A>(|_, entity, commands| {
+        commands.queue(|_| Fault::Hook.may_strike());
+        commands.insert(entity, Marker);
+    });
+    assert!(Fault::Hook.strikes_after(0, || _ = world.spawn(A(0))));
+    let entity = world.spawn(A(1));
+    assert!(world.has::<Marker>(entity));
+}
+
+#[test]
+fn the_commands_of_a_panicking_hook_do_not_wait_for_a_later_call() {
+    for (route, despawn) in DESPAWN_ROUTES {
+        let mut world = World::new();
+        world.on_remove::<A>(|_, _, commands| commands.spawn(B(0)));
+        world.on_remove::<A>(|_, _, _| Fault::Hook.may_strike());
+        let entity = world.spawn((A(0), Marker));
+        assert!(Fault::Hook.strikes_after(0, || despawn(&mut world, entity)));
+        let before = world.len();
+        world.spawn(C(0));
+        assert_eq!(world.len(), before + 1, "{route}");
+    }
+}
