@@ -1,0 +1,19 @@
+//! Systems, schedules and the runtime, through the public API.
+
+mod access;
+mod changes;
+mod commands;
+mod composition;
+mod conditions;
+mod each;
+mod equivalence;
+mod events;
+mod failures;
+mod graph;
+mod order;
+mod overlap;
+mod parallel;
+mod params;
+mod rollback;
+mod runtime;
+mod support;
