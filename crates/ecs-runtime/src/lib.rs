@@ -32,6 +32,8 @@
 mod runtime;
 
 pub use ecs_core::*;
+#[cfg(feature = "save")]
+pub use ecs_save::*;
 pub use ecs_schedule::*;
 pub use runtime::{FrameTime, Runtime};
 
@@ -53,6 +55,8 @@ pub mod prelude {
         Query, QueryData, QueryFilter, QueryState, Removed, Res, ResMut, Resource, ResourceOptions, Snapshot, Time,
         With, Without, World, WorldError,
     };
+    #[cfg(feature = "save")]
+    pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};
     pub use ecs_schedule::{
         Commands, EventWriter, Executor, IntoSystems, Local, ParallelForEach, ParallelQuery, ParamSet, Schedule,
         ScheduleError, Spawner, SystemParam, Systems, dynamic, each, run_once,

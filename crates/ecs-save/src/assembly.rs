@@ -1,0 +1,141 @@
+//! Puts a world together from what either format has read.
+
+use crate::Registry;
+use crate::binding::ComponentBinding;
+use crate::catalog::{Catalog, Decoder, Entry, Schema};
+use crate::contents::Slots;
+use crate::error::{Result, SaveError, SaveErrorKind, damaged, inconsistent};
+use crate::value::{Decoded, Fault, Rules, Source};
+use ecs_core::raw::{Columns, WorldBuilder};
+use ecs_core::{Entity, World};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+/// A type as a file names it, with the version that was saved.
+pub(crate) type Saved<'a> = (&'a str, u32);
+
+/// Says where in the file a fault is. Only text has lines.
+pub(crate) type Locate<'a> = &'a dyn Fn(Source<'_>, &Fault, SaveError) -> SaveError;
+
+pub(crate) struct Assembly<'a> {
+    registry: &'a Registry,
+    locate: Locate<'a>,
+    builder: WorldBuilder,
+    retired: Vec<u32>,
+    /// A reader for each column of the current table, or `None` where it is discarded.
+    table: Vec<Option<Reader<'a, dyn ComponentBinding>>>,
+    columns: Columns,
+    resources: Vec<Box<dyn FnOnce(&mut World) + 'a>>,
+    resource_names: BTreeSet<&'a str>,
+}
+
+struct Reader<'a, B: ?Sized> {
+    entry: &'a Entry<B>,
+    decoder: &'a Decoder,
+}
+
+impl<'a> Assembly<'a> {
+    /// `alive` must be no more than the file has room for.
+    pub fn new(registry: &'a Registry, slots: Slots, alive: u64, locate: Locate<'a>) -> Result<Self> {
+        let Slots { count, free, retired } = slots;
+        let listed = alive + free.len() as u64 + retired.len() as u64;
+        if listed != u64::from(count) {
+            return Err(damaged(format_args!(
+                "it has {count} entity slots, but lists {listed} as live, free or retired"
+            )));
+        }
+        let builder = WorldBuilder::new(count, &free).map_err(inconsistent)?;
+        let (table, columns, resources, resource_names) = Default::default();
+        Ok(Self { registry, locate, builder, retired, table, columns, resources, resource_names })
+    }
+
+    pub fn add_resource(&mut self, saved: Saved<'_>, source: Source<'_>) -> Result<()> {
+        let Some(Reader { entry, decoder }) = self.reader(&self.registry.resources, saved)? else { return Ok(()) };
+        if !self.resource_names.insert(&entry.schema.name) {
+            return Err(damaged(format_args!("it has the resource `{}` twice", entry.schema.name)));
+        }
+        let values = self.decode(&entry.schema, decoder, source, |_| "resource".into())?;
+        self.resources.push(Box::new(|world| entry.binding.insert(values, world)));
+        Ok(())
+    }
+
+    pub fn next_table<'n>(&mut self, components: impl IntoIterator<Item = Saved<'n>>, is_empty: bool) -> Result<()> {
+        let catalog = &self.registry.components;
+        let mut types = Vec::new();
+        self.table.clear();
+        for saved in components {
+            // An empty table only keeps a place in the order. It needs no decoder, nor a type that is gone.
+            let entry = if is_empty {
+                let Some(entry) = catalog.by_name(saved.0) else { return Ok(()) };
+                Some(entry)
+            } else {
+                self.table.push(self.reader(catalog, saved)?);
+                self.table.last().and_then(Option::as_ref).map(|reader| reader.entry)
+            };
+            if let Some(Entry { schema, binding }) = entry {
+                if types.contains(binding.component_type()) {
+                    return Err(damaged(format_args!("a table has the component `{}` twice", schema.name)));
+                }
+                types.push(binding.component_type().clone());
+            }
+        }
+        self.builder.next_table(&types).map_err(inconsistent)
+    }
+
+    /// Adds rows to the current table, with a source for each of its components.
+    pub fn add_rows<'s>(&mut self, entities: &[Entity], sources: impl IntoIterator<Item = Source<'s>>) -> Result<()> {
+        for (reader, source) in self.table.iter().zip(sources) {
+            let Some(Reader { entry: Entry { schema, binding }, decoder }) = reader else { continue };
+            let holder = |row: usize| entities.get(row).map_or_else(String::new, |entity| format!("entity {entity}"));
+            let values = self.decode(schema, *decoder, source, holder)?;
+            binding.add_column(values, &mut self.columns).map_err(|cause| mismatch(schema, cause))?;
+        }
+        self.builder.add_rows(entities, &mut self.columns).map_err(inconsistent)
+    }
+
+    /// Call it once all rows are there.
+    pub fn order_index(&mut self, name: &str, holders: &[Entity]) -> Result<()> {
+        let component = self.registry.components.by_name(name).map(|entry| entry.binding.component_type());
+        match component.filter(|component| component.is_indexed()) {
+            Some(component) => self.builder.order_index(component, holders).map_err(inconsistent),
+            None => Ok(()),
+        }
+    }
+
+    pub fn finish(self) -> Result<World> {
+        let mut world = self.builder.finish().map_err(inconsistent)?;
+        if !self.retired.is_empty() && Slots::of(&world).retired != self.retired {
+            return Err(damaged("its retired slots are not those that are neither live nor free"));
+        }
+        self.resources.into_iter().for_each(|insert| insert(&mut world));
+        Ok(world)
+    }
+
+    fn reader<B: ?Sized>(&self, catalog: &'a Catalog<B>, (name, version): Saved<'_>) -> Result<Option<Reader<'a, B>>> {
+        match catalog.by_name(name) {
+            Some(entry) => Ok(Some(Reader { entry, decoder: entry.schema.decoder_for(version)? })),
+            None if self.registry.discarded.contains(name) => Ok(None),
+            None => Err(SaveErrorKind::Unregistered.because(format_args!(
+                "{}; register it, give it to `renamed_from` if it has a new name, or `discard` it",
+                catalog.unknown(name)
+            ))),
+        }
+    }
+
+    fn decode(
+        &self,
+        schema: &Schema,
+        decoder: &Decoder,
+        source: Source<'_>,
+        holder: impl Fn(usize) -> String,
+    ) -> Result<Decoded> {
+        decoder(source, Rules::for_saves(self.registry.max_depth))
+            .map_err(|fault| (self.locate)(source, &fault, mismatch(schema, &fault.cause).about(holder(fault.row))))
+    }
+}
+
+fn mismatch(Schema { name, type_name, .. }: &Schema, cause: impl Display) -> SaveError {
+    SaveErrorKind::Mismatch.because(format_args!(
+        "`{name}` doesn't fit `{type_name}`: {cause}. If the type has changed, raise its `version` and `migrate` it"
+    ))
+}

@@ -1,0 +1,157 @@
+//! How the values of each sort of component and resource come out of a world and go into one.
+
+use crate::value::{Chunked, Decoded, Values};
+use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView};
+use ecs_core::{BytesKey, ComponentKey, Key, Resource, Time, World, WorldError};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::marker::PhantomData;
+
+pub(crate) trait ComponentBinding: Send + Sync {
+    fn component_type(&self) -> &ComponentType;
+
+    /// The column of each of `tables`, one after another.
+    fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w>;
+
+    fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError>;
+
+    fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError>;
+}
+
+pub(crate) trait ResourceBinding: Send + Sync {
+    /// The resource, which the world has, as one row.
+    fn values<'w>(&self, world: &'w World) -> Box<dyn Values + 'w>;
+
+    fn insert(&self, values: Decoded, world: &mut World);
+}
+
+fn unpack<T: 'static>(values: Decoded) -> Vec<T> {
+    *values.downcast().expect("the registry checks the type that each decoder gives")
+}
+
+/// A Rust type or a [`ComponentKey`].
+pub(crate) struct Typed<T> {
+    component: ComponentType,
+    add: Box<dyn Fn(&mut SpawnBatch, T) + Send + Sync>,
+}
+
+impl<T: ecs_core::Component> Typed<T> {
+    pub fn component() -> Self {
+        Self { component: ComponentType::of::<T>(), add: Box::new(|batch, value| _ = batch.add(value)) }
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Typed<T> {
+    pub fn key(key: ComponentKey<T>) -> Self {
+        Self { component: key.component_type(), add: Box::new(move |batch, value| _ = batch.add_by_key(&key, value)) }
+    }
+}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding for Typed<T> {
+    fn component_type(&self) -> &ComponentType {
+        &self.component
+    }
+
+    fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w> {
+        Box::new(Chunked::new(tables.iter().filter_map(|table| table.column::<T>(&self.component)).flatten()))
+    }
+
+    fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {
+        columns.push(&mut unpack::<T>(values));
+        Ok(())
+    }
+
+    fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
+        unpack(values).into_iter().for_each(|value| (self.add)(batch, value));
+        Ok(())
+    }
+}
+
+/// A [`BytesKey`], whose values are stored as `Vec<u8>`.
+pub(crate) struct Bytes {
+    key: BytesKey,
+    component: ComponentType,
+}
+
+impl Bytes {
+    pub fn new(key: BytesKey) -> Self {
+        Self { component: key.component_type(), key }
+    }
+}
+
+impl ComponentBinding for Bytes {
+    fn component_type(&self) -> &ComponentType {
+        &self.component
+    }
+
+    fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w> {
+        let size = self.key.layout().size();
+        let rows_of = |table: &TableView<'w>| -> Vec<Vec<u8>> {
+            let chunks = table.bytes(&self.component).into_iter().flatten().zip(table.entities());
+            chunks.flat_map(|(bytes, ids)| (0..ids.len()).map(|row| bytes[row * size..][..size].to_vec())).collect()
+        };
+        Box::new(Chunked::new(tables.iter().map(rows_of)))
+    }
+
+    fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {
+        let (rows, size) = (unpack::<Vec<u8>>(values), self.key.layout().size());
+        match rows.iter().find(|row| row.len() != size) {
+            Some(row) => Err(WorldError::Invalid(format!("it has {} bytes, and its key takes {size}", row.len()))),
+            None => columns.push_bytes(&self.key, rows.len(), &rows.concat()),
+        }
+    }
+
+    fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
+        unpack::<Vec<u8>>(values).iter().try_for_each(|bytes| batch.add_bytes(&self.key, bytes).map(drop))
+    }
+}
+
+/// A resource that serializes itself.
+pub(crate) struct Plain<R>(pub PhantomData<R>);
+
+impl<R: Resource + Serialize + DeserializeOwned> ResourceBinding for Plain<R> {
+    fn values<'w>(&self, world: &'w World) -> Box<dyn Values + 'w> {
+        Box::new(Chunked::new([std::slice::from_ref(world.resource::<R>())]))
+    }
+
+    fn insert(&self, values: Decoded, world: &mut World) {
+        unpack::<R>(values).into_iter().for_each(|value| world.insert_resource(value));
+    }
+}
+
+/// [`Time`], which is stored as a [`Clock`].
+pub(crate) struct TimeBinding;
+
+impl ResourceBinding for TimeBinding {
+    fn values<'w>(&self, world: &'w World) -> Box<dyn Values + 'w> {
+        Box::new(Chunked::new([vec![Clock(*world.resource())]]))
+    }
+
+    fn insert(&self, values: Decoded, world: &mut World) {
+        unpack::<Clock>(values).into_iter().for_each(|clock| world.insert_resource(clock.0));
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "ClockFields", into = "ClockFields")]
+pub(crate) struct Clock(Time);
+
+#[derive(Serialize, Deserialize)]
+struct ClockFields {
+    rate: f64,
+    tick: u64,
+}
+
+impl From<Clock> for ClockFields {
+    fn from(Clock(time): Clock) -> Self {
+        Self { rate: time.rate(), tick: time.tick() }
+    }
+}
+
+impl TryFrom<ClockFields> for Clock {
+    type Error = &'static str;
+
+    fn try_from(ClockFields { rate, tick }: ClockFields) -> Result<Self, Self::Error> {
+        Time::try_new(rate).map(|time| Self(time.at_tick(tick))).ok_or("the rate is not from 0.001 to 1,000,000 Hz")
+    }
+}

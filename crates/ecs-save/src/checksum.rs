@@ -1,0 +1,42 @@
+//! One number for a whole world. `docs/save-formats.md` defines it, and it never changes.
+
+use crate::Registry;
+use crate::contents::{Contents, Slots};
+use crate::error::SaveError;
+use crate::value::mix;
+use ecs_core::{Entity, World};
+use xxhash_rust::xxh3::xxh3_64;
+
+impl Registry {
+    /// A number that is equal for equal worlds, on every platform and in every release.
+    ///
+    /// It covers what a save does, but for empty tables: ids, values bit for bit, row order, index
+    /// order and the ids to come. Maps count in any order, but a `HashSet` looks like a sequence
+    /// whose order changes: use a `BTreeSet`. It finds accidents, and is no defence against cheats.
+    pub fn checksum(&self, world: &World) -> Result<u64, SaveError> {
+        let (contents, slots) = (Contents::of(self, world)?, Slots::of(world));
+        let mut state = mix_ids(mix(1, slots.count.into()), slots.free.len(), slots.free);
+
+        state = mix(state, contents.resources.len() as u64);
+        for resource in &contents.resources {
+            let named = mix_name(state, &resource.schema.name);
+            state = resource.values.mix_into(named, 0..1, self.max_depth).map_err(|it| resource.unsavable(&it))?;
+        }
+        for table in contents.tables.iter().filter(|table| table.len > 0) {
+            state = mix(mix_ids(state, table.len, table.ids()), table.columns.len() as u64);
+            for column in &table.columns {
+                let mixed = column.values.mix_into(mix_name(state, &column.schema.name), 0..table.len, self.max_depth);
+                state = mixed.map_err(|fault| table.unsavable(column, fault))?;
+            }
+        }
+        Ok(contents.indexes().fold(state, |state, (name, ids)| mix_ids(mix_name(state, name), ids.len(), ids)))
+    }
+}
+
+fn mix_name(state: u64, name: &str) -> u64 {
+    mix(state, xxh3_64(name.as_bytes()))
+}
+
+fn mix_ids(state: u64, count: usize, ids: impl IntoIterator<Item = Entity>) -> u64 {
+    ids.into_iter().map(Entity::to_bits).fold(mix(state, count as u64), mix)
+}

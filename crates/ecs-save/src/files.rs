@@ -1,0 +1,153 @@
+//! Saving and loading, as far as they are the same in both formats.
+
+use crate::contents::Contents;
+use crate::error::{Result, SaveError, SaveErrorKind, damaged};
+use crate::{Registry, binary, json};
+use ecs_core::World;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// How a save is written. Loading tells them apart by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Text with an entity to a line, to be read, compared and edited.
+    Json,
+    /// Compact and fast, with a checksum that shows any damage.
+    Binary,
+}
+
+impl Registry {
+    /// Writes `world`, or a snapshot, to `writer`, which needs no buffering.
+    ///
+    /// It is an error if the world has a type that is neither registered nor [skipped](Self::skip),
+    /// or a value that wouldn't load as it is. Part of a save may have been written by then.
+    pub fn save(&self, world: &World, format: Format, mut writer: impl Write) -> Result<(), SaveError> {
+        self.save_to(world, format, &mut writer)
+    }
+
+    /// Like [`save`](Self::save), to a file. The new one takes the old one's place only once it is
+    /// whole and on the disk.
+    pub fn save_file(&self, world: &World, format: Format, path: impl AsRef<Path>) -> Result<(), SaveError> {
+        let path = path.as_ref();
+        replace(path, |file| self.save_to(world, format, file)).map_err(|error| error.in_file(path))
+    }
+
+    /// Reads a save of either format, up to the end of `reader`.
+    ///
+    /// The world has the ids, row order and index order of the one that was saved. No required
+    /// component is added, and it has no hooks, events or change marks.
+    pub fn load(&self, mut reader: impl Read) -> Result<World, SaveError> {
+        let file = self.read_all(&mut reader)?;
+        match file.first() {
+            Some(&first) if first == binary::SIGNATURE[0] => binary::read(self, &file),
+            Some(_) => json::read(self, file),
+            None => Err(damaged("it is empty")),
+        }
+    }
+
+    /// Like [`load`](Self::load), from a file.
+    pub fn load_file(&self, path: impl AsRef<Path>) -> Result<World, SaveError> {
+        let path = path.as_ref();
+        let load = || self.load(File::open(path)?);
+        load().map_err(|error| error.in_file(path))
+    }
+
+    fn save_to(&self, world: &World, format: Format, writer: &mut dyn Write) -> Result<()> {
+        let contents = Contents::of(self, world)?;
+        let mut out = Output { buffer: Vec::new(), writer, hasher: Xxh3Default::new(), len: 0, max: self.max_bytes };
+        match format {
+            Format::Json => json::write(&contents, self.max_depth, &mut out)?,
+            Format::Binary => binary::write(&contents, self.max_depth, &mut out)?,
+        }
+        out.pass_on()?;
+        Ok(writer.flush()?)
+    }
+
+    pub(crate) fn read_all(&self, reader: &mut dyn Read) -> Result<Vec<u8>> {
+        self.check()?;
+        let mut file = Vec::new();
+        reader.take(self.max_bytes.saturating_add(1)).read_to_end(&mut file)?;
+        check_size(file.len() as u64, self.max_bytes).map(|()| file)
+    }
+}
+
+/// A save on its way to the user's writer.
+pub(crate) struct Output<'a> {
+    pub buffer: Vec<u8>,
+    writer: &'a mut dyn Write,
+    hasher: Xxh3Default,
+    len: u64,
+    max: u64,
+}
+
+impl Output<'_> {
+    pub fn pass_on_if_full(&mut self) -> Result<()> {
+        if self.buffer.len() < 1 << 16 { Ok(()) } else { self.pass_on() }
+    }
+
+    /// The hash of everything so far.
+    pub fn hash(&mut self) -> Result<u64> {
+        self.pass_on().map(|()| self.hasher.digest())
+    }
+
+    fn pass_on(&mut self) -> Result<()> {
+        self.len += self.buffer.len() as u64;
+        check_size(self.len, self.max)?;
+        self.hasher.update(&self.buffer);
+        self.writer.write_all(&self.buffer)?;
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+fn check_size(len: u64, max: u64) -> Result<()> {
+    if len <= max {
+        return Ok(());
+    }
+    Err(SaveErrorKind::TooLarge
+        .because(format_args!("the file is over {max} bytes; `Registry::set_max_bytes` raises the limit")))
+}
+
+pub(crate) fn check_version(found: u32, known: u32) -> Result<()> {
+    match found {
+        0 => Err(damaged("its format version is 0")),
+        _ if found <= known => Ok(()),
+        _ => Err(SaveErrorKind::NewerVersion.because(format_args!(
+            "the save has format version {found}, newer than this program's {known}; update the program"
+        ))),
+    }
+}
+
+/// Has `write` fill a new file beside `path`, and then renames that to `path`.
+fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    // A symbolic link stays one.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let old = fs::metadata(&path).ok();
+    let Some(folder) = path.parent().filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file)) else {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a file; `save` takes any writer").into());
+    };
+    let draft = folder.join(format!(".save-{:016x}.tmp", RandomState::new().hash_one(&path)));
+    let mut file = File::create_new(&draft)?;
+    // Also after a panic in a `Serialize` impl. Once the draft is renamed there is nothing to remove.
+    let _tidy = RemoveOnDrop(&draft);
+    old.map_or(Ok(()), |old| file.set_permissions(old.permissions())).ok();
+    write(&mut file)?;
+    file.sync_all()?;
+    drop(file);
+    fs::rename(&draft, &path)?;
+    // This makes the rename outlast a power cut, on systems that can open a folder.
+    _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+struct RemoveOnDrop<'a>(&'a Path);
+
+impl Drop for RemoveOnDrop<'_> {
+    fn drop(&mut self) {
+        _ = fs::remove_file(self.0);
+    }
+}

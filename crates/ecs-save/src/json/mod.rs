@@ -1,0 +1,12 @@
+//! The JSON format, and the reading of JSON text that scenes share with it.
+
+mod read;
+mod text;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use text::{Object, Text};
+pub(crate) use write::write;
+
+const FORMAT: &str = "ecs-save";
+const VERSION: u32 = 1;

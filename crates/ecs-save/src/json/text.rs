@@ -1,0 +1,158 @@
+//! JSON as people and their editors write it. It is taken apart a level at a time, into pieces that
+//! borrow from the text, so that every error can give its line.
+
+use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
+use crate::value::{Fault, without_position};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+/// Plain JSON in UTF-8, with everything on the line where the file has it.
+pub(crate) struct Text(String);
+
+impl Text {
+    pub fn new(file: Vec<u8>) -> Result<Self> {
+        let original = to_unicode(file)?;
+        let mut plain = original.clone().into_bytes();
+        let stripped = json_strip_comments::strip_slice(&mut plain);
+        // Comments have become spaces, and so have the line ends in them.
+        plain.iter_mut().zip(original.bytes()).filter(|(_, was)| *was == b'\n').for_each(|(byte, was)| *byte = was);
+        if stripped.is_err() {
+            let slash = plain.iter().zip(original.bytes()).rposition(|(&byte, was)| byte != was).unwrap_or(0);
+            return Err(malformed("a `/` starts no comment; write `//` or `/*`").on_line(last_line(&plain[..slash])));
+        }
+        to_utf8(plain).map(Self)
+    }
+
+    /// The whole, once its syntax is checked.
+    pub fn root(&self) -> Result<&RawValue> {
+        serde_json::from_str(&self.0).map_err(|error| {
+            let (cause, column) = (without_position(&error), error.column());
+            malformed(format_args!("not valid JSON at column {column}: {cause}")).on_line(error.line())
+        })
+    }
+
+    pub fn parse<'a, T: Deserialize<'a>>(&self, piece: &'a RawValue) -> Result<T> {
+        serde_json::from_str(piece.get()).map_err(|error| {
+            malformed(without_position(&error)).on_line(self.line_of(piece) + error.line().saturating_sub(1))
+        })
+    }
+
+    /// An object in which no key comes twice.
+    pub fn object<'a>(&self, piece: &'a RawValue) -> Result<Object<'a>> {
+        let object: Object<'a> = self.parse(piece)?;
+        let mut sorted = Vec::from_iter(&object.0);
+        sorted.sort_by_key(|(key, _)| key);
+        match sorted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(&[_, (key, value)]) => {
+                Err(self.at(value, malformed(format_args!("`{key}` is given twice; keep one"))))
+            }
+            _ => Ok(object),
+        }
+    }
+
+    /// The values of an object that may have only `keys`.
+    pub fn fields<'a, const N: usize>(
+        &self,
+        piece: &'a RawValue,
+        keys: [&str; N],
+    ) -> Result<[Option<&'a RawValue>; N]> {
+        let mut values = [None; N];
+        for (key, value) in self.object(piece)?.0 {
+            let Some(place) = keys.iter().position(|&known| known == key) else {
+                let cause = format_args!("unknown key `{key}`{}; the keys here are {keys:?}", suggestion(&key, keys));
+                return Err(self.at(value, malformed(cause)));
+            };
+            values[place] = Some(value);
+        }
+        Ok(values)
+    }
+
+    /// The value of `key`, which `object` must have.
+    pub fn required<'a>(&self, object: &RawValue, key: &str, value: Option<&'a RawValue>) -> Result<&'a RawValue> {
+        value.ok_or_else(|| self.at(object, malformed(format_args!("`{key}` is missing"))))
+    }
+
+    /// Gives `error` the line on which `piece` starts, unless it has one.
+    pub fn at(&self, piece: &RawValue, error: SaveError) -> SaveError {
+        if error.line().is_some() { error } else { error.on_line(self.line_of(piece)) }
+    }
+
+    /// Gives `error` the line of a fault in one of `values`.
+    pub fn at_fault(&self, values: &[&RawValue], fault: &Fault, error: SaveError) -> SaveError {
+        error.on_line(self.line_of(values[fault.row]) + fault.lines_in)
+    }
+
+    pub fn line_of(&self, piece: &RawValue) -> usize {
+        last_line(&self.0.as_bytes()[..piece.get().as_ptr().addr() - self.0.as_ptr().addr()])
+    }
+}
+
+fn malformed(cause: impl Display) -> SaveError {
+    SaveErrorKind::Malformed.because(cause)
+}
+
+fn last_line(text: &[u8]) -> usize {
+    1 + text.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+fn to_unicode(mut file: Vec<u8>) -> Result<String> {
+    // JSON starts with ASCII, so UTF-16 shows even without a byte-order mark.
+    match file.as_slice() {
+        [0xff, 0xfe, rest @ ..] | rest @ [1..0x80, 0, ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] | rest @ [0, 1..0x80, ..] => from_utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, ..] => to_utf8(file.split_off(3)),
+        _ => to_utf8(file),
+    }
+}
+
+fn to_utf8(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|error| not_unicode(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
+    let (mut text, (pairs, odd_byte)) = (String::new(), bytes.as_chunks());
+    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        text.push(character.map_err(|_| not_unicode(text.as_bytes()))?);
+    }
+    if odd_byte.is_empty() { Ok(text) } else { Err(not_unicode(text.as_bytes())) }
+}
+
+fn not_unicode(valid: &[u8]) -> SaveError {
+    malformed("the file is not text in UTF-8 or UTF-16; if it is text, save it as UTF-8").on_line(last_line(valid))
+}
+
+/// The keys and values of an object, in the file's order.
+#[derive(Default)]
+pub(crate) struct Object<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'a> Object<'a> {
+    pub fn get(&self, key: &str) -> Option<&'a RawValue> {
+        self.0.iter().find(|(known, _)| known == key).map(|&(_, value)| value)
+    }
+}
+
+impl<'a> Deserialize<'a> for Object<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Object::default())
+    }
+}
+
+impl<'a> Visitor<'a> for Object<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object in `{ }`")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        #[derive(serde::Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        while let Some((Key(key), value)) = map.next_entry()? {
+            self.0.push((key, value));
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,223 @@
+use crate::binding::{Bytes, Clock, ComponentBinding, Plain, ResourceBinding, TimeBinding, Typed};
+use crate::catalog::{Catalog, Identity, Schema};
+use crate::error::{Result, SaveErrorKind};
+use crate::value::decode;
+use ecs_core::{BytesKey, ChildOf, Component, ComponentKey, Disabled, Key, Resource, Time, Uid};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::any::{TypeId, type_name};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// The types that go into files, and the names that they have there.
+///
+/// A name is for good: the Rust type may move or be renamed, and old saves still load.
+/// [`version`](Self::version), [`migrate`](Self::migrate) and [`renamed_from`](Self::renamed_from)
+/// speak of the type that was registered last.
+///
+/// ```
+/// # use {ecs_core::*, ecs_save::*, serde::{Deserialize, Serialize}};
+/// #[derive(Component, Serialize, Deserialize)]
+/// struct Health { now: i32, most: i32 }
+///
+/// let mut registry = Registry::new();
+/// registry
+///     .component::<Health>("health")
+///     .renamed_from("hit_points")
+///     .version(2)
+///     .migrate(1, |now: i32| Health { now, most: 100 });
+/// ```
+///
+/// If these calls contradict one another, say by giving two types one name, every use of the
+/// registry is an error that says how.
+#[derive(Clone)]
+pub struct Registry {
+    pub(crate) components: Catalog<dyn ComponentBinding>,
+    pub(crate) resources: Catalog<dyn ResourceBinding>,
+    pub(crate) skipped: BTreeSet<Identity>,
+    pub(crate) discarded: BTreeSet<String>,
+    pub(crate) max_bytes: u64,
+    pub(crate) max_depth: u32,
+    latest: Option<Latest>,
+    first_mistake: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Latest {
+    Component(usize),
+    Resource(usize),
+}
+
+impl Registry {
+    /// A registry of the built-in types: `child_of`, `disabled`, `uid` and the resource `time`.
+    pub fn new() -> Self {
+        let mut registry = Self {
+            components: Catalog::new("component"),
+            resources: Catalog::new("resource"),
+            skipped: BTreeSet::new(),
+            discarded: BTreeSet::new(),
+            max_bytes: 1 << 30,
+            max_depth: 256,
+            latest: None,
+            first_mistake: None,
+        };
+        registry.component::<ChildOf>("child_of").component::<Disabled>("disabled").component::<Uid>("uid");
+        registry.add_resource::<Time>(Schema::of::<Clock>("time".into()), TimeBinding);
+        Self { latest: None, ..registry }
+    }
+
+    /// Registers the component `T` under `name`.
+    pub fn component<T: Component + Serialize + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Self {
+        self.add_component(Schema::of::<T>(name.into()), Typed::<T>::component())
+    }
+
+    /// Registers a component named at run time, under that name.
+    pub fn key<T>(&mut self, key: &ComponentKey<T>) -> &mut Self
+    where
+        T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static,
+    {
+        self.add_component(Schema::of::<T>(key.name().into()), Typed::key(key.clone()))
+    }
+
+    /// Registers a component of plain bytes, under its name. The bytes are stored as they are, and
+    /// its migrations give a `Vec<u8>`.
+    pub fn bytes_key(&mut self, key: &BytesKey) -> &mut Self {
+        self.add_component(Schema::of::<Vec<u8>>(key.name().into()), Bytes::new(key.clone()))
+    }
+
+    /// Registers the resource `R` under `name`, which a component may have too.
+    pub fn resource<R: Resource + Serialize + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Self {
+        self.add_resource::<R>(Schema::of::<R>(name.into()), Plain::<R>(PhantomData))
+    }
+
+    /// Leaves the component or resource `T` out of saves, checksums and diffs.
+    pub fn skip<T: 'static>(&mut self) -> &mut Self {
+        self.skipped.insert(Identity::Type(TypeId::of::<T>()));
+        self
+    }
+
+    /// Like [`skip`](Self::skip), for a component named at run time.
+    pub fn skip_key(&mut self, key: &impl Key) -> &mut Self {
+        self.skipped.insert(Identity::of(&key.component_type()));
+        self
+    }
+
+    /// Drops what files hold under `name`, for a component or resource that no longer exists.
+    pub fn discard(&mut self, name: impl Into<String>) -> &mut Self {
+        self.discarded.insert(name.into());
+        self
+    }
+
+    /// Also reads the type registered last from files that call it `name`.
+    pub fn renamed_from(&mut self, name: impl Into<String>) -> &mut Self {
+        self.amend("renamed_from", |registry, latest| match latest {
+            Latest::Component(place) => registry.components.add_name(name.into(), place),
+            Latest::Resource(place) => registry.resources.add_name(name.into(), place),
+        })
+    }
+
+    /// Sets the version of the type registered last, which starts at 1. Raise it when the type's
+    /// fields change, and then say how to [`migrate`](Self::migrate).
+    pub fn version(&mut self, version: u32) -> &mut Self {
+        self.amend("version", |registry, latest| {
+            let schema = registry.schema_mut(latest);
+            schema.version = version;
+            check_versions(schema)
+        })
+    }
+
+    /// Reads values that were saved at the earlier version `from` as `Old`, and makes values of the
+    /// type registered last of them.
+    pub fn migrate<Old, New>(&mut self, from: u32, convert: impl Fn(Old) -> New + Send + Sync + 'static) -> &mut Self
+    where
+        Old: Serialize + DeserializeOwned,
+        New: 'static,
+    {
+        self.amend("migrate", |registry, latest| {
+            let schema = registry.schema_mut(latest);
+            if schema.value_type != TypeId::of::<New>() {
+                let (Schema { name, type_name: wanted, .. }, given) = (schema, type_name::<New>());
+                return Err(format!("a migration of `{name}` gives `{given}`; make it give `{wanted}`"));
+            }
+            schema.migrations.insert(
+                from,
+                Arc::new(move |source, rules| {
+                    Ok(Box::new(Vec::from_iter(decode::<Old>(source, rules)?.into_iter().map(&convert))))
+                }),
+            );
+            check_versions(schema)
+        })
+    }
+
+    /// Sets the size of the largest save or scene that is read or written. The default is 1 GiB.
+    pub fn set_max_bytes(&mut self, bytes: u64) -> &mut Self {
+        self.max_bytes = bytes;
+        self
+    }
+
+    /// Sets how deeply one value may nest structs, enums, options and collections. The default is
+    /// 256. Each level takes stack.
+    pub fn set_max_depth(&mut self, levels: u32) -> &mut Self {
+        self.max_depth = levels;
+        self
+    }
+
+    /// Fails if the registry was set up wrongly.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.first_mistake.as_ref().map_or(Ok(()), |mistake| Err(SaveErrorKind::Registration.because(mistake)))
+    }
+
+    fn add_component(&mut self, schema: Schema, binding: impl ComponentBinding + 'static) -> &mut Self {
+        let added = self.components.add(Identity::of(binding.component_type()), schema, Arc::new(binding));
+        self.record(added.map(Latest::Component))
+    }
+
+    fn add_resource<R: Resource>(&mut self, schema: Schema, binding: impl ResourceBinding + 'static) -> &mut Self {
+        let added = self.resources.add(Identity::Type(TypeId::of::<R>()), schema, Arc::new(binding));
+        self.record(added.map(Latest::Resource))
+    }
+
+    fn amend(&mut self, call: &str, change: impl FnOnce(&mut Self, Latest) -> Result<(), String>) -> &mut Self {
+        let latest = self.latest.ok_or_else(|| format!("`{call}` follows no type; register the type first"));
+        let outcome = latest.and_then(|latest| change(self, latest).map(|()| latest));
+        self.record(outcome)
+    }
+
+    fn record(&mut self, outcome: Result<Latest, String>) -> &mut Self {
+        match outcome {
+            Ok(latest) => self.latest = Some(latest),
+            Err(mistake) => _ = self.first_mistake.get_or_insert(mistake),
+        }
+        self
+    }
+
+    fn schema_mut(&mut self, latest: Latest) -> &mut Schema {
+        match latest {
+            Latest::Component(place) => self.components.schema_mut(place),
+            Latest::Resource(place) => self.resources.schema_mut(place),
+        }
+    }
+}
+
+fn check_versions(Schema { name, version, migrations, .. }: &Schema) -> Result<(), String> {
+    migrations.range(version..).next().map_or(Ok(()), |(from, _)| {
+        Err(format!("`{name}` is at version {version}, so it can't migrate from {from}; raise its `version` first"))
+    })
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry")
+            .field("components", &Vec::from_iter(self.components.names()))
+            .field("resources", &Vec::from_iter(self.resources.names()))
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,150 @@
+//! From values to bytes or text. All that is written is read back first, which is how a save that
+//! succeeds is known to load.
+
+use super::decode::{from_json, from_postcard};
+use super::digest::{CONTENTS, SHAPE, digest_of};
+use super::{Block, Encoding, Fault, Rules, digest, mix, without_position};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::ops::{Deref, Range};
+
+/// The values of one column, or one resource, whatever their type.
+pub(crate) trait Values {
+    /// Mixes the digest of each of `rows` into `state`.
+    fn mix_into(&self, state: u64, rows: Range<usize>, max_depth: u32) -> Result<u64, Fault>;
+
+    /// Appends the JSON of one value.
+    fn write_json(&self, row: usize, max_depth: u32, out: &mut Vec<u8>) -> Result<(), Fault>;
+
+    /// Encodes `rows`, with `buffer` as the block's memory.
+    fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault>;
+
+    /// One value as text for a message.
+    fn show(&self, row: usize) -> String;
+}
+
+/// Chunks seen as one run of rows, so that their lengths reach no file and no checksum.
+pub(crate) struct Chunked<C> {
+    /// Each with its first row.
+    chunks: Vec<(usize, C)>,
+}
+
+impl<T, C: Deref<Target = [T]>> Chunked<C> {
+    pub fn new(chunks: impl IntoIterator<Item = C>) -> Self {
+        let mut rows = 0;
+        let with_first_row = |chunk: C| {
+            rows += chunk.len();
+            (rows - chunk.len(), chunk)
+        };
+        Self { chunks: chunks.into_iter().map(with_first_row).collect() }
+    }
+
+    /// The pieces of `rows`, each with its first row.
+    pub fn runs<'a>(&'a self, rows: Range<usize>) -> impl Iterator<Item = (usize, &'a [T])>
+    where
+        T: 'a,
+    {
+        let before = self.chunks.partition_point(|(first, chunk)| first + chunk.len() <= rows.start);
+        self.chunks[before..].iter().take_while(move |(first, _)| *first < rows.end).map(move |(first, chunk)| {
+            let start = rows.start.max(*first);
+            (start, &chunk[start - first..chunk.len().min(rows.end - first)])
+        })
+    }
+
+    pub fn get(&self, row: usize) -> &T {
+        &self.runs(row..row + 1).next().expect("the row is in the table").1[0]
+    }
+}
+
+impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
+    /// The fingerprint, or `None` if the values wouldn't come back from postcard.
+    fn write_postcard(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Option<u64> {
+        let (mut output, mut fingerprint) = (postcard::Serializer { output: Append(buffer) }, 0_u64);
+        for (_, run) in self.runs(rows.clone()) {
+            for value in run {
+                fingerprint = fingerprint.wrapping_add(digest_of::<SHAPE, T>(value, max_depth).ok()?);
+                value.serialize(&mut output).ok()?;
+            }
+        }
+        let block = Block { encoding: Encoding::Postcard, fingerprint, bytes: buffer };
+        from_postcard::<T>(block, rows.len(), Rules::for_saves(max_depth), drop).ok().map(|()| fingerprint)
+    }
+
+    fn write_json_array(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Result<u64, Fault> {
+        let mut fingerprint = 0_u64;
+        for row in rows.clone() {
+            buffer.push(if row == rows.start { b'[' } else { b',' });
+            let digest = write_json(self.get(row), max_depth, buffer).map_err(|cause| Fault::new(row, cause))?;
+            fingerprint = fingerprint.wrapping_add(digest);
+        }
+        buffer.push(b']');
+        Ok(fingerprint)
+    }
+}
+
+impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked<C> {
+    fn mix_into(&self, mut state: u64, rows: Range<usize>, max_depth: u32) -> Result<u64, Fault> {
+        for (first, run) in self.runs(rows) {
+            for (offset, value) in run.iter().enumerate() {
+                state = mix(state, digest(value, max_depth).map_err(|error| Fault::new(first + offset, error))?);
+            }
+        }
+        Ok(state)
+    }
+
+    fn write_json(&self, row: usize, max_depth: u32, out: &mut Vec<u8>) -> Result<(), Fault> {
+        write_json(self.get(row), max_depth, out).map(drop).map_err(|cause| Fault::new(row, cause))
+    }
+
+    fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault> {
+        buffer.clear();
+        if let Some(fingerprint) = self.write_postcard(rows.clone(), max_depth, buffer) {
+            return Ok(Block { encoding: Encoding::Postcard, fingerprint, bytes: buffer });
+        }
+        buffer.clear();
+        let fingerprint = self.write_json_array(rows, max_depth, buffer)?;
+        Ok(Block { encoding: Encoding::Json, fingerprint, bytes: buffer })
+    }
+
+    fn show(&self, row: usize) -> String {
+        serde_json::to_string(self.get(row)).unwrap_or_else(|_| "a value that JSON can't show".into())
+    }
+}
+
+/// Appends `value` and gives the digest of its contents, or says why it wouldn't come back the same.
+fn write_json<T: Serialize + DeserializeOwned>(value: &T, max_depth: u32, out: &mut Vec<u8>) -> Result<u64, String> {
+    const LIMITS: &str = "JSON can't hold NaN, infinity, `Some(None)` or map keys other than text and numbers. \
+        `Format::Binary` can, except in types that use serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`";
+    // First, since it stops at the depth limit and serde_json doesn't.
+    let contents = digest_of::<CONTENTS, T>(value, max_depth).map_err(|error| error.to_string())?;
+    let start = out.len();
+    let read_back = serde_json::to_writer(&mut *out, value)
+        .and_then(|()| from_json::<T>(&out[start..], Rules::for_saves(max_depth)))
+        .map_err(|error| format!("it would not load ({}). {LIMITS}", without_position(&error)))?;
+    match digest_of::<CONTENTS, T>(&read_back, max_depth) == Ok(contents) {
+        true => Ok(contents),
+        false => Err(format!("it would load as another value. {LIMITS}")),
+    }
+}
+
+/// Lets postcard write to a buffer that is used again.
+pub(crate) struct Append<'a>(pub &'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! Users' values on their way through serde. Nothing here knows of worlds or files.
+
+mod decode;
+mod digest;
+mod encode;
+mod guard;
+
+pub(crate) use decode::{Block, Decoded, Encoding, Source, decode};
+pub(crate) use digest::{digest, mix};
+pub(crate) use encode::{Append, Chunked, Values};
+pub(crate) use guard::Rules;
+
+use std::fmt::Display;
+
+/// What is wrong with one of a run of values.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub row: usize,
+    /// How many lines into the value's text it is.
+    pub lines_in: usize,
+    pub cause: String,
+}
+
+impl Fault {
+    #[cold]
+    fn new(row: usize, cause: impl Display) -> Self {
+        Self { row, lines_in: 0, cause: cause.to_string() }
+    }
+
+    fn from_json(row: usize, error: &serde_json::Error) -> Self {
+        Self { row, lines_in: error.line().saturating_sub(1), cause: without_position(error) }
+    }
+}
+
+/// serde_json counts lines from the start of the piece that it was given, not of the file.
+pub(crate) fn without_position(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).into()
+}
+
+fn too_deep(max_depth: u32) -> String {
+    format!("it is nested more than {max_depth} levels deep; `Registry::set_max_depth` raises the limit")
+}
