@@ -1,7 +1,7 @@
 //! Structural changes to many rows at once.
 
 use super::Storage;
-use super::edit::{Planned, write_bundle};
+use super::edit::{Planned, write_bundle, write_parts};
 use super::ids::{Ids, Location, NONE};
 use super::marks::Mark;
 use super::page::Page;
@@ -44,25 +44,39 @@ impl<B: Bundle> Planned<'_, B> {
     pub fn spawn_all(self, mut bundles: impl Iterator<Item = B>, spawned: &mut Vec<Entity>) {
         let transition = &**self.transition();
         assert!(transition.is_plain && transition.from == NONE);
+        let mut pages = Vec::with_capacity(transition.written.len());
         while let Some(first) = bundles.next() {
             let table = &mut self.storage.tables[transition.to as usize];
             let room = table.reserve(bundles.size_hint().0.saturating_add(1));
             let start = table.row(table.len);
+            pages.clear();
+            pages.extend(transition.written.iter().map(|written| {
+                // SAFETY: the row is reserved, and the transition names its table's columns.
+                unsafe { start.value(written.column.into(), table.column(written.column.into()).value_type.size()) }
+            }));
             let mut rows = Unnamed { storage: &mut *self.storage, transition, spawned: &mut *spawned, count: 0 };
-            let mut write = |bundle: B| {
-                // SAFETY: at most `room` rows are written, and the transition writes exactly the parts of `B`.
-                unsafe {
-                    write_bundle(&ManuallyDrop::new(bundle), start.after(rows.count as usize), &transition.written)
-                };
-                rows.count += 1;
-            };
-            write(first);
-            for _ in 1..room {
-                let Some(bundle) = bundles.next() else { return };
-                write(bundle);
+            // SAFETY: `room` rows are reserved, and the transition writes exactly the parts of `B`.
+            if !unsafe { fill(&pages, room as u32, &mut rows.count, first, &mut bundles) } {
+                return;
             }
         }
     }
+}
+
+/// Writes `first` and then `rest` until there is no room, and returns whether `rest` lasted. As
+/// parameters, the references are known not to overlap the rows, which keeps them in registers.
+///
+/// # Safety
+/// `pages` has, for each part of `B` in order, room for `room` values, which is not 0.
+#[inline(never)]
+unsafe fn fill<B: Bundle>(pages: &[*mut u8], room: u32, count: &mut u32, first: B, rest: &mut impl Iterator<Item = B>) -> bool {
+    let mut write = |bundle: B, row: u32| {
+        // SAFETY: the caller's promise, and the row is below `room`.
+        unsafe { write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row as usize * size)) };
+        *count = row + 1;
+    };
+    write(first, 0);
+    (1..room).all(|row| rest.next().map(|bundle| write(bundle, row)).is_some())
 }
 
 impl Storage {

@@ -76,19 +76,26 @@ impl<'s, B: Bundle> Planned<'s, B> {
 /// nothing there that needs dropping. `bundle` is not used again.
 #[inline(always)]
 pub(super) unsafe fn write_bundle<B: Bundle>(bundle: &ManuallyDrop<B>, row: Row, written: &[Written]) {
-    struct Write(*const u8, Row, *const Written);
-    impl PartVisitor for Write {
+    // SAFETY: entry `part` of `written` is that part's column.
+    unsafe { write_parts(bundle, |part, size| row.value(written.get_unchecked(part).column.into(), size)) }
+}
+
+/// Moves each part of `bundle` to where `place` says, given its number and its size.
+///
+/// # Safety
+/// Each place is aligned room for its part. `bundle` is not used again.
+#[inline(always)]
+pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: impl Fn(usize, usize) -> *mut u8) {
+    struct Write<Place>(*const u8, usize, Place);
+    impl<Place: Fn(usize, usize) -> *mut u8> PartVisitor for Write<Place> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
-            // SAFETY: the bundle has a `T` there, and the next entry of `written` is its column.
-            unsafe {
-                let to = self.1.value((*self.2).column.into(), size_of::<T>());
-                ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), to.cast(), 1);
-                self.2 = self.2.add(1);
-            }
+            // SAFETY: the bundle has a `T` there, and the place has room for it.
+            unsafe { ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), self.2(self.1, size_of::<T>()).cast(), 1) };
+            self.1 += 1;
         }
     }
-    B::visit(0, &mut Write(ptr::from_ref(bundle).cast(), row, written.as_ptr()));
+    B::visit(0, &mut Write(ptr::from_ref(bundle).cast(), 0, place));
 }
 
 impl Storage {
