@@ -72,7 +72,11 @@ pub struct BytesKey {
 
 impl BytesKey {
     /// A key for values of `layout`, with the size rounded up to a multiple of the alignment.
+    ///
+    /// # Panics
+    /// If the size or the alignment is above 512 MiB.
     pub fn new(name: impl Into<String>, layout: Layout) -> Self {
+        assert!(layout.size().max(layout.align()) <= 1 << 29, "a `BytesKey` holds at most 512 MiB, not {layout:?}");
         Self { name: Cow::Owned(name.into()), layout: layout.pad_to_align() }
     }
 

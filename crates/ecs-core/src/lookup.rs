@@ -9,7 +9,7 @@ use core::{fmt, iter};
 pub struct Lookup<'w, T> {
     storage: &'w Storage,
     index: Option<&'w Index>,
-    component: PhantomData<fn() -> T>,
+    component: PhantomData<fn(T) -> T>,
 }
 
 impl<'w, T: Indexed> Lookup<'w, T> {
@@ -48,11 +48,12 @@ impl<'w> Lookup<'w, ChildOf> {
     }
 
     fn parent(&self, entity: Entity) -> Option<Entity> {
-        self.get(entity).map(|parent| parent.0)
+        // Hooks can see a new entity whose dead parent has turned out to be its own id.
+        self.get(entity).map(|parent| parent.0).filter(|&parent| parent != entity)
     }
 
     fn first_child(&self, entity: Entity) -> Option<Entity> {
-        self.find(&ChildOf(entity)).next()
+        self.find(&ChildOf(entity)).find(|&child| child != entity)
     }
 
     /// Whether `entity` is `root` or lies below it. The walk up can't be longer than the subtree is

@@ -213,7 +213,7 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
         self.tasks.iter_mut().map(unlocked).for_each(|state| visit(state));
     }
 
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
         context.cell.refresh(&mut self.rows);
         let state = unlocked(&mut self.tasks[0]);
         // SAFETY: the caller's promise, for all three.
@@ -231,7 +231,7 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
 }
 
 impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for EachSystem<Signature, F, Filter> {
-    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Failure> {
+    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>> {
         context.cell.refresh(&mut self.rows);
         // SAFETY: the caller's promise.
         unsafe { F::Shared::fetch(unlocked(&mut self.tasks[0]), context) }.map(drop).map_err(not_run)

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 /// Whether a condition holds, or the text of a system's error.
 pub type Outcome = Result<bool, String>;
 
-/// Why a system didn't succeed.
+/// Why a system didn't succeed. It is boxed, so that success comes back in registers.
 pub enum Failure {
     /// It lacked a parameter, so it has seen no changes.
     NotRun(String),
@@ -23,7 +23,7 @@ pub trait System: Send {
 
     /// # Safety
     /// Its states are registered with this world, and nothing conflicts with their access.
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure>;
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>>;
 
     fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         None
@@ -36,7 +36,7 @@ pub trait RowSystem: Sync {
     ///
     /// # Safety
     /// As for [`System::run`].
-    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Failure>;
+    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>>;
 
     fn tables(&self) -> &[u32];
 
@@ -149,17 +149,17 @@ where
         visit(&mut self.state);
     }
 
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
         // SAFETY: the caller's promise.
         let params = unsafe { F::Params::fetch(&mut self.state, context) }.map_err(not_run)?;
         let outcome = (self.judge)(self.function.call(params));
         // SAFETY: the caller's promise.
         unsafe { self.state.finish(context.cell) };
-        outcome.map_err(Failure::Returned)
+        outcome.map_err(|message| Box::new(Failure::Returned(message)))
     }
 }
 
 #[cold]
-pub fn not_run(error: ecs_core::WorldError) -> Failure {
-    Failure::NotRun(error.to_string())
+pub fn not_run(error: ecs_core::WorldError) -> Box<Failure> {
+    Box::new(Failure::NotRun(error.to_string()))
 }

@@ -53,6 +53,14 @@ enum Subject {
 }
 
 impl Subject {
+    fn bit(&self) -> u64 {
+        let name = match self {
+            Self::Component(identity) | Self::Resource(identity) | Self::Events(identity) => identity.name(),
+            Self::Ids => "",
+        };
+        1 << (name.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % u64::BITS)
+    }
+
     fn describe(&self) -> String {
         match self {
             Self::Component(component) => format!("the component `{}`", component.name()),
@@ -95,20 +103,31 @@ impl Claim {
 pub struct Access {
     claims: Vec<Claim>,
     own_conflict: Option<Subject>,
+    /// A bit for each subject, chosen by its name, so that most pairs need no closer look.
+    used: u64,
+    written: u64,
 }
 
 impl Access {
     fn anywhere(subject: Subject, writes: bool) -> Self {
-        let claim = Claim { uses: vec![(subject, writes)], condition: Condition::constant(true) };
-        Self { claims: vec![claim], own_conflict: None }
+        Self::of(vec![(subject, writes)], Condition::constant(true))
     }
 
     pub(crate) fn columns(columns: Vec<(Identity, bool)>, condition: Condition) -> Self {
         let uses: Vec<_> =
             columns.into_iter().map(|(component, writes)| (Subject::Component(component), writes)).collect();
+        Self::of(uses, condition)
+    }
+
+    fn of(uses: Vec<(Subject, bool)>, condition: Condition) -> Self {
         let repeats = |used: &&(Subject, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
         let own_conflict = uses.iter().find(repeats).map(|(subject, _)| subject.clone());
-        Self { claims: vec![Claim { uses, condition }], own_conflict }
+        let bits = |only_written: bool| {
+            uses.iter()
+                .filter(|(_, writes)| *writes || !only_written)
+                .fold(0, |bits, (subject, _)| bits | subject.bit())
+        };
+        Self { used: bits(false), written: bits(true), claims: vec![Claim { uses, condition }], own_conflict }
     }
 
     /// That of a `Query<D, F>`.
@@ -164,14 +183,20 @@ impl Access {
     pub fn or(mut self, other: Access) -> Self {
         self.own_conflict = self.own_conflict.or(other.own_conflict);
         self.claims.extend(other.claims);
+        (self.used, self.written) = (self.used | other.used, self.written | other.written);
         self
     }
 
+    #[inline]
     fn clash(&self, other: &Access) -> Option<&Subject> {
+        if self.written & other.used == 0 && self.used & other.written == 0 {
+            return None;
+        }
         self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.clash(theirs)))
     }
 
     /// Whether one writes something that the other uses.
+    #[inline]
     pub fn conflicts_with(&self, other: &Access) -> bool {
         self.clash(other).is_some()
     }

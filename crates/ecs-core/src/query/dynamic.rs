@@ -2,17 +2,15 @@
 
 use super::access::{Access, Condition};
 use super::borrows::ColumnBorrows;
+use super::dynamic_chunk::DynamicChunks;
 use crate::component::{Component, ComponentType, Identity};
 use crate::error::Result;
-use crate::storage::{ComponentId, Storage, Table, Writer};
-use crate::value::{Values, ValuesMut};
-use crate::{Disabled, Entity, Key, WorldError};
+use crate::storage::{ComponentId, Storage, Table};
+use crate::{Disabled, Key, WorldError};
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{borrow::Cow, format};
-use core::any::type_name;
-use core::fmt;
 
 const MAX_COLUMNS: usize = u128::BITS as usize;
 
@@ -152,172 +150,90 @@ impl DynamicQuery {
     pub(crate) fn reading<'w>(&self, storage: &'w Storage) -> Result<DynamicChunks<'w>> {
         self.check(false)?;
         // SAFETY: it only reads, and whoever writes through a shared storage rules out other readers.
-        unsafe { self.chunks(storage, 0) }
+        Ok(unsafe { DynamicChunks::new(storage, 0, self.resolve(storage), None) })
     }
 
     pub(crate) fn writing<'w>(&self, storage: &'w mut Storage) -> Result<DynamicChunks<'w>> {
-        // SAFETY: the whole storage is borrowed mutably.
-        unsafe { self.chunks(storage, storage.tracking().now()) }
+        self.check(true)?;
+        // SAFETY: the query is checked, and the whole storage is borrowed mutably.
+        Ok(unsafe { DynamicChunks::new(storage, storage.tracking().now(), self.resolve(storage), None) })
+    }
+
+    fn resolve(&self, storage: &Storage) -> Resolved {
+        let columns = self.columns.iter().map(|(term, writes)| (term.id(storage), *writes));
+        let filters = self.filters.iter().map(|(name, has)| (storage.registry().id(name), *has));
+        let terms: Arc<[_]> = columns.chain(filters).collect();
+        let disabled = storage.registry().id_of::<Disabled>();
+        Resolved {
+            names_disabled: terms.iter().any(|&(id, _)| id == disabled),
+            terms,
+            column_count: self.columns.len(),
+        }
+    }
+}
+
+/// A dynamic query's component ids in one world.
+#[derive(Clone, Debug)]
+pub(super) struct Resolved {
+    /// The columns, each with whether it is written; then the filters, each with whether it must be present.
+    terms: Arc<[(ComponentId, bool)]>,
+    column_count: usize,
+    names_disabled: bool,
+}
+
+impl Resolved {
+    pub fn columns(&self) -> &[(ComponentId, bool)] {
+        &self.terms[..self.column_count]
+    }
+
+    pub fn matches(&self, table: &Table) -> bool {
+        self.columns().iter().all(|&(id, _)| table.has(id))
+            && self.terms[self.column_count..].iter().all(|&(id, has)| table.has(id) == has)
+            && (!table.is_disabled || self.names_disabled)
+    }
+}
+
+/// A [`DynamicQuery`] with the tables that it matches, kept between runs.
+#[derive(Debug)]
+pub struct DynamicCache {
+    query: DynamicQuery,
+    /// The layout of the world that the rest is for.
+    matched: Option<(u64, Resolved, Vec<u32>)>,
+}
+
+impl DynamicCache {
+    /// A cache that has seen no world.
+    pub fn new(query: DynamicQuery) -> Self {
+        Self { query, matched: None }
+    }
+
+    /// The query.
+    pub fn query(&self) -> &DynamicQuery {
+        &self.query
+    }
+
+    fn refresh(&mut self, storage: &Storage) -> (&Resolved, &[u32]) {
+        self.matched.take_if(|(layout, ..)| *layout != storage.layout());
+        let (_, resolved, tables) = self.matched.get_or_insert_with(|| {
+            let resolved = self.query.resolve(storage);
+            let matching = (0..).zip(storage.tables()).filter(|(_, table)| resolved.matches(table));
+            let tables = matching.map(|(index, _)| index).collect();
+            (storage.layout(), resolved, tables)
+        });
+        (resolved, tables)
     }
 
     /// # Safety
     /// The caller has the query's access for `'w`.
-    pub(crate) unsafe fn chunks<'w>(&self, storage: &'w Storage, now: u64) -> Result<DynamicChunks<'w>> {
-        self.check(true)?;
-        let columns = self.column_ids(storage);
-        let tables = self.tables(storage, &columns).into_iter();
-        Ok(DynamicChunks { storage, now, columns: columns.into(), tables, chunks: None })
+    pub(crate) unsafe fn chunks<'w>(&'w mut self, storage: &'w Storage, now: u64) -> Result<DynamicChunks<'w>> {
+        self.query.check(true)?;
+        let (resolved, tables) = self.refresh(storage);
+        // SAFETY: the query is checked; the rest is the caller's promise.
+        Ok(unsafe { DynamicChunks::new(storage, now, resolved.clone(), Some(tables)) })
     }
 
-    fn column_ids(&self, storage: &Storage) -> Vec<(ComponentId, bool)> {
-        self.columns.iter().map(|(term, writes)| (term.id(storage), *writes)).collect()
-    }
-
-    fn tables<'w>(&self, storage: &'w Storage, columns: &[(ComponentId, bool)]) -> Vec<&'w Table> {
-        let filters = self.filters.iter().map(|(name, has)| (storage.registry().id(name), *has));
-        let wanted: Vec<_> = columns.iter().map(|&(id, _)| (id, true)).chain(filters).collect();
-        let disabled = storage.registry().id_of::<Disabled>();
-        let names_disabled = wanted.iter().any(|&(id, _)| id == disabled);
-        let matches = |table: &&Table| {
-            wanted.iter().all(|&(id, has)| table.has(id) == has) && (!table.is_disabled || names_disabled)
-        };
-        storage.tables().iter().filter(matches).collect()
-    }
-
-    pub(crate) fn list_borrows<'w>(&self, storage: &'w Storage, borrows: &mut ColumnBorrows<'w>) {
-        let columns = self.column_ids(storage);
-        self.tables(storage, &columns).into_iter().for_each(|table| borrows.add(storage, table, &columns));
-    }
-}
-
-/// The chunks that a [`DynamicQuery`] matches, in row order.
-#[must_use = "iterators do nothing until they are consumed"]
-pub struct DynamicChunks<'w> {
-    storage: &'w Storage,
-    now: u64,
-    columns: Arc<[(ComponentId, bool)]>,
-    tables: alloc::vec::IntoIter<&'w Table>,
-    chunks: Option<(&'w Table, core::ops::Range<usize>)>,
-}
-
-impl<'w> Iterator for DynamicChunks<'w> {
-    type Item = DynamicChunk<'w>;
-
-    fn next(&mut self) -> Option<DynamicChunk<'w>> {
-        loop {
-            if let Some((table, chunks)) = &mut self.chunks
-                && let Some(chunk) = chunks.next()
-            {
-                let (storage, now, columns) = (self.storage, self.now, self.columns.clone());
-                return Some(DynamicChunk { storage, now, columns, table, chunk, lent: 0 });
-            }
-            let table = self.tables.next()?;
-            self.chunks = Some((table, 0..table.chunk_count()));
-        }
-    }
-
-    #[inline]
-    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, mut fold: Fold) -> B {
-        crate::simd::dispatch(
-            #[inline(always)]
-            move || {
-                let mut folded = init;
-                for chunk in self {
-                    folded = fold(folded, chunk);
-                }
-                folded
-            },
-        )
-    }
-}
-
-impl fmt::Debug for DynamicChunks<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DynamicChunks").finish_non_exhaustive()
-    }
-}
-
-/// One chunk of a [`DynamicQuery`]. Its slices outlive it, so several can be held at once.
-pub struct DynamicChunk<'w> {
-    storage: &'w Storage,
-    now: u64,
-    columns: Arc<[(ComponentId, bool)]>,
-    table: &'w Table,
-    chunk: usize,
-    /// A bit for each written column that has been handed out.
-    lent: u128,
-}
-
-impl<'w> DynamicChunk<'w> {
-    /// The entities, one for each row.
-    pub fn entities(&self) -> &'w [Entity] {
-        self.values(0).as_slice().expect("column 0 holds the ids")
-    }
-
-    /// The column numbered `column`, which the query reads.
-    pub fn read<T: 'static>(&self, column: usize) -> Result<&'w [T]> {
-        let values = self.values(self.place(column, false)?);
-        values.as_slice().ok_or_else(|| self.mismatch(column, type_name::<T>()))
-    }
-
-    /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
-    pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
-        self.values(self.place(column, false)?).as_bytes().ok_or_else(|| self.mismatch(column, "plain bytes"))
-    }
-
-    /// The column numbered `column`, which the query writes. It marks every row changed, and can be
-    /// had once from each chunk.
-    pub fn write<T: 'static>(&mut self, column: usize) -> Result<&'w mut [T]> {
-        self.read_as(column, Values::as_slice::<T>, type_name::<T>())?;
-        Ok(self.lend(column)?.into_slice().expect("the type was checked"))
-    }
-
-    /// Like [`write`](Self::write), for a [`BytesKey`](crate::BytesKey).
-    pub fn write_bytes(&mut self, column: usize) -> Result<&'w mut [u8]> {
-        self.read_as(column, Values::as_bytes, "plain bytes")?;
-        Ok(self.lend(column)?.into_bytes().expect("the type was checked"))
-    }
-
-    /// Checks the type of a written column before anything is marked.
-    fn read_as<R>(&self, column: usize, view: fn(Values<'w>) -> Option<R>, given: &str) -> Result<()> {
-        view(self.values(self.place(column, true)?)).map(drop).ok_or_else(|| self.mismatch(column, given))
-    }
-
-    fn values(&self, place: usize) -> Values<'w> {
-        self.table.values(self.chunk, place, 0..self.table.chunk_len(self.chunk))
-    }
-
-    /// The table's number for the query's `column`, if it may be had in that way.
-    fn place(&self, column: usize, writes: bool) -> Result<usize> {
-        let fault = match self.columns.get(column) {
-            None => "doesn't exist; columns count from 0, in the order of `read` and `write`",
-            Some((_, true)) if !writes => "is written; get it with `write`",
-            Some((_, false)) if writes => "is read-only; add it to the query with `write`",
-            Some(_) if self.lent >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
-            Some(&(id, _)) => return Ok(self.table.column_of(id).expect("the table matches")),
-        };
-        Err(WorldError::Invalid(format!("column {column} of the dynamic query {fault}")))
-    }
-
-    fn lend(&mut self, column: usize) -> Result<ValuesMut<'w>> {
-        let (place, len) = (self.place(column, true)?, self.table.chunk_len(self.chunk));
-        self.lent |= 1 << column;
-        let writer = Writer { tracking: self.storage.tracking(), now: self.now };
-        // SAFETY: the query may write the column and names it once, each chunk is yielded once, and
-        // `lent` lets this happen once for it.
-        unsafe {
-            let page = self.table.write(self.chunk, place, 0..len, writer);
-            Ok(ValuesMut::new(page, len, self.table.column(place).value_type))
-        }
-    }
-
-    fn mismatch(&self, column: usize, given: &str) -> WorldError {
-        self.storage.registry().get(self.columns[column].0).mismatch(given.into())
-    }
-}
-
-impl fmt::Debug for DynamicChunk<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DynamicChunk").field("rows", &self.entities().len()).finish_non_exhaustive()
+    pub(crate) fn list_borrows<'w>(&mut self, storage: &'w Storage, borrows: &mut ColumnBorrows<'w>) {
+        let (resolved, tables) = self.refresh(storage);
+        tables.iter().for_each(|&table| borrows.add(storage, &storage.tables()[table as usize], resolved.columns()));
     }
 }

@@ -1,9 +1,9 @@
 //! Disjoint borrows of one world, and what a scheduler does before and after handing them out.
 
 use crate::error::Result;
-use crate::query::{self, ColumnBorrows, QueryCache, Span};
+use crate::query::{self, ColumnBorrows, DynamicCache, QueryCache, Span};
 use crate::reader::Reader;
-use crate::{Bundle, CommandBuffer, Component, DynamicChunks, DynamicQuery, Entity, EventReader, Indexed, Lookup};
+use crate::{Bundle, CommandBuffer, Component, DynamicChunks, Entity, EventReader, Indexed, Lookup};
 use crate::{Query, QueryData, QueryFilter, QueryIter, Removed, Res, ResMut, Resource, World};
 use alloc::vec::Vec;
 use core::marker::PhantomData;
@@ -44,12 +44,19 @@ pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader)
 /// Makes the ids from [`WorldCell::spawn`] alive. Call it before any command applies.
 #[inline]
 pub fn spawn_reserved(world: &mut World) {
-    world.storage.spawn_reserved();
+    world.unclaimed.clear();
+    world.storage.spawn_reserved(|entity| world.unclaimed.push_back(entity));
 }
 
-/// Uses up the ids from [`WorldCell::spawn`], whose commands will never apply.
+/// Uses up the ids from [`WorldCell::spawn`], whose commands will never apply, and despawns those
+/// that are already alive.
 pub fn discard_reserved(world: &mut World) {
     world.storage.discard_reserved();
+    while let Some(entity) = world.unclaimed.pop_back() {
+        if world.storage.find(entity).is_some_and(|(table, _)| table.components().len() == 0) {
+            _ = world.despawn(entity);
+        }
+    }
 }
 
 /// Frees the events that every reader has had.
@@ -95,6 +102,12 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub fn stamp(self, system: u32) -> u64 {
         self.first_stamp + u64::from(system)
+    }
+
+    /// A number that changes whenever the world's list of tables does.
+    #[inline]
+    pub fn layout(self) -> u64 {
+        self.world.storage.layout()
     }
 
     /// Places for `reader` to keep each system's [`Stamps::since`], so that they roll back with the world.
@@ -164,10 +177,10 @@ impl<'w> WorldCell<'w> {
     /// The chunks of a dynamic query.
     ///
     /// # Safety
-    /// Nothing conflicts with `query.access()`.
-    pub unsafe fn query_dynamic(self, query: &DynamicQuery, stamps: Stamps) -> Result<DynamicChunks<'w>> {
+    /// Nothing conflicts with `cache.query().access()`.
+    pub unsafe fn query_dynamic(self, cache: &'w mut DynamicCache, stamps: Stamps) -> Result<DynamicChunks<'w>> {
         // SAFETY: the caller's promise.
-        unsafe { query.chunks(&self.world.storage, stamps.now) }
+        unsafe { cache.chunks(&self.world.storage, stamps.now) }
     }
 
     /// Adds the columns that the cached query would borrow.
@@ -180,8 +193,8 @@ impl<'w> WorldCell<'w> {
     }
 
     /// Adds the columns that a dynamic query would borrow.
-    pub fn list_dynamic_borrows(self, query: &DynamicQuery, borrows: &mut ColumnBorrows<'w>) {
-        query.list_borrows(&self.world.storage, borrows);
+    pub fn list_dynamic_borrows(self, cache: &mut DynamicCache, borrows: &mut ColumnBorrows<'w>) {
+        cache.list_borrows(&self.world.storage, borrows);
     }
 
     /// The index of `T`.

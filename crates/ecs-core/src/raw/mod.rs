@@ -15,7 +15,7 @@ mod walk;
 pub use crate::component::ComponentType;
 #[cfg(all(feature = "serde", feature = "std"))]
 pub use crate::entity_serde::names::with_entity_names;
-pub use crate::query::{Access, ColumnBorrows, HeldColumns, QueryCache, Span};
+pub use crate::query::{Access, ColumnBorrows, DynamicCache, HeldColumns, QueryCache, Span};
 pub use crate::reader::Reader;
 pub use crate::simd::instruction_set;
 pub use crate::world::SpawnBatch;

@@ -5,7 +5,7 @@ use super::edit::{Planned, write_bundle, write_parts};
 use super::ids::{Ids, Location, NONE};
 use super::marks::Mark;
 use super::page::Page;
-use super::table::{SHARED, Strip, Table};
+use super::table::{CHUNK_ROWS, SHARED, Strip, Table};
 use super::transition::Transition;
 use crate::Entity;
 use crate::bundle::Bundle;
@@ -46,8 +46,10 @@ impl<B: Bundle> Planned<'_, B> {
         assert!(transition.is_plain && transition.from == NONE);
         let mut pages = Vec::with_capacity(transition.written.len());
         while let Some(first) = bundles.next() {
+            // Ids must not run out half way through a run of rows.
+            let ids_left = (u32::MAX - self.storage.ids.slot_count()).max(1) as usize;
             let table = &mut self.storage.tables[transition.to as usize];
-            let room = table.reserve(bundles.size_hint().0.saturating_add(1));
+            let room = table.reserve(bundles.size_hint().0.saturating_add(1)).min(ids_left);
             let start = table.row(table.len);
             pages.clear();
             pages.extend(transition.written.iter().map(|written| {
@@ -69,10 +71,18 @@ impl<B: Bundle> Planned<'_, B> {
 /// # Safety
 /// `pages` has, for each part of `B` in order, room for `room` values, which is not 0.
 #[inline(never)]
-unsafe fn fill<B: Bundle>(pages: &[*mut u8], room: u32, count: &mut u32, first: B, rest: &mut impl Iterator<Item = B>) -> bool {
+unsafe fn fill<B: Bundle>(
+    pages: &[*mut u8],
+    room: u32,
+    count: &mut u32,
+    first: B,
+    rest: &mut impl Iterator<Item = B>,
+) -> bool {
     let mut write = |bundle: B, row: u32| {
         // SAFETY: the caller's promise, and the row is below `room`.
-        unsafe { write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row as usize * size)) };
+        unsafe {
+            write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row as usize * size))
+        };
         *count = row + 1;
     };
     write(first, 0);
@@ -89,7 +99,7 @@ impl Storage {
             return;
         }
         let mut staged = Staged::default();
-        while let Some(entity) = self.row_to_move_alone(transition) {
+        for entity in self.rows_to_move_alone(transition) {
             crate::bundle::stage(bundle.clone(), &mut staged);
             self.commit(Some(entity), transition, &mut staged, panics);
             staged.clear(panics);
@@ -99,13 +109,17 @@ impl Storage {
         self.hand_over(fresh, panics);
     }
 
-    /// The last entity of the source, while its pages wouldn't line up with the destination's.
-    fn row_to_move_alone(&self, transition: &Transition) -> Option<Entity> {
+    /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
+    /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
+    fn rows_to_move_alone(&self, transition: &Transition) -> Vec<Entity> {
         let (from, to) = (&self.tables[transition.from as usize], &self.tables[transition.to as usize]);
-        let lines_up =
-            !transition.changes_table() || (from.chunk_shift == to.chunk_shift && to.len & to.chunk_mask == 0);
-        // SAFETY: the table has a last row.
-        (!lines_up && from.len > 0).then(|| unsafe { *from.row(from.len - 1).entity() })
+        if !transition.changes_table() {
+            return Vec::new();
+        }
+        let staying = from.len().saturating_sub(to.len().next_multiple_of(CHUNK_ROWS) - to.len());
+        let rest = if from.chunk_shift == to.chunk_shift { 0 } else { staying };
+        // SAFETY: those rows exist.
+        (staying..from.len()).rev().chain(0..rest).map(|row| unsafe { *from.row(row as u32).entity() }).collect()
     }
 
     /// Appends the source's pages to the destination, with `fresh` in the written columns.

@@ -91,7 +91,9 @@ pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: imp
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
             // SAFETY: the bundle has a `T` there, and the place has room for it.
-            unsafe { ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), self.2(self.1, size_of::<T>()).cast(), 1) };
+            unsafe {
+                ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), self.2(self.1, size_of::<T>()).cast(), 1)
+            };
             self.1 += 1;
         }
     }
@@ -279,9 +281,9 @@ impl Storage {
 
     /// Gives each reserved id a row without components.
     #[inline]
-    pub(crate) fn spawn_reserved(&mut self) {
+    pub(crate) fn spawn_reserved(&mut self, mut report: impl FnMut(Entity)) {
         for _ in 0..self.ids.take_reserved() {
-            self.plan_spawn().spawn(());
+            report(self.plan_spawn().spawn(()));
         }
     }
 

@@ -38,6 +38,22 @@ pub(super) struct Strip {
     pub marks: Option<Box<Marks>>,
 }
 
+impl Strip {
+    /// # Safety
+    /// The page holds `len` values of `column`, which nothing borrows if it is shared.
+    #[cold]
+    unsafe fn make_own(&mut self, column: &Column, len: usize, tracking: &Tracking, per_row: bool) {
+        // SAFETY: the caller's promise; a page that isn't shared stays where it is.
+        unsafe { self.page.make_own(&column.value_type, len, 0) };
+        if tracking.is_watched(column.id) {
+            let marks = self.marks.get_or_insert_default();
+            if per_row {
+                marks.make_own_rows(len);
+            }
+        }
+    }
+}
+
 impl Default for Strip {
     fn default() -> Self {
         Self { page: Page::empty(), marks: None }
@@ -247,12 +263,21 @@ impl Table {
     pub(crate) unsafe fn write(&self, chunk: usize, column: usize, rows: Range<usize>, by: Writer<'_>) -> *mut u8 {
         // SAFETY: the caller's promise, for both calls.
         unsafe {
-            if self.gates() != 0 {
+            if self.must_pass_gates(chunk, column) {
                 core::hint::cold_path();
                 self.pass_gates(chunk, column, rows, by.tracking, by.now);
             }
             self.read(chunk, column).cast_mut()
         }
+    }
+
+    /// # Safety
+    /// The table has that chunk and that column.
+    #[inline(always)]
+    unsafe fn must_pass_gates(&self, chunk: usize, column: usize) -> bool {
+        let gates = self.gates();
+        // SAFETY: the caller's promise.
+        gates != 0 && (gates & WATCHED != 0 || unsafe { self.strip(chunk, column) }.get().page.is_shared())
     }
 
     /// # Safety
@@ -280,7 +305,8 @@ impl Table {
     pub(crate) unsafe fn write_unmarked(&self, chunk: usize, column: usize, by: Writer<'_>) -> (*mut u8, *mut u64) {
         // SAFETY: the caller's promise, for both calls.
         unsafe {
-            let marks = if self.gates() == 0 { None } else { self.own_strip(chunk, column, by.tracking, true) };
+            let must_pass = self.must_pass_gates(chunk, column);
+            let marks = if must_pass { self.own_strip(chunk, column, by.tracking, true) } else { None };
             let stamps = marks.map_or(core::ptr::null_mut(), |marks| marks.changed_rows(by.now));
             (self.read(chunk, column).cast_mut(), stamps)
         }
@@ -290,24 +316,17 @@ impl Table {
     ///
     /// # Safety
     /// As for [`Self::write`].
-    #[inline]
+    #[inline(always)]
     unsafe fn own_strip(&self, chunk: usize, column: usize, tracking: &Tracking, per_row: bool) -> Option<&Marks> {
         // SAFETY: the caller's promise.
-        let strip = unsafe { self.strip(chunk, column) };
-        let (len, column) = (self.chunk_len(chunk), &self.columns[column]);
-        if strip.get().page.is_shared() {
-            // SAFETY: the page hasn't passed the gate, so nothing else uses it; it holds `len` values.
-            unsafe { strip.get_unchecked().page.make_own(&column.value_type, len, 0) };
-        }
-        if !tracking.is_watched(column.id) {
-            return None;
-        }
-        if !strip.get().marks.as_ref().is_some_and(|marks| !per_row || marks.has_own_rows(len)) {
-            // SAFETY: the page hasn't passed the gate for part of its rows, so nothing else uses the strip.
-            let marks = unsafe { strip.get_unchecked() }.marks.get_or_insert_default();
-            if per_row {
-                marks.make_own_rows(len);
-            }
+        let (strip, len) = (unsafe { self.strip(chunk, column) }, self.chunk_len(chunk));
+        let has_marks = match &strip.get().marks {
+            Some(marks) => !per_row || marks.has_own_rows(len),
+            None => !tracking.is_watched(self.columns[column].id),
+        };
+        if !has_marks || strip.get().page.is_shared() {
+            // SAFETY: the page hasn't passed the gate in this way, so nothing else uses the strip.
+            unsafe { strip.get_unchecked().make_own(&self.columns[column], len, tracking, per_row) };
         }
         strip.get().marks.as_deref()
     }

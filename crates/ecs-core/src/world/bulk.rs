@@ -117,10 +117,10 @@ impl World {
                 staged.clear(panics);
             }
         } else {
-            self.run_hooks(&self.hooks_for(transition, Moment::Before), entities.iter().copied());
+            self.run_hooks(&self.hooks_for(transition, Moment::Before), entities.iter().copied(), panics);
             self.storage.edit_table::<R, B>(table, bundle, panics);
             self.forget(transition.lost.iter().map(|lost| lost.id), &entities);
-            self.run_hooks(&self.hooks_for(transition, Moment::After), entities);
+            self.run_hooks(&self.hooks_for(transition, Moment::After), entities, panics);
         }
         Ok(())
     }

@@ -165,7 +165,10 @@ impl CommandBuffer {
 
     #[inline]
     pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, bundle: B) {
-        self.0.push(move |world| world.edit::<(), B>(Subject::Reserved(entity), entity, bundle));
+        self.0.push(move |world| {
+            world.unclaimed.pop_front_if(|next| *next == entity);
+            world.edit::<(), B>(Subject::Reserved(entity), entity, bundle)
+        });
     }
 
     /// Applies the commands in order, and leaves the buffer empty. If one panics, the rest are dropped.

@@ -48,7 +48,7 @@ impl World {
     pub(super) fn despawn_linked(&mut self, mut doomed: Vec<Entity>, panics: &mut Panics) {
         let cut = self.follow_links(&mut doomed);
         for &entity in &doomed {
-            self.run_hooks(&self.hooks_for_despawn(self.table_of(entity)), [entity]);
+            self.run_hooks(&self.hooks_for_despawn(self.table_of(entity)), [entity], panics);
         }
         for (holder, relation) in cut {
             self.remove_component(holder, relation, panics);
@@ -86,7 +86,7 @@ impl World {
             |table: &Table| if is_observed || table.has_index { table.entities().collect() } else { Vec::new() };
         let rows: Vec<Vec<Entity>> = tables.iter().map(|&table| observed_rows(self.table(table))).collect();
         for (&table, entities) in tables.iter().zip(&rows) {
-            self.run_hooks(&self.hooks_for_despawn(self.table(table)), entities.iter().copied());
+            self.run_hooks(&self.hooks_for_despawn(self.table(table)), entities.iter().copied(), panics);
         }
         for (&table, entities) in tables.iter().zip(&rows) {
             self.storage.despawn_table(table, panics);

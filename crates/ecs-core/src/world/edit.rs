@@ -94,8 +94,8 @@ impl World {
             return Err(WorldError::MissingComponent { entity, component: component.into() });
         }
         let transition = self.storage.transition::<B, ()>(from);
-        Ok(self.settled(|world, _| {
-            world.run_hooks(&world.hooks_for(&transition, Moment::Before), [entity]);
+        Ok(self.settled(|world, panics| {
+            world.run_hooks(&world.hooks_for(&transition, Moment::Before), [entity], panics);
             let bundle = world.storage.take(entity);
             world.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
             bundle
@@ -142,7 +142,7 @@ impl World {
         transition.required.iter().for_each(|requirement| (requirement.stage)(staged));
         let dangling = self.check_relations(subject, transition, staged)?;
         let probes = self.probe_indexes(transition, staged);
-        self.run_hooks(&self.hooks_for(transition, Moment::Before), subject.entity());
+        self.run_hooks(&self.hooks_for(transition, Moment::Before), subject.entity(), panics);
 
         let entity = self.storage.commit(subject.entity(), transition, staged, panics);
         self.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
@@ -150,7 +150,7 @@ impl World {
             self.indexes.get_mut(component).expect("probing made it").link(entity, probe);
         }
 
-        panics.catch(|| self.run_hooks(&self.hooks_for(transition, Moment::After), [entity]));
+        self.run_hooks(&self.hooks_for(transition, Moment::After), [entity], panics);
         if dangling.iter().any(|&(_, cascades)| cascades) {
             self.despawn_linked(alloc::vec![entity], panics);
         } else {

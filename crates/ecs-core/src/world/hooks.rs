@@ -50,6 +50,10 @@ impl Hooks {
         self.registered.is_none()
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.pending.take_if(|commands| commands.is_empty());
+    }
+
     pub fn inherit(&self) -> Self {
         Self { registered: self.registered.clone(), ..Self::default() }
     }
@@ -74,7 +78,7 @@ impl World {
         /// Runs `hook` after an entity gains a `T`, by any route but `restore` and loading.
         ///
         /// Hooks run in the order they were added, and their commands apply before the call that
-        /// set them off returns. Forks inherit them.
+        /// set them off returns. If one panics, the change is still made. Forks inherit them.
         ///
         /// ```
         /// # use ecs_core::*;
@@ -131,20 +135,37 @@ impl World {
         self.select_hooks(Moment::Before, table.components().map(|id| (id, true)))
     }
 
-    pub(super) fn run_hooks(&mut self, numbers: &[usize], entities: impl IntoIterator<Item = Entity>) {
+    /// A hook that panics doesn't stop the change, which would otherwise end half made.
+    pub(super) fn run_hooks(
+        &mut self,
+        numbers: &[usize],
+        entities: impl IntoIterator<Item = Entity>,
+        panics: &mut Panics,
+    ) {
         let Some(registered) = self.hooks.registered.as_deref().filter(|_| !numbers.is_empty()) else { return };
         let mut commands = self.hooks.pending.take().unwrap_or_default();
         for entity in entities {
-            numbers.iter().for_each(|&number| (registered.in_order[number].run)(self, entity, &mut commands));
+            for &number in numbers {
+                panics.catch(|| (registered.in_order[number].run)(self, entity, &mut commands));
+            }
         }
         self.hooks.pending = Some(commands);
     }
 
     /// Makes a change, applies the commands of its hooks, and only then lets a held panic go.
     pub(super) fn settled<R>(&mut self, change: impl FnOnce(&mut World, &mut Panics) -> R) -> R {
+        /// After a panic, the commands must not wait for some unrelated call.
+        struct DropPending<'a>(&'a mut World);
+        impl Drop for DropPending<'_> {
+            fn drop(&mut self) {
+                self.0.hooks.pending = None;
+            }
+        }
         Panics::defer(|panics| {
-            let result = change(self, panics);
-            self.apply_hook_commands();
+            let guard = DropPending(self);
+            let result = change(guard.0, panics);
+            guard.0.apply_hook_commands();
+            mem::forget(guard);
             result
         })
     }

@@ -33,6 +33,8 @@ use crate::storage::{Storage, unique_serial};
 use crate::value::Staged;
 use crate::{Component, DynamicChunks, DynamicQuery, Entity, Indexed, Lookup, Resource, Time, WorldError};
 use crate::{Query, QueryData, ReadOnlyQueryData};
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
 use core::any::type_name;
 use core::fmt;
 use hooks::Hooks;
@@ -65,8 +67,10 @@ pub struct World {
     /// Differs between worlds, and changes with each restore.
     pub(crate) epoch: u64,
     hooks: Hooks,
+    /// Reserved ids that are alive, and whose spawn commands are still to come.
+    pub(crate) unclaimed: VecDeque<Entity>,
     /// Empty between calls; kept for its memory.
-    scratch: Option<alloc::boxed::Box<Staged>>,
+    scratch: Option<Box<Staged>>,
 }
 
 impl World {
@@ -85,6 +89,7 @@ impl World {
             bookmarks: Bookmarks::default(),
             epoch: unique_serial(),
             hooks: Hooks::default(),
+            unclaimed: VecDeque::new(),
             scratch: None,
         }
     }
@@ -240,7 +245,9 @@ impl World {
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();
         self.indexes.drop_empty();
+        self.hooks.shrink_to_fit();
         self.scratch = None;
+        self.unclaimed.shrink_to_fit();
     }
 }
 

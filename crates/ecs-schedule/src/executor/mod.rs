@@ -67,7 +67,7 @@ fn trace(name: &str) -> tracing::span::EnteredSpan {
 struct Runner {
     body: Body,
     node: usize,
-    /// Its number within its segment.
+    /// Its number within its segment, in plan order.
     place: u32,
     is_rows: bool,
     conditions: Vec<usize>,
@@ -177,7 +177,7 @@ impl Engine {
         let stage = |segment: Segment| {
             let runners = end..end + segment.nodes.len();
             end = runners.end;
-            self.runners[runners.clone()].iter_mut().zip(0..).for_each(|(runner, place)| runner.place = place);
+            segment.nodes.iter().zip(0..).for_each(|(&node, place)| self.runners[position[node]].place = place);
             let mut followers = vec![Vec::new(); segment.steps.len()];
             for (index, step) in segment.steps.iter().enumerate() {
                 step.waits_for.iter().for_each(|&earlier| followers[earlier].push(index));

@@ -31,7 +31,8 @@ impl Pace {
     #[inline]
     pub fn record(&mut self, nanos: u64) {
         if nanos < TOO_SHORT && !self.uses_threads() {
-            *self = Self::default();
+            // The wait for the next trial stays, or work near the threshold would be tried all the time.
+            (self.prefers_threads, self.in_trial, self.count, self.recent[0]) = (false, false, 0, nanos);
         } else if nanos > LONG && !self.in_trial && self.recent[0] > LONG {
             *self = Self { prefers_threads: true, recent: self.recent, ..Self::default() };
         } else {

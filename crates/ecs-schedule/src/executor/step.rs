@@ -7,6 +7,7 @@ use crate::param::Context;
 use crate::plan::MAX_FUSED;
 use crate::system::{Failure, RowSystem};
 use ecs_core::raw::{ColumnBorrows, HeldColumns, Span, Stamps, WorldCell};
+use std::mem::{replace, take};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Under `Adaptive`, a step with less work than this many nanoseconds stays on one thread.
@@ -36,6 +37,8 @@ pub struct Shared<'w> {
 pub struct Scratch {
     tables: Vec<u32>,
     spans: Vec<Span>,
+    /// The tables for which a debug build last checked the step's borrows.
+    checked_layout: u64,
 }
 
 /// An `each` system that takes part in this run.
@@ -75,7 +78,7 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// The runners are one step of a valid plan, registered with this world, and no step that they
     /// must wait for or that must wait for them is running.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn run_step(&self, runners: &mut [Runner], scratch: &mut Scratch) {
         let splits = self.splitting != Splitting::Never
             && runners[0].is_rows
@@ -88,7 +91,11 @@ impl<'w> Shared<'w> {
         if !runners[0].is_allowed(self.conditions) {
             return;
         }
-        let _held = cfg!(debug_assertions).then(|| self.hold_columns(runners));
+        // Running alone, a step can only clash with itself, and only in a new way on new tables.
+        let may_clash = cfg!(debug_assertions)
+            && (replace(&mut scratch.checked_layout, self.cell.layout()) != self.cell.layout()
+                || self.splitting != Splitting::Never);
+        let _held = may_clash.then(|| self.hold_columns(runners));
         // SAFETY: the caller's promise.
         unsafe {
             match runners {
@@ -104,7 +111,7 @@ impl<'w> Shared<'w> {
             for runner in runners.iter_mut() {
                 let mut is_own_row = runner.is_rows;
                 runner.states(&mut |state| {
-                    if std::mem::take(&mut is_own_row) == rows {
+                    if take(&mut is_own_row) == rows {
                         state.list_borrows(self.cell, borrows);
                     }
                 });
@@ -118,7 +125,7 @@ impl<'w> Shared<'w> {
 
     /// # Safety
     /// As for `run_step`.
-    #[inline]
+    #[inline(always)]
     unsafe fn run_whole(&self, runner: &mut Runner) {
         let (context, start) = (self.context(runner), self.now());
         let Body::Shared(system) = &mut runner.body else { unreachable!("exclusive systems have their own segments") };
@@ -127,11 +134,11 @@ impl<'w> Shared<'w> {
         // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
         let result = unsafe { system.run(context) };
         self.conditions[runner.node].store(matches!(result, Ok(true)), Relaxed);
-        if !matches!(result, Err(Failure::NotRun(_))) {
+        if !result.as_ref().is_err_and(|failure| matches!(**failure, Failure::NotRun(_))) {
             self.mark_seen(runner.node, context);
         }
         if let Err(failure) = result {
-            self.fail(&mut runner.failure, failure);
+            self.fail(&mut runner.failure, *failure);
         }
         if let Some(clock) = self.clock {
             *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
@@ -141,7 +148,7 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// As for `run_step`.
     #[inline(never)]
-    unsafe fn run_in_spans(&self, runners: &mut [Runner], Scratch { tables, spans }: &mut Scratch, splits: bool) {
+    unsafe fn run_in_spans(&self, runners: &mut [Runner], Scratch { tables, spans, .. }: &mut Scratch, splits: bool) {
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
@@ -150,7 +157,7 @@ impl<'w> Shared<'w> {
             let system = system.as_rows().expect("only `each` systems are fused or split");
             // SAFETY: as in `run_whole`.
             match unsafe { system.begin(context) } {
-                Err(failure) => self.fail(&mut runner.failure, failure),
+                Err(failure) => self.fail(&mut runner.failure, *failure),
                 Ok(()) => {
                     members[count] = Some(Member {
                         system,
@@ -206,7 +213,7 @@ impl<'w> Shared<'w> {
                 // SAFETY: the caller's promise.
                 unsafe { member.system.run_span(member.context, task, span) };
                 let now = self.now();
-                *nanos += now.saturating_sub(std::mem::replace(&mut last, now));
+                *nanos += now.saturating_sub(replace(&mut last, now));
             }
         }
         if self.clock.is_some() {

@@ -1,7 +1,7 @@
 //! The parameters that `ecs-core` defines.
 
 use super::{Context, ReadOnly, State, SystemParam};
-use ecs_core::raw::{self, Access, ColumnBorrows, QueryCache, Reader, WorldCell};
+use ecs_core::raw::{self, Access, ColumnBorrows, DynamicCache, QueryCache, Reader, WorldCell};
 use ecs_core::{Component, DynamicChunks, DynamicQuery, EventReader, Indexed, Lookup, Query, QueryData, QueryFilter};
 use ecs_core::{ReadOnlyQueryData, Removed, Res, ResMut, Resource, World, WorldError};
 use std::any::type_name;
@@ -39,19 +39,19 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
     }
 }
 
-pub struct DynamicState(Option<DynamicQuery>);
+pub struct DynamicState(Option<DynamicCache>);
 
 impl State for DynamicState {
     fn new(dynamic: Option<&DynamicQuery>) -> Self {
-        Self(dynamic.cloned())
+        Self(dynamic.cloned().map(DynamicCache::new))
     }
 
     fn access(&self) -> Access {
-        self.0.as_ref().map(DynamicQuery::access).unwrap_or_default()
+        self.0.as_ref().map(|cache| cache.query().access()).unwrap_or_default()
     }
 
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
-        self.0.iter().for_each(|query| cell.list_dynamic_borrows(query, borrows));
+        self.0.iter_mut().for_each(|cache| cell.list_dynamic_borrows(cache, borrows));
     }
 }
 
@@ -64,7 +64,7 @@ unsafe impl SystemParam for DynamicChunks<'_> {
         let no_query =
             || WorldError::Invalid("`DynamicChunks` needs a query; add the system as `dynamic(query, system)`".into());
         // SAFETY: the caller's promise.
-        unsafe { context.cell.query_dynamic(state.0.as_ref().ok_or_else(no_query)?, context.stamps) }
+        unsafe { context.cell.query_dynamic(state.0.as_mut().ok_or_else(no_query)?, context.stamps) }
     }
 }
 
