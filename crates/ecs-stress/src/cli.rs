@@ -52,8 +52,16 @@ pub struct Options {
     pub plot: Option<PathBuf>,
 
     /// Search for the most entities that hold 60 FPS at p99
-    #[arg(long, conflicts_with = "entities")]
+    #[arg(long, conflicts_with_all = ["entities", "save", "load"])]
     pub find_max: bool,
+
+    /// Save the world after the last tick: as JSON if FILE ends in .json, and else in binary
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+
+    /// Start from a save of the same scenario
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["entities", "seed"])]
+    pub load: Option<PathBuf>,
 }
 
 impl Options {

@@ -10,12 +10,15 @@ mod memory;
 mod plot;
 mod report;
 mod run;
+mod save;
 mod scenario;
 mod search;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use cli::Options;
+use report::Report;
+use run::Simulation;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -36,19 +39,24 @@ fn stress(options: &Options) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
     pool.build_global().context("can't start the threads; lower --threads")?;
 
-    let (report, simulation) = if options.find_max {
-        (search::find_max(options)?, None)
-    } else {
-        let mut simulation = run::Simulation::start(options, options.entities())?;
-        (simulation.measure(options)?, Some(simulation))
-    };
+    if options.find_max {
+        return publish(&search::find_max(options)?, options);
+    }
+    let mut simulation = Simulation::start(options, options.entities())?;
+    // Neither a report nor a save is lost because the other can't be written.
+    let published = publish(&simulation.measure(options)?, options);
+    if let Some(path) = &options.save {
+        save::save(options.scenario, simulation.world_mut(), path)?;
+    }
+    published
+}
 
-    // The figures come first, so that a full disk doesn't lose them.
-    let text = if options.json { serde_json::to_string(&report)? } else { report.to_string() };
+/// Prints the report, and draws it if that was asked for.
+fn publish(report: &Report, options: &Options) -> Result<()> {
+    let text = if options.json { serde_json::to_string(report)? } else { report.to_string() };
     let printed = writeln!(io::stdout(), "{text}");
-    drop(simulation);
     if let Some(path) = &options.plot {
-        std::fs::write(path, plot::Plot(&report).to_string()).with_context(|| files::cannot_write(path))?;
+        std::fs::write(path, plot::Plot(report).to_string()).with_context(|| files::cannot_write(path))?;
     }
     match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("can't print the report"),

@@ -3,10 +3,13 @@
 use crate::cli::{MAX_ENTITIES, Options};
 use crate::count::grouped;
 use anyhow::{Result, ensure};
+use std::path::Path;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// A frame's time is kept twice: in order, and sorted.
 const BYTES_PER_TICK: u64 = 2 * size_of::<f64>() as u64;
+/// While a save is loaded, memory holds the file, its decoded columns and the world.
+const BYTES_PER_SAVED_BYTE: u64 = 4;
 
 /// Refuses a run that would be killed for lack of memory.
 pub fn check(options: &Options, entities: usize) -> Result<()> {
@@ -19,6 +22,19 @@ pub fn check(options: &Options, entities: usize) -> Result<()> {
         grouped(options.ticks as u64),
         in_units(needed),
         in_units(free),
+    );
+    Ok(())
+}
+
+/// Refuses a save that can't be loaded in the memory that is free.
+pub fn check_save(path: &Path) -> Result<()> {
+    let (needed, free) = (path.metadata().map_or(0, |file| file.len()).saturating_mul(BYTES_PER_SAVED_BYTE), free());
+    let file = path.display();
+    ensure!(
+        needed <= free,
+        "loading '{file}' needs about {} of memory, and {} is free",
+        in_units(needed),
+        in_units(free)
     );
     Ok(())
 }

@@ -3,11 +3,11 @@
 use crate::cli::Options;
 use crate::count::grouped;
 use crate::frames::{self, BUDGET_MS, Frames};
-use crate::memory;
 use crate::report::{Memory, Report, SystemTime};
 use crate::scenario::Scenario;
+use crate::{memory, save};
 use anyhow::{Context, Result};
-use ecs_runtime::{Runtime, raw};
+use ecs_runtime::{Runtime, World, raw};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::time::Instant;
 
@@ -19,13 +19,24 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// Builds a world of `entities`, if it fits in memory.
+    /// Builds a world of `entities`, or loads the one that `--load` names, if it fits in memory.
     pub fn start(options: &Options, entities: usize) -> Result<Self> {
+        let loaded = options.load.as_ref().map(|path| save::load(options.scenario, path)).transpose()?;
+        let entities = loaded.as_ref().map_or(entities, World::len);
         memory::check(options, entities)?;
+
         let scenario = (options.scenario.create)();
-        let mut runtime = scenario.start(entities, options.seed)?;
+        let mut runtime = scenario.start(if loaded.is_some() { 1 } else { entities }, options.seed)?;
+        if let Some(world) = loaded {
+            *runtime.world_mut() = world;
+        }
         runtime.set_executor(options.executor.into());
         Ok(Self { scenario, runtime, entities })
+    }
+
+    /// The world as it is now.
+    pub fn world_mut(&mut self) -> &mut World {
+        self.runtime.world_mut()
     }
 
     /// Runs the ticks. A search stops as soon as p99 is sure to be over budget.
@@ -75,7 +86,7 @@ impl Simulation {
             scenario: options.scenario.name,
             entities: self.entities,
             ticks: frames.in_order.len(),
-            seed: Some(options.seed),
+            seed: options.load.is_none().then_some(options.seed),
             threads: rayon::current_num_threads(),
             executor: options.executor,
             instruction_set: raw::instruction_set(),

@@ -1,7 +1,7 @@
 //! Structural changes through commands. In each tick about 1% of the entities are replaced, and 2%
 //! gain or lose a component.
 
-use super::motion::{Velocity, movement, random_body};
+use super::motion::{self, Velocity, movement, random_body};
 use super::{Kind, Scenario};
 use anyhow::Result;
 use ecs_runtime::prelude::*;
@@ -65,6 +65,12 @@ impl Scenario for Churn {
         runtime.on_tick((each(movement), each(boost), each(age)));
         runtime.world_mut().spawn_batch((0..entities).map(|_| random_entity(&mut rng)));
         Ok(runtime)
+    }
+
+    fn registry(&self) -> Registry {
+        let mut registry = motion::registry();
+        registry.component::<Life>("life").component::<Boost>("boost");
+        registry
     }
 
     fn counters(&self, world: &World) -> Vec<(&'static str, u64)> {

@@ -36,6 +36,10 @@ fn tag<const BIT: usize>(world: &mut World, entity: Entity, archetype: usize) ->
     if archetype >> BIT & 1 == 1 { world.insert(entity, Tag::<BIT>) } else { Ok(()) }
 }
 
+fn register<const BIT: usize>(registry: &mut Registry) {
+    registry.component::<Tag<BIT>>(format!("tag_{BIT}"));
+}
+
 struct Fragmented;
 
 impl Scenario for Fragmented {
@@ -47,5 +51,11 @@ impl Scenario for Fragmented {
             for_each_bit!(tag).iter().try_for_each(|tag| tag(world, entity, archetype))?;
         }
         Ok(runtime)
+    }
+
+    fn registry(&self) -> Registry {
+        let mut registry = particles::Particles.registry();
+        for_each_bit!(register).iter().for_each(|register| register(&mut registry));
+        registry
     }
 }

@@ -27,6 +27,9 @@ pub trait Scenario {
     /// The systems, and a world of `entities` that depends on `seed`.
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime>;
 
+    /// The types that go into saves and checksums.
+    fn registry(&self) -> Registry;
+
     /// The work that is timed.
     fn frame(&mut self, runtime: &mut Runtime) -> Result<()> {
         Ok(runtime.tick()?)
@@ -39,7 +42,7 @@ pub trait Scenario {
 
     /// A checksum of the whole state, ids included.
     fn checksum(&self, world: &World) -> Result<u64> {
-        Ok(motion::checksum(world))
+        Ok(self.registry().checksum(world)?)
     }
 
     /// Named totals for the report.

@@ -3,7 +3,6 @@
 use ecs_runtime::prelude::*;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The box reaches this far from the origin along each axis.
 pub const REACH: f32 = 100.0;
@@ -31,11 +30,9 @@ pub fn movement(position: &mut Position, velocity: &Velocity, time: Res<Time>) {
     }
 }
 
-/// Hashes each body's id, position and velocity, in row order.
-pub fn checksum(world: &World) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for (entity, position, velocity) in world.query::<(Entity, &Position, &Velocity)>() {
-        (entity, position.0.map(f32::to_bits), velocity.0.map(f32::to_bits)).hash(&mut hasher);
-    }
-    hasher.finish()
+/// A registry that knows the two components.
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    registry.component::<Position>("position").component::<Velocity>("velocity");
+    registry
 }

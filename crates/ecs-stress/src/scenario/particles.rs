@@ -1,6 +1,6 @@
 //! Five `each` systems over one table: the path that is vectorised, fused and spread over threads.
 
-use super::motion::{Position, REACH, Velocity, movement, random_body};
+use super::motion::{self, Position, REACH, Velocity, movement, random_body};
 use super::{Kind, Scenario};
 use anyhow::Result;
 use ecs_runtime::prelude::*;
@@ -22,7 +22,7 @@ const WEAR_PER_SECOND: f32 = 20.0;
 
 /// It wears down, and a particle that has none left starts again.
 #[derive(Component, Clone, Copy, Serialize, Deserialize)]
-pub struct Health(f32);
+struct Health(f32);
 
 /// A particle somewhere in the box, at some point of its life.
 pub fn random_particle(rng: &mut Rng) -> impl Bundle + use<> {
@@ -58,12 +58,19 @@ fn revive(health: &mut Health, position: &mut Position) {
     }
 }
 
-struct Particles;
+/// All the particles are in one table.
+pub struct Particles;
 
 impl Scenario for Particles {
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime> {
         let (mut runtime, mut rng) = (runtime(), Rng::with_seed(seed));
         runtime.world_mut().spawn_batch((0..entities).map(|_| random_particle(&mut rng)));
         Ok(runtime)
+    }
+
+    fn registry(&self) -> Registry {
+        let mut registry = motion::registry();
+        registry.component::<Health>("health");
+        registry
     }
 }

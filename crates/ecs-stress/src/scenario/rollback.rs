@@ -33,6 +33,10 @@ impl Scenario for Rollback {
         Churn.start(entities, seed)
     }
 
+    fn registry(&self) -> Registry {
+        Churn.registry()
+    }
+
     fn frame(&mut self, runtime: &mut Runtime) -> Result<()> {
         if self.history.is_empty() {
             self.history.push_back(runtime.world().snapshot()?);

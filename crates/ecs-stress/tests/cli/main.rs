@@ -3,6 +3,7 @@
 mod determinism;
 mod input;
 mod output;
+mod saves;
 
 use serde_json::Value;
 use std::process::Command;

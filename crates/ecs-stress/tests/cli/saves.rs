@@ -1,0 +1,64 @@
+//! A run that is saved and loaded in another process goes on as if it had never stopped.
+
+use crate::{SCENARIOS, assert_refused, checksum, json, stress, text};
+use std::fs;
+
+fn assert_resumes(scenario: &str, entities: u32, ticks: u32, file: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |flags: String| checksum(stress(&format!("{scenario} {flags}")).current_dir(&folder));
+    let straight = run(format!("--entities {entities} --seed 7 --ticks {}", 2 * ticks));
+    let halfway = run(format!("--entities {entities} --seed 7 --ticks {ticks} --save {file}"));
+    assert_eq!(run(format!("--ticks {ticks} --load {file}")), straight, "{scenario} through {file}");
+    assert_ne!(halfway, straight);
+    assert_eq!(fs::read(folder.path().join(file)).unwrap().starts_with(b"{"), file.ends_with(".json"));
+}
+
+#[test]
+fn churn_for_600_ticks_equals_300_and_300_more() {
+    assert_resumes("churn", 5000, 300, "churn.save");
+}
+
+#[test]
+fn every_scenario_resumes_from_either_format() {
+    for scenario in SCENARIOS {
+        assert_resumes(scenario, 300, 15, "world.save");
+        assert_resumes(scenario, 300, 15, "world.json");
+    }
+}
+
+#[test]
+fn one_file_can_be_loaded_and_saved_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |flags| json(stress(flags).current_dir(&folder));
+    run("churn --entities 100 --ticks 10 --save a");
+    run("churn --load a --ticks 10 --save a");
+    let report = run("churn --load a --ticks 10");
+    assert!(report["entities"] == 100 && report["seed"].is_null(), "{report}");
+    assert_eq!(report["checksum"], run("churn --entities 100 --ticks 30")["checksum"]);
+}
+
+#[test]
+fn bad_files_are_refused_first() {
+    let folder = tempfile::tempdir().unwrap();
+    text(stress("churn --entities 100 --ticks 1 --save good.svg").current_dir(&folder));
+    let good = fs::read(folder.path().join("good.svg")).unwrap();
+    fs::write(folder.path().join("cut"), &good[..good.len() / 2]).unwrap();
+    fs::write(folder.path().join("empty"), "").unwrap();
+    for (arguments, cause) in [
+        ("churn --load missing", "missing"),
+        ("churn --load cut", "cut"),
+        ("churn --load empty", "is empty"),
+        ("churn --load .", "can't load"),
+        ("particles --load good.svg", "a save of churn, not of particles"),
+        ("rollback --load good.svg", "a save of churn, not of rollback"),
+        ("churn --load good.svg --seed 3", "cannot be used with"),
+        ("churn --load good.svg --entities 3", "cannot be used with"),
+        ("churn --load good.svg --plot ./good.svg", "both the plot and a save"),
+        ("churn --save good.svg --find-max", "cannot be used with"),
+        ("churn --save missing/a", "can't write 'missing/a'"),
+        ("churn --save .", "not a regular file"),
+    ] {
+        assert_refused(stress(arguments).args(["--ticks", "100M"]).current_dir(&folder), cause);
+    }
+    assert_eq!(fs::read(folder.path().join("good.svg")).unwrap(), good);
+}
