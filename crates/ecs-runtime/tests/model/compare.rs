@@ -1,0 +1,88 @@
+//! Whether a world agrees with the model, and with its twin.
+
+use crate::components::*;
+use crate::model::Model;
+use ecs_runtime::prelude::*;
+use ecs_runtime::raw::{self, ComponentType};
+use std::collections::BTreeMap;
+
+pub fn assert_entity_matches(world: &World, model: &Model, entity: Entity) {
+    let row = model.entities.get(&entity);
+    assert_eq!(world.contains(entity), row.is_some(), "whether {entity} is alive");
+    for kind in Kind::ALL {
+        let expected = row.and_then(|row| row.get(&kind)).map(|cell| cell.value);
+        assert_eq!(kind.read(world, entity), expected, "{kind:?} of {entity}");
+    }
+}
+
+pub fn assert_totals_match(world: &World, model: &Model) {
+    assert_eq!(world.len(), model.entities.len(), "the number of entities");
+    assert_eq!(world.resource::<HookSum>().0, model.hook_sum, "the calls of hooks");
+    assert_eq!(world.resource::<Score>().0, model.score, "the score");
+    assert_eq!(world.resource::<Time>().tick(), model.tick, "the tick");
+}
+
+pub fn assert_matches(world: &World, model: &Model) {
+    model.entities.keys().for_each(|&entity| assert_entity_matches(world, model, entity));
+    assert_totals_match(world, model);
+    assert_query_matches::<Number>(world, model);
+    assert_query_matches::<Wide>(world, model);
+    assert_index_matches::<Team>(world, model);
+    assert_index_matches::<Likes>(world, model);
+    assert_index_matches::<OwnedBy>(world, model);
+    assert_index_matches::<ChildOf>(world, model);
+    for (&root, _) in model.entities.iter().filter(|(_, row)| !row.contains_key(&Kind::ChildOf)) {
+        let mut below = Vec::new();
+        walk(world, root, &mut below);
+        assert!(world.descendants(root).eq(below.iter().copied()), "the descendants of {root}");
+        assert!(below.last().is_none_or(|&leaf| world.ancestors(leaf).eq(model.ancestors(leaf))), "under {root}");
+    }
+}
+
+fn walk(world: &World, parent: Entity, below: &mut Vec<Entity>) {
+    for child in world.find(&ChildOf(parent)) {
+        below.push(child);
+        walk(world, child, below);
+    }
+}
+
+fn assert_query_matches<T: Part>(world: &World, model: &Model) {
+    let mut found = Vec::from_iter(world.query::<(Entity, &T)>().iter().map(|(entity, part)| (entity, part.value())));
+    found.sort();
+    let expected = Vec::from_iter(model.visible(T::KIND).map(|(entity, cell)| (entity, cell.value)));
+    assert_eq!(found, expected, "the query of {:?}", T::KIND);
+}
+
+fn assert_index_matches<T: Part + ecs_runtime::Indexed>(world: &World, model: &Model) {
+    let (kind, mut expected) = (T::KIND, BTreeMap::<u64, Vec<Entity>>::new());
+    for (&entity, row) in &model.entities {
+        row.get(&kind).into_iter().for_each(|cell| expected.entry(cell.value).or_default().push(entity));
+    }
+    assert_eq!(
+        index_order::<T>(world).len(),
+        expected.values().map(Vec::len).sum::<usize>(),
+        "the size of {kind:?}'s index"
+    );
+    for (value, holders) in expected {
+        let mut found = Vec::from_iter(world.find(&T::new(value)));
+        let in_order = found.is_sorted_by_key(|holder| model.entities[holder][&kind].changed);
+        assert!(in_order, "the holders of {kind:?} {value} are out of order: {found:?}");
+        found.sort();
+        assert_eq!(found, holders, "the holders of {kind:?} {value}");
+    }
+}
+
+fn index_order<T: Component>(world: &World) -> Vec<Entity> {
+    raw::index_order(world, &ComponentType::of::<T>())
+}
+
+/// Compares what the model leaves open.
+pub fn assert_same_order(world: &World, twin: &World) {
+    let rows = |world| Vec::from_iter(raw::tables(world).map(|table| Vec::from_iter(table.entities().flatten())));
+    assert_eq!(rows(world), rows(twin), "the rows of each table");
+    assert_eq!(Vec::from_iter(raw::free_ids(world)), Vec::from_iter(raw::free_ids(twin)), "the free ids");
+    let orders = [index_order::<Team>, index_order::<Likes>, index_order::<OwnedBy>, index_order::<ChildOf>];
+    for (kind, order) in Kind::INDEXED.into_iter().zip(orders) {
+        assert_eq!(order(world), order(twin), "the index of {kind:?}");
+    }
+}

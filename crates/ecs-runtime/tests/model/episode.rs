@@ -1,0 +1,308 @@
+//! The life of one world, its twin and their model.
+
+use crate::compare::{assert_entity_matches, assert_matches, assert_same_order, assert_totals_match};
+use crate::components::{Kind, counted_alive};
+use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
+use crate::game::{Game, Setup};
+use crate::model::Model;
+use ecs_runtime::prelude::*;
+use ecs_runtime::raw;
+use fastrand::Rng;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Call,
+    Commands,
+    Tick,
+    Present,
+    Shrink,
+    Compare,
+    KeepSnapshot,
+    /// Makes a new snapshot out of a kept one.
+    DeriveSnapshot,
+    DropSnapshots,
+    /// Goes on in a fork.
+    Fork,
+    /// Leaves the twin behind, or comes back to it.
+    Branch,
+    /// Restores any kept snapshot, which leaves the twin behind.
+    Jump,
+    #[cfg(feature = "save")]
+    ThroughJson,
+    #[cfg(feature = "save")]
+    ThroughBinary,
+}
+
+const STEPS: &[(Step, u32)] = &[
+    (Step::Call, 1_600),
+    (Step::Commands, 60),
+    (Step::Tick, 60),
+    (Step::Present, 25),
+    (Step::Shrink, 10),
+    (Step::Compare, 15),
+    (Step::KeepSnapshot, 15),
+    (Step::DeriveSnapshot, 3),
+    (Step::DropSnapshots, 3),
+    (Step::Fork, 4),
+    (Step::Branch, 25),
+    (Step::Jump, 6),
+    #[cfg(feature = "save")]
+    (Step::ThroughJson, 1),
+    #[cfg(feature = "save")]
+    (Step::ThroughBinary, 2),
+];
+
+/// What has been tried, over all episodes.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// Each step counts once, however many commands, rows or worlds it covers.
+    pub operations: u64,
+    steps: BTreeMap<Step, u64>,
+    /// Only the edits that went through.
+    verbs: BTreeMap<Verb, u64>,
+    refused: u64,
+    gone: u64,
+    seen_by_readers: usize,
+    most_chunks_in_a_table: usize,
+    most_rows_in_a_table: usize,
+}
+
+impl Tally {
+    /// Fails if the generator has stopped reaching something.
+    pub fn assert_thorough(&self) {
+        assert_eq!((self.steps.len(), self.verbs.len()), (STEPS.len(), Verb::WEIGHTED.len()), "{self:#?}");
+        assert!(self.refused > 0 && self.gone > 0 && self.seen_by_readers > 0, "{self:#?}");
+        assert!(self.most_chunks_in_a_table >= 4 && self.most_rows_in_a_table > 4_096, "{self:#?}");
+    }
+
+    fn count(&mut self, verb: Verb, outcome: &Outcome) {
+        *match outcome {
+            Outcome::Done(_) => self.verbs.entry(verb).or_default(),
+            Outcome::Refused => &mut self.refused,
+            Outcome::Gone => &mut self.gone,
+        } += 1;
+    }
+}
+
+pub struct Episode<'t> {
+    rng: Rng,
+    length: u32,
+    population: u32,
+    game: Game,
+    twin: Game,
+    model: Model,
+    /// Where the twin waits, while the world is on a wrong branch.
+    junction: Option<(Snapshot, Model)>,
+    snapshots: Vec<(Snapshot, Model)>,
+    tally: &'t mut Tally,
+}
+
+impl<'t> Episode<'t> {
+    pub fn new(seed: u64, tally: &'t mut Tally) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let executor = [Executor::Serial, Executor::Parallel, Executor::Parallel, Executor::Adaptive][rng.usize(..4)];
+        let setup = Setup { has_hooks: rng.bool(), has_readers: rng.u8(..3) > 0, has_presenter: rng.bool(), executor };
+        let (game, twin) =
+            (Game::new(setup), Game::new(Setup { has_presenter: false, executor: Executor::Serial, ..setup }));
+        // A crowd fills whole chunks of narrow components and of ids, but makes every step slow.
+        let (length, population) = if seed % 100 == 7 { (300, 6_000) } else { (2_000, rng.u32(8..160)) };
+        let model = Model::new(setup.has_hooks);
+        Self { rng, length, population, game, twin, model, junction: None, snapshots: Vec::new(), tally }
+    }
+
+    pub fn run(mut self) {
+        let (edit, shape) = (self.random_edit(), &crate::perform::SHAPES[self.rng.usize(..4)]);
+        self.call(Edit { verb: Verb::SpawnBatch, count: self.population * 3 / 4, shape, ..edit });
+        self.compare();
+        for _ in 0..self.length {
+            let step = weighted(&mut self.rng, STEPS);
+            self.take(step);
+            self.tally.operations += 1;
+            *self.tally.steps.entry(step).or_default() += 1;
+        }
+        self.come_back();
+        self.drop_snapshots();
+        self.compare();
+    }
+
+    fn take(&mut self, step: Step) {
+        match step {
+            Step::Call => {
+                let edit = self.random_edit();
+                self.call(edit);
+            }
+            Step::Commands => self.commands(),
+            Step::Tick => self.tick(),
+            Step::Present => self.present(),
+            Step::Shrink => self.on_both(|game| game.world_mut().shrink_to_fit()),
+            Step::Compare => self.compare(),
+            Step::KeepSnapshot => {
+                let snapshot = self.snapshot();
+                self.keep(snapshot);
+            }
+            Step::DeriveSnapshot => self.derive_snapshot(),
+            Step::DropSnapshots => self.drop_snapshots(),
+            Step::Fork => {
+                *self.game.world_mut() = self.game.world().fork().unwrap();
+                self.model.readers.fork();
+            }
+            Step::Branch if self.junction.is_some() => self.come_back(),
+            Step::Branch => self.leave(),
+            Step::Jump => {
+                if let Some(kept) = self.rng.choice(&self.snapshots).cloned() {
+                    self.leave();
+                    self.restore(kept);
+                }
+            }
+            #[cfg(feature = "save")]
+            Step::ThroughJson => self.save_and_load(Format::Json),
+            #[cfg(feature = "save")]
+            Step::ThroughBinary => self.save_and_load(Format::Binary),
+        }
+    }
+
+    fn random_edit(&mut self) -> Edit {
+        Edit::random(&mut self.rng, &self.model, self.population)
+    }
+
+    /// Does `work` on the world, and on the twin unless that is waiting. Both must give the same.
+    fn on_both<R: PartialEq + std::fmt::Debug>(&mut self, work: impl Fn(&mut Game) -> R) -> R {
+        let result = work(&mut self.game);
+        if self.junction.is_none() {
+            assert_eq!(result, work(&mut self.twin), "the world and its twin");
+        }
+        result
+    }
+
+    fn call(&mut self, edit: Edit) {
+        let expected = self.model.apply(edit, &Foresight::of(&edit, self.game.world()));
+        assert_eq!(self.on_both(|game| (edit.shape.perform)(game.world_mut(), edit)), expected, "{edit:?}");
+        assert_entity_matches(self.game.world(), &self.model, edit.entity);
+        assert_totals_match(self.game.world(), &self.model);
+        self.tally.count(edit.verb, &expected);
+    }
+
+    fn commands(&mut self) {
+        let mut edits = Vec::from_iter((0..self.rng.usize(..12)).map(|_| self.random_edit()));
+        edits.retain(|edit| edit.verb.has_command());
+        // Commands for one entity get in each other's way.
+        for later in 1..edits.len() {
+            if self.rng.u8(..3) == 0 {
+                edits[later].entity = edits[later - 1].entity;
+            }
+        }
+        let (foresights, applied) = self.on_both(|game| game.apply(&edits));
+        let outcomes =
+            Vec::from_iter(edits.iter().zip(&foresights).map(|(&edit, ahead)| self.model.apply(edit, ahead)));
+        let count = |wanted| outcomes.iter().filter(|&outcome| *outcome == wanted).count();
+        assert_eq!(
+            (applied.skipped, applied.errors.len()),
+            (count(Outcome::Gone), count(Outcome::Refused)),
+            "{edits:?}"
+        );
+        assert_totals_match(self.game.world(), &self.model);
+    }
+
+    fn tick(&mut self) {
+        let rows = Vec::from_iter(self.game.world().query::<Entity>());
+        let (seen, recruit) = self.on_both(Game::tick);
+        self.tally.seen_by_readers += seen.len();
+        assert_eq!(seen.sorted(), self.model.tick(self.game.setup.has_readers, &rows, recruit).sorted());
+        assert_totals_match(self.game.world(), &self.model);
+    }
+
+    fn present(&mut self) {
+        let (seen, expected) = (self.game.present(), self.model.present());
+        // The twin has no frame systems, but a first frame makes the simulation's readers exist.
+        if self.junction.is_none() {
+            self.twin.present();
+        }
+        if self.game.setup.has_presenter && self.game.setup.has_readers {
+            assert_eq!(seen.sorted(), expected.sorted());
+        } else if self.game.setup.has_presenter {
+            // With no simulation reader to start from, its backlog is whatever happened to be kept.
+            assert_eq!(seen.sorted().without_backlog(), expected.sorted().without_backlog());
+        }
+    }
+
+    fn compare(&mut self) {
+        let world = self.game.world();
+        assert_matches(world, &self.model);
+        if self.junction.is_none() {
+            assert_same_order(world, self.twin.world());
+        }
+        for table in raw::tables(world) {
+            self.tally.most_chunks_in_a_table = self.tally.most_chunks_in_a_table.max(table.entities().count());
+            self.tally.most_rows_in_a_table = self.tally.most_rows_in_a_table.max(table.len());
+        }
+    }
+
+    fn snapshot(&self) -> (Snapshot, Model) {
+        (self.game.world().snapshot().unwrap(), self.model.clone())
+    }
+
+    fn keep(&mut self, snapshot: (Snapshot, Model)) {
+        self.snapshots.push(snapshot);
+        if self.snapshots.len() > 4 {
+            let (snapshot, model) = self.snapshots.swap_remove(self.rng.usize(..4));
+            assert_matches(&snapshot, &model);
+        }
+    }
+
+    fn derive_snapshot(&mut self) {
+        let Some((snapshot, mut model)) = self.rng.choice(&self.snapshots).cloned() else { return };
+        let edit = Edit::random(&mut self.rng, &model, self.population);
+        let expected = model.apply(edit, &Foresight::of(&edit, &snapshot));
+        let derived = snapshot.with(|world| {
+            assert_eq!((edit.shape.perform)(world, edit), expected, "{edit:?}");
+            Ok(())
+        });
+        self.keep((derived.unwrap(), model));
+    }
+
+    /// With no snapshot left, the values alive are exactly those in the two worlds.
+    fn drop_snapshots(&mut self) {
+        self.snapshots.drain(..).for_each(|(snapshot, model)| assert_matches(&snapshot, &model));
+        if self.junction.is_none() {
+            assert_matches(self.twin.world(), &self.model);
+            let kinds = self.model.entities.values().flat_map(|row| row.keys());
+            let stored = kinds.filter(|kind| matches!(kind, Kind::Counted | Kind::Keyed)).count();
+            assert_eq!(counted_alive(), 2 * stored as isize, "the values alive");
+        }
+    }
+
+    fn leave(&mut self) {
+        self.junction = self.junction.take().or_else(|| Some(self.snapshot()));
+    }
+
+    fn come_back(&mut self) {
+        if let Some(junction) = self.junction.take() {
+            self.restore(junction);
+            assert_same_order(self.game.world(), self.twin.world());
+        }
+    }
+
+    fn restore(&mut self, (snapshot, model): (Snapshot, Model)) {
+        self.game.world_mut().restore(&snapshot);
+        let abandoned = std::mem::replace(&mut self.model, model);
+        self.model.readers.succeed(&abandoned.readers);
+    }
+
+    #[cfg(feature = "save")]
+    fn save_and_load(&mut self, format: Format) {
+        let (registry, mut file) = (&crate::components::REGISTRY, Vec::new());
+        registry.save(self.game.world(), format, &mut file).unwrap();
+        let loaded = registry.load(file.as_slice()).unwrap();
+        assert_same_order(&loaded, self.game.world());
+
+        let original = if self.junction.is_none() { self.twin.world() } else { self.game.world() };
+        assert_eq!(registry.checksum(&loaded).unwrap(), registry.checksum(original).unwrap(), "{format:?}");
+        *self.game.world_mut() = loaded;
+        self.game.add_hooks();
+        self.model.readers = Default::default();
+        if self.junction.is_none() {
+            self.twin.restart_readers();
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The model of the systems in `game`, and of what their readers see.
+
+use crate::components::Kind;
+use crate::model::Model;
+use ecs_runtime::prelude::Entity;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Who {
+    /// Runs first in every tick.
+    Eager,
+    /// Runs last in one tick of [`LAZY_PERIOD`].
+    Lazy,
+    /// Writes each `Counted` that it sees changed.
+    Toucher,
+    Presenter,
+}
+
+pub const LAZY_PERIOD: u64 = 3;
+pub const WATCHED: [Kind; 4] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::Likes];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Added(Kind),
+    Changed(Kind),
+    Removed(Kind),
+    /// The value and then the tick of each.
+    Events,
+    /// The score, if it changed.
+    Score,
+}
+
+/// What was seen in one run of a schedule. Empty lists are left out.
+#[derive(Debug, Default, PartialEq)]
+pub struct Seen(BTreeMap<(Who, Topic), Vec<u64>>);
+
+impl Seen {
+    pub fn note(&mut self, who: Who, topic: Topic, items: impl IntoIterator<Item = u64>) {
+        let items = Vec::from_iter(items);
+        if !items.is_empty() {
+            self.0.insert((who, topic), items);
+        }
+    }
+
+    pub fn get(&self, who: Who, topic: Topic) -> &[u64] {
+        self.0.get(&(who, topic)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    pub fn without_backlog(mut self) -> Self {
+        self.0.retain(|(_, topic), _| !matches!(topic, Topic::Events | Topic::Removed(_)));
+        self
+    }
+
+    /// The model knows the order of events, but not that of rows.
+    pub fn sorted(mut self) -> Self {
+        self.0.iter_mut().filter(|((_, topic), _)| *topic != Topic::Events).for_each(|(_, items)| items.sort());
+        self
+    }
+}
+
+#[derive(Clone, Default)]
+struct Inbox {
+    exists: bool,
+    last_run: u64,
+    events: Vec<[u64; 2]>,
+    removals: Vec<(Kind, Entity)>,
+}
+
+/// An inbox for each [`Who`].
+#[derive(Clone, Default)]
+pub struct Readers([Inbox; 4]);
+
+impl Readers {
+    /// Events wait for the first readers; removals don't.
+    pub fn post(&mut self, value: u64, tick: u64) {
+        self.receivers().for_each(|inbox| inbox.events.push([value, tick]));
+    }
+
+    pub fn note_removal(&mut self, entity: Entity, kind: Kind) {
+        if WATCHED.contains(&kind) {
+            self.receivers().filter(|inbox| inbox.exists).for_each(|inbox| inbox.removals.push((kind, entity)));
+        }
+    }
+
+    fn receivers(&mut self) -> impl Iterator<Item = &mut Inbox> {
+        let [eager, lazy, _, presenter] = &mut self.0;
+        [eager, lazy, presenter].into_iter()
+    }
+
+    /// The presenter's next run is a first run, from the oldest that some simulation reader hasn't had.
+    fn restart_presenter(&mut self, exists: bool) {
+        let [eager, lazy, _, presenter] = &mut self.0;
+        let events = std::cmp::max_by_key(&eager.events, &lazy.events, |events| events.len()).clone();
+        let removals = std::cmp::max_by_key(&eager.removals, &lazy.removals, |removals| removals.len()).clone();
+        *presenter = Inbox { exists, last_run: 0, events, removals };
+    }
+
+    /// These readers were restored in place of `abandoned`.
+    pub fn succeed(&mut self, abandoned: &Self) {
+        self.restart_presenter(abandoned.0[Who::Presenter as usize].exists);
+    }
+
+    /// A fork has no presenter until one runs on it.
+    pub fn fork(&mut self) {
+        self.restart_presenter(false);
+    }
+
+    /// All of a runtime's readers exist from its first step.
+    fn start(&mut self) {
+        if !self.0[Who::Presenter as usize].exists {
+            self.restart_presenter(true);
+        }
+        self.0.iter_mut().for_each(|inbox| inbox.exists = true);
+    }
+}
+
+impl Model {
+    /// One tick. `rows` gives the row order at its start, and `recruit` the id that the spawner got.
+    pub fn tick(&mut self, has_readers: bool, rows: &[Entity], recruit: Entity) -> Seen {
+        let mut seen = Seen::default();
+        self.readers.start();
+        self.read(Who::Eager, &mut seen);
+
+        self.update(Kind::Number, |value| value.is_multiple_of(4).then(|| value + 5));
+        for &entity in rows {
+            if let (Some(_), Some(wide)) = (self.get(entity, Kind::Tag), self.get(entity, Kind::Wide)) {
+                self.write(entity, Kind::Wide, wide + 1);
+            }
+        }
+        let numbers = Vec::from_iter(rows.iter().filter_map(|&entity| Some((entity, self.get(entity, Kind::Number)?))));
+        let due = |period| numbers.iter().filter(move |(_, number)| number % period == 2);
+        due(11).for_each(|&(_, number)| self.readers.post(number, self.tick));
+        self.touch(&mut seen);
+        if self.tick.is_multiple_of(LAZY_PERIOD) {
+            self.read(Who::Lazy, &mut seen);
+        }
+
+        self.spawn(recruit, vec![(Kind::Number, self.tick), (Kind::Counted, self.tick)]);
+        for &(entity, _) in due(29) {
+            self.despawn(vec![entity]);
+            self.settle();
+        }
+        self.tick += 1;
+        if !has_readers {
+            seen.0.retain(|&(who, _), _| who == Who::Toucher);
+        }
+        seen
+    }
+
+    pub fn present(&mut self) -> Seen {
+        let mut seen = Seen::default();
+        self.readers.start();
+        self.read(Who::Presenter, &mut seen);
+        seen
+    }
+
+    fn touch(&mut self, seen: &mut Seen) {
+        let last_run = std::mem::replace(&mut self.readers.0[Who::Toucher as usize].last_run, self.clock);
+        let changed = Vec::from_iter(self.visible(Kind::Counted).filter(|(_, cell)| cell.changed > last_run));
+        changed.iter().for_each(|&(entity, cell)| self.write(entity, Kind::Counted, cell.value + 1));
+        seen.note(Who::Toucher, Topic::Changed(Kind::Counted), changed.iter().map(|(entity, _)| entity.to_bits()));
+    }
+
+    fn read(&mut self, who: Who, seen: &mut Seen) {
+        let emptied = Inbox { exists: true, last_run: self.clock, ..Inbox::default() };
+        let Inbox { last_run, events, removals, .. } = std::mem::replace(&mut self.readers.0[who as usize], emptied);
+        self.clock += 1;
+        for kind in WATCHED {
+            let changed = Vec::from_iter(self.visible(kind).filter(|(_, cell)| cell.changed > last_run));
+            let added = changed.iter().filter(|(_, cell)| cell.added > last_run);
+            seen.note(who, Topic::Added(kind), added.map(|(entity, _)| entity.to_bits()));
+            seen.note(who, Topic::Changed(kind), changed.iter().map(|(entity, _)| entity.to_bits()));
+            let lost = removals.iter().filter(|&&(lost, _)| lost == kind);
+            seen.note(who, Topic::Removed(kind), lost.map(|(_, entity)| entity.to_bits()));
+        }
+        seen.note(who, Topic::Events, events.into_iter().flatten());
+        seen.note(who, Topic::Score, (self.score_changed > last_run).then_some(self.score));
+    }
+}
