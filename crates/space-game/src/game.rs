@@ -1,0 +1,166 @@
+use crate::behaviour::Handlers;
+use crate::grid::Grid;
+use crate::{Autonomous, GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, registry, roles, systems};
+use ecs_runtime::prelude::*;
+use std::fmt;
+use std::io::{Read, Write};
+
+const OPENING_SCENE: &str = include_str!("../scenes/opening.json");
+const OPENING_MAP: Map = Map { size: 1800.0, seed: 0 };
+
+/// A [`Runtime`] with the game's systems, and the calls that a front end needs.
+pub struct Game {
+    runtime: Runtime,
+    registry: Registry,
+}
+
+impl Game {
+    /// Two stations and their fleets, with a market between them.
+    pub fn opening() -> Self {
+        Self::from_scene(OPENING_MAP, OPENING_SCENE.as_bytes()).expect("the opening scene is valid")
+    }
+
+    /// A game that starts with the entities of a JSON scene.
+    pub fn from_scene(map: Map, json: impl Read) -> Result<Self, GameError> {
+        let mut game = Self::empty(map)?;
+        game.registry.spawn_scene(game.runtime.world_mut(), json)?;
+        Ok(game)
+    }
+
+    /// A game that starts with this many entities, about a third of them ships, on a map that grows to fit.
+    pub fn generate(entities: u32, seed: u64) -> Result<Self, GameError> {
+        let map = Map::for_entities(entities, seed)?;
+        let mut game = Self::empty(map)?;
+        map.populate(game.world_mut(), entities);
+        Ok(game)
+    }
+
+    /// A game with nothing on its map.
+    pub fn empty(map: Map) -> Result<Self, GameError> {
+        let mut runtime = Runtime::new();
+        systems::add_to(&mut runtime);
+
+        let world = runtime.world_mut();
+        world.insert_resource(map.validate()?);
+        world.insert_resource(Statistics::default());
+        world.insert_resource(Grid::default());
+        world.insert_resource(Handlers::default());
+
+        let mut game = Self { runtime, registry: registry() };
+        for (role, handler) in roles::BUILT_IN {
+            game.register_role(role, handler);
+        }
+        Ok(game)
+    }
+
+    /// Makes `handler` decide for every ship with this role, in place of any earlier handler.
+    pub fn register_role(&mut self, role: Role, handler: Handler) {
+        self.world_mut().resource_mut::<Handlers>().insert(role, handler);
+    }
+
+    /// Simulates a sixtieth of a second.
+    pub fn tick(&mut self) -> Result<(), GameError> {
+        Ok(self.runtime.tick()?)
+    }
+
+    /// How many ticks are complete.
+    pub fn ticks(&self) -> u64 {
+        self.world().resource::<Time>().tick()
+    }
+
+    /// The map.
+    pub fn map(&self) -> Map {
+        *self.world().resource()
+    }
+
+    /// What has happened so far.
+    pub fn statistics(&self) -> Statistics {
+        *self.world().resource()
+    }
+
+    /// Gives `player` a ship that is flying itself.
+    pub fn take_over(&mut self, ship: Entity, player: u8) -> Result<(), GameError> {
+        let world = self.world_mut();
+        let relieved = Some(world.take::<Autonomous>(ship)?);
+        Ok(world.insert(ship, PlayerControlled { player, input: Input::default(), relieved })?)
+    }
+
+    /// Gives a ship back to the autopilot that [`take_over`](Self::take_over) relieved.
+    pub fn hand_back(&mut self, ship: Entity) -> Result<(), GameError> {
+        let world = self.world_mut();
+        let relieved = world.get::<PlayerControlled>(ship).and_then(|pilot| pilot.relieved.clone());
+        Ok(world.exchange::<PlayerControlled>(ship, relieved.ok_or(GameError::NoAutopilot(ship))?)?)
+    }
+
+    /// Holds these keys on the ships that `player` now has, until the next call.
+    pub fn set_input(&mut self, player: u8, input: Input) {
+        for pilot in self.world_mut().query_mut::<&mut PlayerControlled>() {
+            if pilot.player == player {
+                pilot.input = input;
+            }
+        }
+    }
+
+    /// The game as it is now.
+    pub fn snapshot(&self) -> Result<Snapshot, GameError> {
+        Ok(self.world().snapshot()?)
+    }
+
+    /// Goes back, or forward, to a snapshot of a game.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.world_mut().restore(snapshot);
+    }
+
+    /// A digest of the whole state, the same on every platform.
+    pub fn checksum(&self) -> Result<u64, GameError> {
+        Ok(self.registry.checksum(self.world())?)
+    }
+
+    /// Writes the whole state.
+    pub fn save(&self, format: Format, writer: impl Write) -> Result<(), GameError> {
+        Ok(self.registry.save(self.world(), format, writer)?)
+    }
+
+    /// Goes on from a save of either format. After an error the game is as it was.
+    pub fn load(&mut self, reader: impl Read) -> Result<(), GameError> {
+        let saved = self.registry.load(reader)?;
+        if !(saved.contains_resource::<Map>() && saved.contains_resource::<Statistics>()) {
+            return Err(GameError::NotAGame);
+        }
+        saved.resource::<Map>().validate()?;
+        // Unlike an assignment, a restore keeps the transient resources, and so the registered roles.
+        self.restore(&saved.snapshot()?);
+        Ok(())
+    }
+
+    /// The world.
+    pub fn world(&self) -> &World {
+        self.runtime.world()
+    }
+
+    /// The world, to spawn in or change.
+    pub fn world_mut(&mut self) -> &mut World {
+        self.runtime.world_mut()
+    }
+
+    /// The runtime, for the time that each system takes.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    /// The runtime, to add systems or to run frames.
+    pub fn runtime_mut(&mut self) -> &mut Runtime {
+        &mut self.runtime
+    }
+
+    /// The runtime, for a host that drives any simulation.
+    pub fn into_runtime(self) -> Runtime {
+        self.runtime
+    }
+}
+
+impl fmt::Debug for Game {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Game").field("runtime", &self.runtime).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,62 @@
+//! The rules of the game. No system calls another: each works on components and reports in events.
+
+mod collisions;
+mod combat;
+mod mining;
+mod motion;
+mod piloting;
+mod sensors;
+mod shipyards;
+mod statistics;
+mod trade;
+
+pub use statistics::Statistics;
+
+use crate::Ship;
+use ecs_runtime::prelude::*;
+
+/// The result is that of running these from top to bottom, with spawns and despawns at the end,
+/// however many threads share the work.
+///
+/// Each event's readers come after its writer. So none is unread when a tick ends, and a save,
+/// which holds no events, loses nothing.
+pub fn add_to(runtime: &mut Runtime) {
+    runtime
+        .on_tick((sensors::index_bodies.named("Grid"), each(sensors::scan).named("Sensors")))
+        .on_tick((
+            piloting::check_roles.named("Roles"),
+            each(piloting::decide).named("Behaviour"),
+            each(piloting::steer).named("Steering"),
+            each(piloting::aim).named("Gunnery"),
+            each(piloting::obey_player).named("Player"),
+        ))
+        .on_tick((
+            each(motion::run_engine).named("Engines"),
+            each(collisions::bump).filter::<With<Ship>>().named("Collisions"),
+            each(collisions::strike).named("Impacts"),
+        ))
+        .on_tick((
+            each(combat::fire).named("Weapons"),
+            combat::spawn_projectiles.named("Projectiles"),
+            combat::apply_damage.named("Damage"),
+            combat::break_up.named("Wreckage"),
+        ))
+        .on_tick((
+            each(mining::drill).named("Drills"),
+            mining::extract.named("Mining"),
+            mining::salvage.named("Salvage"),
+            each(trade::dock).named("Docking"),
+            trade::exchange_ore.named("Trade"),
+        ))
+        .on_tick((
+            shipyards::repair.named("Repairs"),
+            shipyards::order_replacements.named("Orders"),
+            each(shipyards::build).named("Shipyards"),
+        ))
+        .on_tick((
+            each(motion::apply_velocity).named("Velocity"),
+            each(motion::keep_on_map).named("Boundary"),
+            each(motion::expire).named("Lifetime"),
+            statistics::tally.named("Statistics"),
+        ));
+}
