@@ -34,6 +34,24 @@ fn pitfall_memory_kept_is_given_back_after_a_million_despawns() {
 }
 
 #[test]
+fn pitfall_memory_kept_by_indexes_and_change_marks_is_given_back() {
+    let kept_after = |fill: fn(&mut World)| {
+        let (before, mut world) = (live_bytes(), World::new());
+        fill(&mut world);
+        world.clear();
+        world.shrink_to_fit();
+        live_bytes() - before
+    };
+    let plain = kept_after(|world| _ = world.spawn_batch((0..30_000).map(A)));
+    let indexed = kept_after(|world| {
+        QueryState::<Entity, Changed<A>>::new().query(world);
+        world.on_remove::<A>(|_, entity, commands| commands.remove::<B>(entity));
+        world.spawn_batch((0..30_000).map(|value| (A(value), Team(value))));
+    });
+    assert!(indexed < plain + (32 << 10), "{indexed} bytes against {plain}");
+}
+
+#[test]
 fn dropping_a_world_with_its_snapshots_frees_every_byte() {
     let live_a_life = || {
         let mut world = World::new();

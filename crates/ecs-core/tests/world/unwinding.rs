@@ -234,6 +234,11 @@ fn panicking_iterator_or_required_value() {
 }
 
 #[test]
+fn panicking_hook() {
+    sweep(Fault::Hook, true, true, 80);
+}
+
+#[test]
 fn a_panicking_iterator_keeps_what_it_gave() {
     let mut world = World::new();
     assert!(Fault::Make.strikes_after(5_000, || _ = world.spawn_batch((0..MANY).map(|value| made(A(value))))));
