@@ -7,9 +7,11 @@ use crate::value::{Rules, Source};
 use ecs_core::raw::{self, SpawnBatch};
 use ecs_core::{Entity, World, WorldError};
 use serde_json::value::RawValue;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io::Read;
+use unicode_normalization::UnicodeNormalization;
 
 impl Registry {
     /// Adds the entities of a JSON scene with fresh ids, and gives those in the file's order.
@@ -42,29 +44,41 @@ fn spawn(registry: &Registry, world: &mut World, text: &Text) -> Result<Vec<Enti
     let entries = entries.map(|((piece, entity), number)| SceneEntry::parse(text, piece, entity, number));
     let entries = entries.collect::<Result<Vec<_>>>()?;
 
-    let ids = ids_by_name(text, &entries)?;
-    let resolve = move |name: &str| {
-        let unknown = || format!("no entity has the id `{name}`{}", suggestion(name, ids.keys().map(String::as_str)));
-        ids.get(name).copied().ok_or_else(unknown)
-    };
     let mut batch = SpawnBatch::new();
-    raw::with_entity_names(resolve, || {
+    raw::with_entity_names(resolver(ids_by_name(text, &entries)?), || {
         entries.iter().try_for_each(|entry| entry.add_to(&mut batch, registry, text).map_err(|it| it.about(entry)))
     })?;
     batch.spawn(world).map_err(|error| refusal(text, &entries, error))
+}
+
+/// Systems differ in whether `é` is one character or two, and the two look the same.
+fn composed(name: &str) -> String {
+    name.nfc().collect()
+}
+
+fn resolver(ids: BTreeMap<String, Entity>) -> impl Fn(&str) -> Result<Entity, String> + use<> {
+    // An untagged enum may try every text as an id, and each suggestion looks at every id.
+    let suggestions_left = Cell::new(100_u32);
+    move |name| {
+        ids.get(&composed(name)).copied().ok_or_else(|| {
+            let may_suggest = suggestions_left.replace(suggestions_left.get().saturating_sub(1)) > 0;
+            let known = ids.keys().map(String::as_str).take_while(|_| may_suggest);
+            format!("no entity has the id `{name}`{}", suggestion(name, known))
+        })
+    }
 }
 
 fn ids_by_name(text: &Text, entries: &[SceneEntry<'_>]) -> Result<BTreeMap<String, Entity>> {
     let mut named = BTreeMap::new();
     for entry in entries {
         if let Some((id, piece)) = &entry.id
-            && let Some((_, first)) = named.insert(id, (entry.entity, *piece))
+            && let Some((_, first)) = named.insert(composed(id), (entry.entity, *piece))
         {
             let cause = format_args!("the id `{id}` is already used on line {}; choose another", text.line_of(first));
             return Err(text.at(piece, SaveErrorKind::Malformed.because(cause)).about(entry));
         }
     }
-    Ok(named.into_iter().map(|(id, (entity, _))| (id.clone(), entity)).collect())
+    Ok(named.into_iter().map(|(id, (entity, _))| (id, entity)).collect())
 }
 
 /// Puts what the world refused in the scene's own terms.
@@ -106,14 +120,17 @@ impl<'a> SceneEntry<'a> {
         // By name, since the order in which hooks run and requirements are met mustn't hang on that of the keys.
         let mut known = BTreeMap::new();
         for (name, value) in text.object(components)?.0 {
-            let error = match registry.components.by_name(&name) {
-                Some(entry) if known.insert(&entry.schema.name, (entry, value)).is_none() => continue,
-                None if registry.discarded.contains(&*name) => continue,
-                Some(entry) => SaveErrorKind::Malformed
-                    .because(format_args!("`{}` is also given under a former name; keep one", entry.schema.name)),
-                None => SaveErrorKind::Unregistered
-                    .because(format_args!("{}; correct the name, or register it", registry.components.unknown(&name))),
-            };
+            let error =
+                match registry.components.by_name(&name).or_else(|| registry.components.by_name(&composed(&name))) {
+                    Some(entry) if known.insert(&entry.schema.name, (entry, value)).is_none() => continue,
+                    None if registry.discarded.contains(&*name) => continue,
+                    Some(entry) => SaveErrorKind::Malformed
+                        .because(format_args!("`{}` is also given under a former name; keep one", entry.schema.name)),
+                    None => SaveErrorKind::Unregistered.because(format_args!(
+                        "{}; correct the name, or register it",
+                        registry.components.unknown(&name)
+                    )),
+                };
             return Err(text.at(value, error));
         }
         let rules = Rules { max_depth: registry.max_depth, hand_written: true };

@@ -1,29 +1,40 @@
 //! A list of ids whose length is known. Each is the step from the index before, then the
-//! generation, which mostly makes two bytes.
+//! generation. Those mostly take a byte each, which is handled here since it is faster than postcard.
 
-use crate::value::Append;
 use ecs_core::Entity;
-use serde::{Deserialize, Serialize};
 
 pub(super) fn write<'a>(runs: impl IntoIterator<Item = &'a [Entity]>, out: &mut Vec<u8>) {
-    let (mut output, mut previous) = (postcard::Serializer { output: Append(out) }, 0_u32);
+    let mut previous = 0_u32;
     for run in runs {
         for entity in run {
-            let step = entity.index().wrapping_sub(previous).cast_signed();
-            (step, entity.generation()).serialize(&mut output).expect("numbers can be written to memory");
+            match (zigzag(entity.index().wrapping_sub(previous)), entity.generation()) {
+                (step @ ..0x80, generation @ ..0x80) => out.extend_from_slice(&[step as u8, generation as u8]),
+                id => out.extend_from_slice(postcard::to_slice(&id, &mut [0; 10]).expect("a `u32` takes 5 bytes")),
+            }
             previous = entity.index();
         }
     }
 }
 
 /// The ids and the input after them, or `None` if there aren't `count` of them.
-pub(super) fn read(input: &[u8], count: usize) -> Option<(Vec<Entity>, &[u8])> {
-    let mut ids = Vec::with_capacity(count.min(input.len() / 2));
-    let (mut input, mut index) = (postcard::Deserializer::from_bytes(input), 0_u32);
+pub(super) fn read(mut input: &[u8], count: usize) -> Option<(Vec<Entity>, &[u8])> {
+    let (mut ids, mut index) = (Vec::with_capacity(count.min(input.len() / 2)), 0_u32);
     for _ in 0..count {
-        let (step, generation) = (i32::deserialize(&mut input).ok()?, u32::deserialize(&mut input).ok()?);
-        index = index.wrapping_add_signed(step);
+        let ((step, generation), rest): ((u32, u32), _) = match *input {
+            [step @ ..0x80, generation @ ..0x80, ref rest @ ..] => ((step.into(), generation.into()), rest),
+            _ => postcard::take_from_bytes(input).ok()?,
+        };
+        (index, input) = (index.wrapping_add(unzigzag(step)), rest);
         ids.push(Entity::from_bits(u64::from(generation) << 32 | u64::from(index))?);
     }
-    Some((ids, input.finalize().ok()?))
+    Some((ids, input))
+}
+
+/// Makes a short step small in either direction, as postcard does with an `i32`.
+fn zigzag(step: u32) -> u32 {
+    (step << 1) ^ (step >> 31).wrapping_neg()
+}
+
+fn unzigzag(bits: u32) -> u32 {
+    (bits >> 1) ^ (bits & 1).wrapping_neg()
 }

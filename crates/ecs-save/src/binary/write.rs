@@ -2,9 +2,9 @@ use super::{Header, SIGNATURE, TableHeader, VERSION, blocks, ids};
 use crate::contents::{Contents, Slots, Table};
 use crate::error::Result;
 use crate::files::Output;
-use crate::value::Append;
 use ecs_core::Entity;
 use serde::Serialize;
+use std::mem::take;
 
 pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_>) -> Result<()> {
     let (slots, indexes) = (Slots::of(contents.world), Vec::from_iter(contents.indexes()));
@@ -32,8 +32,7 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
 }
 
 fn record(record: &impl Serialize, out: &mut Output<'_>) {
-    let mut output = postcard::Serializer { output: Append(&mut out.buffer) };
-    record.serialize(&mut output).expect("records can be written to memory");
+    out.buffer = postcard::to_extend(record, take(&mut out.buffer)).expect("records can be written to memory");
 }
 
 fn header<'a>(contents: &Contents<'a>, slots: &Slots, indexes: &[(&str, Vec<Entity>)]) -> Header<'a> {

@@ -4,11 +4,38 @@
 
 use super::too_deep;
 use serde::Serialize;
-use serde::de::value::Error;
 use serde::ser::{self, Error as _};
+use std::fmt::{self, Display};
 use xxhash_rust::xxh3::xxh3_64;
 
 type Result<T = u64> = std::result::Result<T, Error>;
+
+/// One word wide and made out of line, so that a digest stays small enough to be inlined.
+#[derive(Debug, PartialEq)]
+#[expect(clippy::box_collection, reason = "a `String` or a `Box<str>` is wider")]
+pub(crate) struct Error(Box<String>);
+
+impl Error {
+    #[cold]
+    #[inline(never)]
+    fn too_deep(max_depth: u32) -> Self {
+        Self::custom(too_deep(max_depth))
+    }
+}
+
+impl ser::Error for Error {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(Box::new(message.to_string()))
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
 
 /// Field names, variants and the types of numbers, but no values. It fails for a value that leaves
 /// a field out, which a format without names can't express.
@@ -63,14 +90,15 @@ impl<const DETAIL: u8> Digest<DETAIL> {
     #[inline(always)]
     fn open(self, state: u64) -> Result<Parts<DETAIL>> {
         if self.depth >= self.max_depth {
-            return Err(Error::custom(too_deep(self.max_depth)));
+            return Err(Error::too_deep(self.max_depth));
         }
         Ok(Parts { inner: Self { depth: self.depth + 1, ..self }, state, unordered: 0, key: 0 })
     }
 
     #[inline(always)]
-    fn open_variant(self, variant: &str) -> Result<Parts<DETAIL>> {
-        self.open(mix(name("enum"), name(variant)))
+    fn open_variant(self, index: u32, variant: &str) -> Result<Parts<DETAIL>> {
+        // Without its index, two variants that traded places could leave a sum of shapes as it was.
+        self.open(mix(mix(name("enum"), name(variant)), if DETAIL == SHAPE { index.into() } else { 0 }))
     }
 }
 
@@ -135,26 +163,26 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
     }
 
     #[inline(always)]
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result {
-        self.open_variant(variant)?.close()
+    fn serialize_unit_variant(self, _: &'static str, index: u32, variant: &'static str) -> Result {
+        self.open_variant(index, variant)?.close()
     }
 
     #[inline(always)]
-    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Result
+    fn serialize_newtype_variant<T>(self, _: &'static str, index: u32, variant: &'static str, value: &T) -> Result
     where
         T: Serialize + ?Sized,
     {
-        self.open_variant(variant)?.only(value)
+        self.open_variant(index, variant)?.only(value)
     }
 
     #[inline(always)]
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
-        self.open_variant(variant)
+    fn serialize_tuple_variant(self, _: &str, index: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+        self.open_variant(index, variant)
     }
 
     #[inline(always)]
-    fn serialize_struct_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
-        self.open_variant(variant)
+    fn serialize_struct_variant(self, _: &str, index: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+        self.open_variant(index, variant)
     }
 
     #[inline(always)]
@@ -271,7 +299,7 @@ parts!(SerializeMap => {
 
 parts!(SerializeStruct, SerializeStructVariant => {
     fn serialize_field<T: Serialize + ?Sized>(&mut self, field: &'static str, value: &T) -> Result<()> {
-        self.state = mix(self.state, name(field));
+        self.state = self.state.wrapping_add(name(field));
         self.next(value)
     }
 

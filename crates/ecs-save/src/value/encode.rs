@@ -4,6 +4,8 @@
 use super::decode::{from_json, from_postcard};
 use super::digest::{CONTENTS, SHAPE, digest_of};
 use super::{Block, Encoding, Fault, Rules, digest, mix, without_position};
+use postcard::Error::{CollectStrError, SerializeBufferFull};
+use postcard::ser_flavors::{Flavor, Slice};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ops::{Deref, Range};
@@ -57,17 +59,35 @@ impl<T, C: Deref<Target = [T]>> Chunked<C> {
 }
 
 impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
-    /// The fingerprint, or `None` if the values wouldn't come back from postcard.
-    fn write_postcard(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Option<u64> {
-        let (mut output, mut fingerprint) = (postcard::Serializer { output: Append(buffer) }, 0_u64);
+    /// The fingerprint and the length, or `None` if the values wouldn't come back from postcard.
+    fn write_postcard(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Option<(u64, usize)> {
+        // First, since it stops at the depth limit and postcard doesn't.
+        let mut fingerprint = 0_u64;
         for (_, run) in self.runs(rows.clone()) {
             for value in run {
                 fingerprint = fingerprint.wrapping_add(digest_of::<SHAPE, T>(value, max_depth).ok()?);
-                value.serialize(&mut output).ok()?;
             }
         }
-        let block = Block { encoding: Encoding::Postcard, fingerprint, bytes: buffer };
-        from_postcard::<T>(block, rows.len(), Rules::for_saves(max_depth), drop).ok().map(|()| fingerprint)
+        // Filling a slice is much faster than growing a `Vec`, and the buffer soon has room for any block.
+        let len = loop {
+            match self.fill(rows.clone(), buffer) {
+                // The second is how a value written through `Display` finds it full.
+                Err(SerializeBufferFull | CollectStrError) => buffer.resize(buffer.len() * 2 + 256, 0),
+                len => break len.ok()?,
+            }
+        };
+        let block = Block { encoding: Encoding::Postcard, fingerprint, bytes: &buffer[..len] };
+        from_postcard::<T>(block, rows.len(), Rules::for_saves(max_depth), drop).ok().map(|()| (fingerprint, len))
+    }
+
+    fn fill(&self, rows: Range<usize>, buffer: &mut [u8]) -> postcard::Result<usize> {
+        let mut output = postcard::Serializer { output: Slice::new(buffer) };
+        for (_, run) in self.runs(rows) {
+            for value in run {
+                value.serialize(&mut output)?;
+            }
+        }
+        Ok(output.output.finalize()?.len())
     }
 
     fn write_json_array(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Result<u64, Fault> {
@@ -97,9 +117,8 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
     }
 
     fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault> {
-        buffer.clear();
-        if let Some(fingerprint) = self.write_postcard(rows.clone(), max_depth, buffer) {
-            return Ok(Block { encoding: Encoding::Postcard, fingerprint, bytes: buffer });
+        if let Some((fingerprint, len)) = self.write_postcard(rows.clone(), max_depth, buffer) {
+            return Ok(Block { encoding: Encoding::Postcard, fingerprint, bytes: &buffer[..len] });
         }
         buffer.clear();
         let fingerprint = self.write_json_array(rows, max_depth, buffer)?;
@@ -124,27 +143,5 @@ fn write_json<T: Serialize + DeserializeOwned>(value: &T, max_depth: u32, out: &
     match digest_of::<CONTENTS, T>(&read_back, max_depth) == Ok(contents) {
         true => Ok(contents),
         false => Err(format!("it would load as another value. {LIMITS}")),
-    }
-}
-
-/// Lets postcard write to a buffer that is used again.
-pub(crate) struct Append<'a>(pub &'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Append<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.0.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.try_extend(&[byte])
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
     }
 }

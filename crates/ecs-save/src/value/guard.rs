@@ -41,6 +41,13 @@ impl Watch {
         T::deserialize(Guard { inner, watch: self, depth: 0, role: Role::Plain })
     }
 
+    #[cold]
+    #[inline(never)]
+    fn too_deep<E: Error>(&self) -> E {
+        self.went_too_deep.set(true);
+        E::custom(too_deep(self.rules.max_depth))
+    }
+
     /// For formats whose errors carry no message.
     pub fn complaint(&self) -> Option<String> {
         self.went_too_deep.get().then(|| too_deep(self.rules.max_depth))
@@ -74,8 +81,7 @@ impl<'w, T> Guard<'w, T> {
     #[inline(always)]
     fn descend<U, E: Error>(&self, inner: U) -> Result<Guard<'w, U>, E> {
         if self.depth >= self.watch.rules.max_depth {
-            self.watch.went_too_deep.set(true);
-            return Err(E::custom(too_deep(self.depth)));
+            return Err(self.watch.too_deep());
         }
         Ok(Guard { depth: self.depth + 1, ..self.wrap(inner, self.role) })
     }

@@ -7,7 +7,7 @@ mod guard;
 
 pub(crate) use decode::{Block, Decoded, Encoding, Source, decode};
 pub(crate) use digest::{digest, mix};
-pub(crate) use encode::{Append, Chunked, Values};
+pub(crate) use encode::{Chunked, Values};
 pub(crate) use guard::Rules;
 
 use std::fmt::Display;
