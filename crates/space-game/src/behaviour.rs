@@ -147,11 +147,15 @@ impl Decision {
 pub type Handler = fn(&Context) -> Decision;
 
 /// The handler of each role. They are code and not state, so snapshots and saves leave them out.
-#[derive(Resource, Default)]
+#[derive(Resource)]
 #[resource(transient)]
 pub struct Handlers(Vec<(Role, Handler)>);
 
 impl Handlers {
+    pub fn new(handlers: impl Into<Vec<(Role, Handler)>>) -> Self {
+        Self(handlers.into())
+    }
+
     pub fn insert(&mut self, role: Role, handler: Handler) {
         self.0.retain(|(known, _)| *known != role);
         self.0.push((role, handler));

@@ -1,4 +1,4 @@
-use crate::{MAX_ENTITIES, MIN_ENTITIES, Role};
+use crate::{MAX_ENTITIES, Role};
 use ecs_runtime::prelude::*;
 use std::fmt;
 
@@ -28,7 +28,7 @@ impl fmt::Display for GameError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::EntityCount(count) => {
-                write!(f, "the space game needs from {MIN_ENTITIES} to {MAX_ENTITIES} entities, not {count}")
+                write!(f, "the space game takes at most {MAX_ENTITIES} entities, not {count}")
             }
             Self::MapSize(size) => write!(f, "the map's size must be a positive number, not {size}"),
             Self::NotAGame => f.write_str("this save has no `map` or no `statistics`; load one made by `Game::save`"),

@@ -1,6 +1,5 @@
 use crate::behaviour::Handlers;
-use crate::grid::Grid;
-use crate::{Autonomous, GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, registry, roles, systems};
+use crate::{Autonomous, GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, registry, systems};
 use ecs_runtime::prelude::*;
 use std::fmt;
 use std::io::{Read, Write};
@@ -43,18 +42,12 @@ impl Game {
         let world = runtime.world_mut();
         world.insert_resource(map.validate()?);
         world.insert_resource(Statistics::default());
-        world.insert_resource(Grid::default());
-        world.insert_resource(Handlers::default());
-
-        let mut game = Self { runtime, registry: registry() };
-        for (role, handler) in roles::BUILT_IN {
-            game.register_role(role, handler);
-        }
-        Ok(game)
+        Ok(Self { runtime, registry: registry() })
     }
 
     /// Makes `handler` decide for every ship with this role, in place of any earlier handler.
     pub fn register_role(&mut self, role: Role, handler: Handler) {
+        systems::provide_transients(self.world_mut());
         self.world_mut().resource_mut::<Handlers>().insert(role, handler);
     }
 

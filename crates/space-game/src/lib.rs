@@ -43,6 +43,6 @@ pub use components::{
 };
 pub use error::GameError;
 pub use game::Game;
-pub use map::{MAX_ENTITIES, MIN_ENTITIES, Map};
+pub use map::{MAX_ENTITIES, Map};
 pub use saving::registry;
 pub use systems::Statistics;

@@ -6,13 +6,12 @@ use ecs_runtime::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::f32::consts::PI;
 
-/// The fewest entities that [`Game::generate`](crate::Game::generate) takes: enough for each side to have every role.
-pub const MIN_ENTITIES: u32 = 50;
 /// The most entities that [`Game::generate`](crate::Game::generate) takes.
 pub const MAX_ENTITIES: u32 = 4_000_000;
 
 /// The side of the square that each entity has to itself. It is fixed, so each has the same work at any scale.
 const SPACING: f32 = 120.0;
+const SMALLEST_SIZE: f32 = 800.0;
 const ENTITIES_PER_SECTOR: f32 = 500.0;
 const SHIPS_PER_HUNDRED: u32 = 35;
 /// Each station's ships, repeated for as many as it has.
@@ -30,10 +29,10 @@ pub struct Map {
 
 impl Map {
     pub(crate) fn for_entities(entities: u32, seed: u64) -> Result<Self, GameError> {
-        if !(MIN_ENTITIES..=MAX_ENTITIES).contains(&entities) {
+        if entities > MAX_ENTITIES {
             return Err(GameError::EntityCount(entities));
         }
-        Ok(Self { size: SPACING * (entities as f32).sqrt(), seed })
+        Ok(Self { size: (SPACING * (entities as f32).sqrt()).max(SMALLEST_SIZE), seed })
     }
 
     pub(crate) fn validate(self) -> Result<Self, GameError> {
@@ -47,8 +46,10 @@ impl Map {
         let across = (entities as f32 / ENTITIES_PER_SECTOR).sqrt().round().max(1.0) as u32;
         let side = self.size / across as f32;
 
+        // Fewer than five entities can't make a sector with a ship in it, so they are all asteroids.
+        let sectors = (across * across).min(entities / 5);
         let mut stations = Vec::new();
-        for sector in 0..across * across {
+        for sector in 0..sectors {
             let middle = |place: u32| (place as f32 + 0.5) * side;
             let centre = Position::at(middle(sector % across), middle(sector / across));
             let market = world.spawn((Market, centre));
@@ -60,8 +61,9 @@ impl Map {
         }
 
         let mut commands = CommandBuffer::new();
-        let berths = FLEET.iter().cycle().flat_map(|ship| stations.iter().map(move |station| (ship, station)));
-        for (ship, &(home, position, faction)) in berths.take((entities * SHIPS_PER_HUNDRED / 100) as usize) {
+        let ships = (entities * SHIPS_PER_HUNDRED / 100) as usize;
+        for (number, &(home, position, faction)) in stations.iter().cycle().take(ships).enumerate() {
+            let ship = FLEET[number / stations.len() % FLEET.len()];
             let position = position.towards(dice.angle(), dice.between(0.1, 0.2) * side);
             ship.launch(&mut commands, position, faction, home);
         }

@@ -12,7 +12,9 @@ mod trade;
 
 pub use statistics::Statistics;
 
-use crate::Ship;
+use crate::behaviour::Handlers;
+use crate::grid::Grid;
+use crate::{Ship, roles};
 use ecs_runtime::prelude::*;
 
 /// The result is that of running these from top to bottom, with spawns and despawns at the end,
@@ -22,6 +24,7 @@ use ecs_runtime::prelude::*;
 /// which holds no events, loses nothing.
 pub fn add_to(runtime: &mut Runtime) {
     runtime
+        .on_tick(provide_transients.named("Setup"))
         .on_tick((sensors::index_bodies.named("Grid"), each(sensors::scan).named("Sensors")))
         .on_tick((
             piloting::check_roles.named("Roles"),
@@ -59,4 +62,12 @@ pub fn add_to(runtime: &mut Runtime) {
             each(motion::expire).named("Lifetime"),
             statistics::tally.named("Statistics"),
         ));
+}
+
+/// A world that is new, forked or loaded has no transient resources.
+pub fn provide_transients(world: &mut World) {
+    if !world.contains_resource::<Grid>() {
+        world.insert_resource(Grid::default());
+        world.insert_resource(Handlers::new(roles::BUILT_IN));
+    }
 }

@@ -14,16 +14,23 @@ fn ships(game: &Game) -> usize {
 
 #[test]
 fn a_generated_map_has_the_entities_asked_for_at_one_density() {
-    for entities in [MIN_ENTITIES, 51, 1124, 1125, 20_000] {
+    for entities in [50, 51, 1124, 1125, 20_000] {
         let game = Game::generate(entities, 1).unwrap();
         assert_eq!(game.world().len(), entities as usize);
         assert!(ships(&game) * 3 >= game.world().len());
         assert!((game.map().size.powi(2) / entities as f32 - 14_400.0).abs() < 1.0);
     }
-    for entities in [0, MIN_ENTITIES - 1, MAX_ENTITIES + 1] {
-        let message = Game::generate(entities, 1).unwrap_err().to_string();
-        assert!(message.ends_with(&format!("from 50 to 4000000 entities, not {entities}")), "{message}");
+}
+
+#[test]
+fn the_smallest_maps_run_and_too_large_a_one_is_refused() {
+    for entities in 0..10 {
+        let mut game = Game::generate(entities, 1).unwrap();
+        assert_eq!(game.world().len(), entities as usize);
+        run(&mut game, 20);
     }
+    let message = Game::generate(MAX_ENTITIES + 1, 1).unwrap_err().to_string();
+    assert!(message.ends_with("at most 4000000 entities, not 4000001"), "{message}");
 }
 
 #[test]

@@ -61,6 +61,13 @@ fn a_game_that_is_saved_and_loaded_again_and_again_goes_the_same_way() {
 }
 
 #[test]
+fn a_fork_plays_on_in_another_game() {
+    let (mut game, mut other) = (mid_battle(), Game::opening());
+    *other.world_mut() = game.world().fork().unwrap();
+    assert_eq!(checksum_after(&mut other, 30), checksum_after(&mut game, 30));
+}
+
+#[test]
 fn a_bad_save_is_refused_and_the_game_is_kept() {
     let saved = |world: &World| {
         let mut file = Vec::new();
