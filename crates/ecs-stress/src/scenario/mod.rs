@@ -5,12 +5,13 @@ mod fragmented;
 mod motion;
 mod particles;
 mod rollback;
+mod space;
 
 use anyhow::Result;
 use ecs_runtime::prelude::*;
 
 /// Every scenario. The first is the default.
-pub static ALL: &[Kind] = &[particles::KIND, churn::KIND, fragmented::KIND, rollback::KIND];
+pub static ALL: &[Kind] = &[particles::KIND, churn::KIND, fragmented::KIND, rollback::KIND, space::KIND];
 
 /// What the command line knows of a scenario before it runs.
 pub struct Kind {
