@@ -1,4 +1,4 @@
-//! Snapshots cost what was written, not what exists.
+//! Snapshots cost what was written, not what exists. The world has 1,000,000 entities of four 8-byte components.
 
 use crate::measure::{ROUNDS, Samples, bytes_kept, interleave, repeated};
 use crate::table::{Claims, Figure, Target};
@@ -18,15 +18,20 @@ struct Word<const N: usize>(u64);
 type Row<'w> = (&'w mut Word<0>, &'w mut Word<1>, &'w mut Word<2>, &'w mut Word<3>);
 
 /// Writes some rows. The number says how many writes came before.
-type Write = fn(&mut World, &[Entity], usize);
+type Write<'a> = &'a dyn Fn(&mut World, &[Entity], usize);
 
 /// Measures the claims.
 pub fn check(claims: &mut Claims) {
-    claims.check("snapshot/speedup_10k_rows_of_1m", Target::AtLeast(20.0), || speedup(write_neighbours));
-    claims.check("snapshot/speedup_every_chunk_of_1m", Target::None, || speedup(write_every_chunk));
-    claims.check("snapshot/memory_60_kept_10k_rows", Target::AtMost(1.5), || memory(60, write_neighbours));
+    let widths: [(_, fn(&mut World, &[Entity])); 2] = [("one_component", write_one), ("four_components", write_four)];
+    for (width, write) in widths {
+        let neighbours: Write =
+            &|world, entities, number| write(world, &entities[number * WRITTEN % ENTITIES..][..WRITTEN]);
+        claims.check(&format!("snapshot/speedup_10k_rows_{width}"), Target::AtLeast(20.0), || speedup(neighbours));
+        claims.check(&format!("snapshot/memory_60_kept_{width}"), Target::AtMost(1.5), || memory(60, neighbours));
+    }
+    claims.check("snapshot/speedup_every_chunk", Target::None, || speedup(&write_every_chunk));
     // Each of these is a whole copy, so 60 would take 2 GB.
-    claims.check("snapshot/memory_8_kept_every_chunk", Target::None, || memory(8, write_every_chunk));
+    claims.check("snapshot/memory_8_kept_every_chunk", Target::None, || memory(8, &write_every_chunk));
     claims.check("snapshot/rollback_8_ticks_10k", Target::AtMost(2.0), rollback);
 }
 
@@ -37,8 +42,12 @@ fn words() -> (World, Vec<Entity>) {
     (world, entities)
 }
 
-/// Writes all four components of each entity.
-fn write<'a>(world: &mut World, entities: impl Iterator<Item = &'a Entity>) {
+fn write_one(world: &mut World, entities: &[Entity]) {
+    let mut rows = world.query_mut::<&mut Word<0>>();
+    entities.iter().for_each(|&entity| rows.get_mut(entity).unwrap().0 += 1);
+}
+
+fn write_four(world: &mut World, entities: &[Entity]) {
     let mut rows = world.query_mut::<Row>();
     for &entity in entities {
         let (a, b, c, d) = rows.get_mut(entity).unwrap();
@@ -46,13 +55,9 @@ fn write<'a>(world: &mut World, entities: impl Iterator<Item = &'a Entity>) {
     }
 }
 
-fn write_neighbours(world: &mut World, entities: &[Entity], number: usize) {
-    write(world, entities[number * WRITTEN % ENTITIES..][..WRITTEN].iter());
-}
-
-/// As many rows, spread evenly.
+/// The worst case: as many rows, spread evenly, and all four components.
 fn write_every_chunk(world: &mut World, entities: &[Entity], _number: usize) {
-    write(world, entities.iter().step_by(ENTITIES / WRITTEN));
+    write_four(world, &Vec::from_iter(entities.iter().step_by(ENTITIES / WRITTEN).copied()));
 }
 
 /// The copy is the cheapest there is: the components alone, between buffers that already exist.
