@@ -133,20 +133,20 @@ impl Storage {
     ///
     /// # Safety
     /// `transition` is this storage's, and `row` exists in the table where it starts.
+    #[inline]
     pub(super) unsafe fn shift_row(&mut self, row: u32, transition: &Transition, keep_lost: bool) -> (u32, Row) {
         let tables = self.tables.as_mut_ptr();
         // SAFETY: the transition names two tables, and both are borrowed only if they differ.
         unsafe {
             let to = &mut *tables.add(transition.to as usize);
-            let row = if transition.changes_table() {
+            if transition.changes_table() {
                 let from = &mut *tables.add(transition.from as usize);
                 from.move_row(row, to, transition, keep_lost, &mut self.ids, &self.tracking)
             } else {
                 let chunk = to.split_row(row as usize).0;
                 transition.written.iter().for_each(|written| to.unshare_page(chunk, written.column.into()));
-                row
-            };
-            (row, to.row(row))
+                (row, to.row(row))
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 use super::ids::{Ids, Location};
 use super::marks::{RowStamps, Tracking};
 use super::sync_cell::SyncCell;
-use super::table::{Strip, Table, WATCHED};
+use super::table::{SHARED, Strip, Table, WATCHED};
 use super::transition::Transition;
 use crate::Entity;
 use crate::panics::Panics;
@@ -53,8 +53,10 @@ impl Table {
     /// Unshares what removing `row` will write.
     #[inline(always)]
     pub(super) fn prepare_removal(&mut self, row: u32) {
-        self.unshare_chunk_of(row as usize);
-        self.unshare_chunk_of(self.len() - 1);
+        if *self.gates.get_mut() & SHARED != 0 {
+            self.unshare_chunk_of(row as usize);
+            self.unshare_chunk_of(self.len() - 1);
+        }
     }
 
     /// Takes `row` out by moving the last row into its place. Values that need dropping end up just
@@ -77,7 +79,7 @@ impl Table {
         }
     }
 
-    /// Moves `row` to the end of `to`, and returns its number there. The columns that only `to` has
+    /// Moves `row` to the end of `to`, and returns its number and address there. The columns that only `to` has
     /// are left for the caller to write. With `keep_lost`, the values that `to` has no column for
     /// end up just past the new last row.
     ///
@@ -92,7 +94,7 @@ impl Table {
         keep_lost: bool,
         ids: &mut Ids,
         tracking: &Tracking,
-    ) -> u32 {
+    ) -> (u32, Row) {
         self.prepare_removal(row);
         to.reserve(1);
         let new_row = to.len;
@@ -103,7 +105,7 @@ impl Table {
             (*new.entity(), *hole.entity()) = (entity, moved);
             for kept in &*transition.kept {
                 let (from, size) = (kept.from.into(), kept.size);
-                shift(new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size), size);
+                copy_along([new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size)], size);
             }
             for lost in &*transition.lost {
                 let (from, size) = (lost.from.into(), lost.size);
@@ -117,7 +119,7 @@ impl Table {
         }
         self.finish_removal(row, moved, ids, tracking);
         ids.relocate(entity, Location { table: transition.to, row: new_row });
-        new_row
+        (new_row, new)
     }
 
     #[inline(always)]
@@ -214,54 +216,48 @@ unsafe fn fill_hole(hole: *mut u8, last: *mut u8, size: usize, keep: bool) {
     // SAFETY: the caller's promise.
     unsafe {
         if !keep {
-            shift(hole, hole, last, size);
+            copy_along([hole, last], size);
         } else if hole != last {
             ptr::swap_nonoverlapping(hole.cast::<MaybeUninit<u8>>(), last.cast(), size);
         }
     }
 }
 
-/// Copies `middle` to `first`, then `last` to `middle`. Short values, which most are, cost no call.
+/// Copies each value over the one before it, from the front. Short values, which most are, cost no call.
 ///
 /// # Safety
 /// All are valid for `size` bytes, and any two are the same or apart.
 #[inline(always)]
-unsafe fn shift(first: *mut u8, middle: *mut u8, last: *mut u8, size: usize) {
-    /// Covers `N` to `2 * N` bytes with two windows that may overlap.
+unsafe fn copy_along<const N: usize>(values: [*mut u8; N], size: usize) {
+    /// Covers `W` to `2 * W` bytes with two windows that may overlap.
     ///
     /// # Safety
-    /// As for `shift`, with a size in that range.
+    /// As for `copy_along`, with a size in that range.
     #[inline(always)]
-    unsafe fn in_windows<const N: usize>(first: *mut u8, middle: *mut u8, last: *mut u8, size: usize) {
-        let windows =
-            |value: *mut u8| [value, value.wrapping_add(size - N)].map(<*mut u8>::cast::<MaybeUninit<[u8; N]>>);
-        for ([to_head, to_tail], [head, tail]) in [(windows(first), windows(middle)), (windows(middle), windows(last))]
-        {
+    unsafe fn in_windows<const W: usize>(values: &[*mut u8], size: usize) {
+        for pair in values.windows(2) {
+            let window = |value: usize, offset: usize| pair[value].wrapping_add(offset).cast::<MaybeUninit<[u8; W]>>();
             // SAFETY: the windows lie inside the values, and need no alignment.
-            unsafe { (*to_head, *to_tail) = (*head, *tail) }
+            unsafe { (*window(0, 0), *window(0, size - W)) = (*window(1, 0), *window(1, size - W)) }
         }
     }
     // SAFETY: the caller's promise, with each size in its window's range.
     unsafe {
-        if size <= 16 {
-            if size >= 8 {
-                in_windows::<8>(first, middle, last, size);
-            } else if size >= 4 {
-                in_windows::<4>(first, middle, last, size);
-            } else if size >= 2 {
-                in_windows::<2>(first, middle, last, size);
-            } else if size == 1 {
-                in_windows::<1>(first, middle, last, size);
+        if size.wrapping_sub(8) <= 8 {
+            in_windows::<8>(&values, size);
+        } else if size < 8 {
+            match size {
+                4.. => in_windows::<4>(&values, size),
+                2.. => in_windows::<2>(&values, size),
+                1 => in_windows::<1>(&values, size),
+                0 => {}
             }
         } else if size <= 32 {
-            in_windows::<16>(first, middle, last, size);
+            in_windows::<16>(&values, size);
         } else if size <= 64 {
-            in_windows::<32>(first, middle, last, size);
+            in_windows::<32>(&values, size);
         } else {
-            if first != middle {
-                ptr::copy_nonoverlapping(middle, first, size);
-            }
-            ptr::copy(last, middle, size);
+            values.windows(2).for_each(|pair| ptr::copy(pair[1], pair[0], size));
         }
     }
 }
