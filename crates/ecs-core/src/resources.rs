@@ -3,7 +3,7 @@
 use crate::WorldError;
 use crate::error::Result;
 use crate::storage::SyncCell;
-use crate::type_map::TypeMap;
+use crate::type_map::{TypeMap, drop_values};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::any::{Any, TypeId, type_name};
@@ -112,6 +112,12 @@ struct Entry {
 
 #[derive(Default)]
 pub(crate) struct Resources(TypeMap<Entry>);
+
+impl Drop for Resources {
+    fn drop(&mut self) {
+        drop_values(&mut self.0);
+    }
+}
 
 impl Resources {
     pub fn insert<R: Resource>(&mut self, value: R, now: u64) {

@@ -53,6 +53,8 @@ mod avx2 {
         usable
     }
 
+    /// # Safety
+    /// The processor has AVX2.
     #[target_feature(enable = "avx2")]
     pub fn run<R>(work: impl FnOnce() -> R) -> R {
         work()

@@ -1,9 +1,15 @@
+use crate::panics::Panics;
 use core::any::TypeId;
 use core::hash::{BuildHasherDefault, Hash, Hasher};
 
 /// A map that uses the hash a `TypeId` already is, so a lookup by type hashes nothing at run time.
 /// Its order must never reach a result or a message.
 pub(crate) type TypeMap<V> = hashbrown::HashMap<TypeId, V, BuildHasherDefault<PassThrough>>;
+
+/// Drops every value, even if some panic, which the map's own `drop` doesn't.
+pub(crate) fn drop_values<V>(map: &mut TypeMap<V>) {
+    Panics::defer(|panics| map.drain().for_each(|entry| panics.catch(|| drop(entry))));
+}
 
 #[inline]
 pub(crate) fn type_hash(id: TypeId) -> u64 {

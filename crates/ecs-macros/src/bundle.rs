@@ -1,12 +1,17 @@
 use crate::input::{crate_path, stored_generics, struct_fields};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Result, parse_quote};
+use syn::{Attribute, DeriveInput, Error, Result, parse_quote};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
     let fields = struct_fields(&input, "Bundle")?;
+    let is_packed =
+        |repr: &&Attribute| repr.path().is_ident("repr") && repr.to_token_stream().to_string().contains("packed");
+    if let Some(repr) = input.attrs.iter().find(is_packed) {
+        return Err(Error::new_spanned(repr, "a bundle's fields must be aligned; remove `packed`"));
+    }
     let mut generics = stored_generics(&input, false)?;
     if !input.generics.params.is_empty() {
         let types = fields.iter().map(|field| &field.ty);

@@ -28,6 +28,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         index_impls = quote_spanned! {field.ty.span()=>
             impl #parameters #ecs::__private::Relation for #name #arguments #bounds {
                 fn target(&self) -> #ecs::Entity { self.#member }
+                #[allow(clippy::init_numbered_fields)]
                 fn pointing_at(__target: #ecs::Entity) -> Self { Self { #member: __target } }
             }
         };

@@ -37,7 +37,10 @@ pub fn flags(input: &DeriveInput, attribute: &str, known: &[&str]) -> Result<Vec
     let mut flags = Vec::new();
     for found in input.attrs.iter().filter(|found| found.path().is_ident(attribute)) {
         found.parse_nested_meta(|meta| match meta.path.get_ident() {
-            Some(flag) if known.iter().any(|known| flag == known) => {
+            Some(flag)
+                if known.iter().any(|known| flag == known)
+                    && (meta.input.is_empty() || meta.input.peek(syn::Token![,])) =>
+            {
                 flags.push(flag.clone());
                 Ok(())
             }

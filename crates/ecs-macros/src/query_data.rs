@@ -1,9 +1,9 @@
 //! A derived struct is the tuple of its fields, put into the struct at the last moment.
 
 use crate::input::{applied, crate_path, flags, struct_fields, tuple, unpack, with_lifetime};
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
-use syn::{DeriveInput, Error, Fields, Generics, Ident, Result, Type, parse_quote};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{DeriveInput, Error, Fields, GenericArgument, Generics, Ident, PathArguments, Result, Type, parse_quote};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
@@ -13,11 +13,19 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     }
     let (name, generics) = (&input.ident, &input.generics);
     let asked: Vec<Type> = fields.iter().map(|field| field.ty.clone()).collect();
-    if let Some(has) = asked.iter().find(|ty| mentions(ty.to_token_stream(), &["Has"])) {
+    if let Some(has) = asked.iter().find(|ty| asks_for(ty, "Has")) {
         return Err(Error::new_spanned(has, "a field can't be `Has<T>`, which yields a `bool`; write `Option<&'w T>`"));
     }
-    let writes = !flags(&input, "query_data", &["mutable"])?.is_empty()
-        || asked.iter().any(|ty| mentions(ty.to_token_stream(), &["mut", "Mut"]));
+    if let Some(lasting) = asked
+        .iter()
+        .find(|ty| matches!(ty, Type::Reference(to) if to.lifetime.as_ref().is_some_and(|life| life.ident == "static")))
+    {
+        return Err(Error::new_spanned(
+            lasting,
+            "query data borrows from the world; give the struct a lifetime `'w`, and write `&'w`",
+        ));
+    }
+    let writes = !flags(&input, "query_data", &["mutable"])?.is_empty() || asked.iter().any(|ty| asks_for(ty, "Mut"));
     if !writes {
         return Ok(implement(&ecs, name, generics, fields, None));
     }
@@ -45,12 +53,21 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     })
 }
 
-fn mentions(tokens: TokenStream, words: &[&str]) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => words.iter().any(|word| ident == word),
-        TokenTree::Group(group) => mentions(group.stream(), words),
+/// Whether `ty` is the query data `name`, or has it in a tuple or an `Option`. `&mut` counts as `Mut`.
+fn asks_for(ty: &Type, name: &str) -> bool {
+    match ty {
+        Type::Reference(reference) => name == "Mut" && reference.mutability.is_some(),
+        Type::Tuple(tuple) => tuple.elems.iter().any(|part| asks_for(part, name)),
+        Type::Paren(inner) => asks_for(&inner.elem, name),
+        Type::Group(inner) => asks_for(&inner.elem, name),
+        Type::Path(path) => path.path.segments.last().is_some_and(|last| match &last.arguments {
+            PathArguments::AngleBracketed(inner) if last.ident == "Option" => {
+                inner.args.iter().any(|argument| matches!(argument, GenericArgument::Type(ty) if asks_for(ty, name)))
+            }
+            _ => last.ident == name,
+        }),
         _ => false,
-    })
+    }
 }
 
 /// The impl for `name`, which is read-only unless it has a `twin` that is.

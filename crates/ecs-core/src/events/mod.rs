@@ -7,7 +7,7 @@ pub use channel::DEFAULT_EVENT_LIMIT;
 
 use crate::reader::Reader;
 use crate::storage::SyncCell;
-use crate::type_map::TypeMap;
+use crate::type_map::{TypeMap, drop_values};
 use crate::{Component, Entity};
 use channel::Channel;
 use core::any::TypeId;
@@ -79,6 +79,12 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
                 channel.get_mut().register(reader, TAKES_BACKLOG);
             }
         }
+    }
+}
+
+impl<const TAKES_BACKLOG: bool> Drop for Channels<TAKES_BACKLOG> {
+    fn drop(&mut self) {
+        drop_values(&mut self.0);
     }
 }
 
@@ -160,7 +166,7 @@ pub struct Removed<'w, T: Component>(pub(crate) EventReader<'w, Entity>, pub(cra
 impl<'w, T: Component> Removed<'w, T> {
     /// The entities, in the order in which they lost it.
     pub fn read(&mut self) -> impl ExactSizeIterator<Item = Entity> + use<'_, 'w, T> {
-        self.0.read().map(|&entity| entity)
+        self.0.read().copied()
     }
 
     /// How many removals are unread.

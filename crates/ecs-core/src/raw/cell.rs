@@ -255,7 +255,7 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub fn spawn<B: Bundle>(self, commands: &mut CommandBuffer, bundle: B) -> Entity {
         let entity = self.world.storage.ids().reserve();
-        commands.spawn_reserved(entity, bundle);
+        commands.spawn_reserved(entity, self.world.epoch, bundle);
         entity
     }
 }

@@ -14,6 +14,8 @@ use alloc::vec::Vec;
 use core::any::TypeId;
 use hashbrown::{HashMap, HashTable};
 
+const RECENT: usize = 8;
+
 /// The way from one table, or from nowhere, to another.
 pub(crate) struct Transition {
     pub(super) from: u32,
@@ -74,31 +76,51 @@ impl Change {
 /// Caches that follow from the tables, and so are no part of a snapshot.
 #[derive(Default)]
 pub(super) struct Transitions {
-    known: HashTable<(Change, Arc<Transition>)>,
+    all: Vec<Arc<Transition>>,
+    known: HashTable<(Change, u32)>,
+    /// The last lookup of each kind of bundle change. A guess that the processor can act on before it
+    /// knows the entity's table, which a hash of that table would have to wait for.
+    recent: [Option<(TypeId, u32, u32)>; RECENT],
     /// Holds the first so many tables, and catches up when asked.
     table_of: HashMap<Box<[ComponentId]>, u32>,
 }
 
+impl Transitions {
+    #[inline]
+    fn find(&self, change: Change) -> Option<u32> {
+        self.known.find(change.hash(), |(known, _)| *known == change).map(|&(_, number)| number)
+    }
+
+    fn add(&mut self, change: Change, transition: Transition) -> u32 {
+        let number = self.all.len() as u32;
+        self.all.push(Arc::new(transition));
+        self.known.insert_unique(change.hash(), (change, number), |(change, _)| change.hash());
+        number
+    }
+}
+
 impl Storage {
-    /// The transition that removes `R` and inserts `B`. The pointer is good while the tables stay.
+    /// The transition that removes `R` and inserts `B`. The pointer is good until the next lookup.
     #[inline(always)]
     pub(super) fn bundle_transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> *const Arc<Transition> {
-        let change = Change { kind: TypeId::of::<(R, B)>(), from, key: ComponentId(0) };
-        match self.transitions.known.find(change.hash(), |(known, _)| *known == change) {
-            Some((_, transition)) => transition,
-            None => self.learn(change, bundle::component_types::<R>, bundle::component_types::<B>),
-        }
+        let kind = TypeId::of::<(R, B)>();
+        let number = match self.transitions.recent[type_hash(kind) as usize % RECENT] {
+            Some((recent, table, number)) if recent == kind && table == from => number,
+            _ => self.look_up(kind, from, bundle::component_types::<R>, bundle::component_types::<B>),
+        };
+        &self.transitions.all[number as usize]
     }
 
-    #[cold]
-    fn learn(&mut self, change: Change, remove: Lister, insert: Lister) -> &Arc<Transition> {
-        let transition = self.work_out(change.from, &remove(), &insert(), true);
-        self.remember(change, transition.expect("a Rust type is always itself"))
-    }
-
-    fn remember(&mut self, change: Change, transition: Transition) -> &Arc<Transition> {
-        let entry = (change, Arc::new(transition));
-        &self.transitions.known.insert_unique(change.hash(), entry, |(change, _)| change.hash()).into_mut().1
+    #[inline(never)]
+    fn look_up(&mut self, kind: TypeId, from: u32, remove: Lister, insert: Lister) -> u32 {
+        let change = Change { kind, from, key: ComponentId(0) };
+        let number = self.transitions.find(change).unwrap_or_else(|| {
+            core::hint::cold_path();
+            let transition = self.work_out(from, &remove(), &insert(), true).expect("a Rust type is always itself");
+            self.transitions.add(change, transition)
+        });
+        self.transitions.recent[type_hash(kind) as usize % RECENT] = Some((kind, from, number));
+        number
     }
 
     /// The transition that removes `R` from the rows of table `from` and inserts `B`.
@@ -113,13 +135,13 @@ impl Storage {
         enum Remove {}
         let change =
             Change { kind: if inserts { TypeId::of::<Insert>() } else { TypeId::of::<Remove>() }, from, key: id };
-        if let Some((_, known)) = self.transitions.known.find(change.hash(), |(known, _)| *known == change) {
-            return known.clone();
-        }
-        let component = [self.registry.get(id).clone()];
-        let (remove, insert) = component.split_at(usize::from(!inserts));
-        let transition = self.work_out(from, remove, insert, true).expect("the component is the world's own");
-        self.remember(change, transition).clone()
+        let number = self.transitions.find(change).unwrap_or_else(|| {
+            let component = [self.registry.get(id).clone()];
+            let (remove, insert) = component.split_at(usize::from(!inserts));
+            let transition = self.work_out(from, remove, insert, true).expect("the component is the world's own");
+            self.transitions.add(change, transition)
+        });
+        self.transitions.all[number as usize].clone()
     }
 
     /// The transition that spawns exactly `components`.

@@ -48,8 +48,8 @@ impl World {
         let count = self.count_rows(&tables);
         let entities = || tables.iter().flat_map(|&table| self.table(table).entities());
         if self.indexes.relations().next().is_some() && entities().any(|entity| self.is_pointed_at(entity)) {
-            let doomed = entities().collect();
-            self.settled(|world, panics| world.despawn_linked(doomed, panics));
+            let doomed: Vec<Entity> = entities().collect();
+            self.settled(|world, panics| world.despawn_linked(&doomed, panics));
         } else {
             self.settled(|world, panics| world.despawn_tables(&tables, panics));
         }

@@ -164,8 +164,12 @@ impl CommandBuffer {
     }
 
     #[inline]
-    pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, bundle: B) {
+    pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, epoch: u64, bundle: B) {
         self.0.push(move |world| {
+            // After a restore, or in another world, the id may be a stranger's.
+            if world.epoch != epoch {
+                return Err(WorldError::NoSuchEntity(entity));
+            }
             world.unclaimed.pop_front_if(|next| *next == entity);
             world.edit::<(), B>(Subject::Reserved(entity), entity, bundle)
         });

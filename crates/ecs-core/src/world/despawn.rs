@@ -3,6 +3,7 @@ use crate::error::Result;
 use crate::panics::Panics;
 use crate::storage::{ComponentId, Table};
 use crate::{Entity, WorldError};
+use alloc::borrow::Cow;
 use alloc::vec::Vec;
 use hashbrown::HashSet;
 
@@ -18,7 +19,7 @@ impl World {
         if !self.contains(entity) {
             return Err(WorldError::NoSuchEntity(entity));
         }
-        self.settled(|world, panics| world.despawn_linked(alloc::vec![entity], panics));
+        self.settled(|world, panics| world.despawn_linked(&[entity], panics));
         Ok(())
     }
 
@@ -45,9 +46,10 @@ impl World {
     ///
     /// Their hooks all run first, on a world that is still whole. Then holders go before their
     /// targets, so that even a panic half way leaves no child without its parent.
-    pub(super) fn despawn_linked(&mut self, mut doomed: Vec<Entity>, panics: &mut Panics) {
+    pub(super) fn despawn_linked(&mut self, doomed: &[Entity], panics: &mut Panics) {
+        let mut doomed = Cow::Borrowed(doomed);
         let cut = self.follow_links(&mut doomed);
-        for &entity in &doomed {
+        for &entity in doomed.iter() {
             self.run_hooks(&self.hooks_for_despawn(self.table_of(entity)), [entity], panics);
         }
         for (holder, relation) in cut {
@@ -61,7 +63,7 @@ impl World {
     }
 
     /// Adds what cascades to `doomed`, and returns the relations that survivors lose.
-    fn follow_links(&self, doomed: &mut Vec<Entity>) -> Vec<(Entity, ComponentId)> {
+    fn follow_links(&self, doomed: &mut Cow<'_, [Entity]>) -> Vec<(Entity, ComponentId)> {
         let mut cut = Vec::new();
         let Some(mut next) = doomed.iter().position(|&entity| self.is_pointed_at(entity)) else { return cut };
         let mut seen: HashSet<Entity> = doomed.iter().copied().collect();
@@ -71,7 +73,7 @@ impl World {
                 if !cascades {
                     cut.push((holder, relation));
                 } else if seen.insert(holder) {
-                    doomed.push(holder);
+                    doomed.to_mut().push(holder);
                 }
             }
         }

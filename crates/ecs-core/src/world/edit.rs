@@ -152,7 +152,7 @@ impl World {
 
         self.run_hooks(&self.hooks_for(transition, Moment::After), [entity], panics);
         if dangling.iter().any(|&(_, cascades)| cascades) {
-            self.despawn_linked(alloc::vec![entity], panics);
+            self.despawn_linked(&[entity], panics);
         } else {
             dangling.into_iter().for_each(|(relation, _)| self.remove_component(entity, relation, panics));
         }
