@@ -1,0 +1,113 @@
+"""Turns one run's output into the table in docs/performance.md and the chart beside it."""
+
+import csv
+import math
+import re
+import sys
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+HERE: Path = Path(__file__).resolve().parent
+DOCS: Path = HERE.parent.parent / "docs"
+PEERS: list[str] = ["bevy", "hecs", "legion", "shipyard", "flecs", "sky"]
+
+
+@dataclass
+class Workload:
+    name: str
+    unit: str
+    values: dict[str, float]
+    spread: str
+    target: float
+    left_out: str
+
+    @property
+    def ratio(self) -> float:
+        rivals = (self.values[peer] for peer in PEERS if peer in self.values and peer != self.left_out)
+        return self.values["ours"] / min(rivals)
+
+    @property
+    def is_met(self) -> bool:
+        return round(self.ratio, 2) <= self.target
+
+
+def read_tsv(path: Path) -> list[dict[str, str]]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def read_workloads(results: Path) -> list[Workload]:
+    rows = read_tsv(results)
+    workloads: list[Workload] = []
+    for target in read_tsv(HERE / "targets.tsv"):
+        # Each engine's fastest idiom comes first, and so is written last here.
+        best = {row["engine"]: row for row in reversed(rows) if row["workload"] == target["workload"]}
+        if "ours" not in best:
+            sys.exit(f"{results} has no result of ours for {target['workload']}; pass the output of a whole run")
+        values = {engine: float(row["median_ns"]) for engine, row in best.items()}
+        ours, limit = best["ours"], float(target["ours_over_best_at_most"])
+        workloads.append(Workload(target["workload"], ours["unit"], values, ours["iqr_pct"], limit, target["leave_out"]))
+    return workloads
+
+
+def quantity(value: float, unit: str) -> str:
+    names = ["B", "kB", "MB"] if unit == "bytes" else ["ns", "µs", "ms"]
+    scale = min(int(math.log10(max(value, 1)) // 3), 2)
+    scaled = value / 1000**scale
+    return f"{scaled:.{0 if scaled >= 100 else 1 if scaled >= 10 else 2}f} {names[scale]}"
+
+
+def table(workloads: list[Workload]) -> str:
+    engines = ["ours", *PEERS, "floor"]
+    lines = [["Workload", "Ratio", "Target", "Spread", *engines], ["---"] + ["--:"] * (3 + len(engines))]
+    for workload in workloads:
+        lowest = min(value for engine, value in workload.values.items() if engine != "floor")
+        cells = [f"`{workload.name}`", f"{workload.ratio:.2f}"]
+        cells.append(f"{workload.target:.2f}" + ("" if workload.is_met else " missed"))
+        cells.append("" if workload.spread == "-" else f"{workload.spread}%")
+        for engine in engines:
+            value = workload.values.get(engine)
+            text = "" if value is None else quantity(value, workload.unit)
+            text = f"**{text}**" if value == lowest else text
+            cells.append(f"({text})" if engine == workload.left_out and text else text)
+        lines.append(cells)
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def chart(workloads: list[Workload]) -> str:
+    height = 70 + 22 * len(workloads)
+
+    def x(ratio: float) -> float:
+        return round(560 + 75 * max(-4.0, min(2.0, math.log2(ratio))), 1)
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 770 {height}" font-family="sans-serif" font-size="12">',
+        f'<rect width="770" height="{height}" fill="#fff"/>',
+        '<text x="10" y="20" font-size="14">Our time or memory over the best peer\'s. Left of 1 we win; a black mark is the target.</text>',
+    ]
+    for tick in (0.125, 0.25, 0.5, 1, 2, 4):
+        parts.append(f'<path d="M{x(tick)} 48V{height - 10}" stroke="{"#555" if tick == 1 else "#ddd"}"/>')
+        parts.append(f'<text x="{x(tick)}" y="43" text-anchor="middle">{tick}</text>')
+    for index, workload in enumerate(workloads):
+        y, (left, right) = 54 + 22 * index, sorted((x(1), x(workload.ratio)))
+        colour = "#2b7bba" if workload.ratio <= 1 else "#d9622b"
+        parts.append(f'<text x="10" y="{y + 12}">{escape(workload.name)}</text>')
+        parts.append(f'<text x="235" y="{y + 12}" text-anchor="end">{workload.ratio:.2f}</text>')
+        parts.append(f'<rect x="{left}" y="{y + 2}" width="{max(right - left, 1):.1f}" height="13" fill="{colour}"/>')
+        parts.append(f'<path d="M{x(workload.target)} {y}v17" stroke="#000" stroke-width="2"/>')
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit("usage: report.py RESULTS.tsv")
+    workloads = read_workloads(Path(sys.argv[1]))
+    page = DOCS / "performance.md"
+    marked = re.compile(r"(?<=<!-- peers -->\n).*?(?=<!-- /peers -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda _: table(workloads), page.read_text(encoding="utf-8")), encoding="utf-8")
+    (DOCS / "images" / "peers.svg").write_text(chart(workloads), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
