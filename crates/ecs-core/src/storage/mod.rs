@@ -2,6 +2,7 @@
 
 mod bulk;
 mod edit;
+mod gate;
 mod ids;
 mod marks;
 mod page;
@@ -12,14 +13,15 @@ mod sync_cell;
 mod table;
 mod transition;
 
+pub(crate) use gate::Writer;
 pub(crate) use ids::{Ids, Location};
 pub(crate) use marks::{Mark, Tracking};
 pub use registry::ComponentId;
 pub(crate) use registry::Registry;
 pub(crate) use shared_array::Paged;
 pub(crate) use sync_cell::SyncCell;
+pub(crate) use table::CHUNK_ROWS;
 pub use table::Table;
-pub(crate) use table::{CHUNK_ROWS, Writer};
 pub(crate) use transition::Transition;
 
 use crate::component::{Component, ComponentType};
