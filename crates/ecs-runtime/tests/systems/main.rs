@@ -1,6 +1,9 @@
 //! Systems, schedules and the runtime, through the public API.
 
 mod access;
+mod allocation;
+#[path = "../../../ecs-core/tests/support/allocator.rs"]
+mod allocator;
 mod changes;
 mod commands;
 mod composition;

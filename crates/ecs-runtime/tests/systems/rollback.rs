@@ -269,3 +269,21 @@ fn an_exclusive_system_can_snapshot_and_roll_back_in_the_middle_of_a_run() {
         assert_eq!(log.take(), expected);
     }
 }
+
+#[test]
+fn another_thread_reads_and_drops_snapshots_while_systems_write_the_world() {
+    let (sender, receiver) = std::sync::mpsc::channel::<Snapshot>();
+    let autosave = std::thread::spawn(move || {
+        let is_intact = |(snapshot, run): (Snapshot, u32)| values(&snapshot).into_iter().eq(run..run + MANY);
+        receiver.into_iter().zip(0..).map(is_intact).collect::<Vec<_>>()
+    });
+    let (mut world, _) = numbered(MANY);
+    let mut schedule = schedule(Executor::Parallel, each(|a: &mut A| a.0 += 1));
+    on_threads(2, move || {
+        for _ in 0..20 {
+            sender.send(world.snapshot().unwrap()).unwrap();
+            schedule.run(&mut world).unwrap();
+        }
+    });
+    assert_eq!(autosave.join().unwrap(), [true; 20]);
+}
