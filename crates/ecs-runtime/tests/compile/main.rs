@@ -1,0 +1,7 @@
+//! What must compile, and what must not.
+
+#![forbid(unsafe_code)]
+
+mod derives;
+mod hygiene;
+mod refusals;
