@@ -106,7 +106,7 @@ fn assert_absent(world: &mut World, stale: Entity, living: Entity) {
         world.query_mut::<&mut A>().get_mut(stale).map(drop),
         world.query_mut::<&mut A>().get_many_mut([living, stale]).map(drop),
     ];
-    assert_eq!(results, [const { () }; 16].map(|()| Err(WorldError::NoSuchEntity(stale))));
+    assert_eq!(results, [(); 16].map(|()| Err(WorldError::NoSuchEntity(stale))));
     assert_names(WorldError::NoSuchEntity(stale), &[&stale.to_string()]);
     assert!(matches!(world.insert(living, Likes(stale)), Err(WorldError::DeadTarget { .. })));
 
