@@ -39,7 +39,12 @@ fn fragmented() {
 
 #[test]
 fn rollback() {
-    assert_deterministic("rollback", 4);
+    assert_deterministic("rollback", 3);
+}
+
+#[test]
+fn space() {
+    assert_deterministic("space", 8);
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod saves;
 use serde_json::Value;
 use std::process::Command;
 
-const SCENARIOS: [&str; 4] = ["particles", "churn", "fragmented", "rollback"];
+const SCENARIOS: [&str; 5] = ["particles", "churn", "fragmented", "rollback", "space"];
 
 /// The binary with these arguments, which are separated by spaces.
 fn stress(arguments: &str) -> Command {

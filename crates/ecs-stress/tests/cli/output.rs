@@ -49,6 +49,15 @@ fn scenarios_have_the_stated_shape() {
 }
 
 #[test]
+fn space_reports_what_happened_in_the_game() {
+    let counters = &json(&mut stress("space --entities 300 --ticks 200"))["counters"];
+    for name in ["ships", "shots", "kills", "ore_mined", "trades"] {
+        assert!(counters[name].is_u64(), "no {name} in {counters}");
+    }
+    assert_ne!(counters["shots"], 0);
+}
+
+#[test]
 fn the_plot_has_a_bar_for_each_frame_or_pixel() {
     let folder = tempfile::tempdir().unwrap();
     for (ticks, expected_bars) in [(1, 1), (300, 300), (5000, 834)] {
