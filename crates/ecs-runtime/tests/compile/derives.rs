@@ -261,3 +261,19 @@ fn a_struct_may_have_more_fields_than_a_tuple() {
     let values = wide!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
     assert!(values.into_iter().eq((0..40).step_by(2)));
 }
+/// Only a borrow of the component is a write, whatever words its type holds.
+#[test]
+fn query_data_is_judged_by_what_its_fields_are_and_not_by_their_names() {
+    #[derive(Component)]
+    struct Has(u8);
+    #[derive(Component)]
+    struct Callback<F>(F);
+    #[derive(QueryData)]
+    struct Row<'w>(&'w Has, &'w Callback<fn(&mut u8)>);
+
+    let mut world = World::new();
+    world.spawn((Has(1), Callback::<fn(&mut u8)>(|value| *value += 1)));
+    let Row(&Has(mut value), callback) = world.query::<Row>().single().unwrap();
+    callback.0(&mut value);
+    assert_eq!(value, 2);
+}

@@ -57,3 +57,9 @@ fn churn() -> Systems {
 fn commands_allocate_nothing() {
     assert_eq!(steady_allocations(churn()), 0);
 }
+
+#[test]
+fn removals_allocate_nothing() {
+    let mourn = |mut removed: Removed<C>| assert!(removed.read().count() <= 2);
+    assert_eq!(steady_allocations((churn(), mourn)), 0);
+}

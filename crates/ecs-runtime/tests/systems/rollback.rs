@@ -287,3 +287,14 @@ fn another_thread_reads_and_drops_snapshots_while_systems_write_the_world() {
     });
     assert_eq!(autosave.join().unwrap(), [true; 20]);
 }
+
+#[test]
+fn ids_reserved_in_a_world_that_is_then_swapped_harm_no_entity_of_the_new_one() {
+    let (other, _) = numbered(3);
+    let swap = queueing(other.snapshot().unwrap(), |world, other| world.restore(&other));
+    let reserve = |mut spawner: Spawner| _ = spawner.spawn_batch([A(99); 5]);
+    let mut world = World::new();
+    run_once(&mut world, (swap, reserve)).unwrap();
+    assert_eq!(values(&world)[..3], [0, 1, 2]);
+    assert_eq!(world.len(), world.query::<Entity>().count());
+}
