@@ -24,15 +24,18 @@ fn play(world: &mut World, seed: u64, steps: usize) {
         };
         // Some are refused, as cycles are, and equally so in equal worlds.
         _ = match rng.u8(..11) {
-            0..3 => Some(_ = world.spawn(Position { x: rng.f32(), y: 0.0 })),
-            3 => world.despawn(one).ok(),
-            4 => world.insert(one, Faction(rng.u8(..3).to_string())).ok(),
-            5 => world.insert(one, ChildOf(other)).ok(),
-            6 => world.insert(one, (Targets(other), Plan::Visit(vec![other]))).ok(),
-            7 => world.remove::<(Position, Targets)>(one).ok(),
-            8 => world.insert_by_key(one, &NAME, other.to_string()).ok(),
-            9 => world.insert_bytes(one, &mana(), &rng.u16(..).to_le_bytes()).ok(),
-            _ => world.disable(one).ok(),
+            0..3 => {
+                world.spawn(Position { x: rng.f32(), y: 0.0 });
+                continue;
+            }
+            3 => world.despawn(one),
+            4 => world.insert(one, Faction(rng.u8(..3).to_string())),
+            5 => world.insert(one, ChildOf(other)),
+            6 => world.insert(one, (Targets(other), Plan::Visit(vec![other]))),
+            7 => world.remove::<(Position, Targets)>(one),
+            8 => world.insert_by_key(one, &NAME, other.to_string()),
+            9 => world.insert_bytes(one, &mana(), &rng.u16(..).to_le_bytes()),
+            _ => world.disable(one),
         };
     }
 }
