@@ -46,6 +46,11 @@ pub struct Forever<'w> {
     pub health: &'w Health,
 }
 
+pub type Kept<'w> = &'w Health;
+
+#[derive(QueryData)]
+pub struct ForeverByAlias<'w>(pub &'w ChildOf, pub Kept<'w>);
+
 #[derive(SystemParam)]
 pub struct Hoard<'w> {
     pub commands: Commands<'w>,

@@ -46,6 +46,11 @@ pub struct Forever<'w> {
     pub health: &'static Health,
 }
 
+pub type Kept = &'static Health;
+
+#[derive(QueryData)]
+pub struct ForeverByAlias<'w>(pub &'w ChildOf, pub Kept);
+
 #[derive(SystemParam)]
 pub struct Hoard<'w> {
     pub commands: Commands<'w>,
