@@ -2,7 +2,7 @@
 
 use crate::dice::Dice;
 use crate::{
-    Asteroid, Autonomous, Cargo, Collider, Drill, Engine, Faction, Health, Home, Map, Position, Role, Ship, Station,
+    Asteroid, Autonomous, Cargo, Collider, Drill, Engine, Faction, Health, Home, Position, Role, Ship, Station,
     Velocity, Weapon,
 };
 use ecs_runtime::prelude::*;
@@ -37,12 +37,11 @@ pub fn station(position: Position, faction: Faction, market: Entity) -> impl Bun
     (station, position, faction, Weapon::BATTERY, Autonomous::new(Role::STATION_DEFENCE))
 }
 
-/// An asteroid anywhere on the map.
-pub fn asteroid(map: &Map, dice: &mut Dice) -> impl Bundle + use<> {
+pub fn asteroid(x: f32, y: f32, dice: &mut Dice) -> impl Bundle + use<> {
     let radius = dice.between(8.0, 26.0);
     (
         Asteroid { ore: (radius * 4.0) as u32 },
-        Position { x: dice.between(0.0, map.size), y: dice.between(0.0, map.size), rotation: dice.angle() },
+        Position { x, y, rotation: dice.angle() },
         Velocity { d_rotation: dice.between(-0.5, 0.5), ..Velocity::along(dice.angle(), dice.between(2.0, 10.0)) },
         Collider { radius },
     )

@@ -101,17 +101,17 @@ impl Grid {
 
     /// The bodies whose surface is less than `range` from `position`.
     pub fn within(&self, position: &Position, range: f32) -> impl Iterator<Item = &Body> {
+        self.candidates(position, range).filter(move |body| body.distance(position) < range)
+    }
+
+    /// Those bodies and some more, for a caller that measures each anyway.
+    pub fn candidates(&self, position: &Position, range: f32) -> impl Iterator<Item = &Body> {
         let Position { x, y, .. } = *position;
-        let (cells, reach) = (self.cells, (range + self.largest_radius).max(0.0));
+        let (cells, reach) = (self.cells, range + self.largest_radius);
         let (left, right) = (cells.line(x - reach), cells.line(x + reach));
-        let rows = cells.line(y - reach)..cells.line(y + reach) + 1;
-        rows.flat_map(move |row| {
+        (cells.line(y - reach)..cells.line(y + reach) + 1).flat_map(move |row| {
             let start = |column| self.starts[row * cells.across + column] as usize;
             self.bodies.get(start(left)..start(right + 1)).unwrap_or_default()
-        })
-        .filter(move |body| {
-            let (dx, dy, limit) = (body.x - x, body.y - y, range + body.radius);
-            dx * dx + dy * dy < limit * limit
         })
     }
 }

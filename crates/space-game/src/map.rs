@@ -60,15 +60,23 @@ impl Map {
             }
         }
 
+        // Neighbours on the map are spawned together, so systems that walk the rows find the grid in cache.
         let mut commands = CommandBuffer::new();
-        let ships = (entities * SHIPS_PER_HUNDRED / 100) as usize;
-        for (number, &(home, position, faction)) in stations.iter().cycle().take(ships).enumerate() {
-            let ship = FLEET[number / stations.len() % FLEET.len()];
-            let position = position.towards(dice.angle(), dice.between(0.1, 0.2) * side);
-            ship.launch(&mut commands, position, faction, home);
+        let mut ships_left = (entities * SHIPS_PER_HUNDRED / 100) as usize;
+        for (done, &(home, position, faction)) in stations.iter().enumerate() {
+            let share = ships_left / (stations.len() - done);
+            ships_left -= share;
+            for ship in FLEET.iter().cycle().take(share) {
+                let position = position.towards(dice.angle(), dice.between(0.1, 0.2) * side);
+                ship.launch(&mut commands, position, faction, home);
+            }
         }
         commands.apply(world);
 
-        world.spawn_batch((world.len() as u32..entities).map(|_| blueprints::asteroid(self, &mut dice)));
+        let asteroids = entities - world.len() as u32;
+        world.spawn_batch((0..asteroids).map(|number| {
+            let y = self.size * (number as f32 + 0.5) / asteroids as f32;
+            blueprints::asteroid(dice.between(0.0, self.size), y, &mut dice)
+        }));
     }
 }

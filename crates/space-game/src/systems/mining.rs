@@ -35,7 +35,8 @@ pub fn extract(
         mined.write(Mined(amount));
         if asteroid.ore == 0 {
             commands.despawn(bite.asteroid);
-            commands.spawn(blueprints::asteroid(&map, &mut Dice::of(bite.asteroid, map.seed ^ time.tick())));
+            let mut dice = Dice::of(bite.asteroid, map.seed ^ time.tick());
+            commands.spawn(blueprints::asteroid(dice.between(0.0, map.size), dice.between(0.0, map.size), &mut dice));
         }
     }
 }

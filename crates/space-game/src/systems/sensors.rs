@@ -76,15 +76,17 @@ pub fn scan(
     *contacts =
         Contacts { home: home.and_then(|home| locate(home.0)), market: market.and_then(locate), ..Contacts::default() };
 
-    grid.within(position, detector.range).filter(|body| body.entity != entity).for_each(|body| {
+    grid.candidates(position, detector.range).filter(|body| body.entity != entity).for_each(|body| {
         let nearest = match (body.kind, body.faction) {
             (Kind::Asteroid, _) => &mut contacts.asteroid,
             (Kind::Target { .. }, Some(other)) if other != *faction => &mut contacts.hostile,
             (Kind::Target { has_cargo: true }, Some(_)) => &mut contacts.freighter,
             _ => return,
         };
+        // Most fail the first test, which makes it the cheaper one to predict.
         let distance = body.distance(position);
-        if distance < detector.range * body.signature && nearest.is_none_or(|best| distance < best.distance) {
+        if distance < nearest.map_or(detector.range, |best| best.distance) && distance < detector.range * body.signature
+        {
             *nearest = Some(Contact { entity: body.entity, distance });
         }
     });
