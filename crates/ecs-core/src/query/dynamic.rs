@@ -182,10 +182,12 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
+    #[inline]
     pub fn columns(&self) -> &[(ComponentId, bool)] {
         &self.terms[..self.column_count]
     }
 
+    #[inline]
     pub fn matches(&self, table: &Table) -> bool {
         self.columns().iter().all(|&(id, _)| table.has(id))
             && self.terms[self.column_count..].iter().all(|&(id, has)| table.has(id) == has)

@@ -10,7 +10,7 @@ use core::any::type_name;
 use core::fmt;
 use core::ops::Range;
 
-/// The chunks that a [`DynamicQuery`] matches, in row order.
+/// The chunks that a [`DynamicQuery`](crate::DynamicQuery) matches, in row order.
 #[must_use = "iterators do nothing until they are consumed"]
 pub struct DynamicChunks<'w> {
     storage: &'w Storage,
@@ -35,6 +35,7 @@ impl<'w> DynamicChunks<'w> {
 impl<'w> Iterator for DynamicChunks<'w> {
     type Item = DynamicChunk<'w>;
 
+    #[inline]
     fn next(&mut self) -> Option<DynamicChunk<'w>> {
         loop {
             if let Some((table, chunks)) = &mut self.chunks
@@ -70,7 +71,7 @@ impl fmt::Debug for DynamicChunks<'_> {
     }
 }
 
-/// One chunk of a [`DynamicQuery`]. Its slices outlive it, so several can be held at once.
+/// One chunk of a [`DynamicQuery`](crate::DynamicQuery). Its slices outlive it, so several can be held at once.
 pub struct DynamicChunk<'w> {
     storage: &'w Storage,
     now: u64,
@@ -112,15 +113,18 @@ impl<'w> DynamicChunk<'w> {
     }
 
     /// Checks the type of a written column before anything is marked.
+    #[inline]
     fn read_as<R>(&self, column: usize, view: fn(Values<'w>) -> Option<R>, given: &str) -> Result<()> {
         view(self.values(self.place(column, true)?)).map(drop).ok_or_else(|| self.mismatch(column, given))
     }
 
+    #[inline]
     fn values(&self, place: usize) -> Values<'w> {
         self.table.values(self.chunk, place, 0..self.table.chunk_len(self.chunk))
     }
 
     /// The table's number for the query's `column`, if it may be had in that way.
+    #[inline]
     fn place(&self, column: usize, writes: bool) -> Result<usize> {
         let fault = match self.query.columns().get(column) {
             None => "doesn't exist; columns count from 0, in the order of `read` and `write`",
@@ -132,6 +136,7 @@ impl<'w> DynamicChunk<'w> {
         Err(WorldError::Invalid(format!("column {column} of the dynamic query {fault}")))
     }
 
+    #[inline]
     fn lend(&mut self, column: usize) -> Result<ValuesMut<'w>> {
         let (place, len) = (self.place(column, true)?, self.table.chunk_len(self.chunk));
         self.lent |= 1 << column;
@@ -144,6 +149,7 @@ impl<'w> DynamicChunk<'w> {
         }
     }
 
+    #[cold]
     fn mismatch(&self, column: usize, given: &str) -> WorldError {
         self.storage.registry().get(self.query.columns()[column].0).mismatch(given.into())
     }
