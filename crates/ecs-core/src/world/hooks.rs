@@ -78,7 +78,7 @@ impl World {
         /// Runs `hook` after an entity gains a `T`, by any route but `restore` and loading.
         ///
         /// Hooks run in the order they were added, and their commands apply before the call that
-        /// set them off returns. If one panics, the change is still made. Forks inherit them.
+        /// set them off returns. Forks inherit them. With `std`, a panic in one waits until the change is made.
         ///
         /// ```
         /// # use ecs_core::*;
