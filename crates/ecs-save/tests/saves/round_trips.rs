@@ -114,9 +114,10 @@ fn a_retired_slot_stays_retired() -> Result {
 fn a_deep_chain_of_parents_comes_back() -> Result {
     let mut world = World::new();
     let root = world.spawn(());
-    let leaf = (0..50_000).fold(root, |parent, _| world.spawn(ChildOf(parent)));
+    let depth = if cfg!(debug_assertions) { 50_000 } else { 1_000_000 };
+    let leaf = (0..depth).fold(root, |parent, _| world.spawn(ChildOf(parent)));
     for format in FORMATS {
-        assert_eq!(reloaded(&Registry::new(), &world, format)?.ancestors(leaf).count(), 50_000);
+        assert_eq!(reloaded(&Registry::new(), &world, format)?.ancestors(leaf).count(), depth);
     }
     Ok(())
 }
