@@ -25,6 +25,21 @@ pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
     baseline(work)
 }
 
+/// Folds with `next`, under [`dispatch`].
+#[inline(always)]
+pub(crate) fn fold<I: Iterator, B>(items: I, init: B, mut fold: impl FnMut(B, I::Item) -> B) -> B {
+    dispatch(
+        #[inline(always)]
+        move || {
+            let mut folded = init;
+            for item in items {
+                folded = fold(folded, item);
+            }
+            folded
+        },
+    )
+}
+
 /// Out of line, so that callers don't set up the frame of a loop that they seldom run.
 #[inline(never)]
 fn baseline<R>(work: impl FnOnce() -> R) -> R {

@@ -18,6 +18,33 @@ pub(crate) fn type_hash(id: TypeId) -> u64 {
     hasher.finish()
 }
 
+/// A set of types in one word, as a bit for each that its hash chooses.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TypeBits(pub u64);
+
+impl TypeBits {
+    pub fn of(id: TypeId) -> Self {
+        Self(1 << (type_hash(id) % u64::from(u64::BITS)))
+    }
+
+    #[inline(always)]
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// False only if no type is in both.
+    #[inline(always)]
+    pub fn may_overlap(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl FromIterator<TypeId> for TypeBits {
+    fn from_iter<I: IntoIterator<Item = TypeId>>(types: I) -> Self {
+        types.into_iter().map(Self::of).fold(Self(0), Self::and)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct PassThrough(u64);
 

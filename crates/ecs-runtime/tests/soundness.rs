@@ -25,7 +25,7 @@ fn first_use_of(slot: u32) -> Entity {
 #[test]
 fn a_batch_that_runs_out_of_ids_leaves_no_id_without_a_row() {
     let free = [first_use_of(0), first_use_of(1)];
-    let mut world = WorldBuilder::new(u32::MAX, &free).unwrap().finish().unwrap();
+    let mut world = WorldBuilder::new(i32::MAX as u32, &free).unwrap().finish().unwrap();
     assert!(panics(|| drop(world.spawn_batch((0..3).map(Health)))));
 
     let rows: Vec<Entity> = world.query::<Entity>().iter().collect();

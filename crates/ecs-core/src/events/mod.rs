@@ -7,7 +7,7 @@ pub use channel::DEFAULT_EVENT_LIMIT;
 
 use crate::reader::Reader;
 use crate::storage::SyncCell;
-use crate::type_map::{TypeMap, drop_values};
+use crate::type_map::{TypeBits, TypeMap, drop_values};
 use crate::{Component, Entity};
 use channel::Channel;
 use core::any::TypeId;
@@ -18,7 +18,10 @@ use log::Segment;
 
 /// Channels, each found by a type.
 #[derive(Default)]
-pub(crate) struct Channels<const TAKES_BACKLOG: bool>(TypeMap<SyncCell<Channel>>);
+pub(crate) struct Channels<const TAKES_BACKLOG: bool> {
+    by_type: TypeMap<SyncCell<Channel>>,
+    types: TypeBits,
+}
 
 pub(crate) type Events = Channels<true>;
 /// By component type. Removals are recorded only for readers that exist, so a new one gets no
@@ -28,12 +31,23 @@ pub(crate) type Removals = Channels<false>;
 impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
     /// The channel for `Key`, whose events are of type `E`.
     pub fn open<Key: 'static, E: Send + Sync + 'static>(&mut self) -> &mut Channel {
-        self.0.entry(TypeId::of::<Key>()).or_insert_with(|| SyncCell::new(Channel::new::<E>())).get_mut()
+        self.open_with(TypeId::of::<Key>(), Channel::new::<E>)
+    }
+
+    fn open_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
+        self.types = self.types.and(TypeBits::of(key));
+        self.by_type.entry(key).or_insert_with(|| SyncCell::new(new())).get_mut()
+    }
+
+    /// Those that have a channel.
+    #[inline(always)]
+    pub fn types(&self) -> TypeBits {
+        self.types
     }
 
     #[inline]
     pub fn cell<Key: 'static>(&self) -> Option<&SyncCell<Channel>> {
-        self.0.get(&TypeId::of::<Key>())
+        self.by_type.get(&TypeId::of::<Key>())
     }
 
     pub fn register<Key: 'static, E: Send + Sync + 'static>(&mut self, reader: &Reader) {
@@ -57,26 +71,27 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_type.is_empty()
     }
 
     pub fn trim(&mut self) {
-        self.0.retain(|_, channel| {
+        self.by_type.retain(|_, channel| {
             channel.get_mut().trim();
             TAKES_BACKLOG || channel.get().is_needed()
         });
+        self.types = self.by_type.keys().copied().collect();
     }
 
     pub fn share(&self) -> Self {
-        Self(self.0.iter().map(|(&key, channel)| (key, SyncCell::new(channel.get().share()))).collect())
+        let by_type = self.by_type.iter().map(|(&key, channel)| (key, SyncCell::new(channel.get().share()))).collect();
+        Self { by_type, types: self.types }
     }
 
     /// Registers the presentation readers of `old` anew, so that replayed events wait for them.
     pub fn take_presenters_from(&mut self, old: &Self) {
-        for (&key, old) in &old.0 {
+        for (&key, old) in &old.by_type {
             for reader in old.get().presenters() {
-                let channel = self.0.entry(key).or_insert_with(|| SyncCell::new(old.get().emptied()));
-                channel.get_mut().register(reader, TAKES_BACKLOG);
+                self.open_with(key, || old.get().emptied()).register(reader, TAKES_BACKLOG);
             }
         }
     }
@@ -84,13 +99,14 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
 
 impl<const TAKES_BACKLOG: bool> Drop for Channels<TAKES_BACKLOG> {
     fn drop(&mut self) {
-        drop_values(&mut self.0);
+        drop_values(&mut self.by_type);
     }
 }
 
 impl Removals {
     pub fn record(&mut self, component: TypeId, entities: impl ExactSizeIterator<Item = Entity>) {
-        if let Some(channel) = self.0.get_mut(&component).map(SyncCell::get_mut).filter(|channel| channel.has_readers())
+        if let Some(channel) =
+            self.by_type.get_mut(&component).map(SyncCell::get_mut).filter(|channel| channel.has_readers())
         {
             channel.write(entities, 0);
         }

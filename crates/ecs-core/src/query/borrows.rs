@@ -26,10 +26,10 @@ pub struct ColumnBorrows<'w>(Vec<Borrow<'w>>);
 
 impl<'w> ColumnBorrows<'w> {
     #[cfg_attr(not(debug_assertions), allow(unused_variables))]
-    pub(super) fn add(&mut self, storage: &'w Storage, table: &'w Table, columns: &[(ComponentId, bool)]) {
+    pub(super) fn add(&mut self, storage: &'w Storage, table: Table<'w>, columns: &[(ComponentId, bool)]) {
         #[cfg(debug_assertions)]
         self.0.extend(columns.iter().filter_map(|&(id, writes)| {
-            let count = &table.borrows[table.column_of(id)?];
+            let count = &table.chain.borrows[table.shape().column_of(id)?];
             Some(Borrow { count, writes, name: storage.registry().get(id).name() })
         }));
     }

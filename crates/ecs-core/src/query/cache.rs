@@ -2,7 +2,7 @@ use super::data::{Mode, QueryData, ReadOnlyQueryData, assert_no_alias};
 use super::filter::QueryFilter;
 use super::matcher::{Columns, Matcher};
 use super::runs::Scope;
-use super::{Access, ColumnBorrows, Query};
+use super::{ColumnBorrows, Query};
 use crate::storage::{ComponentId, Storage};
 use alloc::vec::Vec;
 use core::fmt;
@@ -11,6 +11,7 @@ use core::fmt;
 /// another world by itself. [`WorldCell`](crate::raw::WorldCell) turns it into a [`Query`].
 pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
     matcher: Option<Matcher<'static, D, F>>,
+    /// Both have an entry for each table that matches: its first chunk and columns, and its number.
     listed: Vec<(u32, Columns<D>)>,
     tables: Vec<u32>,
     /// How many tables were looked at, and the serial of the last.
@@ -24,11 +25,6 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
         Self { matcher: None, listed: Vec::new(), tables: Vec::new(), seen: 0, layout: u64::MAX }
     }
 
-    /// What the query borrows.
-    pub fn access(&self) -> Access {
-        Access::query::<D, F>()
-    }
-
     /// The numbers of the matching tables in row order, as of the last refresh.
     pub fn tables(&self) -> &[u32] {
         &self.tables
@@ -36,7 +32,7 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
 
     #[inline(always)]
     pub(crate) fn refresh(&mut self, storage: &Storage) {
-        if self.layout != storage.layout() {
+        if self.layout != storage.tables().layout() {
             self.catch_up(storage);
         }
     }
@@ -44,17 +40,20 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     #[cold]
     fn catch_up(&mut self, storage: &Storage) {
         let tables = storage.tables();
-        if tables.get(self.seen.wrapping_sub(1)).is_none_or(|last_seen| last_seen.serial != self.layout) {
+        if tables.chains().get(self.seen.wrapping_sub(1)).is_none_or(|last_seen| last_seen.serial != self.layout) {
             self.seen = 0;
             self.listed.clear();
+            self.tables.clear();
         }
         let matcher = self.matcher.insert(Matcher::new(storage));
-        let known = self.listed.len();
-        let unseen = (0..).zip(tables).skip(self.seen);
-        self.listed.extend(unseen.filter_map(|(index, table)| Some((index, matcher.columns(table)?))));
-        self.tables.truncate(known);
-        self.tables.extend(self.listed[known..].iter().map(|&(index, _)| index));
-        (self.seen, self.layout) = (tables.len(), storage.layout());
+        for number in self.seen as u32..tables.len() as u32 {
+            let table = tables.get(number);
+            if let Some(columns) = matcher.columns(table.first_chunk()) {
+                self.listed.push((table.chain.first, columns));
+                self.tables.push(number);
+            }
+        }
+        (self.seen, self.layout) = (tables.len(), storage.tables().layout());
     }
 
     /// Panics unless the cache was refreshed for this storage.
@@ -66,7 +65,7 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     where
         E: QueryData<Ids = D::Ids>,
     {
-        assert!(self.layout == storage.layout(), "the query cache must be refreshed first");
+        assert!(self.layout == storage.tables().layout(), "the query cache must be refreshed first");
         // SAFETY: no storage has the initial layout, so `catch_up` has run. An equal layout means the
         // same tables, and an id that has changed its meaning since is in none of them.
         unsafe {
@@ -90,7 +89,7 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
                 columns.push((id, false));
             }
         });
-        self.tables.iter().for_each(|&table| borrows.add(storage, &storage.tables()[table as usize], &columns));
+        self.tables.iter().for_each(|&table| borrows.add(storage, storage.tables().get(table), &columns));
     }
 
     /// Starts change tracking for what `F` watches.

@@ -3,7 +3,7 @@
 use super::Mut;
 use super::matcher::{Columns, IdTree, Optional};
 use crate::component::{Component, assert_writable};
-use crate::storage::{ComponentId, Storage, Table, Writer};
+use crate::storage::{Chunk, ComponentId, Storage};
 use crate::{Disabled, Entity};
 use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
@@ -113,10 +113,10 @@ impl Term {
 
 /// Consecutive rows of one chunk.
 pub struct Run<'w> {
-    pub(crate) table: &'w Table,
-    pub(crate) chunk: usize,
+    pub(crate) chunk: &'w Chunk,
     pub(crate) rows: Range<usize>,
-    pub(crate) writer: Writer<'w>,
+    /// What writes are stamped with.
+    pub(crate) now: u64,
 }
 
 #[inline(always)]
@@ -188,7 +188,7 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> *const T {
         // SAFETY: the table matches, and the run is in it.
-        unsafe { run.table.read(run.chunk, column.into()).cast() }
+        unsafe { run.chunk.read(column.into()).cast() }
     }
 }
 
@@ -210,7 +210,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> *mut T {
         assert_writable::<T>();
         // SAFETY: the table matches, and the caller may write the run.
-        unsafe { run.table.write(run.chunk, column.into(), run.rows.clone(), run.writer).cast() }
+        unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now).cast() }
     }
 }
 
@@ -229,8 +229,8 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
         assert_writable::<T>();
         // SAFETY: the table matches, and the caller may write the run.
-        let (page, stamps) = unsafe { run.table.write_unmarked(run.chunk, column.into(), run.writer) };
-        (page.cast(), stamps, run.writer.now)
+        let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
+        (page.cast(), stamps, run.now)
     }
 
     #[inline(always)]
@@ -270,7 +270,7 @@ unsafe impl QueryData for Entity {
     #[inline(always)]
     unsafe fn open(_columns: &(), run: &Run<'_>) -> *const Entity {
         // SAFETY: the run is in the table, and column 0 holds the ids.
-        unsafe { run.table.read(run.chunk, 0).cast() }
+        unsafe { run.chunk.read(0).cast() }
     }
 
     #[inline(always)]
@@ -393,7 +393,6 @@ macro_rules! tuple_data {
             fn ids(storage: &Storage) -> Self::Ids {
                 ($($part::ids(storage),)*)
             }
-
 
             #[inline(always)]
             unsafe fn open(columns: &Columns<Self>, run: &Run<'_>) -> Self::Cursor {

@@ -3,9 +3,10 @@
 use super::access::{Access, Condition};
 use super::borrows::ColumnBorrows;
 use super::dynamic_chunk::DynamicChunks;
+use super::walk::Listed;
 use crate::component::{Component, ComponentType, Identity};
 use crate::error::Result;
-use crate::storage::{ComponentId, Storage, Table};
+use crate::storage::{Chunk, ComponentId, Storage};
 use crate::{Disabled, Key, WorldError};
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -188,10 +189,10 @@ impl Resolved {
     }
 
     #[inline]
-    pub fn matches(&self, table: &Table) -> bool {
-        self.columns().iter().all(|&(id, _)| table.has(id))
-            && self.terms[self.column_count..].iter().all(|&(id, has)| table.has(id) == has)
-            && (!table.is_disabled || self.names_disabled)
+    pub fn matches(&self, chunk: &Chunk) -> bool {
+        self.columns().iter().all(|&(id, _)| chunk.has(id))
+            && self.terms[self.column_count..].iter().all(|&(id, has)| chunk.has(id) == has)
+            && (!chunk.is_disabled || self.names_disabled)
     }
 }
 
@@ -200,7 +201,7 @@ impl Resolved {
 pub struct DynamicCache {
     query: DynamicQuery,
     /// The layout of the world that the rest is for.
-    matched: Option<(u64, Resolved, Vec<u32>)>,
+    matched: Option<(u64, Resolved, Vec<(u32, ())>)>,
 }
 
 impl DynamicCache {
@@ -214,13 +215,13 @@ impl DynamicCache {
         &self.query
     }
 
-    fn refresh(&mut self, storage: &Storage) -> (&Resolved, &[u32]) {
-        self.matched.take_if(|(layout, ..)| *layout != storage.layout());
+    fn refresh(&mut self, storage: &Storage) -> (&Resolved, &Listed<()>) {
+        self.matched.take_if(|(layout, ..)| *layout != storage.tables().layout());
         let (_, resolved, tables) = self.matched.get_or_insert_with(|| {
             let resolved = self.query.resolve(storage);
-            let matching = (0..).zip(storage.tables()).filter(|(_, table)| resolved.matches(table));
-            let tables = matching.map(|(index, _)| index).collect();
-            (storage.layout(), resolved, tables)
+            let matching = storage.tables().iter().filter(|table| resolved.matches(table.first_chunk()));
+            let tables = matching.map(|table| (table.chain.first, ())).collect();
+            (storage.tables().layout(), resolved, tables)
         });
         (resolved, tables)
     }
@@ -236,6 +237,12 @@ impl DynamicCache {
 
     pub(crate) fn list_borrows<'w>(&mut self, storage: &'w Storage, borrows: &mut ColumnBorrows<'w>) {
         let (resolved, tables) = self.refresh(storage);
-        tables.iter().for_each(|&table| borrows.add(storage, &storage.tables()[table as usize], resolved.columns()));
+        for &(first, ()) in tables {
+            borrows.add(
+                storage,
+                storage.tables().get(storage.tables().chunks()[first as usize].table),
+                resolved.columns(),
+            );
+        }
     }
 }

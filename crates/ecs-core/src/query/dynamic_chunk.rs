@@ -1,14 +1,14 @@
 //! What a dynamic query yields.
 
 use super::dynamic::Resolved;
+use super::walk::{Listed, Walk};
 use crate::error::Result;
-use crate::storage::{Storage, Table, Writer};
+use crate::storage::{Chunk, Storage};
 use crate::value::{Values, ValuesMut};
 use crate::{Entity, WorldError};
 use alloc::format;
 use core::any::type_name;
-use core::fmt;
-use core::ops::Range;
+use core::{fmt, iter};
 
 /// The chunks that a [`DynamicQuery`](crate::DynamicQuery) matches, in row order.
 #[must_use = "iterators do nothing until they are consumed"]
@@ -16,19 +16,16 @@ pub struct DynamicChunks<'w> {
     storage: &'w Storage,
     now: u64,
     query: Resolved,
-    /// The tables to look at, unless that is all of them, and the places there still to visit.
-    listed: Option<&'w [u32]>,
-    places: Range<usize>,
-    chunks: Option<(&'w Table, Range<usize>)>,
+    walk: Walk<'w, ()>,
 }
 
 impl<'w> DynamicChunks<'w> {
     /// # Safety
-    /// The query is resolved for this storage and names each written column once, no table is
-    /// listed twice, and the caller has the query's access for `'w`.
-    pub(super) unsafe fn new(storage: &'w Storage, now: u64, query: Resolved, listed: Option<&'w [u32]>) -> Self {
-        let places = 0..listed.map_or(storage.tables().len(), <[u32]>::len);
-        Self { storage, now, query, listed, places, chunks: None }
+    /// The query and the list are for this storage, the query names each written column once, no
+    /// table is listed twice, and the caller has the query's access for `'w`.
+    pub(super) unsafe fn new(storage: &'w Storage, now: u64, query: Resolved, listed: Option<&'w Listed<()>>) -> Self {
+        // SAFETY: the caller's promise.
+        Self { storage, now, query, walk: unsafe { Walk::new(storage.tables(), listed) } }
     }
 }
 
@@ -37,31 +34,14 @@ impl<'w> Iterator for DynamicChunks<'w> {
 
     #[inline]
     fn next(&mut self) -> Option<DynamicChunk<'w>> {
-        loop {
-            if let Some((table, chunks)) = &mut self.chunks
-                && let Some(chunk) = chunks.next()
-            {
-                let (storage, now, query) = (self.storage, self.now, self.query.clone());
-                return Some(DynamicChunk { storage, now, query, table, chunk, lent: 0 });
-            }
-            let place = self.places.next()?;
-            let table = &self.storage.tables()[self.listed.map_or(place, |listed| listed[place] as usize)];
-            self.chunks = self.query.matches(table).then(|| (table, 0..table.chunk_count()));
-        }
+        let mut chunks = iter::from_fn(|| self.walk.next(|chunk| self.query.matches(chunk).then_some(())));
+        let (chunk, ()) = chunks.find(|(chunk, ())| chunk.len() > 0)?;
+        Some(DynamicChunk { storage: self.storage, now: self.now, query: self.query.clone(), chunk, lent: 0 })
     }
 
     #[inline]
-    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, mut fold: Fold) -> B {
-        crate::simd::dispatch(
-            #[inline(always)]
-            move || {
-                let mut folded = init;
-                for chunk in self {
-                    folded = fold(folded, chunk);
-                }
-                folded
-            },
-        )
+    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, fold: Fold) -> B {
+        crate::simd::fold(self, init, fold)
     }
 }
 
@@ -76,8 +56,7 @@ pub struct DynamicChunk<'w> {
     storage: &'w Storage,
     now: u64,
     query: Resolved,
-    table: &'w Table,
-    chunk: usize,
+    chunk: &'w Chunk,
     /// A bit for each written column that has been handed out.
     lent: u128,
 }
@@ -85,7 +64,7 @@ pub struct DynamicChunk<'w> {
 impl<'w> DynamicChunk<'w> {
     /// The entities, one for each row.
     pub fn entities(&self) -> &'w [Entity] {
-        self.values(0).as_slice().expect("column 0 holds the ids")
+        self.chunk.entities()
     }
 
     /// The column numbered `column`, which the query reads.
@@ -120,7 +99,7 @@ impl<'w> DynamicChunk<'w> {
 
     #[inline]
     fn values(&self, place: usize) -> Values<'w> {
-        self.table.values(self.chunk, place, 0..self.table.chunk_len(self.chunk))
+        self.chunk.values(place, 0..self.chunk.len())
     }
 
     /// The table's number for the query's `column`, if it may be had in that way.
@@ -131,21 +110,20 @@ impl<'w> DynamicChunk<'w> {
             Some((_, true)) if !writes => "is written; get it with `write`",
             Some((_, false)) if writes => "is read-only; add it to the query with `write`",
             Some(_) if self.lent >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
-            Some(&(id, _)) => return Ok(self.table.column_of(id).expect("the table matches")),
+            Some(&(id, _)) => return Ok(self.chunk.column_of(id).expect("the table matches")),
         };
         Err(WorldError::Invalid(format!("column {column} of the dynamic query {fault}")))
     }
 
     #[inline]
     fn lend(&mut self, column: usize) -> Result<ValuesMut<'w>> {
-        let (place, len) = (self.place(column, true)?, self.table.chunk_len(self.chunk));
+        let (place, len) = (self.place(column, true)?, self.chunk.len());
         self.lent |= 1 << column;
-        let writer = Writer { tracking: self.storage.tracking(), now: self.now };
         // SAFETY: the query may write the column and names it once, each chunk is yielded once, and
         // `lent` lets this happen once for it.
         unsafe {
-            let page = self.table.write(self.chunk, place, 0..len, writer);
-            Ok(ValuesMut::new(page, len, self.table.column(place).value_type))
+            let page = self.chunk.write(place, 0..len, self.now);
+            Ok(ValuesMut::new(page, len, self.chunk.shape.columns[place].value_type))
         }
     }
 

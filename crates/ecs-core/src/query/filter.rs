@@ -3,7 +3,7 @@
 use super::access::Condition;
 use crate::Disabled;
 use crate::component::{Component, ComponentType, Identity};
-use crate::storage::{ComponentId, Mark, Storage, Table};
+use crate::storage::{Chunk, ComponentId, Mark, Marks, Storage};
 use core::any::TypeId;
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -26,18 +26,10 @@ pub trait QueryFilter: sealed::Filter + 'static {
 )]
 pub trait ArchetypeFilter: QueryFilter {}
 
-pub(crate) use sealed::{Block, Filter};
+pub(crate) use sealed::Filter;
 
 mod sealed {
-    use super::{ComponentType, Condition, Range, Storage, Table};
-
-    /// Up to 64 rows of one chunk, and the oldest stamp that the reader hasn't seen.
-    pub struct Block<'w> {
-        pub(crate) table: &'w Table,
-        pub(crate) chunk: usize,
-        pub(crate) rows: Range<usize>,
-        pub(crate) since: u64,
-    }
+    use super::{Chunk, ComponentType, Condition, Range, Storage};
 
     pub trait Filter {
         type Ids: Copy + Send + Sync + 'static;
@@ -47,26 +39,41 @@ mod sealed {
         fn ids(storage: &Storage) -> Self::Ids;
         fn condition() -> Condition;
         fn names_disabled() -> bool;
-        fn matches(ids: &Self::Ids, table: &Table) -> bool;
+        fn matches(ids: &Self::Ids, chunk: &Chunk) -> bool;
 
         /// Reports the components whose marks it reads.
         fn watched(_visit: &mut impl FnMut(fn() -> ComponentType, core::any::TypeId)) {}
 
-        /// False if no row in the block's whole chunk passes.
+        /// A bit for each block of a chunk with rows, set if some row there may pass. `since` is the
+        /// oldest stamp that the reader hasn't seen.
+        ///
+        /// # Safety
+        /// Other threads write the watched components of this chunk only if it was prepared for that.
         #[inline(always)]
-        fn may_pass(ids: &Self::Ids, block: &Block<'_>) -> bool {
-            Self::matches(ids, block.table)
+        unsafe fn blocks(ids: &Self::Ids, chunk: &Chunk, _since: u64) -> u64 {
+            super::all_or_none(Self::matches(ids, chunk))
         }
 
-        /// A bit for each row of the block that passes. Further bits are arbitrary.
+        /// A bit for each of up to 64 `rows` that passes. Further bits are arbitrary.
         ///
         /// # Safety
         /// Nothing else writes the watched components of these rows.
         #[inline(always)]
-        unsafe fn mask(ids: &Self::Ids, block: &Block<'_>) -> u64 {
-            if Self::matches(ids, block.table) { u64::MAX } else { 0 }
+        unsafe fn rows(ids: &Self::Ids, chunk: &Chunk, _rows: Range<usize>, _since: u64) -> u64 {
+            super::all_or_none(Self::matches(ids, chunk))
         }
     }
+}
+
+#[inline(always)]
+fn all_or_none(all: bool) -> u64 {
+    if all { u64::MAX } else { 0 }
+}
+
+/// What `read` makes of a component's marks. Rows without any have stamp 0, which only a first run sees.
+#[inline(always)]
+fn marked(id: ComponentId, chunk: &Chunk, since: u64, read: impl FnOnce(&Marks) -> u64) -> u64 {
+    chunk.column_of(id).map_or(0, |column| chunk.marks(column).map_or(all_or_none(since == 0), read))
 }
 
 macro_rules! component_filter {
@@ -98,8 +105,8 @@ macro_rules! component_filter {
             }
 
             #[inline(always)]
-            fn matches(id: &ComponentId, table: &Table) -> bool {
-                table.has(*id) == $has
+            fn matches(id: &ComponentId, chunk: &Chunk) -> bool {
+                chunk.has(*id) == $has
             }
 
             $(
@@ -109,15 +116,15 @@ macro_rules! component_filter {
                 }
 
                 #[inline]
-                fn may_pass(id: &ComponentId, &Block { table, chunk, since, .. }: &Block<'_>) -> bool {
-                    table.column_of(*id).is_some_and(|column| table.any_marked(chunk, column, $mark, since))
+                unsafe fn blocks(id: &ComponentId, chunk: &Chunk, since: u64) -> u64 {
+                    // SAFETY: the caller's promise.
+                    marked(*id, chunk, since, |marks| unsafe { marks.blocks_since($mark, since) })
                 }
 
                 #[inline]
-                unsafe fn mask(id: &ComponentId, block: &Block<'_>) -> u64 {
-                    let Some(column) = block.table.column_of(*id) else { return 0 };
-                    // SAFETY: the caller's promise.
-                    unsafe { block.table.marked(block.chunk, column, block.rows.clone(), $mark, block.since) }
+                unsafe fn rows(id: &ComponentId, chunk: &Chunk, rows: Range<usize>, since: u64) -> u64 {
+                    // SAFETY: the caller's promise, and stamps are written only along with their rows.
+                    marked(*id, chunk, since, |marks| unsafe { marks.rows_since($mark, rows, since) })
                 }
             )?
         }
@@ -183,8 +190,8 @@ macro_rules! joined_filter {
             }
 
             #[inline(always)]
-            fn matches(ids: &Self::Ids, table: &Table) -> bool {
-                $none $($logic $part::matches(&ids.$index, table))*
+            fn matches(ids: &Self::Ids, chunk: &Chunk) -> bool {
+                $none $($logic $part::matches(&ids.$index, chunk))*
             }
 
             #[inline]
@@ -193,14 +200,15 @@ macro_rules! joined_filter {
             }
 
             #[inline(always)]
-            fn may_pass(ids: &Self::Ids, block: &Block<'_>) -> bool {
-                $none $($logic $part::may_pass(&ids.$index, block))*
+            unsafe fn blocks(ids: &Self::Ids, chunk: &Chunk, since: u64) -> u64 {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { all_or_none($none) $($bits $part::blocks(&ids.$index, chunk, since))* }
             }
 
             #[inline(always)]
-            unsafe fn mask(ids: &Self::Ids, block: &Block<'_>) -> u64 {
+            unsafe fn rows(ids: &Self::Ids, chunk: &Chunk, rows: Range<usize>, since: u64) -> u64 {
                 // SAFETY: the caller's promise covers every part.
-                unsafe { (u64::MAX * u64::from($none)) $($bits $part::mask(&ids.$index, block))* }
+                unsafe { all_or_none($none) $($bits $part::rows(&ids.$index, chunk, rows.clone(), since))* }
             }
         }
 

@@ -1,7 +1,6 @@
 use super::data::{QueryData, ReadOnlyQueryData};
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::runs::Runs;
-use super::span::Span;
 use crate::simd;
 use core::fmt;
 use core::iter::FusedIterator;
@@ -37,12 +36,6 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     #[inline(always)]
     fn duplicate(&self) -> Self {
         Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
-    }
-
-    /// Narrows an iterator that hasn't begun.
-    #[inline(always)]
-    pub(super) fn narrow(&mut self, span: Span) {
-        self.runs.narrow(span);
     }
 
     #[inline(always)]
@@ -141,17 +134,8 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
     }
 
     #[inline]
-    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, mut fold: Fold) -> B {
-        simd::dispatch(
-            #[inline(always)]
-            move || {
-                let mut folded = init;
-                for slices in self {
-                    folded = fold(folded, slices);
-                }
-                folded
-            },
-        )
+    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, fold: Fold) -> B {
+        simd::fold(self, init, fold)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::data::{QueryData, names_disabled};
 use super::filter::QueryFilter;
-use crate::storage::{ComponentId, Storage, Table};
+use super::walk::Listed;
+use crate::storage::{Chunk, ComponentId, Storage, Table};
 use core::marker::PhantomData;
 
 /// The ids of the components that some query data names, in its own shape.
@@ -10,8 +11,8 @@ pub trait IdTree: Copy + Send + Sync + 'static {
     /// Their columns in one table.
     type Columns: Copy + Send + Sync + 'static;
 
-    /// `None` if the table lacks one that is required.
-    fn columns(&self, table: &Table) -> Option<Self::Columns>;
+    /// `None` if the chunk's table lacks one that is required.
+    fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 }
 
 /// Where `D` is in one table.
@@ -21,8 +22,8 @@ impl IdTree for ComponentId {
     type Columns = u16;
 
     #[inline(always)]
-    fn columns(&self, table: &Table) -> Option<u16> {
-        Some(table.column_of(*self)? as u16)
+    fn columns(&self, chunk: &Chunk) -> Option<u16> {
+        Some(chunk.column_of(*self)? as u16)
     }
 }
 
@@ -33,8 +34,8 @@ impl<I: IdTree> IdTree for Optional<I> {
     type Columns = Option<I::Columns>;
 
     #[inline(always)]
-    fn columns(&self, table: &Table) -> Option<Self::Columns> {
-        Some(self.0.columns(table))
+    fn columns(&self, chunk: &Chunk) -> Option<Self::Columns> {
+        Some(self.0.columns(chunk))
     }
 }
 
@@ -44,8 +45,8 @@ macro_rules! tuple_ids {
             type Columns = ($($part::Columns,)*);
 
             #[inline(always)]
-            fn columns(&self, _table: &Table) -> Option<Self::Columns> {
-                Some(($(self.$index.columns(_table)?,)*))
+            fn columns(&self, _chunk: &Chunk) -> Option<Self::Columns> {
+                Some(($(self.$index.columns(_chunk)?,)*))
             }
         }
     };
@@ -57,7 +58,7 @@ pub(crate) struct Matcher<'w, D: QueryData, F: QueryFilter> {
     data: D::Ids,
     pub filter: F::Ids,
     /// The matching tables in order, if they are known.
-    pub listed: Option<&'w [(u32, Columns<D>)]>,
+    pub(super) listed: Option<&'w Listed<Columns<D>>>,
     types: PhantomData<fn() -> D>,
 }
 
@@ -80,15 +81,15 @@ impl<'w, D: QueryData, F: QueryFilter> Matcher<'w, D, F> {
         Matcher { data: self.data, filter: self.filter, listed: self.listed, types: PhantomData }
     }
 
-    /// `None` unless the table matches.
+    /// `None` unless the chunk's table matches.
     #[inline(always)]
-    pub fn columns(&self, table: &Table) -> Option<Columns<D>> {
-        let columns = self.data.columns(table)?;
-        let is_visible = !table.is_disabled || names_disabled::<D>() || F::names_disabled();
-        (is_visible && F::matches(&self.filter, table)).then_some(columns)
+    pub fn columns(&self, chunk: &Chunk) -> Option<Columns<D>> {
+        let columns = self.data.columns(chunk)?;
+        let is_visible = !chunk.is_disabled || names_disabled::<D>() || F::names_disabled();
+        (is_visible && F::matches(&self.filter, chunk)).then_some(columns)
     }
 
-    pub fn matches(&self, table: &Table) -> bool {
-        self.columns(table).is_some()
+    pub fn matches(&self, table: Table<'_>) -> bool {
+        self.columns(table.first_chunk()).is_some()
     }
 }

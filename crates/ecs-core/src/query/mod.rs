@@ -12,6 +12,7 @@ mod matcher;
 mod mutation;
 mod runs;
 mod span;
+mod walk;
 
 pub use access::Access;
 pub use borrows::{ColumnBorrows, HeldColumns};
@@ -32,13 +33,13 @@ pub(crate) use span::cut;
 
 use crate::component::Component;
 use crate::error::Result;
-use crate::storage::{Storage, Table};
+use crate::storage::Storage;
 use crate::{Entity, WorldError};
 use alloc::vec::Vec;
 use core::any::type_name;
 use core::fmt;
-use filter::Block;
 use runs::Runs;
+use span::Extent;
 
 /// The entities that have the data `D` and pass the filter `F`.
 ///
@@ -107,7 +108,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn runs<E: QueryData<Ids = D::Ids>>(&self) -> Runs<'w, E, F> {
         // SAFETY: promised to `new`; callers keep the query borrowed if it writes what `F` watches.
-        unsafe { Runs::new(self.scope, self.matcher.cast()) }
+        unsafe { Runs::new(self.scope, self.matcher.cast(), Span::ALL) }
     }
 
     /// Reads each row.
@@ -155,8 +156,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     unsafe fn split_as<E: QueryData<Ids = D::Ids>>(&self, pieces: usize) -> Vec<QueryIter<'w, E, F>> {
         let (tables, mut spans) = (self.scope.storage.tables(), Vec::new());
         match self.matcher.listed {
-            Some(listed) => cut(listed.iter().map(|&(index, _)| (index, &tables[index as usize])), pieces, &mut spans),
-            None => cut((0..).zip(tables).filter(|(_, table)| self.matcher.matches(table)), pieces, &mut spans),
+            Some(listed) => {
+                let numbers = listed.iter().map(|&(first, _)| tables.chunks()[first as usize].table);
+                cut(numbers.map(|number| (number, tables.get(number))), pieces, &mut spans);
+            }
+            None => cut((0..).zip(tables.iter()).filter(|&(_, table)| self.matcher.matches(table)), pieces, &mut spans),
         }
         let query = Query::<E, F> { scope: self.scope, matcher: self.matcher.cast() };
         // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
@@ -171,15 +175,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     /// Nothing is using what the query writes.
     pub(crate) unsafe fn prepare_cuts(&self, spans: &[Span]) {
-        for Span { first, .. } in spans {
-            let Some(table) = self.scope.storage.tables().get(first.table as usize) else { continue };
-            let (chunk, offset) = table.split_row(first.row as usize);
-            if offset != 0
-                && (first.row as usize) < table.len()
-                && let Some(columns) = self.matcher.columns(table)
+        for span in spans {
+            if let Extent::Rows { chunk, start: 0, end } = span.0
+                && let Some(chunk) = self.scope.storage.tables().chunks().get(chunk as usize)
+                && (end as usize) < chunk.len()
+                && let Some(columns) = self.matcher.columns(chunk)
             {
-                // SAFETY: the table matches, and the chunk exists.
-                unsafe { D::open(&columns, &Run { table, chunk, rows: 0..0, writer: self.scope.writer() }) };
+                // SAFETY: the chunk matches, and has rows.
+                unsafe { D::open(&columns, &Run { chunk, rows: 0..0, now: self.scope.now }) };
             }
         }
     }
@@ -191,11 +194,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     pub(crate) unsafe fn rows_in<E: QueryData<Ids = D::Ids>>(&self, span: Span) -> QueryIter<'w, E, F> {
         // SAFETY: the caller's promise.
-        let mut rows = unsafe { QueryIter::new(self.runs()) };
-        if span != Span::ALL {
-            rows.narrow(span);
-        }
-        rows
+        unsafe { QueryIter::new(Runs::new(self.scope, self.matcher.cast(), span)) }
     }
 
     /// How many rows match.
@@ -216,13 +215,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn locate(&self, entity: Entity) -> Option<(Run<'w>, Columns<D>)> {
-        let (table, row): (&Table, usize) = self.scope.storage.find(entity)?;
-        let columns = self.matcher.columns(table)?;
-        let (chunk, offset) = table.split_row(row);
-        let block = Block { table, chunk, rows: offset..offset + 1, since: self.scope.since };
+        let (chunk, row) = self.scope.storage.find(entity)?;
+        let (columns, run) = (self.matcher.columns(chunk)?, Run { chunk, rows: row..row + 1, now: self.scope.now });
         // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
-        let passes = !F::PER_ROW || unsafe { F::mask(&self.matcher.filter, &block) } & 1 == 1;
-        passes.then(|| (Run { table, chunk, rows: block.rows, writer: self.scope.writer() }, columns))
+        let passes =
+            !F::PER_ROW || unsafe { F::rows(&self.matcher.filter, chunk, row..row + 1, self.scope.since) } & 1 == 1;
+        passes.then_some((run, columns))
     }
 
     #[inline(always)]

@@ -1,48 +1,41 @@
 use crate::storage::{CHUNK_ROWS, Table};
 use alloc::vec::Vec;
 
+/// A stretch of a world's rows in row order. Several queries can be narrowed to the same span, and
+/// the spans of one cut never overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub table: u32,
-    pub row: u32,
-}
+pub struct Span(pub(super) Extent);
 
-/// A stretch of a world's rows in row order, across any number of tables. Several queries can be
-/// narrowed to the same span, and the spans of one cut never overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    pub(crate) first: Place,
-    /// Its row is the first that is left out.
-    pub(crate) last: Place,
+pub(super) enum Extent {
+    All,
+    Tables { start: u32, end: u32 },
+    Rows { chunk: u32, start: u32, end: u32 },
 }
 
 impl Span {
     /// Every row.
-    pub const ALL: Self =
-        Self { first: Place { table: 0, row: 0 }, last: Place { table: u32::MAX - 1, row: u32::MAX } };
+    pub const ALL: Self = Self(Extent::All);
 }
 
 /// Covers `tables`, which come in order, with about `pieces` spans, or with more so that none is
-/// much longer than a chunk. Chunks are cut only if there are too few of them.
-pub(crate) fn cut<'w>(tables: impl Iterator<Item = (u32, &'w Table)> + Clone, pieces: usize, spans: &mut Vec<Span>) {
+/// much longer than a chunk. Small tables go together, and chunks are cut only if there are too few.
+pub(crate) fn cut<'w>(tables: impl Iterator<Item = (u32, Table<'w>)> + Clone, pieces: usize, spans: &mut Vec<Span>) {
     spans.clear();
     let total: usize = tables.clone().map(|(_, table)| table.len()).sum();
     let wanted = total.div_ceil(pieces.max(1)).clamp(1, CHUNK_ROWS);
-    let (mut first, mut last, mut filled) = (Span::ALL.first, Span::ALL.first, 0);
-    for (index, table) in tables {
-        let mut row = 0;
-        while row < table.len() {
-            let chunk_rest = table.len().min((row | (table.chunk_rows() - 1)) + 1) - row;
-            let taken = if wanted < CHUNK_ROWS { chunk_rest.min(wanted - filled) } else { chunk_rest };
-            (row, filled) = (row + taken, filled + taken);
-            last = Place { table: index, row: row as u32 };
-            if filled >= wanted || table.split_row(row).1 == 0 {
-                spans.push(Span { first, last });
-                (first, filled) = (last, 0);
+    let mut gathered = 0;
+    for (number, table) in tables.filter(|(_, table)| table.len() > 0) {
+        if table.len() > wanted || !table.is_one_chunk() {
+            for (chunk, len) in table.chunks().map(|(number, chunk)| (number, chunk.len() as u32)) {
+                let part = |start: u32| Span(Extent::Rows { chunk, start, end: len.min(start + wanted as u32) });
+                spans.extend((0..len).step_by(wanted).map(part));
             }
+        } else if let Some(Span(Extent::Tables { end, .. })) = spans.last_mut().filter(|_| gathered < wanted) {
+            (*end, gathered) = (number + 1, gathered + table.len());
+        } else {
+            spans.push(Span(Extent::Tables { start: number, end: number + 1 }));
+            gathered = table.len();
         }
-    }
-    if filled > 0 {
-        spans.push(Span { first, last });
     }
 }

@@ -2,7 +2,7 @@ use crate::bundle::first_repeat;
 use crate::component::ComponentType;
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::storage::{ComponentId, Storage, Transition};
+use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Transition};
 use crate::value::Staged;
 use crate::world::first_on_cycle;
 use crate::{BytesKey, ChildOf, Entity, Has, Key, World, WorldError};
@@ -63,12 +63,19 @@ fn bad_id(entity: Entity) -> WorldError {
     WorldError::Invalid(format!("the slot of entity {entity} is used twice, or lies beyond the world's slots"))
 }
 
+fn too_many_chunks() -> WorldError {
+    WorldError::Invalid(TOO_MANY_CHUNKS.into())
+}
+
 impl WorldBuilder {
     /// A world with `slots` entity slots, of which `free` will be reused in that order. Slots that
     /// are neither free nor given a row are retired.
     ///
     /// Memory grows with the highest slot used, so check `slots` against the size of your input.
     pub fn new(slots: u32, free: &[Entity]) -> Result<Self> {
+        if slots > MAX_SLOTS {
+            return Err(WorldError::Invalid(format!("a world has at most {MAX_SLOTS} entity slots, not {slots}")));
+        }
         Ok(Self { world: World::around(Storage::with_ids(slots, free).map_err(bad_id)?), table: None })
     }
 
@@ -77,6 +84,9 @@ impl WorldBuilder {
         if let Some(repeated) = first_repeat(components) {
             return Err(WorldError::Invalid(format!("a table has `{}` twice", repeated.name())));
         }
+        if self.world.storage.tables().chunks_left() == 0 {
+            return Err(too_many_chunks());
+        }
         self.table = Some(self.world.storage.exact_transition(components)?);
         Ok(())
     }
@@ -84,11 +94,11 @@ impl WorldBuilder {
     /// Adds rows to the current table, and leaves `columns` empty. They hold a value for each entity,
     /// in the order given to [`next_table`](Self::next_table).
     pub fn add_rows(&mut self, entities: &[Entity], columns: &mut Columns) -> Result<()> {
-        let registry = self.world.storage.registry();
         let fits = |table: &&Transition| {
-            columns.0.holds(entities.len(), table.written.iter().map(|written| registry.get(written.id).0.value_type))
+            columns.0.holds(entities.len(), table.written.iter().map(|written| written.value_type))
         };
         let result = match self.table.as_ref().filter(fits) {
+            Some(table) if !self.world.storage.has_room(table, entities.len()) => Err(too_many_chunks()),
             Some(table) => self.world.storage.append(table, entities, &mut columns.0).map_err(bad_id),
             None => Err(WorldError::Invalid("the columns don't have the table's types and the rows' count".into())),
         };
@@ -129,10 +139,10 @@ impl WorldBuilder {
 
     /// The world. It is an error if a relation points at a dead entity, or parents form a cycle.
     pub fn finish(mut self) -> Result<World> {
-        for table in 0..self.world.storage.tables().len() {
-            let (table, registry) = (&self.world.storage.tables()[table], self.world.storage.registry());
-            let indexed: Vec<_> = table.components().filter(|&id| registry.get(id).is_indexed()).collect();
-            let holders: Vec<_> = if table.has_index { table.entities().collect() } else { Vec::new() };
+        for table in 0..self.world.storage.tables().len() as u32 {
+            let (table, registry) = (self.world.storage.tables().get(table), self.world.storage.registry());
+            let indexed: Vec<_> = table.shape().components().filter(|&id| registry.get(id).is_indexed()).collect();
+            let holders: Vec<_> = if table.shape().has_index { table.entities().collect() } else { Vec::new() };
             for id in indexed {
                 holders.iter().try_for_each(|&holder| self.link(id, holder).map(drop))?;
             }

@@ -53,7 +53,7 @@ pub fn spawn_reserved(world: &mut World) {
 pub fn discard_reserved(world: &mut World) {
     world.storage.discard_reserved();
     while let Some(entity) = world.unclaimed.pop_back() {
-        if world.storage.find(entity).is_some_and(|(table, _)| table.components().len() == 0) {
+        if world.storage.find(entity).is_some_and(|(chunk, _)| chunk.shape.components().len() == 0) {
             _ = world.despawn(entity);
         }
     }
@@ -107,7 +107,7 @@ impl<'w> WorldCell<'w> {
     /// A number that changes whenever the world's list of tables does.
     #[inline]
     pub fn layout(self) -> u64 {
-        self.world.storage.layout()
+        self.world.storage.tables().layout()
     }
 
     /// Places for `reader` to keep each system's [`Stamps::since`], so that they roll back with the world.
@@ -140,7 +140,7 @@ impl<'w> WorldCell<'w> {
     /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
     /// spans, or with more so that none is much longer than a chunk.
     pub fn cut(self, tables: &[u32], pieces: usize, spans: &mut Vec<Span>) {
-        query::cut(tables.iter().map(|&index| (index, &self.world.storage.tables()[index as usize])), pieces, spans);
+        query::cut(tables.iter().map(|&index| (index, self.world.storage.tables().get(index))), pieces, spans);
     }
 
     /// Prepares the chunks that `spans` cut through, so that threads can write the spans at once.

@@ -2,6 +2,7 @@
 
 use crate::component::ComponentType;
 use crate::storage::{Storage, Table};
+use crate::value::Values;
 use crate::{Entity, World};
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -45,7 +46,7 @@ pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
 #[derive(Clone, Copy)]
 pub struct TableView<'w> {
     storage: &'w Storage,
-    table: &'w Table,
+    table: Table<'w>,
 }
 
 impl<'w> TableView<'w> {
@@ -61,28 +62,32 @@ impl<'w> TableView<'w> {
 
     /// Its components. Their order differs between worlds that are otherwise equal.
     pub fn components(self) -> impl ExactSizeIterator<Item = &'w ComponentType> {
-        self.table.components().map(|id| self.storage.registry().get(id))
+        self.table.shape().components().map(|id| self.storage.registry().get(id))
     }
 
     /// The ids, chunk by chunk.
     pub fn entities(self) -> impl Iterator<Item = &'w [Entity]> {
-        self.table.entity_chunks()
+        self.table.chunks().map(|(_, chunk)| chunk.entities())
     }
 
     /// The values of `component` chunk by chunk, if the table has it and they are `T`s.
     pub fn column<T: 'static>(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [T]> + use<'w, T>> {
         let column = self.column_of(component).filter(|_| component.0.value_type.is::<T>())?;
-        Some(self.table.chunks(column).filter_map(|values| values.as_slice()))
+        Some(self.values(column).filter_map(|values| values.as_slice()))
     }
 
     /// Like [`column`](Self::column), for a [`BytesKey`](crate::BytesKey).
     pub fn bytes(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [u8]> + use<'w>> {
         let column = self.column_of(component).filter(|_| component.0.value_type.is_bytes())?;
-        Some(self.table.chunks(column).filter_map(|values| values.as_bytes()))
+        Some(self.values(column).filter_map(|values| values.as_bytes()))
+    }
+
+    fn values(self, column: usize) -> impl Iterator<Item = Values<'w>> {
+        self.table.chunks().map(move |(_, chunk)| chunk.values(column, 0..chunk.len()))
     }
 
     fn column_of(self, component: &ComponentType) -> Option<usize> {
-        self.table.column_of(self.storage.registry().checked_id(component).ok()?)
+        self.table.shape().column_of(self.storage.registry().checked_id(component).ok()?)
     }
 }
 

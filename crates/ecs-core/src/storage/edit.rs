@@ -1,16 +1,18 @@
 //! Structural changes to one entity.
 
 use super::Storage;
-use super::ids::{Location, NONE};
-use super::row::Row;
-use super::table::Table;
+use super::chunk::{Chunk, NONE};
+use super::ids::Location;
+use super::row::{Moved, Row};
+use super::shape::Shape;
 use super::transition::{Transition, Written};
-use crate::Entity;
 use crate::bundle::{Bundle, PartVisitor};
 use crate::component::Component;
 use crate::error::Result;
 use crate::panics::Panics;
+use crate::type_map::TypeBits;
 use crate::value::Staged;
+use crate::{Entity, WorldError};
 use alloc::sync::Arc;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
@@ -21,7 +23,8 @@ pub(crate) struct Planned<'s, B> {
     pub(super) storage: &'s mut Storage,
     /// Lies in the cache of `storage`, which nothing touches while this lives.
     transition: *const Arc<Transition>,
-    row: u32,
+    /// The entity's row, unless this is a spawn.
+    at: Location,
     bundle: PhantomData<fn(B)>,
 }
 
@@ -32,10 +35,11 @@ impl<'s, B: Bundle> Planned<'s, B> {
         unsafe { &*self.transition }
     }
 
-    /// Whether `spawn`, `edit` and their kin are enough. Otherwise, go through `Storage::commit`.
+    /// Whether `spawn`, `edit` and their kin are enough, if changes to `observed` types must be
+    /// reported. Otherwise, go through `Storage::commit`.
     #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        self.transition().is_plain
+    pub fn is_plain(&self, observed: TypeBits) -> bool {
+        self.transition().is_plain && !self.transition().types.may_overlap(observed)
     }
 
     #[inline(always)]
@@ -44,10 +48,9 @@ impl<'s, B: Bundle> Planned<'s, B> {
         assert!(transition.is_plain && transition.from == NONE);
         // SAFETY: the transition is this storage's and spawns, and it writes exactly the parts of `B`.
         unsafe {
-            let (entity, table) = self.storage.push_row(transition);
-            let row = table.len - 1;
-            write_bundle(&ManuallyDrop::new(bundle), table.row(row), &transition.written);
-            self.storage.stamp(transition, row);
+            let (entity, at, row) = self.storage.push_row(transition);
+            write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
+            self.storage.stamp(transition, at, 1);
             entity
         }
     }
@@ -59,11 +62,11 @@ impl<'s, B: Bundle> Planned<'s, B> {
         // SAFETY: the transition is this storage's and starts at the entity's table. It writes
         // exactly the parts of `B`, and those it replaces need no drop.
         unsafe {
-            let (row, address) = self.storage.shift_row(self.row, transition, transition.drops_lost);
-            write_bundle(&ManuallyDrop::new(bundle), address, &transition.written);
-            self.storage.stamp(transition, row);
-            if transition.drops_lost || transition.changes_table() && self.storage.is_at_boundary(transition.from) {
-                Panics::defer(|panics| self.storage.clean_up(transition, panics));
+            let Moved { to, lost } = self.storage.shift_row(self.at, transition, transition.drops_lost);
+            write_bundle(&ManuallyDrop::new(bundle), self.storage.row_at(to), &transition.written);
+            self.storage.stamp(transition, to, 1);
+            if transition.drops_lost {
+                Panics::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
             }
         }
     }
@@ -103,13 +106,16 @@ pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: imp
 impl Storage {
     #[inline(always)]
     pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> Planned<'_, B> {
-        Planned { transition: self.bundle_transition::<(), B>(NONE), storage: self, row: 0, bundle: PhantomData }
+        let transition = self.bundle_transition::<(), B>(NONE);
+        Planned { transition, storage: self, at: Location::default(), bundle: PhantomData }
     }
 
     #[inline(always)]
     pub(crate) fn plan_edit<R: Bundle, B: Bundle>(&mut self, entity: Entity) -> Result<Planned<'_, B>> {
-        let Location { table, row } = self.locate(entity)?;
-        Ok(Planned { transition: self.bundle_transition::<R, B>(table), storage: self, row, bundle: PhantomData })
+        let Some((at, &Chunk { table, .. })) = self.locate(entity) else {
+            return Err(WorldError::NoSuchEntity(entity));
+        };
+        Ok(Planned { transition: self.bundle_transition::<R, B>(table), storage: self, at, bundle: PhantomData })
     }
 
     /// Adds a row with a new id. The caller writes its components before any user code runs.
@@ -117,61 +123,31 @@ impl Storage {
     /// # Safety
     /// `transition` is this storage's.
     #[inline(always)]
-    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, &mut Table) {
-        // SAFETY: the transition names a table.
-        let table = unsafe { self.tables.get_unchecked_mut(transition.to as usize) };
-        table.reserve(1);
-        let entity = self.ids.allocate(Location { table: transition.to, row: table.len });
+    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Location, Row) {
+        let at = self.tables.reserve(transition.to, 1, &self.tracking);
+        let entity = self.ids.allocate(at);
         // SAFETY: the row was just reserved.
-        unsafe { table.row(table.len).entity().write(entity) };
-        table.len += 1;
-        (entity, table)
-    }
-
-    /// Takes a row through `transition`, and returns where it ends up. The caller writes its new
-    /// components before any user code runs.
-    ///
-    /// # Safety
-    /// `transition` is this storage's, and `row` exists in the table where it starts.
-    #[inline]
-    pub(super) unsafe fn shift_row(&mut self, row: u32, transition: &Transition, keep_lost: bool) -> (u32, Row) {
-        let tables = self.tables.as_mut_ptr();
-        // SAFETY: the transition names two tables, and both are borrowed only if they differ.
         unsafe {
-            let to = &mut *tables.add(transition.to as usize);
-            if transition.changes_table() {
-                let from = &mut *tables.add(transition.from as usize);
-                from.move_row(row, to, transition, keep_lost, &mut self.ids, &self.tracking)
-            } else {
-                let chunk = to.split_row(row as usize).0;
-                transition.written.iter().for_each(|written| to.unshare_page(chunk, written.column.into()));
-                (row, to.row(row))
-            }
+            self.count_rows(transition.to, at, 1);
+            let row = self.row_at(at);
+            row.entity().write(entity);
+            (entity, at, row)
         }
     }
 
-    #[inline(always)]
-    pub(super) fn stamp(&mut self, transition: &Transition, row: u32) {
-        self.tables[transition.to as usize].stamp_written(row..row + 1, transition, &self.tracking);
-    }
-
-    #[inline(always)]
-    fn is_at_boundary(&self, table: u32) -> bool {
-        let table = &self.tables[table as usize];
-        table.len & table.chunk_mask == 0
-    }
-
-    /// Drops what a row lost on its way, and frees what its old table can spare.
+    /// Takes a row through `transition`. The caller writes its new components before any user code runs.
     ///
     /// # Safety
-    /// `shift_row` has just run, keeping the lost values if the transition drops any.
-    pub(super) unsafe fn clean_up(&mut self, transition: &Transition, panics: &mut Panics) {
-        let from = &mut self.tables[transition.from as usize];
-        if transition.drops_lost {
+    /// `transition` is this storage's, and `at` is a row of the table where it starts.
+    #[inline]
+    unsafe fn shift_row(&mut self, at: Location, transition: &Transition, keep_lost: bool) -> Moved {
+        if transition.changes_table() {
             // SAFETY: the caller's promise.
-            unsafe { from.drop_removed(transition.lost.iter().map(|lost| lost.from.into()), panics) };
+            return unsafe { self.move_row(at, transition, keep_lost) };
         }
-        from.trim();
+        let chunk = &mut self.tables.chunks[at.chunk()];
+        transition.written.iter().for_each(|written| chunk.unshare_page(written.column.into()));
+        Moved { to: at, lost: at }
     }
 
     /// Takes `subject`, or a new entity, through `transition`. `staged` holds a value for all that
@@ -183,62 +159,56 @@ impl Storage {
         staged: &mut Staged,
         panics: &mut Panics,
     ) -> Entity {
-        let from = subject.map(|entity| (entity, self.ids.locate(entity).expect("the caller checked the entity")));
-        self.check(transition, from.map_or(NONE, |(_, location)| location.table));
-        let table = &self.tables[transition.to as usize];
-        assert!(
-            staged.holds(1, transition.written.iter().map(|written| table.column(written.column.into()).value_type))
-        );
+        let from = subject.map(|entity| self.locate(entity).expect("the caller checked the entity"));
+        self.check(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
+        assert!(staged.holds(1, transition.written.iter().map(|written| written.value_type)));
         // SAFETY: the transition and the staged values were just checked. Each value goes to its
         // column, and is swapped where there is one already.
         unsafe {
-            let (entity, row) = match from {
-                Some((entity, at)) => (entity, self.shift_row(at.row, transition, transition.drops_lost).0),
+            let (entity, Moved { to, lost }) = match subject.zip(from) {
+                Some((entity, (at, _))) => (entity, self.shift_row(at, transition, transition.drops_lost)),
                 None => {
-                    let (entity, table) = self.push_row(transition);
-                    (entity, table.len - 1)
+                    let (entity, at, _) = self.push_row(transition);
+                    (entity, Moved { to: at, lost: at })
                 }
             };
-            let table = &self.tables[transition.to as usize];
             for (index, written) in transition.written.iter().enumerate() {
-                let size = table.column(written.column.into()).value_type.size();
-                let place = table.row(row).value(written.column.into(), size);
+                let size = written.value_type.size();
+                let place = self.row_at(to).value(written.column.into(), size);
                 if written.replaces {
                     ptr::swap_nonoverlapping(staged.address(index).cast::<MaybeUninit<u8>>(), place.cast(), size);
                 } else {
                     ptr::copy_nonoverlapping(staged.release(index), place, size);
                 }
             }
-            self.stamp(transition, row);
-            if from.is_some() {
-                self.clean_up(transition, panics);
-            }
+            self.stamp(transition, to, 1);
+            self.drop_lost(lost, transition.lost_columns(), panics);
             entity
         }
     }
 
     /// Removes `B` from `entity`, which has all of it.
     pub(crate) fn take<B: Bundle>(&mut self, entity: Entity) -> B {
-        struct Read<'a>(&'a Storage, &'a Table, *mut u8);
+        struct Read<'a>(&'a Storage, Location, *mut u8);
         impl PartVisitor for Read<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
-                let column = self.1.column_of(self.0.registry.id_of::<T>()).expect("checked before the move");
-                // SAFETY: the move left the `T` just past the last row, and the bundle has room for it.
+                let chunk = &self.0.tables.chunks[self.1.chunk()];
+                let column = chunk.column_of(self.0.registry.id_of::<T>()).expect("checked before the move");
+                // SAFETY: the move left the `T` there, and the bundle has room for it.
                 unsafe {
-                    let value = self.1.row(self.1.len).value(column, size_of::<T>());
+                    let value = chunk.row(self.1.row()).value(column, size_of::<T>());
                     ptr::copy_nonoverlapping(value.cast::<T>(), self.2.add(offset).cast(), 1);
                 }
             }
         }
         assert!(self.first_missing::<B>(entity).is_none());
-        let at = self.ids.locate(entity).expect("the caller checked the entity");
-        let transition = self.transition::<B, ()>(at.table);
+        let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
+        let transition = self.transition::<B, ()>(chunk.table);
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: the transition is fresh. What it loses is exactly `B`, and each part is read once.
         unsafe {
-            self.shift_row(at.row, &transition, true);
-            B::visit(0, &mut Read(self, &self.tables[at.table as usize], bundle.as_mut_ptr().cast()));
-            self.tables[at.table as usize].trim();
+            let lost = self.shift_row(at, &transition, true).lost;
+            B::visit(0, &mut Read(self, lost, bundle.as_mut_ptr().cast()));
             bundle.assume_init()
         }
     }
@@ -259,23 +229,18 @@ impl Storage {
     }
 
     /// Frees the id and the row of `entity`. Returns false, having done nothing, if it is dead or
-    /// `allow` refuses its table.
+    /// `allow` refuses its shape.
     #[inline(always)]
-    pub(crate) fn despawn(&mut self, entity: Entity, allow: impl FnOnce(&Table) -> bool, panics: &mut Panics) -> bool {
-        let Some(at) = self.ids.locate(entity) else { return false };
-        let table = &mut self.tables[at.table as usize];
-        if !allow(table) {
-            return false;
-        }
-        table.prepare_removal(at.row);
-        // SAFETY: the row exists and is prepared.
-        unsafe { table.remove_row(at.row, &mut self.ids, &self.tracking) };
+    pub(crate) fn despawn(&mut self, entity: Entity, allow: impl FnOnce(&Shape) -> bool, panics: &mut Panics) -> bool {
+        let Some((at, chunk)) = self.locate(entity).filter(|(_, chunk)| allow(&chunk.shape)) else { return false };
+        let (needs_drop, width) = (chunk.shape.needs_drop, chunk.strips.len());
+        // SAFETY: the row exists.
+        let lost = unsafe { self.remove_row(at) };
         self.ids.free(entity);
-        if table.needs_drop {
-            // SAFETY: `remove_row` left the values that need dropping past the end.
-            unsafe { table.drop_removed(1..table.width(), panics) };
+        if needs_drop {
+            // SAFETY: `remove_row` left the values that need dropping there.
+            unsafe { self.drop_lost(lost, 1..width, panics) };
         }
-        table.trim();
         true
     }
 

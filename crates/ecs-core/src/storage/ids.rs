@@ -1,25 +1,46 @@
+//! Entity ids, and the way from each to its row.
+
+use super::shape::CHUNK_ROWS;
 use super::shared_array::Paged;
 use crate::Entity;
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// No table, and the end of the free list.
-pub(super) const NONE: u32 = u32::MAX;
+/// Set in the location of a dead slot, which puts it in no chunk.
+const DEAD: u32 = 1 << 31;
+pub(super) const MAX_CHUNKS: usize = DEAD as usize / CHUNK_ROWS;
+/// No slot has this index, so it also ends the free list.
+pub(crate) const MAX_SLOTS: u32 = DEAD - 1;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Location {
-    pub table: u32,
-    pub row: u32,
+/// The number of a chunk, and a row in it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Location(u32);
+
+impl Location {
+    #[inline(always)]
+    pub(super) fn new(chunk: u32, row: u32) -> Self {
+        Self(chunk * CHUNK_ROWS as u32 + row)
+    }
+
+    #[inline(always)]
+    pub(super) fn chunk(self) -> usize {
+        self.0 as usize / CHUNK_ROWS
+    }
+
+    #[inline(always)]
+    pub(super) fn row(self) -> usize {
+        self.0 as usize % CHUNK_ROWS
+    }
 }
 
-/// A dead slot has no table. If it is free, `generation` is the next it will have, and `row` the
-/// next free slot. If it is retired, `generation` is 0.
+/// If a dead slot is free, `generation` is the next it will have, and the rest of `at` is the next
+/// free slot. If it is retired, `generation` is 0.
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(8))]
 struct Slot {
+    at: Location,
     generation: u32,
-    table: u32,
-    row: u32,
 }
 
 /// Gives out entity ids and knows where each entity is.
@@ -43,19 +64,19 @@ struct NextId {
 impl NextId {
     #[inline(always)]
     fn take(&mut self, slots: &Paged<Slot>) -> Entity {
-        if self.free == NONE {
+        if self.free == MAX_SLOTS {
             return Entity::new(self.take_fresh(1), NonZeroU32::MIN);
         }
         let (index, slot) = (self.free, slots.get(self.free));
-        self.free = slot.row;
+        self.free = slot.at.0 & !DEAD;
         Entity::new(index, NonZeroU32::new(slot.generation).expect("free slots are not retired"))
     }
 
     #[inline(always)]
     fn take_fresh(&mut self, count: u32) -> u32 {
-        let first = self.fresh;
-        self.fresh = first.checked_add(count).expect("a world has at most 4,294,967,295 entity slots");
-        first
+        assert!(self.fresh <= MAX_SLOTS - count, "a world has at most 2,147,483,647 entity slots");
+        self.fresh += count;
+        self.fresh - count
     }
 }
 
@@ -65,7 +86,7 @@ impl Ids {
     }
 
     pub(super) fn new() -> Self {
-        Self::with(Paged::default(), NextId { free: NONE, fresh: 0 }, 0)
+        Self::with(Paged::default(), NextId { free: MAX_SLOTS, fresh: 0 }, 0)
     }
 
     pub(super) fn share(&self) -> Self {
@@ -85,10 +106,10 @@ impl Ids {
         self.slots.bytes()
     }
 
+    /// A location in a chunk that doesn't exist, or none, unless the entity is alive.
     #[inline(always)]
-    pub fn locate(&self, entity: Entity) -> Option<Location> {
-        let Slot { generation, table, row } = self.slots.try_get(entity.index())?;
-        (generation == entity.generation() && table != NONE).then_some(Location { table, row })
+    pub(super) fn location(&self, entity: Entity) -> Option<Location> {
+        self.slots.try_get(entity.index()).filter(|slot| slot.generation == entity.generation()).map(|slot| slot.at)
     }
 
     /// The live entity in slot `index`.
@@ -100,40 +121,37 @@ impl Ids {
     #[inline(always)]
     pub(super) fn allocate(&mut self, at: Location) -> Entity {
         let entity = self.next.take(&self.slots);
-        *self.slots.get_mut(entity.index()) = Slot { generation: entity.generation(), table: at.table, row: at.row };
+        *self.slots.get_mut(entity.index()) = Slot { generation: entity.generation(), at };
         self.alive += 1;
         entity
     }
 
-    /// The same as `allocate` for `count` consecutive rows.
-    pub(super) fn allocate_many(&mut self, mut at: Location, count: u32, out: &mut Vec<Entity>) {
-        let end = at.row + count;
-        while at.row < end && self.next.free != NONE {
-            out.push(self.allocate(at));
-            at.row += 1;
+    /// The same as `allocate` for `count` consecutive rows of one chunk.
+    pub(super) fn allocate_many(&mut self, Location(mut at): Location, count: u32, out: &mut Vec<Entity>) {
+        let end = at + count;
+        while at < end && self.next.free != MAX_SLOTS {
+            out.push(self.allocate(Location(at)));
+            at += 1;
         }
-        while at.row < end {
-            let slots = self.slots.run_mut(self.next.fresh, (end - at.row) as usize);
+        while at < end {
+            let slots = self.slots.run_mut(self.next.fresh, (end - at) as usize);
             let count = slots.len() as u32;
             let first = self.next.take_fresh(count);
-            for (slot, row) in slots.iter_mut().zip(at.row..) {
-                *slot = Slot { generation: 1, table: at.table, row };
-            }
+            slots.iter_mut().zip(at..end).for_each(|(slot, at)| *slot = Slot { generation: 1, at: Location(at) });
             out.extend((first..first + count).map(|index| Entity::new(index, NonZeroU32::MIN)));
             self.alive += count;
-            at.row += count;
+            at += count;
         }
     }
 
     #[inline(always)]
     pub(super) fn relocate(&mut self, entity: Entity, to: Location) {
-        let slot = self.slots.get_mut(entity.index());
-        (slot.table, slot.row) = (to.table, to.row);
+        self.slots.get_mut(entity.index()).at = to;
     }
 
-    #[inline(always)]
-    pub(super) fn set_row(&mut self, entity: Entity, row: u32) {
-        self.slots.get_mut(entity.index()).row = row;
+    /// Records that `entities` are in consecutive rows of one chunk.
+    pub(super) fn relocate_all(&mut self, entities: &[Entity], first: Location) {
+        entities.iter().zip(first.0..).for_each(|(&entity, at)| self.relocate(entity, Location(at)));
     }
 
     #[inline(always)]
@@ -144,7 +162,7 @@ impl Ids {
 
     #[inline(always)]
     fn push_free(&mut self, index: u32, generation: u32) {
-        *self.slots.get_mut(index) = Slot { generation, table: NONE, row: self.next.free };
+        *self.slots.get_mut(index) = Slot { generation, at: Location(DEAD | self.next.free) };
         if generation != 0 {
             self.next.free = index;
         }
@@ -159,7 +177,7 @@ impl Ids {
     /// The upcoming ids that reuse a slot.
     pub fn free_list(&self) -> impl Iterator<Item = Entity> {
         let mut next = self.next;
-        core::iter::from_fn(move || (next.free != NONE).then(|| next.take(&self.slots)))
+        core::iter::from_fn(move || (next.free != MAX_SLOTS).then(|| next.take(&self.slots)))
     }
 
     /// Promises the next upcoming id that isn't promised yet. Calls that overlap may promise one twice.
@@ -190,28 +208,32 @@ impl Ids {
 
     /// `count` slots, all retired until `claim` puts them to use.
     pub(super) fn retired(count: u32) -> Self {
-        Self::with(Paged::default(), NextId { free: NONE, fresh: count }, 0)
+        assert!(count <= MAX_SLOTS);
+        Self::with(Paged::default(), NextId { free: MAX_SLOTS, fresh: count }, 0)
     }
 
-    /// Makes `entity` alive at `at`, or else the next to be reused. False if its slot isn't retired.
+    /// Makes `entity` the next id to be reused. False if its slot isn't retired.
     #[must_use]
-    #[inline]
-    pub(super) fn claim(&mut self, entity: Entity, at: Option<Location>) -> bool {
-        let (index, generation) = (entity.index(), entity.generation());
-        if index >= self.next.fresh || self.slots.get(index).generation != 0 {
-            return false;
-        }
-        match at {
-            Some(Location { table, row }) => *self.slots.get_mut(index) = Slot { generation, table, row },
-            None => self.push_free(index, generation),
-        }
-        self.alive += u32::from(at.is_some());
-        true
+    pub(super) fn claim_free(&mut self, entity: Entity) -> bool {
+        self.is_retired(entity.index()).then(|| self.push_free(entity.index(), entity.generation())).is_some()
     }
 
-    /// Takes back a `claim` of a live entity.
-    pub(super) fn unclaim(&mut self, entity: Entity) {
-        self.alive -= 1;
-        *self.slots.get_mut(entity.index()) = Slot::default();
+    /// Takes the slots of `entities`, which come alive once they are relocated. Fails, having done
+    /// nothing, with the first whose slot isn't retired.
+    pub(super) fn claim(&mut self, entities: &[Entity]) -> Result<(), Entity> {
+        for (count, &entity) in entities.iter().enumerate() {
+            if !self.is_retired(entity.index()) {
+                entities[..count].iter().for_each(|claimed| *self.slots.get_mut(claimed.index()) = Slot::default());
+                return Err(entity);
+            }
+            *self.slots.get_mut(entity.index()) = Slot { generation: entity.generation(), at: Location(DEAD) };
+        }
+        self.alive += entities.len() as u32;
+        Ok(())
+    }
+
+    #[inline]
+    fn is_retired(&self, index: u32) -> bool {
+        index < self.next.fresh && self.slots.get(index).generation == 0
     }
 }

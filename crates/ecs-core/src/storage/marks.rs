@@ -5,9 +5,10 @@
 //! a first run sees, so tracking can start when the first reader appears.
 
 use super::registry::ComponentId;
+use super::shape::CHUNK_ROWS;
 use super::shared_array::SharedArray;
 use crate::simd;
-use crate::type_map::type_hash;
+use crate::type_map::TypeBits;
 use alloc::vec::Vec;
 use core::any::TypeId;
 use core::ops::Range;
@@ -19,7 +20,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 pub(crate) struct Tracking {
     now: AtomicU64,
     watched: Vec<AtomicBool>,
-    /// A bit, chosen by its hash, for each type that a reader awaits but couldn't register.
+    /// The [`TypeBits`] of the types that a reader awaits but couldn't register.
     awaited: AtomicU64,
 }
 
@@ -42,7 +43,8 @@ impl Tracking {
     #[inline]
     pub fn advance(&mut self, count: u64) -> u64 {
         let first = *self.now.get_mut();
-        *self.now.get_mut() = first.checked_add(count).expect("2^64 stamps last for centuries");
+        *self.now.get_mut() = first + count;
+        assert!(first + count <= i64::MAX as u64, "2^63 stamps last for centuries");
         first
     }
 
@@ -56,12 +58,12 @@ impl Tracking {
     }
 
     pub fn watch_newcomer(&self, component: TypeId) {
-        self.awaited.fetch_or(1 << (type_hash(component) % 64), Relaxed);
+        self.awaited.fetch_or(TypeBits::of(component).0, Relaxed);
     }
 
     pub(super) fn add_component(&mut self, component: Option<TypeId>) {
-        let awaited = *self.awaited.get_mut();
-        self.watched.push(component.is_some_and(|component| awaited >> (type_hash(component) % 64) & 1 == 1).into());
+        let awaited = TypeBits(*self.awaited.get_mut());
+        self.watched.push(component.is_some_and(|component| awaited.may_overlap(TypeBits::of(component))).into());
     }
 
     pub(super) fn set_watched(&self, id: ComponentId) {
@@ -81,18 +83,25 @@ pub(super) struct RowStamps {
     pub changed: u64,
 }
 
+/// Readers pass over rows in blocks of this many, one bit to a row; and a chunk has a bit for each block.
+pub(crate) const BLOCK_ROWS: usize = u64::BITS as usize;
+const _: () = assert!(CHUNK_ROWS <= BLOCK_ROWS * BLOCK_ROWS);
+
 /// One kind of stamp for the rows of one chunk. A row's stamp is the later of its own and `all`.
 #[derive(Default)]
 struct Stamps {
     rows: SharedArray<u64>,
+    /// For each block of `rows`, a stamp that none of them is later than. It is writable whenever they are.
+    blocks: SharedArray<u64>,
     all: AtomicU64,
-    /// No row is later than this, so a reader can skip the chunk.
+    /// No row is later than this.
     latest: AtomicU64,
 }
 
 impl Clone for Stamps {
     fn clone(&self) -> Self {
-        Self { rows: self.rows.clone(), all: self.all.load(Relaxed).into(), latest: self.latest.load(Relaxed).into() }
+        let (all, latest) = (self.all.load(Relaxed).into(), self.latest.load(Relaxed).into());
+        Self { rows: self.rows.clone(), blocks: self.blocks.clone(), all, latest }
     }
 }
 
@@ -100,6 +109,13 @@ impl Stamps {
     #[inline]
     fn get(&self, row: usize) -> u64 {
         self.rows.get(row).unwrap_or(0).max(self.all.load(Relaxed))
+    }
+
+    /// The stamps of the blocks, and of the first `len` rows.
+    #[inline]
+    fn writable(&mut self, len: usize) -> (&mut [u64], &mut [u64]) {
+        self.rows.writable(len);
+        (self.blocks.writable(self.rows.len().div_ceil(BLOCK_ROWS)), self.rows.writable(len))
     }
 
     #[inline]
@@ -110,72 +126,115 @@ impl Stamps {
         let all = *self.all.get_mut();
         if all > stamp {
             // An older row arrives, so `all` no longer holds for the chunk.
-            self.rows.writable(len).iter_mut().for_each(|own| *own = all.max(*own));
+            let (blocks, rows) = self.writable(len);
+            rows.iter_mut().chain(blocks).for_each(|own| *own = all.max(*own));
             *self.all.get_mut() = 0;
         }
-        self.rows.writable(len)[row] = stamp;
+        let (blocks, rows) = self.writable(len);
+        (rows[row], blocks[row / BLOCK_ROWS]) = (stamp, stamp.max(blocks[row / BLOCK_ROWS]));
         *self.latest.get_mut() = stamp.max(*self.latest.get_mut());
     }
 
-    #[inline]
-    fn set_all(&self, now: u64) {
-        self.all.store(now, Relaxed);
-        self.latest.store(now, Relaxed);
+    /// A bit for each of up to 64 `places` in `array`, set if its stamp is at least `since`.
+    ///
+    /// # Safety
+    /// Nothing else writes or mutably borrows those stamps.
+    #[inline(always)]
+    unsafe fn bits(&self, array: &SharedArray<u64>, places: Range<usize>, since: u64) -> u64 {
+        if self.all.load(Relaxed) >= since {
+            return u64::MAX;
+        }
+        let count = places.end.min(array.len()).saturating_sub(places.start);
+        if count == 0 || self.latest.load(Relaxed) < since {
+            return 0;
+        }
+        // SAFETY: the range lies in the array, and the caller rules out writers.
+        let stamps = unsafe { slice::from_raw_parts(array.as_ptr().add(places.start), count) };
+        match <&[u64; BLOCK_ROWS]>::try_from(stamps) {
+            Ok(block) => simd::dispatch(
+                #[inline(always)]
+                move || bits_since(block, since),
+            ),
+            Err(_) => bits_since(stamps, since),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        (self.rows.len() + self.blocks.len()) * size_of::<u64>()
     }
 }
 
 /// The stamps of one column of one chunk. They belong to one world, even while the values are shared.
 #[derive(Clone, Default)]
-pub(super) struct Marks {
+pub(crate) struct Marks {
     added: Stamps,
     changed: Stamps,
 }
 
 impl Marks {
-    #[inline]
+    #[inline(always)]
     fn stamps(&self, mark: Mark) -> &Stamps {
         if mark == Mark::Added { &self.added } else { &self.changed }
     }
 
     #[inline]
-    pub fn get(&self, row: usize) -> RowStamps {
+    pub(super) fn get(&self, row: usize) -> RowStamps {
         RowStamps { added: self.added.get(row), changed: self.changed.get(row) }
     }
 
     /// Stamps `row` of a chunk that has `len` rows, counting that one.
     #[inline]
-    pub fn set(&mut self, row: usize, stamps: RowStamps, len: usize) {
+    pub(super) fn set(&mut self, row: usize, stamps: RowStamps, len: usize) {
         self.added.set(row, stamps.added, len);
         self.changed.set(row, stamps.changed, len);
     }
 
     #[inline]
-    pub fn set_all(&self, mark: Mark, now: u64) {
-        self.stamps(mark).set_all(now);
+    pub(super) fn set_all(&self, mark: Mark, now: u64) {
+        self.stamps(mark).all.store(now, Relaxed);
+        self.stamps(mark).latest.store(now, Relaxed);
     }
 
     #[inline]
-    pub fn has_own_rows(&self, len: usize) -> bool {
+    pub(super) fn has_own_rows(&self, len: usize) -> bool {
         self.changed.rows.is_writable(len)
     }
 
-    pub fn make_own_rows(&mut self, len: usize) {
-        self.changed.rows.writable(len);
+    pub(super) fn make_own_rows(&mut self, len: usize) {
+        self.changed.writable(len);
     }
 
-    /// The rows' change stamps, for a writer that may set some to `now` if `has_own_rows`.
-    #[inline]
-    pub fn changed_rows(&self, now: u64) -> *mut u64 {
-        // Threads that split a chunk come here in any order, with the stamps of different systems.
-        if self.changed.latest.load(Relaxed) < now {
-            self.changed.latest.fetch_max(now, Relaxed);
+    /// The chunk's change stamps, for a writer that may set those of `rows` to `now`.
+    ///
+    /// # Safety
+    /// `has_own_rows` holds up to the end of `rows`, which isn't empty. No other thread uses these
+    /// marks, unless all rows were opened with this `now` or a later one, so that nothing is stored here.
+    #[inline(always)]
+    pub(super) unsafe fn open_rows(&self, rows: Range<usize>, now: u64) -> *mut u64 {
+        let Stamps { rows: stamps, blocks, latest, .. } = &self.changed;
+        if latest.load(Relaxed) < now {
+            latest.store(now, Relaxed);
         }
-        self.changed.rows.as_ptr()
+        for block in rows.start / BLOCK_ROWS..(rows.end - 1) / BLOCK_ROWS + 1 {
+            // SAFETY: each of the rows has a block, and the caller's promise rules out a race.
+            unsafe {
+                if *blocks.as_ptr().add(block) < now {
+                    *blocks.as_ptr().add(block) = now;
+                }
+            }
+        }
+        stamps.as_ptr()
     }
 
+    /// A bit for each block that may have a row whose stamp is at least `since`.
+    ///
+    /// # Safety
+    /// No other thread writes the column, unless it was prepared for that.
     #[inline]
-    pub fn any_since(&self, mark: Mark, since: u64) -> bool {
-        self.stamps(mark).latest.load(Relaxed) >= since
+    pub unsafe fn blocks_since(&self, mark: Mark, since: u64) -> u64 {
+        let stamps = self.stamps(mark);
+        // SAFETY: the caller's promise, and no block's stamp is ever borrowed through a shared chunk.
+        unsafe { stamps.bits(&stamps.blocks, 0..BLOCK_ROWS, since) }
     }
 
     /// A bit for each of up to 64 `rows`, set if its stamp is at least `since`. Further bits are arbitrary.
@@ -183,32 +242,19 @@ impl Marks {
     /// # Safety
     /// Nothing else writes or mutably borrows the stamps of these rows.
     #[inline]
-    pub unsafe fn mask(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
+    pub unsafe fn rows_since(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
         let stamps = self.stamps(mark);
-        if stamps.all.load(Relaxed) >= since {
-            return u64::MAX;
-        }
-        let count = rows.end.min(stamps.rows.len()).saturating_sub(rows.start);
-        if count == 0 || !self.any_since(mark, since) {
-            return 0;
-        }
-        // SAFETY: the range lies in the array, and the caller rules out writers.
-        let own = unsafe { slice::from_raw_parts(stamps.rows.as_ptr().add(rows.start), count) };
-        match <&[u64; 64]>::try_from(own) {
-            Ok(block) => simd::dispatch(
-                #[inline(always)]
-                move || bits_since(block, since),
-            ),
-            Err(_) => bits_since(own, since),
-        }
+        // SAFETY: the caller's promise.
+        unsafe { stamps.bits(&stamps.rows, rows, since) }
     }
 
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>() + (self.added.rows.len() + self.changed.rows.len()) * size_of::<u64>()
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.added.bytes() + self.changed.bytes()
     }
 }
 
+/// Stamps stay under 2^63, and AVX2 compares only signed numbers.
 #[inline(always)]
 fn bits_since(stamps: &[u64], since: u64) -> u64 {
-    stamps.iter().enumerate().fold(0, |bits, (row, &stamp)| bits | u64::from(stamp >= since) << row)
+    stamps.iter().enumerate().fold(0, |bits, (row, &stamp)| bits | u64::from(stamp as i64 >= since as i64) << row)
 }

@@ -1,17 +1,18 @@
 //! Moves single rows. Nothing here is generic, and nothing runs user code between the first byte
 //! moved and the last location updated.
 
-use super::ids::{Ids, Location};
-use super::marks::{RowStamps, Tracking};
+use super::Storage;
+use super::chunk::{Chunk, SHARED, Strip, WATCHED};
+use super::copy::{copy_along, fill_hole};
+use super::ids::Location;
+use super::marks::RowStamps;
 use super::sync_cell::SyncCell;
-use super::table::{SHARED, Strip, Table, WATCHED};
 use super::transition::Transition;
 use crate::Entity;
 use crate::panics::Panics;
-use core::mem::MaybeUninit;
-use core::ptr;
+use core::ops::Range;
 
-/// The address of a row, used or merely reserved. Valid until the table's pages change.
+/// The address of a row, used or merely reserved. Valid until the chunk's pages change.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     strips: *const SyncCell<Strip>,
@@ -20,7 +21,7 @@ pub(super) struct Row {
 
 impl Row {
     /// # Safety
-    /// The row is still valid, and its table has that column, with values of `size` bytes.
+    /// The row is still valid, and its chunk has that column, with values of `size` bytes.
     #[inline(always)]
     pub unsafe fn value(self, column: usize, size: usize) -> *mut u8 {
         // SAFETY: the strip exists, and its page has room up to this row.
@@ -34,230 +35,218 @@ impl Row {
         // SAFETY: column 0 holds the ids.
         unsafe { self.value(0, size_of::<Entity>()).cast() }
     }
-
-    /// The row `count` further on, in the same chunk.
-    #[inline(always)]
-    pub fn after(self, count: usize) -> Self {
-        Self { offset: self.offset + count, ..self }
-    }
 }
 
-impl Table {
+impl Chunk {
     #[inline(always)]
-    pub(super) fn row(&self, row: u32) -> Row {
-        debug_assert!(row < self.capacity);
-        let (chunk, offset) = self.split_row(row as usize);
-        Row { strips: self.strips.as_ptr().wrapping_add(chunk * self.width()), offset }
+    pub(super) fn row(&self, offset: usize) -> Row {
+        debug_assert!(offset < self.capacity as usize);
+        Row { strips: self.strips.as_ptr(), offset }
     }
 
-    /// Unshares what removing `row` will write.
-    #[inline(always)]
-    pub(super) fn prepare_removal(&mut self, row: u32) {
-        if *self.gates.get_mut() & SHARED != 0 {
-            self.unshare_chunk_of(row as usize);
-            self.unshare_chunk_of(self.len() - 1);
-        }
+    fn stamps(&self, row: usize, column: usize) -> RowStamps {
+        self.marks(column).map_or_else(RowStamps::default, |marks| marks.get(row))
     }
 
-    /// Takes `row` out by moving the last row into its place. Values that need dropping end up just
-    /// past the new last row.
-    ///
-    /// # Safety
-    /// `row` exists, and `prepare_removal` has been called for it.
-    #[inline(always)]
-    pub(super) unsafe fn remove_row(&mut self, row: u32, ids: &mut Ids, tracking: &Tracking) {
-        let (hole, last) = (self.row(row), self.row(self.len - 1));
-        // SAFETY: both rows exist and are unshared, and sizes are those of the columns.
-        unsafe {
-            let moved = *last.entity();
-            *hole.entity() = moved;
-            for (column, about) in self.columns.iter().enumerate().skip(1) {
-                let size = about.value_type.size();
-                fill_hole(hole.value(column, size), last.value(column, size), size, about.value_type.needs_drop());
-            }
-            self.finish_removal(row, moved, ids, tracking);
-        }
+    fn is_watched(&self, column: usize) -> bool {
+        self.strips[column].get().is_watched()
     }
 
-    /// Moves `row` to the end of `to`, and returns its number and address there. The columns that only `to` has
-    /// are left for the caller to write. With `keep_lost`, the values that `to` has no column for
-    /// end up just past the new last row.
-    ///
-    /// # Safety
-    /// `row` exists, and `transition` leads from this table to `to`.
-    #[inline(always)]
-    pub(super) unsafe fn move_row(
-        &mut self,
-        row: u32,
-        to: &mut Table,
-        transition: &Transition,
-        keep_lost: bool,
-        ids: &mut Ids,
-        tracking: &Tracking,
-    ) -> (u32, Row) {
-        self.prepare_removal(row);
-        to.reserve(1);
-        let new_row = to.len;
-        let (hole, last, new) = (self.row(row), self.row(self.len - 1), to.row(new_row));
-        // SAFETY: the three rows are unshared, and `transition` lists the columns of these tables.
-        let (entity, moved) = unsafe {
-            let (entity, moved) = (*hole.entity(), *last.entity());
-            (*new.entity(), *hole.entity()) = (entity, moved);
-            for kept in &*transition.kept {
-                let (from, size) = (kept.from.into(), kept.size);
-                copy_along([new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size)], size);
-            }
-            for lost in &*transition.lost {
-                let (from, size) = (lost.from.into(), lost.size);
-                fill_hole(hole.value(from, size), last.value(from, size), size, keep_lost);
-            }
-            (entity, moved)
-        };
-        to.len += 1;
-        if *to.gates.get_mut() & WATCHED != 0 {
-            to.carry_stamps(self, row, transition, tracking);
-        }
-        self.finish_removal(row, moved, ids, tracking);
-        ids.relocate(entity, Location { table: transition.to, row: new_row });
-        (new_row, new)
-    }
-
-    #[inline(always)]
-    fn finish_removal(&mut self, row: u32, moved: Entity, ids: &mut Ids, tracking: &Tracking) {
-        if *self.gates.get_mut() & WATCHED != 0 {
-            self.move_last_stamps(row, tracking);
-        }
-        ids.set_row(moved, row);
-        self.len -= 1;
-    }
-
-    /// Drops the values in `columns` of the row just past the last.
-    ///
-    /// # Safety
-    /// A removal has just left values there, which nobody has taken.
-    #[inline]
-    pub(super) unsafe fn drop_removed(&mut self, columns: impl Iterator<Item = usize>, panics: &mut Panics) {
-        let removed = self.row(self.len);
-        for column in columns {
-            let value_type = &self.columns[column].value_type;
-            // SAFETY: the table no longer counts the value, so this is its only drop.
-            unsafe { value_type.drop_values(removed.value(column, value_type.size()), 1, panics) }
-        }
-    }
-
-    /// Records that the rows from `first` on are in the table numbered `table`.
-    pub(super) fn relocate_rows(&self, table: u32, first: u32, ids: &mut Ids) {
-        let (first_chunk, mut skipped) = self.split_row(first as usize);
-        let mut row = first;
-        for entities in self.entity_chunks().skip(first_chunk) {
-            for &entity in &entities[core::mem::take(&mut skipped)..] {
-                ids.relocate(entity, Location { table, row });
-                row += 1;
-            }
-        }
-    }
-
-    fn stamps(&self, row: u32, column: usize) -> RowStamps {
-        let (chunk, offset) = self.split_row(row as usize);
-        let marks = &self.strips[chunk * self.width() + column].get().marks;
-        marks.as_ref().map_or_else(RowStamps::default, |marks| marks.get(offset))
-    }
-
-    fn set_stamps(&mut self, row: u32, column: usize, stamps: RowStamps) {
-        let (chunk, offset) = self.split_row(row as usize);
-        let (len, strip) = (self.chunk_len(chunk), chunk * self.width() + column);
-        self.strips[strip].get_mut().marks.get_or_insert_default().set(offset, stamps, len);
-    }
-
-    #[cold]
-    fn carry_stamps(&mut self, from: &Table, row: u32, transition: &Transition, tracking: &Tracking) {
-        for kept in &*transition.kept {
-            if tracking.is_watched(self.columns[usize::from(kept.to)].id) {
-                self.set_stamps(self.len - 1, kept.to.into(), from.stamps(row, kept.from.into()));
-            }
-        }
-    }
-
-    #[cold]
-    fn move_last_stamps(&mut self, row: u32, tracking: &Tracking) {
-        for column in 1..self.width() {
-            if tracking.is_watched(self.columns[column].id) {
-                self.set_stamps(row, column, self.stamps(self.len - 1, column));
-            }
-        }
+    fn set_stamps(&mut self, row: usize, column: usize, stamps: RowStamps) {
+        self.strips[column].get_mut().marks.get_or_insert_default().set(row, stamps, self.len as usize);
     }
 
     /// Marks what `transition` has written into `rows`.
+    #[cold]
+    fn stamp_written(&mut self, rows: Range<usize>, transition: &Transition, now: u64) {
+        for written in &transition.written {
+            let column = usize::from(written.column);
+            for row in if self.is_watched(column) { rows.clone() } else { 0..0 } {
+                let added = if written.replaces { self.stamps(row, column).added } else { now };
+                self.set_stamps(row, column, RowStamps { added, changed: now });
+            }
+        }
+    }
+}
+
+/// Where a change of one row leaves things.
+#[derive(Clone, Copy)]
+pub(super) struct Moved {
+    pub to: Location,
+    /// The place just past the old table's last row, where the values that were kept for dropping lie.
+    pub lost: Location,
+}
+
+impl Storage {
+    /// # Safety
+    /// `at` is in a chunk that exists.
     #[inline(always)]
-    pub(super) fn stamp_written(&mut self, rows: core::ops::Range<u32>, transition: &Transition, tracking: &Tracking) {
-        if *self.gates.get_mut() & WATCHED != 0 {
-            self.stamp_watched(rows, transition, tracking);
+    pub(super) unsafe fn chunk_at(&mut self, at: Location) -> &mut Chunk {
+        // SAFETY: the caller's promise.
+        unsafe { self.tables.chunks.get_unchecked_mut(at.chunk()) }
+    }
+
+    /// # Safety
+    /// `at` is in a chunk that has room for it.
+    #[inline(always)]
+    pub(super) unsafe fn row_at(&mut self, at: Location) -> Row {
+        // SAFETY: the caller's promise.
+        unsafe { self.chunk_at(at) }.row(at.row())
+    }
+
+    /// Counts the rows that have been written from `at` on.
+    ///
+    /// # Safety
+    /// `reserve` gave `at` for `table`, and the chunk has room for `count` rows.
+    #[inline(always)]
+    pub(super) unsafe fn count_rows(&mut self, table: u32, at: Location, count: u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.chunk_at(at).len = at.row() as u32 + count;
+            let chain = self.tables.chains.get_unchecked_mut(table as usize);
+            (chain.last, chain.len) = (at.chunk() as u32, chain.len + count);
+        }
+    }
+
+    /// Marks what `transition` has written into `count` rows from `at` on.
+    ///
+    /// # Safety
+    /// `at` is in a chunk that exists.
+    #[inline(always)]
+    pub(super) unsafe fn stamp(&mut self, transition: &Transition, at: Location, count: u32) {
+        // SAFETY: the caller's promise.
+        if *unsafe { self.chunk_at(at) }.gates.get_mut() & WATCHED != 0 {
+            let rows = at.row()..at.row() + count as usize;
+            self.tables.chunks[at.chunk()].stamp_written(rows, transition, self.tracking.now());
+        }
+    }
+
+    /// Unshares what taking out the row `at` will write, and returns the last row of `table`.
+    ///
+    /// # Safety
+    /// `at` is a row of `table`.
+    #[inline(always)]
+    unsafe fn prepare_removal(&mut self, table: u32, at: Location) -> Location {
+        // SAFETY: the table exists, and has a row in its last chunk.
+        unsafe {
+            let number = self.tables.chains.get_unchecked(table as usize).last;
+            let last = Location::new(number, self.tables.chunks.get_unchecked(number as usize).len - 1);
+            if (*self.chunk_at(at).gates.get_mut() | *self.chunk_at(last).gates.get_mut()) & SHARED != 0 {
+                self.unshare_both(at, last);
+            }
+            last
         }
     }
 
     #[cold]
-    fn stamp_watched(&mut self, rows: core::ops::Range<u32>, transition: &Transition, tracking: &Tracking) {
-        let now = tracking.now();
-        for written in transition.written.iter().filter(|written| tracking.is_watched(written.id)) {
-            for row in rows.clone() {
-                let added = if written.replaces { self.stamps(row, written.column.into()).added } else { now };
-                self.set_stamps(row, written.column.into(), RowStamps { added, changed: now });
-            }
-        }
+    fn unshare_both(&mut self, first: Location, second: Location) {
+        self.tables.chunks[first.chunk()].unshare();
+        self.tables.chunks[second.chunk()].unshare();
     }
-}
 
-/// Moves `last` into `hole`. With `keep`, what was in the hole goes to `last`.
-///
-/// # Safety
-/// Both are valid for `size` bytes, and are the same or apart.
-#[inline(always)]
-unsafe fn fill_hole(hole: *mut u8, last: *mut u8, size: usize, keep: bool) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if !keep {
-            copy_along([hole, last], size);
-        } else if hole != last {
-            ptr::swap_nonoverlapping(hole.cast::<MaybeUninit<u8>>(), last.cast(), size);
-        }
-    }
-}
-
-/// Copies each value over the one before it, from the front. Short values, which most are, cost no call.
-///
-/// # Safety
-/// All are valid for `size` bytes, and any two are the same or apart.
-#[inline(always)]
-unsafe fn copy_along<const N: usize>(values: [*mut u8; N], size: usize) {
-    /// Covers `W` to `2 * W` bytes with two windows that may overlap.
+    /// Records that `moved`, which was in the row `last` of `table`, has taken the row `at`.
     ///
     /// # Safety
-    /// As for `copy_along`, with a size in that range.
+    /// `prepare_removal` gave `last` for these.
     #[inline(always)]
-    unsafe fn in_windows<const W: usize>(values: &[*mut u8], size: usize) {
-        for pair in values.windows(2) {
-            let window = |value: usize, offset: usize| pair[value].wrapping_add(offset).cast::<MaybeUninit<[u8; W]>>();
-            // SAFETY: the windows lie inside the values, and need no alignment.
-            unsafe { (*window(0, 0), *window(0, size - W)) = (*window(1, 0), *window(1, size - W)) }
+    unsafe fn finish_removal(&mut self, table: u32, at: Location, last: Location, moved: Entity) {
+        // SAFETY: the table and the two rows exist.
+        unsafe {
+            if *self.chunk_at(at).gates.get_mut() & WATCHED != 0 {
+                self.carry_stamps(last, at, None);
+            }
+            self.tables.chains.get_unchecked_mut(table as usize).len -= 1;
+            self.chunk_at(last).len = last.row() as u32;
+        }
+        self.ids.relocate(moved, at);
+        if last.row() == 0 {
+            self.tables.step_back(last.chunk() as u32);
         }
     }
-    // SAFETY: the caller's promise, with each size in its window's range.
-    unsafe {
-        if size.wrapping_sub(8) <= 8 {
-            in_windows::<8>(&values, size);
-        } else if size < 8 {
-            match size {
-                4.. => in_windows::<4>(&values, size),
-                2.. => in_windows::<2>(&values, size),
-                1 => in_windows::<1>(&values, size),
-                0 => {}
+
+    /// Takes the row `at` out by moving the last row into its place. Returns where the values that
+    /// need dropping end up.
+    ///
+    /// # Safety
+    /// The row exists.
+    #[inline(always)]
+    pub(super) unsafe fn remove_row(&mut self, at: Location) -> Location {
+        // SAFETY: both rows exist and are unshared, and sizes are those of the columns.
+        unsafe {
+            let table = self.chunk_at(at).table;
+            let end = self.prepare_removal(table, at);
+            let (hole, last) = (self.row_at(at), self.row_at(end));
+            let moved = *last.entity();
+            *hole.entity() = moved;
+            let shape = &*self.chunk_at(at).shape;
+            for (column, about) in shape.columns.iter().enumerate().skip(1) {
+                let (size, keep) = (about.value_type.size(), shape.needs_drop && about.value_type.needs_drop());
+                fill_hole(hole.value(column, size), last.value(column, size), size, keep);
             }
-        } else if size <= 32 {
-            in_windows::<16>(&values, size);
-        } else if size <= 64 {
-            in_windows::<32>(&values, size);
-        } else {
-            values.windows(2).for_each(|pair| ptr::copy(pair[1], pair[0], size));
+            self.finish_removal(table, at, end, moved);
+            end
+        }
+    }
+
+    /// Moves the row `at` to the end of another table. The columns that only that table has are left
+    /// for the caller to write. The values that it has no column for are kept if `keep_lost`.
+    ///
+    /// # Safety
+    /// `transition` is this storage's, and leads from the table of that row to another.
+    #[inline(always)]
+    pub(super) unsafe fn move_row(&mut self, at: Location, transition: &Transition, keep_lost: bool) -> Moved {
+        // SAFETY: the three rows are unshared, and `transition` lists the columns of their tables.
+        unsafe {
+            let end = self.prepare_removal(transition.from, at);
+            let to = self.tables.reserve(transition.to, 1, &self.tracking);
+            let (hole, last, new) = (self.row_at(at), self.row_at(end), self.row_at(to));
+            let (entity, moved) = (*hole.entity(), *last.entity());
+            (*new.entity(), *hole.entity()) = (entity, moved);
+            for kept in &transition.kept {
+                let (from, size) = (kept.from.into(), kept.size);
+                copy_along([new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size)], size);
+            }
+            for lost in &transition.lost {
+                let (from, size) = (lost.from.into(), lost.size);
+                fill_hole(hole.value(from, size), last.value(from, size), size, keep_lost);
+            }
+            self.count_rows(transition.to, to, 1);
+            if *self.chunk_at(to).gates.get_mut() & WATCHED != 0 {
+                self.carry_stamps(at, to, Some(transition));
+            }
+            self.finish_removal(transition.from, at, end, moved);
+            self.ids.relocate(entity, to);
+            Moved { to, lost: end }
+        }
+    }
+
+    /// Copies a row's stamps within its table, or else along `transition`.
+    #[cold]
+    fn carry_stamps(&mut self, from: Location, to: Location, transition: Option<&Transition>) {
+        let chunks = &mut self.tables.chunks;
+        let width = chunks[to.chunk()].strips.len();
+        let mut carry = |(source, column): (usize, usize)| {
+            if chunks[to.chunk()].is_watched(column) {
+                let stamps = chunks[from.chunk()].stamps(from.row(), source);
+                chunks[to.chunk()].set_stamps(to.row(), column, stamps);
+            }
+        };
+        match transition {
+            Some(transition) => transition.kept.iter().for_each(|kept| carry((kept.from.into(), kept.to.into()))),
+            None => (1..width).zip(1..width).for_each(carry),
+        }
+    }
+
+    /// Drops the values in `columns` at `lost`.
+    ///
+    /// # Safety
+    /// A removal has just left values there, which nobody has taken.
+    pub(super) unsafe fn drop_lost(&self, lost: Location, columns: impl Iterator<Item = usize>, panics: &mut Panics) {
+        let chunk = &self.tables.chunks[lost.chunk()];
+        for column in columns {
+            let value_type = &chunk.shape.columns[column].value_type;
+            // SAFETY: the table no longer counts the value, so this is its only drop.
+            unsafe { value_type.drop_values(chunk.row(lost.row()).value(column, value_type.size()), 1, panics) }
         }
     }
 }

@@ -82,13 +82,21 @@ const PAGE_LEN: usize = 4096;
 
 /// An array of any length. Cloning shares every page, and a write copies only its own.
 #[derive(Clone, Default)]
-pub(crate) struct Paged<T: Plain>(Vec<SharedArray<T>>);
+pub(crate) struct Paged<T: Plain> {
+    /// All are full, unless there is only one: that grows in steps, to keep small worlds small.
+    pages: Vec<SharedArray<T>>,
+    /// The sum of their lengths.
+    len: usize,
+}
 
 impl<T: Plain> Paged<T> {
-    /// `None` where nothing near was ever written.
+    /// `None` far beyond all that was ever written.
     #[inline(always)]
     pub fn try_get(&self, index: u32) -> Option<T> {
-        self.0.get(index as usize / PAGE_LEN)?.get(index as usize % PAGE_LEN)
+        let index = index as usize;
+        // SAFETY: the pages hold `len` values, and none but the last is short.
+        (index < self.len)
+            .then(|| unsafe { *self.pages.get_unchecked(index / PAGE_LEN).as_ptr().add(index % PAGE_LEN) })
     }
 
     #[inline(always)]
@@ -99,36 +107,47 @@ impl<T: Plain> Paged<T> {
     #[inline(always)]
     pub fn get_mut(&mut self, index: u32) -> &mut T {
         let (page, offset) = (index as usize / PAGE_LEN, index as usize % PAGE_LEN);
-        match self.0.get(page).filter(|page| page.is_writable(offset + 1)) {
-            // SAFETY: this is the sole holder of a page that long, and it is borrowed mutably.
-            Some(page) => unsafe { &mut *page.as_ptr().add(offset) },
-            None => {
-                core::hint::cold_path();
-                &mut self.run_mut(index, 1)[0]
+        // SAFETY: as in `try_get`. The page isn't shared, and is borrowed mutably.
+        unsafe {
+            if (index as usize) < self.len && !self.pages.get_unchecked(page).0.is_shared() {
+                return &mut *self.pages.get_unchecked(page).as_ptr().add(offset);
             }
         }
+        core::hint::cold_path();
+        self.unshared_value(index)
+    }
+
+    #[inline(never)]
+    fn unshared_value(&mut self, index: u32) -> &mut T {
+        &mut self.run_mut(index, 1)[0]
     }
 
     /// `most` values from `index` on, or fewer where the page ends.
-    #[inline(never)]
     pub fn run_mut(&mut self, index: u32, most: usize) -> &mut [T] {
         let (page, offset) = (index as usize / PAGE_LEN, index as usize % PAGE_LEN);
-        if page >= self.0.len() {
-            self.add_page(page);
+        let end = (offset + most).min(PAGE_LEN);
+        if page * PAGE_LEN + end > self.len {
+            self.extend(page, end);
         }
-        &mut self.0[page].writable((offset + most).min(PAGE_LEN))[offset..]
+        &mut self.pages[page].writable(end)[offset..]
     }
 
     #[cold]
-    fn add_page(&mut self, page: usize) {
-        self.0.resize_with(page + 1, SharedArray::default);
-        // Only the first page grows in steps, to keep small worlds small.
-        if page > 0 {
-            self.0[page].writable(PAGE_LEN);
+    fn extend(&mut self, page: usize, end: usize) {
+        if self.len < PAGE_LEN {
+            self.pages.resize_with(1, SharedArray::default);
+            self.pages[0].writable(if page == 0 { end } else { PAGE_LEN });
         }
+        if page > 0 {
+            // The pages that are passed over all share the new one.
+            let mut defaults = SharedArray::default();
+            defaults.writable(PAGE_LEN);
+            self.pages.resize(page + 1, defaults);
+        }
+        self.len = (page * PAGE_LEN).saturating_add(self.pages[page].len());
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(|page| page.len() * size_of::<T>()).sum()
+        self.len.saturating_mul(size_of::<T>())
     }
 }

@@ -1,323 +1,280 @@
-//! The rows of one archetype, as a grid of pages: one per column and chunk.
+//! A table holds one archetype, as a chain of chunks. Chunks are numbered across the whole world,
+//! so that an entity's slot leads straight to its own.
 
-use super::marks::{Marks, Tracking};
-use super::page::Page;
-use super::registry::{ComponentId, Registry};
-use super::sync_cell::SyncCell;
+use super::chunk::{Chunk, NONE, SHARED};
+use super::ids::{Ids, Location, MAX_CHUNKS};
+use super::marks::Tracking;
+use super::shape::Shape;
 use super::unique_serial;
+use crate::Entity;
 use crate::panics::Panics;
-use crate::value::{ValueType, Values};
-use crate::{Disabled, Entity};
-use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::iter;
-use core::ops::Range;
-use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use core::{iter, mem};
 
-/// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
-pub(crate) const CHUNK_ROWS: usize = 4096;
-/// Tables of wide components have fewer rows per chunk, to keep a page under this size.
-const PAGE_BYTES: usize = 256 << 10;
-const FIRST_ROWS: usize = 4;
+pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one";
 
-/// Some page may be shared with another world.
-pub(super) const SHARED: u8 = 1;
-/// Some column has a change reader.
-pub(super) const WATCHED: u8 = 2;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Column {
-    pub id: ComponentId,
-    pub value_type: ValueType,
-}
-
-/// One column of one chunk.
-pub(super) struct Strip {
-    pub page: Page,
-    pub marks: Option<Box<Marks>>,
-}
-
-impl Default for Strip {
-    fn default() -> Self {
-        Self { page: Page::empty(), marks: None }
-    }
-}
-
-/// Column 0 holds the entity ids. All chunks but the last used one are full, and chunks without
-/// rows are never shared.
-#[repr(C)]
-pub struct Table {
-    /// Chunk by chunk, `width` to a chunk.
-    pub(super) strips: Vec<SyncCell<Strip>>,
-    /// The column of each component id, or 0.
-    column_of: Arc<[u16]>,
+/// The ends of one table's chain. All chunks before `last` are full, and one spare may follow it,
+/// so that a count hovering at a boundary doesn't call the allocator.
+pub(crate) struct Chain {
+    /// It stays for as long as `serial` does.
+    pub first: u32,
+    /// The last chunk with rows, or else the first.
+    pub(super) last: u32,
     pub(super) len: u32,
-    /// The pages have room for at least this many rows.
-    pub(super) capacity: u32,
-    pub(super) width: u32,
-    pub(super) chunk_mask: u32,
-    pub(super) chunk_shift: u8,
-    /// Why writes must take the slow way: `SHARED`, `WATCHED`, or neither.
-    pub(super) gates: AtomicU8,
-    pub(crate) is_disabled: bool,
-    pub(crate) has_index: bool,
-    pub(super) needs_drop: bool,
-    pub(super) columns: Arc<[Column]>,
     /// Two worlds with the same serial at the same position agree on all tables up to there.
-    pub(crate) serial: u64,
+    pub serial: u64,
     #[cfg(debug_assertions)]
-    pub(crate) borrows: Box<[core::sync::atomic::AtomicIsize]>,
+    pub borrows: alloc::boxed::Box<[core::sync::atomic::AtomicIsize]>,
 }
 
-impl Table {
-    /// A table for `components`, which are sorted and distinct.
-    pub(super) fn new(components: &[ComponentId], registry: &Registry, tracking: &Tracking) -> Self {
-        assert!(components.len() <= usize::from(u16::MAX), "an entity has at most 65,535 components");
-        let ids = Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() };
-        let column = |&id: &ComponentId| Column { id, value_type: registry.get(id).0.value_type };
-        let columns: Arc<[Column]> = iter::once(ids).chain(components.iter().map(column)).collect();
-        let mut column_of = alloc::vec![0; components.last().map_or(0, |id| id.0 as usize + 1)];
-        components.iter().zip(1..=u16::MAX).for_each(|(id, column)| column_of[id.0 as usize] = column);
-        let widest = columns.iter().map(|column| column.value_type.size()).fold(1, usize::max);
-        let chunk_shift = (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2() as u8;
-        Self {
-            strips: Vec::new(),
-            column_of: column_of.into(),
-            len: 0,
-            capacity: 0,
-            width: columns.len() as u32,
-            chunk_mask: (1 << chunk_shift) - 1,
-            chunk_shift,
-            gates: AtomicU8::new(if components.iter().any(|&id| tracking.is_watched(id)) { WATCHED } else { 0 }),
-            is_disabled: components.iter().any(|&id| registry.get(id).is::<Disabled>()),
-            has_index: components.iter().any(|&id| registry.get(id).is_indexed()),
-            needs_drop: columns.iter().any(|column| column.value_type.needs_drop()),
-            #[cfg(debug_assertions)]
-            borrows: columns.iter().map(|_| 0.into()).collect(),
-            columns,
-            serial: unique_serial(),
-        }
+/// A view of one table.
+#[derive(Clone, Copy)]
+pub(crate) struct Table<'a> {
+    pub chain: &'a Chain,
+    chunks: &'a [Chunk],
+}
+
+impl<'a> Table<'a> {
+    pub fn len(self) -> usize {
+        self.chain.len as usize
     }
 
-    /// The same table without rows.
-    pub(super) fn emptied(&self) -> Self {
-        Self {
-            strips: Vec::new(),
-            column_of: self.column_of.clone(),
-            len: 0,
-            capacity: 0,
-            gates: AtomicU8::new(self.gates() & WATCHED),
-            columns: self.columns.clone(),
-            #[cfg(debug_assertions)]
-            borrows: self.columns.iter().map(|_| 0.into()).collect(),
-            ..*self
-        }
+    pub fn is_one_chunk(self) -> bool {
+        self.chain.first == self.chain.last
     }
 
-    /// A table that shares every page in use with this one. Its columns must be cloneable if it has rows.
-    pub(super) fn share(&self) -> Self {
-        let mut copy = self.emptied();
-        if self.len > 0 {
-            let share = |strip: &Strip| SyncCell::new(Strip { page: strip.page.share(), marks: strip.marks.clone() });
-            let used = &self.strips[..self.chunk_count() * self.width()];
-            copy.strips = used.iter().map(SyncCell::get).map(share).collect();
-            copy.len = self.len;
-            copy.capacity = self.len;
-            copy.add_gate(SHARED);
-            self.add_gate(SHARED);
-        }
-        copy
+    /// It may have no rows.
+    pub fn first_chunk(self) -> &'a Chunk {
+        &self.chunks[self.chain.first as usize]
+    }
+
+    pub fn shape(self) -> &'a Arc<Shape> {
+        &self.first_chunk().shape
+    }
+
+    fn all_chunks(self) -> impl Iterator<Item = (u32, &'a Chunk)> {
+        let numbered = |number: u32| Some((number, self.chunks.get(number as usize)?));
+        iter::successors(numbered(self.chain.first), move |(_, chunk)| numbered(chunk.next))
+    }
+
+    /// The chunks that have rows, with their numbers.
+    pub fn chunks(self) -> impl Iterator<Item = (u32, &'a Chunk)> {
+        self.all_chunks().filter(|(_, chunk)| chunk.len > 0)
+    }
+
+    pub fn entities(self) -> impl Iterator<Item = Entity> {
+        self.chunks().flat_map(|(_, chunk)| chunk.entities()).copied()
+    }
+
+    pub fn bytes_used(self) -> usize {
+        self.len() * self.shape().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
+    }
+
+    pub fn bytes_held(self) -> usize {
+        self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub(super) chains: Vec<Chain>,
+    pub(super) chunks: Vec<Chunk>,
+    /// The numbers of the chunks that are in no table, and have no pages.
+    vacant: Vec<u32>,
+    layout: u64,
+}
+
+impl Tables {
+    /// Equal in two worlds only if they have the same tables in the same order, with the same first
+    /// chunks and the same ids for their components.
+    #[inline(always)]
+    pub fn layout(&self) -> u64 {
+        self.layout
     }
 
     #[inline(always)]
-    pub(super) fn gates(&self) -> u8 {
-        self.gates.load(Relaxed)
+    pub fn chains(&self) -> &[Chain] {
+        &self.chains
     }
 
-    pub(super) fn add_gate(&self, gate: u8) {
-        if self.gates() & gate != gate {
-            self.gates.fetch_or(gate, Relaxed);
-        }
-    }
-
+    /// By number.
     #[inline(always)]
-    pub(crate) fn len(&self) -> usize {
-        self.len as usize
+    pub fn chunks(&self) -> &[Chunk] {
+        &self.chunks
     }
 
-    #[inline(always)]
-    pub(super) fn width(&self) -> usize {
-        self.width as usize
-    }
-
-    #[inline(always)]
-    pub(crate) fn chunk_rows(&self) -> usize {
-        self.chunk_mask as usize + 1
-    }
-
-    pub(crate) fn chunk_count(&self) -> usize {
-        self.len().div_ceil(self.chunk_rows())
-    }
-
-    #[inline(always)]
-    pub(crate) fn chunk_len(&self, chunk: usize) -> usize {
-        self.len().saturating_sub(chunk << self.chunk_shift).min(self.chunk_rows())
-    }
-
-    /// The chunk of `row`, and its place there.
-    #[inline(always)]
-    pub(crate) fn split_row(&self, row: usize) -> (usize, usize) {
-        (row >> self.chunk_shift, row & self.chunk_mask as usize)
-    }
-
-    #[inline(always)]
-    pub(crate) fn column_of(&self, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id.0 as usize).map(|&column| usize::from(column)).filter(|&column| column != 0)
-    }
-
-    #[inline(always)]
-    pub(crate) fn has(&self, id: ComponentId) -> bool {
-        self.column_of(id).is_some()
-    }
-
-    pub(crate) fn column(&self, column: usize) -> &Column {
-        &self.columns[column]
-    }
-
-    /// The components, which are in columns 1 and up.
-    pub(crate) fn components(&self) -> impl ExactSizeIterator<Item = ComponentId> + Clone + '_ {
-        self.columns[1..].iter().map(|column| column.id)
-    }
-
-    /// Like `components`, without borrowing the table.
-    pub(crate) fn component_list(&self) -> impl Iterator<Item = ComponentId> + use<> {
-        let columns = self.columns.clone();
-        (1..columns.len()).map(move |column| columns[column].id)
-    }
-
-    /// # Safety
-    /// The table has that chunk and that column.
-    #[inline(always)]
-    pub(super) unsafe fn strip(&self, chunk: usize, column: usize) -> &SyncCell<Strip> {
-        debug_assert!(column < self.width());
-        // SAFETY: the grid has a strip for each.
-        unsafe { self.strips.get_unchecked(chunk * self.width() + column) }
-    }
-
-    /// The first value of a page, for reading.
-    ///
-    /// # Safety
-    /// The table has that chunk and that column.
-    #[inline(always)]
-    pub(crate) unsafe fn read(&self, chunk: usize, column: usize) -> *const u8 {
-        // SAFETY: the caller's promise.
-        unsafe { self.strip(chunk, column) }.get().page.values()
-    }
-
-    /// The values in `rows` of one chunk.
     #[inline]
-    pub(crate) fn values(&self, chunk: usize, column: usize, rows: Range<usize>) -> Values<'_> {
-        let value_type = self.columns[column].value_type;
-        assert!(rows.start < rows.end && rows.end <= self.chunk_len(chunk));
-        // SAFETY: those rows exist. Whoever writes through a shared table rules out other readers.
-        unsafe { Values::new(self.read(chunk, column).add(rows.start * value_type.size()), rows.len(), value_type) }
+    pub fn len(&self) -> usize {
+        self.chains.len()
     }
 
-    pub(crate) fn chunks(&self, column: usize) -> impl Iterator<Item = Values<'_>> {
-        (0..self.chunk_count()).map(move |chunk| self.values(chunk, column, 0..self.chunk_len(chunk)))
+    pub fn get(&self, table: u32) -> Table<'_> {
+        Table { chain: &self.chains[table as usize], chunks: &self.chunks }
     }
 
-    pub(crate) fn entity_chunks(&self) -> impl Iterator<Item = &[Entity]> {
-        self.chunks(0).map(|ids| ids.as_slice().expect("column 0 holds the ids"))
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
+        self.chains.iter().map(|chain| Table { chain, chunks: &self.chunks })
     }
 
-    pub(crate) fn entities(&self) -> impl Iterator<Item = Entity> {
-        self.entity_chunks().flatten().copied()
+    /// How many more chunks the world can have.
+    pub fn chunks_left(&self) -> usize {
+        MAX_CHUNKS - self.chunks.len() + self.vacant.len()
     }
 
-    /// Makes the last chunk writable, with room for one more row, and for up to `wanted` if that is
-    /// free. Returns for how many.
-    #[inline(always)]
-    pub(super) fn reserve(&mut self, wanted: usize) -> usize {
-        if self.len == self.capacity {
-            self.grow(wanted);
-        }
-        self.unshare_chunk_of(self.len());
-        let offset = self.split_row(self.len()).1;
-        (self.capacity as usize - self.len()).min(self.chunk_rows() - offset)
+    pub(super) fn assert_chunk_left(&self) {
+        assert!(self.chunks_left() > 0, "{TOO_MANY_CHUNKS}");
     }
 
-    /// The first chunk doubles, so that small tables stay small. Later ones are allocated whole and
-    /// never move.
-    #[cold]
-    fn grow(&mut self, wanted: usize) {
-        let (chunk, len) = self.split_row(self.len());
-        let rows = match chunk {
-            0 => (len + wanted.clamp(1, CHUNK_ROWS)).max(FIRST_ROWS).next_power_of_two().min(self.chunk_rows()),
-            _ => self.chunk_rows(),
+    /// Tables that share every page in use with these.
+    pub(super) fn share(&self) -> Self {
+        let copy = |chain: &Chain| Chain {
+            #[cfg(debug_assertions)]
+            borrows: chain.borrows.iter().map(|_| 0.into()).collect(),
+            ..*chain
         };
-        let capacity = u32::try_from((chunk << self.chunk_shift) + rows).expect("a table has under 2^32 rows");
-        let (first, width) = (chunk * self.width(), self.width());
-        if self.strips.len() == first {
-            if chunk == 0 {
-                self.strips.reserve_exact(width);
-            }
-            self.strips.resize_with(first + width, SyncCell::default);
+        Self {
+            chains: self.chains.iter().map(copy).collect(),
+            chunks: self.chunks.iter().map(Chunk::share).collect(),
+            vacant: self.vacant.clone(),
+            layout: self.layout,
         }
-        for (strip, column) in self.strips[first..].iter_mut().zip(&*self.columns) {
-            // SAFETY: that page holds `len` values of its column, and the table is borrowed mutably.
-            unsafe { strip.get_mut().page.make_own(&column.value_type, len, rows as u32) }
-        }
-        self.capacity = capacity;
     }
 
-    /// Frees unused chunks but one, so that a count hovering at a boundary doesn't call the allocator.
+    /// Adds a table, and returns its number.
+    pub(super) fn push(&mut self, shape: Arc<Shape>) -> u32 {
+        let table = self.chains.len() as u32;
+        let first = self.number(Chunk::new(shape.clone(), table, NONE));
+        self.layout = unique_serial();
+        self.chains.push(Chain {
+            first,
+            last: first,
+            len: 0,
+            serial: self.layout,
+            #[cfg(debug_assertions)]
+            borrows: shape.columns.iter().map(|_| 0.into()).collect(),
+        });
+        table
+    }
+
+    /// Removes the tables from `count` on, which have no rows.
+    pub(super) fn truncate(&mut self, count: usize) {
+        for chain in self.chains.split_off(count) {
+            assert!(chain.len == 0);
+            self.vacate_from(chain.first);
+        }
+        self.layout = self.chains.last().map_or(0, |chain| chain.serial);
+    }
+
+    fn number(&mut self, chunk: Chunk) -> u32 {
+        self.assert_chunk_left();
+        let Some(number) = self.vacant.pop() else {
+            self.chunks.push(chunk);
+            return self.chunks.len() as u32 - 1;
+        };
+        self.chunks[number as usize] = chunk;
+        number
+    }
+
+    /// The chunk after `number`, which is added if there is none.
+    fn chunk_after(&mut self, number: u32) -> u32 {
+        let Chunk { ref shape, table, next, .. } = self.chunks[number as usize];
+        if next == NONE {
+            self.chunks[number as usize].next = self.number(Chunk::new(shape.clone(), table, number));
+        }
+        self.chunks[number as usize].next
+    }
+
+    /// Frees a chunk and those after it, none of which has rows. Their numbers come back in the same order.
+    fn vacate_from(&mut self, mut number: u32) {
+        let before = self.vacant.len();
+        while let Some(chunk) = self.chunks.get_mut(number as usize) {
+            chunk.clear(&mut Panics::default());
+            self.vacant.push(mem::replace(&mut number, chunk.next));
+        }
+        self.vacant[before..].reverse();
+    }
+
+    fn vacate_after(&mut self, number: u32) {
+        let next = mem::replace(&mut self.chunks[number as usize].next, NONE);
+        self.vacate_from(next);
+    }
+
+    /// Where the next row of `table` goes. That chunk is unshared and has room for one row, and for
+    /// up to `wanted` if that is free. It may run the user's `clone`, and changes nothing that shows.
     #[inline(always)]
-    pub(super) fn trim(&mut self) {
-        if self.len & self.chunk_mask == 0 {
-            self.free_chunks_from(self.chunk_count() + 1);
+    pub(super) fn reserve(&mut self, table: u32, wanted: usize, tracking: &Tracking) -> Location {
+        let last = self.chains[table as usize].last;
+        let chunk = &mut self.chunks[last as usize];
+        if chunk.len < chunk.capacity && *chunk.gates.get_mut() & SHARED == 0 {
+            Location::new(last, chunk.len)
+        } else {
+            self.make_room(last, wanted, tracking)
         }
     }
 
     #[cold]
-    pub(super) fn free_chunks_from(&mut self, first: usize) {
-        debug_assert!(first >= self.chunk_count());
-        let start = (first * self.width()).min(self.strips.len());
-        for (strip, column) in self.strips.drain(start..).zip(self.columns.iter().cycle()) {
-            // SAFETY: the page is of this column, and lies past the last row.
-            unsafe { strip.into_inner().page.release(&column.value_type, 0, &mut Panics::default()) }
+    fn make_room(&mut self, last: u32, wanted: usize, tracking: &Tracking) -> Location {
+        let is_full = self.chunks[last as usize].len == self.chunks[last as usize].shape.chunk_rows;
+        let number = if is_full { self.chunk_after(last) } else { last };
+        let chunk = &mut self.chunks[number as usize];
+        if chunk.len == chunk.capacity {
+            chunk.grow(wanted, tracking);
         }
-        self.capacity = (self.capacity as usize).min(first << self.chunk_shift) as u32;
+        chunk.unshare();
+        Location::new(number, chunk.len)
     }
 
-    /// Drops every row and frees every page.
-    pub(super) fn clear(&mut self, panics: &mut Panics) {
-        let (mut rows_left, chunk_rows, width) = (self.len(), self.chunk_rows(), self.width());
-        (self.len, self.capacity) = (0, 0);
-        for chunk in core::mem::take(&mut self.strips).chunks_mut(width) {
-            let len = rows_left.min(chunk_rows);
-            rows_left -= len;
-            for (strip, column) in chunk.iter_mut().zip(&*self.columns) {
-                // SAFETY: that page holds `len` values of its column, unless it was taken and is empty.
-                unsafe { strip.get_mut().page.release(&column.value_type, len, panics) }
+    /// Goes back a chunk, if the table has one before its last, which has just lost its last row.
+    #[cold]
+    pub(super) fn step_back(&mut self, last: u32) {
+        self.vacate_after(last);
+        let Chunk { table, previous, .. } = self.chunks[last as usize];
+        if previous != NONE {
+            self.chains[table as usize].last = previous;
+        }
+    }
+
+    /// Empties `table`, and returns what were its chunks with their numbers. The slots of their
+    /// entities must be freed or moved before any user code runs.
+    pub(super) fn take_chunks(&mut self, table: u32) -> Vec<(u32, Chunk)> {
+        let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
+        let take = |number: u32| {
+            let chunk = &mut self.chunks[number as usize];
+            (number, mem::replace(chunk, chunk.emptied()))
+        };
+        let taken = numbers.into_iter().map(take).collect();
+        let chain = &mut self.chains[table as usize];
+        (chain.last, chain.len) = (chain.first, 0);
+        self.vacate_after(self.chains[table as usize].first);
+        taken
+    }
+
+    /// Puts `chunk`, which has rows and was numbered `was`, at the end of `table`, which has its
+    /// shape and ends on a chunk boundary.
+    pub(super) fn append(&mut self, table: u32, mut chunk: Chunk, was: u32, ids: &mut Ids) {
+        let Chain { last, len, .. } = self.chains[table as usize];
+        assert!(len.is_multiple_of(chunk.shape.chunk_rows) && Arc::ptr_eq(&chunk.shape, self.get(table).shape()));
+        let number = if len == 0 { last } else { self.chunk_after(last) };
+        if number != was {
+            ids.relocate_all(chunk.entities(), Location::new(number, 0));
+        }
+        let (chain, empty) = (&mut self.chains[table as usize], &mut self.chunks[number as usize]);
+        (chain.last, chain.len) = (number, len + chunk.len);
+        (chunk.table, chunk.previous, chunk.next) = (table, empty.previous, empty.next);
+        *empty = chunk;
+    }
+
+    /// The same rows, without empty tables and spare chunks. Each table gets a new serial.
+    pub(super) fn compacted(mut self, ids: &mut Ids) -> Self {
+        let mut compact = Self::default();
+        for old in 0..self.len() as u32 {
+            if self.get(old).len() > 0 {
+                let table = compact.push(self.get(old).shape().clone());
+                let filled = self.take_chunks(old).into_iter().filter(|(_, chunk)| chunk.len > 0);
+                filled.for_each(|(was, chunk)| compact.append(table, chunk, was, ids));
             }
         }
-    }
-
-    /// The bytes that rows occupy, and the bytes held for them.
-    pub(crate) fn bytes(&self) -> (usize, usize) {
-        let held = |(strip, column): (&SyncCell<Strip>, &Column)| {
-            let Strip { page, marks } = strip.get();
-            page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
-        };
-        let row_size: usize = self.columns.iter().map(|column| column.value_type.size()).sum();
-        (self.len() * row_size, self.strips.iter().zip(self.columns.iter().cycle()).map(held).sum())
-    }
-}
-
-impl Drop for Table {
-    fn drop(&mut self) {
-        Panics::defer(|panics| self.clear(panics));
+        compact
     }
 }

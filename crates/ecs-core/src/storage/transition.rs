@@ -1,13 +1,14 @@
 //! Works out, once, what a structural change does to the rows of a table.
 
 use super::Storage;
-use super::ids::NONE;
+use super::chunk::NONE;
 use super::registry::ComponentId;
-use super::table::Table;
+use super::shape::Shape;
 use crate::bundle::{self, Bundle};
 use crate::component::{ComponentType, Requirement};
 use crate::error::Result;
-use crate::type_map::type_hash;
+use crate::type_map::{TypeBits, type_hash};
+use crate::value::ValueType;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -25,6 +26,8 @@ pub(crate) struct Transition {
     /// Only moves bytes: nothing is required, indexed, or dropped on being replaced.
     pub is_plain: bool,
     pub touches_index: bool,
+    /// The types that it writes or loses.
+    pub types: TypeBits,
     pub(super) drops_lost: bool,
     pub(super) kept: Box<[Kept]>,
     pub lost: Box<[Lost]>,
@@ -49,11 +52,16 @@ pub(crate) struct Written {
     pub id: ComponentId,
     pub(super) column: u16,
     pub replaces: bool,
+    pub value_type: ValueType,
 }
 
 impl Transition {
     pub fn changes_table(&self) -> bool {
         self.from != self.to
+    }
+
+    pub(super) fn lost_columns(&self) -> impl Iterator<Item = usize> {
+        self.lost.iter().map(|lost| lost.from.into())
     }
 }
 
@@ -157,7 +165,8 @@ impl Storage {
         insert: &[ComponentType],
         with_required: bool,
     ) -> Result<Transition> {
-        let before: Vec<_> = if from == NONE { Vec::new() } else { self.tables[from as usize].components().collect() };
+        let before: Vec<_> =
+            if from == NONE { Vec::new() } else { self.tables.get(from).shape().components().collect() };
         let removed: Vec<_> = remove.iter().map(|component| self.registry.id(&component.0.identity)).collect();
         let mut after: Vec<_> = before.iter().copied().filter(|id| !removed.contains(id)).collect();
         insert.iter().try_for_each(|component| self.registry.checked_id(component).map(drop))?;
@@ -169,7 +178,7 @@ impl Storage {
         after.dedup();
 
         let to = self.table_for(after);
-        let table = &self.tables[to as usize];
+        let table = self.tables.get(to).shape();
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for (&id, from) in before.iter().zip(1..=u16::MAX) {
             let size = self.registry.get(id).0.value_type.size();
@@ -180,19 +189,20 @@ impl Storage {
         }
         let place = |&id: &ComponentId| {
             let column = table.column_of(id).expect("the table was chosen for it") as u16;
-            Written { id, column, replaces: before.contains(&id) }
+            Written { id, column, replaces: before.contains(&id), value_type: self.registry.get(id).0.value_type }
         };
         let written: Box<[Written]> = written.iter().map(place).collect();
         let needs_drop = |id: ComponentId| self.registry.get(id).0.value_type.needs_drop();
-        let mut touched = written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id));
-        let touches_index = touched.any(|id| self.registry.get(id).is_indexed());
+        let touched = written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id));
+        let touches_index = touched.clone().any(|id| self.registry.get(id).is_indexed());
         let drops_replaced = written.iter().any(|written| written.replaces && needs_drop(written.id));
         Ok(Transition {
             from,
             to,
-            serials: (self.serial_of(from), table.serial),
+            serials: (self.serial_of(from), self.serial_of(to)),
             is_plain: required.is_empty() && !touches_index && !drops_replaced,
             touches_index,
+            types: touched.filter_map(|id| self.registry.get(id).rust_type()).collect(),
             drops_lost: lost.iter().any(|lost| needs_drop(lost.id)),
             kept: kept.into(),
             lost: lost.into(),
@@ -225,16 +235,14 @@ impl Storage {
     fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {
         let table_of = &mut self.transitions.table_of;
         for (index, table) in self.tables.iter().enumerate().skip(table_of.len()) {
-            table_of.insert(table.components().collect(), index as u32);
+            table_of.insert(table.shape().components().collect(), index as u32);
         }
-        table_of.get(&*components).copied().unwrap_or_else(|| {
-            self.tables.push(Table::new(&components, &self.registry, &self.tracking));
-            self.tables.len() as u32 - 1
-        })
+        let known = table_of.get(&*components).copied();
+        known.unwrap_or_else(|| self.tables.push(Arc::new(Shape::new(&components, &self.registry))))
     }
 
     fn serial_of(&self, table: u32) -> u64 {
-        self.tables.get(table as usize).map_or(0, |table| table.serial)
+        self.tables.chains.get(table as usize).map_or(0, |chain| chain.serial)
     }
 
     /// Panics unless `transition` was made for these tables and starts at `from`.

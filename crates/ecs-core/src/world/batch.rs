@@ -116,14 +116,14 @@ impl SpawnBatch {
             let (mut transitions, mut staged) = (HashMap::<Vec<_>, Transition>::new(), Staged::default());
             for (row, &entity) in rows.into_iter().zip(&ids) {
                 // A cascade from an earlier entity with a dead target may have taken it.
-                let Ok(at) = world.storage.locate(entity) else { continue };
+                let Ok(from) = world.storage.table_of(entity) else { continue };
                 let components = &self.components[row.clone()];
                 let shape =
                     components.iter().map(|component| world.storage.register(component)).collect::<Result<_>>()?;
                 let transition = match transitions.entry(shape) {
                     hashbrown::hash_map::Entry::Occupied(known) => known.into_mut(),
                     hashbrown::hash_map::Entry::Vacant(new) => {
-                        new.insert(world.storage.work_out(at.table, &[], components, with_required)?)
+                        new.insert(world.storage.work_out(from, &[], components, with_required)?)
                     }
                 };
                 row.for_each(|index| staged.push_from(&mut self.values, index));

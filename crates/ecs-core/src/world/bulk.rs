@@ -58,9 +58,9 @@ impl World {
 
     fn matching_tables<F: ArchetypeFilter>(&self, with_disabled: bool) -> Vec<u32> {
         let (enabled, all) = (Matcher::<(), F>::new(&self.storage), Matcher::<Has<Disabled>, F>::new(&self.storage));
-        let tables = (0..).zip(self.storage.tables()).filter(|(_, table)| table.len() > 0);
+        let tables = (0..).zip(self.storage.tables().iter()).filter(|(_, table)| table.len() > 0);
         let matching =
-            tables.filter(|(_, table)| if with_disabled { all.matches(table) } else { enabled.matches(table) });
+            tables.filter(|&(_, table)| if with_disabled { all.matches(table) } else { enabled.matches(table) });
         matching.map(|(index, _)| index).collect()
     }
 
@@ -107,7 +107,7 @@ impl World {
         panics: &mut Panics,
     ) -> Result<()> {
         let row_by_row = transition.touches_index || !transition.required.is_empty();
-        let needs_ids = row_by_row || !self.hooks.is_empty() || !self.removals.is_empty();
+        let needs_ids = row_by_row || transition.types.may_overlap(self.observed());
         let entities: Vec<Entity> = if needs_ids { self.table(table).entities().collect() } else { Vec::new() };
         if row_by_row {
             let mut staged = Staged::default();

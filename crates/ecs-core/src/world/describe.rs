@@ -3,6 +3,7 @@
 use super::World;
 use crate::Entity;
 use crate::error::Result;
+use crate::storage::Table;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -52,7 +53,7 @@ pub struct WorldStats {
 impl World {
     /// The components of `entity` by name, with `Debug` text where the type has it.
     pub fn describe(&self, entity: Entity) -> Result<Description> {
-        let table = self.table(self.storage.locate(entity)?.table);
+        let table = self.table(self.storage.table_of(entity)?);
         let describe = |id| {
             let component = self.storage.registry().get(id);
             let text = self.storage.value(entity, id).and_then(|value| match component.0.debug {
@@ -61,7 +62,7 @@ impl World {
             });
             (String::from(component.name()), text)
         };
-        let mut components: Vec<_> = table.components().map(describe).collect();
+        let mut components: Vec<_> = table.shape().components().map(describe).collect();
         components.sort();
         Ok(Description { entity, components })
     }
@@ -72,9 +73,9 @@ impl World {
         WorldStats {
             entities: self.len(),
             tables: tables.len(),
-            chunks: tables.iter().map(|table| table.chunk_count()).sum(),
-            bytes_used: tables.iter().map(|table| table.bytes().0).sum(),
-            bytes_held: tables.iter().map(|table| table.bytes().1).sum(),
+            chunks: tables.iter().map(|table| table.chunks().count()).sum(),
+            bytes_used: tables.iter().map(Table::bytes_used).sum(),
+            bytes_held: tables.iter().map(Table::bytes_held).sum(),
             lookup_bytes: self.storage.ids().bytes()
                 + self.indexes.all().iter().map(|index| index.bytes()).sum::<usize>(),
         }

@@ -1,9 +1,10 @@
 use super::World;
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::storage::{ComponentId, Table};
+use crate::storage::{ComponentId, Shape, Table};
 use crate::{Entity, WorldError};
 use alloc::borrow::Cow;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use hashbrown::HashSet;
 
@@ -12,8 +13,9 @@ impl World {
     /// holders despawned if they cascade.
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
-        let is_observed = !self.hooks.is_empty() || !self.removals.is_empty() || self.is_pointed_at(entity);
-        if !is_observed && Panics::defer(|panics| self.storage.despawn(entity, |table| !table.has_index, panics)) {
+        let observed = self.observed();
+        let is_plain = |shape: &Shape| shape.is_plain(observed);
+        if !self.is_pointed_at(entity) && Panics::defer(|panics| self.storage.despawn(entity, is_plain, panics)) {
             return Ok(());
         }
         if !self.contains(entity) {
@@ -50,15 +52,15 @@ impl World {
         let mut doomed = Cow::Borrowed(doomed);
         let cut = self.follow_links(&mut doomed);
         for &entity in doomed.iter() {
-            self.run_hooks(&self.hooks_for_despawn(self.table_of(entity)), [entity], panics);
+            self.run_hooks(&self.hooks_for_despawn(self.shape_of(entity)), [entity], panics);
         }
         for (holder, relation) in cut {
             self.remove_component(holder, relation, panics);
         }
         for &entity in doomed.iter().rev() {
-            let components = self.table_of(entity).component_list();
+            let shape = self.shape_of(entity).clone();
             self.storage.despawn(entity, |_| true, panics);
-            self.forget(components, &[entity]);
+            self.forget(shape.components(), &[entity]);
         }
     }
 
@@ -83,24 +85,24 @@ impl World {
 
     /// Empties `tables`, at which nothing elsewhere points.
     pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut Panics) {
-        let is_observed = !self.hooks.is_empty() || !self.removals.is_empty();
-        let observed_rows =
-            |table: &Table| if is_observed || table.has_index { table.entities().collect() } else { Vec::new() };
+        let observed_rows = |table: Table<'_>| {
+            if table.shape().is_plain(self.observed()) { Vec::new() } else { table.entities().collect() }
+        };
         let rows: Vec<Vec<Entity>> = tables.iter().map(|&table| observed_rows(self.table(table))).collect();
         for (&table, entities) in tables.iter().zip(&rows) {
-            self.run_hooks(&self.hooks_for_despawn(self.table(table)), entities.iter().copied(), panics);
+            self.run_hooks(&self.hooks_for_despawn(self.table(table).shape()), entities.iter().copied(), panics);
         }
         for (&table, entities) in tables.iter().zip(&rows) {
             self.storage.despawn_table(table, panics);
-            self.forget(self.table(table).component_list(), entities);
+            self.forget(self.table(table).shape().clone().components(), entities);
         }
     }
 
-    pub(super) fn table(&self, table: u32) -> &Table {
-        &self.storage.tables()[table as usize]
+    pub(super) fn table(&self, table: u32) -> Table<'_> {
+        self.storage.tables().get(table)
     }
 
-    pub(super) fn table_of(&self, entity: Entity) -> &Table {
-        self.storage.find(entity).expect("the caller checked the entity").0
+    pub(super) fn shape_of(&self, entity: Entity) -> &Arc<Shape> {
+        &self.storage.find(entity).expect("the caller checked the entity").0.shape
     }
 }

@@ -1,6 +1,6 @@
 //! Spawning an entity and changing its components.
 //!
-//! A change that only moves bytes, in a world where nothing observes it, goes straight to storage.
+//! A change that only moves bytes, of types that nothing observes, goes straight to storage.
 //! Every other goes through `change`, whatever its route.
 
 use super::World;
@@ -42,7 +42,7 @@ impl World {
     #[inline]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
         let planned = self.storage.plan_spawn::<B>();
-        if planned.is_plain() && self.hooks.is_empty() {
+        if planned.is_plain(self.hooks.types) {
             return planned.spawn(bundle);
         }
         let (transition, tables) = (planned.transition().clone(), self.storage.tables().len());
@@ -57,7 +57,7 @@ impl World {
         let mut spawned = Vec::with_capacity(bundles.size_hint().0.min(1 << 24) + 1);
         spawned.push(self.spawn(first));
         let planned = self.storage.plan_spawn::<B>();
-        if planned.is_plain() && self.hooks.is_empty() {
+        if planned.is_plain(self.hooks.types) {
             planned.spawn_all(bundles, &mut spawned);
         } else {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
@@ -89,7 +89,7 @@ impl World {
     /// Removes all of `B` and returns it, or does nothing. If a snapshot shares the values, the
     /// result is a clone.
     pub fn take<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
-        let from = self.storage.locate(entity)?.table;
+        let from = self.storage.table_of(entity)?;
         if let Some(component) = self.storage.first_missing::<B>(entity) {
             return Err(WorldError::MissingComponent { entity, component: component.into() });
         }
@@ -104,9 +104,9 @@ impl World {
 
     #[inline]
     pub(super) fn edit<R: Bundle, B: Bundle>(&mut self, subject: Subject, entity: Entity, bundle: B) -> Result<()> {
-        let tables = self.storage.tables().len();
+        let (tables, observed) = (self.storage.tables().len(), self.observed());
         let planned = self.storage.plan_edit::<R, B>(entity)?;
-        if planned.is_plain() && self.hooks.is_empty() && self.removals.is_empty() {
+        if planned.is_plain(observed) {
             planned.edit(bundle);
             return Ok(());
         }
@@ -160,7 +160,7 @@ impl World {
     }
 
     pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut Panics) {
-        let from = self.storage.locate(entity).expect("the caller checked the entity").table;
+        let from = self.storage.table_of(entity).expect("the caller checked the entity");
         let transition = self.storage.key_transition(from, component, false);
         self.change(Subject::Existing(entity), &transition, &mut Staged::default(), panics)
             .expect("nothing refuses a removal");

@@ -33,7 +33,7 @@ impl World {
     }
 
     fn tree(&self, root: Entity) -> Result<Vec<Entity>> {
-        self.storage.locate(root)?;
+        self.storage.table_of(root)?;
         Ok(iter::once(root).chain(self.descendants(root)).collect())
     }
 
@@ -43,7 +43,7 @@ impl World {
         self.settled(|world, panics| {
             let mut staged = Staged::default();
             for entity in tree {
-                let transition = world.storage.transition::<R, B>(world.storage.locate(entity)?.table);
+                let transition = world.storage.transition::<R, B>(world.storage.table_of(entity)?);
                 bundle::stage(bundle, &mut staged);
                 world.change(Subject::Existing(entity), &transition, &mut staged, panics)?;
                 staged.clear(panics);
@@ -74,7 +74,7 @@ impl World {
         let mut batch = SpawnBatch::new();
         for &original in &tree {
             batch.next_entity();
-            for id in self.table_of(original).components() {
+            for id in self.shape_of(original).components() {
                 let component = self.storage.registry().get(id);
                 let value = self.storage.value(original, id).expect("its table has the component");
                 if !is_copied(component) {

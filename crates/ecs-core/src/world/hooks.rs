@@ -2,8 +2,8 @@
 
 use super::{CommandBuffer, World};
 use crate::panics::Panics;
-use crate::storage::{ComponentId, Table, Transition};
-use crate::type_map::TypeMap;
+use crate::storage::{ComponentId, Shape, Transition};
+use crate::type_map::{TypeBits, TypeMap};
 use crate::{Component, Entity, WorldError};
 use alloc::boxed::Box;
 use alloc::sync::{Arc, Weak};
@@ -37,6 +37,8 @@ struct Registered {
 #[derive(Default)]
 pub(super) struct Hooks {
     registered: Option<Arc<Registered>>,
+    /// Those that have hooks.
+    pub types: TypeBits,
     pending: Option<Box<CommandBuffer>>,
     /// Alive while some call up the stack is applying `pending`. A plain flag would stay set in a
     /// world that a command swaps out.
@@ -45,17 +47,12 @@ pub(super) struct Hooks {
 }
 
 impl Hooks {
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.registered.is_none()
-    }
-
     pub fn shrink_to_fit(&mut self) {
         self.pending.take_if(|commands| commands.is_empty());
     }
 
     pub fn inherit(&self) -> Self {
-        Self { registered: self.registered.clone(), ..Self::default() }
+        Self { registered: self.registered.clone(), types: self.types, ..Self::default() }
     }
 
     /// Keeps the hooks of `old`, and drops what they queued.
@@ -103,7 +100,14 @@ impl World {
         mem::take(&mut self.hooks.errors)
     }
 
+    /// The types whose coming or going something waits for. Changes to others take the short way.
+    #[inline(always)]
+    pub(super) fn observed(&self) -> TypeBits {
+        self.hooks.types.and(self.removals.types())
+    }
+
     fn add_hook(&mut self, component: TypeId, hook: Hook) {
+        self.hooks.types = self.hooks.types.and(TypeBits::of(component));
         let registered = Arc::make_mut(self.hooks.registered.get_or_insert_default());
         registered.by_type.entry(component).or_default().push(registered.in_order.len());
         registered.in_order.push(hook);
@@ -131,8 +135,8 @@ impl World {
         )
     }
 
-    pub(super) fn hooks_for_despawn(&self, table: &Table) -> Vec<usize> {
-        self.select_hooks(Moment::Before, table.components().map(|id| (id, true)))
+    pub(super) fn hooks_for_despawn(&self, shape: &Shape) -> Vec<usize> {
+        self.select_hooks(Moment::Before, shape.components().map(|id| (id, true)))
     }
 
     /// A hook that panics doesn't stop the change, which would otherwise end half made.

@@ -34,7 +34,7 @@ impl World {
 
     /// Drops the component `key` if the entity has it.
     pub fn remove_by_key(&mut self, entity: Entity, key: &impl Key) -> Result<()> {
-        self.storage.locate(entity)?;
+        self.storage.table_of(entity)?;
         if let Some(id) = self.key_id(key) {
             self.settled(|world, panics| world.remove_component(entity, id, panics));
         }
@@ -72,12 +72,12 @@ impl World {
 
     /// Makes `key` known, unless the insert is going to fail.
     fn open_key(&mut self, entity: Entity, key: &impl Key) -> Result<ComponentId> {
-        self.storage.locate(entity)?;
+        self.storage.table_of(entity)?;
         self.key_id(key).map_or_else(|| self.storage.register(&key.component_type()), Ok)
     }
 
     fn insert_staged(&mut self, entity: Entity, id: ComponentId) -> Result<()> {
-        let transition = self.storage.key_transition(self.storage.locate(entity)?.table, id, true);
+        let transition = self.storage.key_transition(self.storage.table_of(entity)?, id, true);
         self.change_staged(Subject::Existing(entity), &transition, self.storage.tables().len()).map(drop)
     }
 }

@@ -114,8 +114,9 @@ fn a_builder_refuses_ids_that_are_repeated_or_out_of_range() {
 #[test]
 fn a_builder_allocates_nothing_for_slots_that_are_only_claimed() {
     let peak =
-        peak_bytes_during(|| assert!(WorldBuilder::new(4_000_000_000, &[]).unwrap().finish().unwrap().is_empty()));
+        peak_bytes_during(|| assert!(WorldBuilder::new(2_147_483_647, &[]).unwrap().finish().unwrap().is_empty()));
     assert!(peak < 1 << 20, "{peak} bytes");
+    assert_names(WorldBuilder::new(2_147_483_648, &[]).unwrap_err(), &["at most 2147483647", "2147483648"]);
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! Visits the chunks of the tables that match, in row order.
+
+use crate::storage::{Chain, Chunk, NONE, Tables};
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+/// The first chunk of each table that is known to match, with where the wanted columns are.
+pub(super) type Listed<Columns> = [(u32, Columns)];
+
+#[derive(Clone, Copy)]
+pub(super) struct Walk<'w, Columns: Copy> {
+    chunks: &'w [Chunk],
+    listed: &'w Listed<Columns>,
+    /// Tables that have yet to be tested. They follow the listed ones.
+    unlisted: &'w [Chain],
+    /// The next chunk of the current table. Unless it is `NONE`, `columns` is set.
+    next: u32,
+    columns: MaybeUninit<Columns>,
+}
+
+impl<'w, Columns: Copy> Walk<'w, Columns> {
+    /// Walks the `listed` tables, or all of them.
+    ///
+    /// # Safety
+    /// The list was made for the layout of `tables`.
+    #[inline(always)]
+    pub unsafe fn new(tables: &'w Tables, listed: Option<&'w Listed<Columns>>) -> Self {
+        let (listed, unlisted) = listed.map_or((&[][..], tables.chains()), |listed| (listed, &[][..]));
+        Self { chunks: tables.chunks(), listed, unlisted, next: NONE, columns: MaybeUninit::uninit() }
+    }
+
+    /// Keeps a walk that hasn't begun to the tables with these numbers.
+    pub fn narrow(&mut self, tables: Range<u32>) {
+        let places = |table: u32| {
+            let listed = self.listed.partition_point(|&(first, _)| self.chunks[first as usize].table < table);
+            (listed, self.unlisted.len().min(table as usize))
+        };
+        let (start, end) = (places(tables.start), places(tables.end));
+        (self.listed, self.unlisted) = (&self.listed[start.0..end.0], &self.unlisted[start.1..end.1]);
+    }
+
+    #[inline(always)]
+    pub fn stop(&mut self) {
+        (self.listed, self.unlisted, self.next) = (&[], &[], NONE);
+    }
+
+    /// The next chunk, which may have no rows. `matches` tests a table by one of its chunks.
+    #[inline(always)]
+    pub fn next(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<(&'w Chunk, Columns)> {
+        let number = if self.next == NONE { self.enter_table(matches)? } else { self.next };
+        // SAFETY: the number is that of a table's first chunk, or follows from one, and `columns` was set there.
+        let (chunk, columns) = unsafe { (self.chunks.get_unchecked(number as usize), self.columns.assume_init()) };
+        self.next = chunk.next;
+        Some((chunk, columns))
+    }
+
+    #[inline(always)]
+    fn enter_table(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<u32> {
+        let (first, columns) = match self.listed.split_off_first() {
+            Some(&listed) => listed,
+            None => loop {
+                let first = self.unlisted.split_off_first()?.first;
+                if let Some(columns) = matches(&self.chunks[first as usize]) {
+                    break (first, columns);
+                }
+            },
+        };
+        self.columns.write(columns);
+        Some(first)
+    }
+}

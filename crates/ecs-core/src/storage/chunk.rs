@@ -1,0 +1,213 @@
+//! Up to 4,096 rows of one table, as a page for each column.
+
+use super::marks::{Marks, Tracking};
+use super::page::Page;
+use super::registry::ComponentId;
+use super::shape::{CHUNK_ROWS, Column, ColumnMap, Shape};
+use super::sync_cell::SyncCell;
+use crate::Entity;
+use crate::panics::Panics;
+use crate::value::Values;
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use core::mem;
+use core::ops::Range;
+use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+
+/// No chunk, or no table.
+pub(crate) const NONE: u32 = u32::MAX;
+const FIRST_ROWS: u32 = 4;
+
+/// Some page may be shared with another world.
+pub(super) const SHARED: u8 = 1;
+/// Some column has a change reader.
+pub(super) const WATCHED: u8 = 2;
+
+/// One column of one chunk.
+pub(super) struct Strip {
+    pub page: Page,
+    pub marks: Option<Box<Marks>>,
+    is_watched: AtomicBool,
+}
+
+impl Strip {
+    #[inline(always)]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched.load(Relaxed)
+    }
+
+    fn share(&self) -> Self {
+        Self { page: self.page.share(), marks: self.marks.clone(), is_watched: self.is_watched().into() }
+    }
+}
+
+/// One cache line has all that a loop or a lookup needs, so parts of the shape are repeated in it.
+/// A chunk without rows is never shared.
+#[repr(align(64))]
+pub struct Chunk {
+    /// One for each column, or none before the first row.
+    pub(super) strips: Box<[SyncCell<Strip>]>,
+    column_of: ColumnMap,
+    pub(crate) shape: Arc<Shape>,
+    pub(super) len: u32,
+    /// Each page has room for at least this many rows.
+    pub(super) capacity: u32,
+    pub(crate) table: u32,
+    /// Its neighbours in that table.
+    pub(super) previous: u32,
+    pub(crate) next: u32,
+    /// Why writes may have to take the slow way: `SHARED`, `WATCHED`, or neither.
+    pub(super) gates: AtomicU8,
+    pub(crate) is_disabled: bool,
+}
+
+impl Chunk {
+    pub(super) fn new(shape: Arc<Shape>, table: u32, previous: u32) -> Self {
+        Self {
+            strips: Box::default(),
+            column_of: shape.column_of.clone(),
+            is_disabled: shape.is_disabled,
+            shape,
+            len: 0,
+            capacity: 0,
+            table,
+            previous,
+            next: NONE,
+            gates: AtomicU8::new(0),
+        }
+    }
+
+    /// A chunk in the same place, without rows or pages.
+    pub(super) fn emptied(&self) -> Self {
+        let mut empty = Self::new(self.shape.clone(), self.table, self.previous);
+        empty.next = self.next;
+        empty
+    }
+
+    /// A chunk that shares every page with this one. Its columns must be cloneable if it has rows.
+    pub(super) fn share(&self) -> Self {
+        let mut copy = self.emptied();
+        if self.len > 0 {
+            self.add_gate(SHARED);
+            copy.strips = self.strips.iter().map(|strip| SyncCell::new(strip.get().share())).collect();
+            (copy.len, copy.capacity, copy.gates) = (self.len, self.capacity, self.gates().into());
+        }
+        copy
+    }
+
+    #[inline(always)]
+    pub(super) fn gates(&self) -> u8 {
+        self.gates.load(Relaxed)
+    }
+
+    pub(super) fn add_gate(&self, gate: u8) {
+        if self.gates() & gate != gate {
+            self.gates.fetch_or(gate, Relaxed);
+        }
+    }
+
+    /// Starts keeping change stamps for a component, if the chunk has it.
+    pub(super) fn watch(&self, id: ComponentId) {
+        if let Some(strip) = self.column_of(id).and_then(|column| self.strips.get(column)) {
+            strip.get().is_watched.store(true, Relaxed);
+            self.add_gate(WATCHED);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn column_of(&self, id: ComponentId) -> Option<usize> {
+        self.column_of.get(id)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, id: ComponentId) -> bool {
+        self.column_of(id).is_some()
+    }
+
+    /// # Safety
+    /// The chunk has pages, as it does once it has rows, and that column.
+    #[inline(always)]
+    pub(super) unsafe fn strip(&self, column: usize) -> &SyncCell<Strip> {
+        // SAFETY: the caller's promise.
+        unsafe { self.strips.get_unchecked(column) }
+    }
+
+    /// The first value of a page, for reading.
+    ///
+    /// # Safety
+    /// The chunk has rows, and that column.
+    #[inline(always)]
+    pub(crate) unsafe fn read(&self, column: usize) -> *const u8 {
+        // SAFETY: the caller's promise.
+        unsafe { self.strip(column) }.get().page.values()
+    }
+
+    #[inline]
+    pub(crate) fn values(&self, column: usize, rows: Range<usize>) -> Values<'_> {
+        let value_type = self.shape.columns[column].value_type;
+        assert!(rows.start < rows.end && rows.end <= self.len());
+        // SAFETY: those rows exist. Whoever writes through a shared chunk rules out other readers.
+        unsafe { Values::new(self.read(column).add(rows.start * value_type.size()), rows.len(), value_type) }
+    }
+
+    /// Panics if the chunk has no rows.
+    pub(crate) fn entities(&self) -> &[Entity] {
+        self.values(0, 0..self.len()).as_slice().expect("column 0 holds the ids")
+    }
+
+    /// Gives each column a strip, without a page.
+    pub(super) fn add_strips(&mut self, tracking: &Tracking) {
+        let strip = |column: &Column| {
+            SyncCell::new(Strip { page: Page::empty(), marks: None, is_watched: tracking.is_watched(column.id).into() })
+        };
+        self.strips = self.shape.columns.iter().map(strip).collect();
+        if self.strips.iter().any(|strip| strip.get().is_watched()) {
+            *self.gates.get_mut() |= WATCHED;
+        }
+    }
+
+    /// Makes room for one more row, and for up to `wanted`. A table's first chunk doubles, so that
+    /// small tables stay small. Later ones are allocated whole and never move.
+    pub(super) fn grow(&mut self, wanted: usize, tracking: &Tracking) {
+        if self.strips.is_empty() {
+            self.add_strips(tracking);
+        }
+        let wanted = if self.previous == NONE { wanted.clamp(1, CHUNK_ROWS) } else { CHUNK_ROWS };
+        let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.shape.chunk_rows);
+        for (strip, column) in self.strips.iter_mut().zip(&self.shape.columns) {
+            // SAFETY: that page holds `len` values of its column, and the chunk is borrowed mutably.
+            unsafe { strip.get_mut().page.make_own(&column.value_type, self.len as usize, rows) }
+        }
+        self.capacity = rows;
+    }
+
+    /// Drops every row and frees every page.
+    pub(super) fn clear(&mut self, panics: &mut Panics) {
+        let len = mem::take(&mut self.len) as usize;
+        (self.capacity, *self.gates.get_mut()) = (0, 0);
+        for (strip, column) in mem::take(&mut self.strips).iter_mut().zip(&self.shape.columns) {
+            // SAFETY: that page holds `len` values of its column, unless it was taken and is empty.
+            unsafe { strip.get_mut().page.release(&column.value_type, len, panics) }
+        }
+    }
+
+    /// The bytes allocated for rows and their marks.
+    pub(super) fn bytes_held(&self) -> usize {
+        let held = |(strip, column): (&SyncCell<Strip>, &Column)| {
+            let Strip { page, marks, .. } = strip.get();
+            page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
+        };
+        self.strips.iter().zip(&self.shape.columns).map(held).sum()
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        Panics::defer(|panics| self.clear(panics));
+    }
+}

@@ -1,0 +1,80 @@
+//! What the rows of one table are made of.
+
+use super::registry::{ComponentId, Registry};
+use crate::type_map::TypeBits;
+use crate::value::ValueType;
+use crate::{Disabled, Entity};
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use core::iter;
+
+/// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
+pub(crate) const CHUNK_ROWS: usize = 4096;
+/// Tables of wide components have fewer rows per chunk, to keep a page under this size.
+const PAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Column {
+    pub id: ComponentId,
+    pub value_type: ValueType,
+}
+
+/// The column of each component id, or 0.
+#[derive(Clone)]
+pub(super) struct ColumnMap(Arc<[u16]>);
+
+impl ColumnMap {
+    #[inline(always)]
+    pub fn get(&self, id: ComponentId) -> Option<usize> {
+        self.0.get(id.0 as usize).map(|&column| usize::from(column)).filter(|&column| column != 0)
+    }
+}
+
+pub(crate) struct Shape {
+    /// Column 0 holds the entity ids.
+    pub columns: Box<[Column]>,
+    pub(super) column_of: ColumnMap,
+    /// A power of two.
+    pub chunk_rows: u32,
+    types: TypeBits,
+    pub is_disabled: bool,
+    pub has_index: bool,
+    pub(super) needs_drop: bool,
+}
+
+impl Shape {
+    /// `components` are sorted and distinct.
+    pub(super) fn new(components: &[ComponentId], registry: &Registry) -> Self {
+        assert!(components.len() <= usize::from(u16::MAX), "an entity has at most 65,535 components");
+        let ids = Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() };
+        let column = |&id: &ComponentId| Column { id, value_type: registry.get(id).0.value_type };
+        let columns: Box<[Column]> = iter::once(ids).chain(components.iter().map(column)).collect();
+        let mut column_of = alloc::vec![0; components.last().map_or(0, |id| id.0 as usize + 1)];
+        components.iter().zip(1..=u16::MAX).for_each(|(id, column)| column_of[id.0 as usize] = column);
+        let widest = columns.iter().map(|column| column.value_type.size()).fold(1, usize::max);
+        Self {
+            column_of: ColumnMap(column_of.into()),
+            chunk_rows: 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2(),
+            types: components.iter().filter_map(|&id| registry.get(id).rust_type()).collect(),
+            is_disabled: components.iter().any(|&id| registry.get(id).is::<Disabled>()),
+            has_index: components.iter().any(|&id| registry.get(id).is_indexed()),
+            needs_drop: columns.iter().any(|column| column.value_type.needs_drop()),
+            columns,
+        }
+    }
+
+    /// Whether its rows can go without telling an index, or whatever awaits changes to `observed` types.
+    #[inline(always)]
+    pub fn is_plain(&self, observed: TypeBits) -> bool {
+        !self.has_index && !self.types.may_overlap(observed)
+    }
+
+    pub fn column_of(&self, id: ComponentId) -> Option<usize> {
+        self.column_of.get(id)
+    }
+
+    /// The components, which are in columns 1 and up.
+    pub fn components(&self) -> impl ExactSizeIterator<Item = ComponentId> + Clone + '_ {
+        self.columns[1..].iter().map(|column| column.id)
+    }
+}
