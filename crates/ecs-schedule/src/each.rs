@@ -124,7 +124,7 @@ pub trait RowFunction<Signature>: Send + Sync + 'static {
     /// Calls the function for each row of `span`.
     ///
     /// # Safety
-    /// As for [`WorldCell::rows`].
+    /// As for [`WorldCell::fold_rows`].
     unsafe fn call_for_rows<'w, Filter: QueryFilter>(
         &self,
         rows: &'w QueryCache<Self::Data, Filter>,
@@ -163,14 +163,15 @@ macro_rules! row_function {
                 fn call<$($param),*>(f: impl Fn($($param),*), _params: ($($param,)*)) {
                     f($(_params.$index),*);
                 }
-                // SAFETY: the caller's promise.
-                let rows = unsafe { context.cell.rows(rows, span, context.stamps) };
                 // The shared parameters go through the fold by value, which keeps them in registers.
-                rows.fold(shared, #[inline(always)] |mut _shared, _row| {
-                    // SAFETY: the same type, borrowed for a shorter time, which query data allows.
-                    call(self, ($($param::item(unsafe { shorten::<$param::Data>(_row.$index) }, &mut _shared.$index),)*));
-                    _shared
-                });
+                // SAFETY: the caller's promise. Each item keeps its type and is borrowed for a shorter
+                // time, which query data allows.
+                unsafe {
+                    context.cell.fold_rows(rows, span, context.stamps, shared, #[inline(always)] move |mut _shared, _row| {
+                        call(self, ($($param::item(shorten::<$param::Data>(_row.$index), &mut _shared.$index),)*));
+                        _shared
+                    });
+                }
             }
         }
     };
@@ -190,15 +191,27 @@ type SharedState<Signature, F> = <<F as RowFunction<Signature>>::Shared as Syste
 pub struct EachSystem<Signature, F: RowFunction<Signature>, Filter: QueryFilter> {
     function: F,
     rows: QueryCache<F::Data, Filter>,
-    /// One for each task, and never empty. Only its task locks it, so nobody waits.
-    tasks: Vec<Mutex<SharedState<Signature, F>>>,
+    /// One for each task. Only its task locks it, so nobody waits.
+    first_task: Mutex<SharedState<Signature, F>>,
+    later_tasks: Vec<Mutex<SharedState<Signature, F>>>,
 }
 
 impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> From<Each<Signature, F, Filter>>
     for EachSystem<Signature, F, Filter>
 {
     fn from(each: Each<Signature, F, Filter>) -> Self {
-        Self { function: each.function, rows: QueryCache::new(), tasks: vec![Mutex::new(State::new(None))] }
+        Self {
+            function: each.function,
+            rows: QueryCache::new(),
+            first_task: Mutex::new(State::new(None)),
+            later_tasks: Vec::new(),
+        }
+    }
+}
+
+impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> EachSystem<Signature, F, Filter> {
+    fn tasks(&mut self) -> impl Iterator<Item = &mut SharedState<Signature, F>> {
+        std::iter::once(&mut self.first_task).chain(&mut self.later_tasks).map(unlocked)
     }
 }
 
@@ -210,12 +223,12 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
     /// The rows come first.
     fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
         visit(&mut self.rows);
-        self.tasks.iter_mut().map(unlocked).for_each(|state| visit(state));
+        self.tasks().for_each(|state| visit(state));
     }
 
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
         context.cell.refresh(&mut self.rows);
-        let state = unlocked(&mut self.tasks[0]);
+        let state = unlocked(&mut self.first_task);
         // SAFETY: the caller's promise, for all three.
         unsafe {
             let shared = F::Shared::fetch(state, context).map_err(not_run)?;
@@ -234,7 +247,7 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
     unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>> {
         context.cell.refresh(&mut self.rows);
         // SAFETY: the caller's promise.
-        unsafe { F::Shared::fetch(unlocked(&mut self.tasks[0]), context) }.map(drop).map_err(not_run)
+        unsafe { F::Shared::fetch(unlocked(&mut self.first_task), context) }.map(drop).map_err(not_run)
     }
 
     fn tables(&self) -> &[u32] {
@@ -242,13 +255,15 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
     }
 
     unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize) {
-        self.tasks.resize_with(tasks.max(self.tasks.len()), || Mutex::new(State::new(None)));
+        self.later_tasks
+            .resize_with(tasks.saturating_sub(1).max(self.later_tasks.len()), || Mutex::new(State::new(None)));
         // SAFETY: the caller's promise.
         unsafe { context.cell.prepare_spans(&self.rows, spans, context.stamps) }
     }
 
     unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span) {
-        let mut state = self.tasks[task].lock().unwrap_or_else(PoisonError::into_inner);
+        let task = task.checked_sub(1).map_or(&self.first_task, |later| &self.later_tasks[later]);
+        let mut state = task.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the caller's promise. Shared parameters only read the world, so tasks don't conflict.
         unsafe {
             let shared = F::Shared::fetch(&mut *state, context).expect("`begin` fetched them");
@@ -258,6 +273,6 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
 
     unsafe fn end(&mut self, cell: WorldCell<'_>) {
         // SAFETY: the caller's promise.
-        self.tasks.iter_mut().for_each(|task| unsafe { unlocked(task).finish(cell) });
+        self.tasks().for_each(|state| unsafe { state.finish(cell) });
     }
 }

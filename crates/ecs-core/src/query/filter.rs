@@ -46,11 +46,8 @@ mod sealed {
 
         /// A bit for each block of a chunk with rows, set if some row there may pass. `since` is the
         /// oldest stamp that the reader hasn't seen.
-        ///
-        /// # Safety
-        /// Other threads write the watched components of this chunk only if it was prepared for that.
         #[inline(always)]
-        unsafe fn blocks(ids: &Self::Ids, chunk: &Chunk, _since: u64) -> u64 {
+        fn blocks(ids: &Self::Ids, chunk: &Chunk, _since: u64) -> u64 {
             super::all_or_none(Self::matches(ids, chunk))
         }
 
@@ -116,9 +113,8 @@ macro_rules! component_filter {
                 }
 
                 #[inline]
-                unsafe fn blocks(id: &ComponentId, chunk: &Chunk, since: u64) -> u64 {
-                    // SAFETY: the caller's promise.
-                    marked(*id, chunk, since, |marks| unsafe { marks.blocks_since($mark, since) })
+                fn blocks(id: &ComponentId, chunk: &Chunk, since: u64) -> u64 {
+                    marked(*id, chunk, since, |marks| marks.blocks_since($mark, since))
                 }
 
                 #[inline]
@@ -200,9 +196,8 @@ macro_rules! joined_filter {
             }
 
             #[inline(always)]
-            unsafe fn blocks(ids: &Self::Ids, chunk: &Chunk, since: u64) -> u64 {
-                // SAFETY: the caller's promise covers every part.
-                unsafe { all_or_none($none) $($bits $part::blocks(&ids.$index, chunk, since))* }
+            fn blocks(ids: &Self::Ids, chunk: &Chunk, since: u64) -> u64 {
+                all_or_none($none) $($bits $part::blocks(&ids.$index, chunk, since))*
             }
 
             #[inline(always)]

@@ -1,11 +1,12 @@
-use super::data::{QueryData, ReadOnlyQueryData};
+use super::data::{QueryData, ReadOnlyQueryData, Run};
 use super::filter::{ArchetypeFilter, QueryFilter};
+use super::matcher::Columns;
 use super::runs::Runs;
 use crate::simd;
-use core::fmt;
 use core::iter::FusedIterator;
 use core::mem::MaybeUninit;
 use core::ops::Range;
+use core::{fmt, hint};
 
 /// The rows of a query, in row order.
 ///
@@ -39,12 +40,32 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     }
 
     #[inline(always)]
-    fn open_next_run(&mut self) -> Option<()> {
-        let (run, columns) = self.runs.next()?;
+    fn open(&mut self, (run, columns): (Run<'w>, Columns<D>)) {
         // SAFETY: the run's table matches, and the access was promised to `new`.
         self.cursor.write(unsafe { D::open(&columns, &run) });
         self.rows = run.rows;
-        Some(())
+    }
+
+    /// `fold`, in the instruction set of the caller.
+    #[inline(always)]
+    pub(crate) fn fold_here<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+        if self.rows.is_empty() {
+            let Some(run) = self.runs.next() else { return folded };
+            self.open(run);
+        }
+        loop {
+            // SAFETY: a run is open, and runs are never empty.
+            let cursor = unsafe {
+                hint::assert_unchecked(self.rows.start < self.rows.end);
+                self.cursor.assume_init()
+            };
+            for row in self.rows.clone() {
+                // SAFETY: the row is in that run, and it is passed only once.
+                folded = fold(folded, unsafe { D::item(&cursor, row) });
+            }
+            let Some(run) = self.runs.next_after_first() else { return folded };
+            self.open(run);
+        }
     }
 }
 
@@ -54,8 +75,9 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
     #[inline(always)]
     fn next(&mut self) -> Option<D::Item> {
         if self.rows.start == self.rows.end {
-            core::hint::cold_path();
-            self.open_next_run()?;
+            hint::cold_path();
+            let run = self.runs.next()?;
+            self.open(run);
         }
         let row = self.rows.start;
         self.rows.start += 1;
@@ -64,28 +86,12 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
     }
 
     #[inline(always)]
-    fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, mut fold: Fold) -> B {
+    fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, fold: Fold) -> B {
         // Borrowed, or each version would get a copy of it.
         let this = &self;
         simd::dispatch(
             #[inline(always)]
-            move || {
-                let (mut iter, mut folded) = (this.duplicate(), init);
-                if iter.rows.is_empty() && iter.open_next_run().is_none() {
-                    return folded;
-                }
-                loop {
-                    // SAFETY: a run is open.
-                    let cursor = unsafe { iter.cursor.assume_init() };
-                    for row in iter.rows.clone() {
-                        // SAFETY: the row is in that run, and it is passed only once.
-                        folded = fold(folded, unsafe { D::item(&cursor, row) });
-                    }
-                    if iter.open_next_run().is_none() {
-                        return folded;
-                    }
-                }
-            },
+            move || this.duplicate().fold_here(init, fold),
         )
     }
 

@@ -65,7 +65,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
         let mut runs = Self { matcher, walk, since, now, chunk, rows: 0..0, blocks: 0, passing: 0, scanned: 0 };
         match span.0 {
             Extent::All => {}
-            Extent::Tables { start, end } => runs.walk.narrow(start..end),
+            Extent::Tables { start, end } => runs.walk = walk.narrowed(start..end),
             Extent::Rows { chunk, start, end } => {
                 runs.walk.stop();
                 if let Some(chunk) = storage.tables().chunks().get(chunk as usize)
@@ -82,8 +82,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     fn enter(&mut self, chunk: (&'w Chunk, Columns<D>), rows: Range<usize>) {
         if F::PER_ROW && !rows.is_empty() {
             let covered = bits(rows.start / BLOCK_ROWS..rows.end.div_ceil(BLOCK_ROWS));
-            // SAFETY: promised to `new`.
-            self.blocks = unsafe { F::blocks(&self.matcher.filter, chunk.0, self.since) } & covered;
+            self.blocks = F::blocks(&self.matcher.filter, chunk.0, self.since) & covered;
         }
         (self.chunk, self.rows) = (MaybeUninit::new(chunk), rows);
     }
@@ -142,6 +141,34 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
             }
         }
     }
+
+    /// The next run, unless that is in another chunk.
+    #[inline(always)]
+    fn next_in_chunk(&mut self) -> Option<(Run<'w>, Columns<D>)> {
+        let rows = if F::PER_ROW { self.next_passing() } else { mem::take(&mut self.rows) };
+        // SAFETY: where there are rows, it is set.
+        let (chunk, columns) = (!rows.is_empty()).then(|| unsafe { self.chunk.assume_init() })?;
+        Some((Run { chunk, rows, now: self.now }, columns))
+    }
+
+    /// Like `next`, once that has been called. Without a filter on changes, a run is then
+    /// always a whole chunk, so loops over small tables have little to keep in registers.
+    #[inline(always)]
+    pub fn next_after_first(&mut self) -> Option<(Run<'w>, Columns<D>)> {
+        loop {
+            if F::PER_ROW
+                && let Some(run) = self.next_in_chunk()
+            {
+                return Some(run);
+            }
+            let (chunk, columns) = self.next_chunk()?;
+            if F::PER_ROW {
+                self.enter((chunk, columns), 0..chunk.len());
+            } else if chunk.len() > 0 {
+                return Some((Run { chunk, rows: 0..chunk.len(), now: self.now }, columns));
+            }
+        }
+    }
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Iterator for Runs<'w, D, F> {
@@ -150,15 +177,11 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Runs<'w, D, F> {
     /// A run is never empty.
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            let rows = if F::PER_ROW { self.next_passing() } else { mem::take(&mut self.rows) };
-            if !rows.is_empty() {
-                // SAFETY: there are rows, so it is set.
-                let (chunk, columns) = unsafe { self.chunk.assume_init() };
-                return Some((Run { chunk, rows, now: self.now }, columns));
-            }
-            let next = self.next_chunk()?;
-            self.enter(next, 0..next.0.len());
+        if !F::PER_ROW
+            && let Some(run) = self.next_in_chunk()
+        {
+            return Some(run);
         }
+        self.next_after_first()
     }
 }

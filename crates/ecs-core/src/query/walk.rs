@@ -29,14 +29,12 @@ impl<'w, Columns: Copy> Walk<'w, Columns> {
         Self { chunks: tables.chunks(), listed, unlisted, next: NONE, columns: MaybeUninit::uninit() }
     }
 
-    /// Keeps a walk that hasn't begun to the tables with these numbers.
-    pub fn narrow(&mut self, tables: Range<u32>) {
-        let places = |table: u32| {
-            let listed = self.listed.partition_point(|&(first, _)| self.chunks[first as usize].table < table);
-            (listed, self.unlisted.len().min(table as usize))
-        };
-        let (start, end) = (places(tables.start), places(tables.end));
-        (self.listed, self.unlisted) = (&self.listed[start.0..end.0], &self.unlisted[start.1..end.1]);
+    /// A walk that hasn't begun, kept to the tables with these numbers.
+    #[inline(always)]
+    pub fn narrowed(self, tables: Range<u32>) -> Self {
+        let place = |table: u32| self.unlisted.len().min(table as usize);
+        let unlisted = &self.unlisted[place(tables.start)..place(tables.end)];
+        Self { listed: listed_in(self.listed, self.chunks, tables), unlisted, ..self }
     }
 
     #[inline(always)]
@@ -59,6 +57,8 @@ impl<'w, Columns: Copy> Walk<'w, Columns> {
         let (first, columns) = match self.listed.split_off_first() {
             Some(&listed) => listed,
             None => loop {
+                // Kept queries are the ones that run often.
+                core::hint::cold_path();
                 let first = self.unlisted.split_off_first()?.first;
                 if let Some(columns) = matches(&self.chunks[first as usize]) {
                     break (first, columns);
@@ -68,4 +68,10 @@ impl<'w, Columns: Copy> Walk<'w, Columns> {
         self.columns.write(columns);
         Some(first)
     }
+}
+
+#[inline(never)]
+fn listed_in<'w, Columns>(listed: &'w Listed<Columns>, chunks: &[Chunk], tables: Range<u32>) -> &'w Listed<Columns> {
+    let place = |table: u32| listed.partition_point(|&(first, _)| chunks[first as usize].table < table);
+    &listed[place(tables.start)..place(tables.end)]
 }

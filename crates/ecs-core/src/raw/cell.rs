@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::query::{self, ColumnBorrows, DynamicCache, QueryCache, Span};
 use crate::reader::Reader;
 use crate::{Bundle, CommandBuffer, Component, DynamicChunks, Entity, EventReader, Indexed, Lookup};
-use crate::{Query, QueryData, QueryFilter, QueryIter, Removed, Res, ResMut, Resource, World};
+use crate::{Query, QueryData, QueryFilter, Removed, Res, ResMut, Resource, World};
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::sync::atomic::AtomicU64;
@@ -158,20 +158,31 @@ impl<'w> WorldCell<'w> {
         unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).prepare_cuts(spans) }
     }
 
-    /// The rows of a query in one span. The cache must be [fresh](Self::refresh).
+    /// Folds over the rows of a query in one span, in a vectorised loop. The cache must be
+    /// [fresh](Self::refresh).
     ///
     /// # Safety
     /// As for [`query`](Self::query), except that conflicting queries may be using other spans of
     /// the same cut, if `prepare_spans` was called for each query first.
     #[inline(always)]
-    pub unsafe fn rows<D: QueryData, F: QueryFilter>(
+    pub unsafe fn fold_rows<D: QueryData, F: QueryFilter, B>(
         self,
         cache: &'w QueryCache<D, F>,
         span: Span,
         stamps: Stamps,
-    ) -> QueryIter<'w, D::At<'w>, F> {
-        // SAFETY: the caller's promise.
-        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).rows_in(span) }
+        init: B,
+        fold: impl FnMut(B, <D::At<'w> as QueryData>::Item) -> B,
+    ) -> B {
+        let storage = &self.world.storage;
+        // The query is made inside, so that it never has to be in memory.
+        crate::simd::dispatch(
+            #[inline(always)]
+            move || {
+                // SAFETY: the caller's promise.
+                let rows = unsafe { cache.query::<D>(storage, stamps.since, stamps.now).rows_in::<D::At<'w>>(span) };
+                rows.fold_here(init, fold)
+            },
+        )
     }
 
     /// The chunks of a dynamic query.

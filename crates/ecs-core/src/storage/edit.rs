@@ -23,8 +23,8 @@ pub(crate) struct Planned<'s, B> {
     pub(super) storage: &'s mut Storage,
     /// Lies in the cache of `storage`, which nothing touches while this lives.
     transition: *const Arc<Transition>,
-    /// The entity's row, unless this is a spawn.
-    at: Location,
+    /// The entity and its row, unless this is a spawn.
+    subject: Option<(Entity, Location)>,
     bundle: PhantomData<fn(B)>,
 }
 
@@ -48,9 +48,8 @@ impl<'s, B: Bundle> Planned<'s, B> {
         assert!(transition.is_plain && transition.from == NONE);
         // SAFETY: the transition is this storage's and spawns, and it writes exactly the parts of `B`.
         unsafe {
-            let (entity, at, row) = self.storage.push_row(transition);
+            let (entity, row) = self.storage.push_row(transition);
             write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
-            self.storage.stamp(transition, at, 1);
             entity
         }
     }
@@ -58,13 +57,12 @@ impl<'s, B: Bundle> Planned<'s, B> {
     #[inline(always)]
     pub fn edit(self, bundle: B) {
         let transition = &**self.transition();
-        assert!(transition.is_plain && transition.from != NONE);
+        let subject = self.subject.filter(|_| transition.is_plain).expect("this is a plain edit");
         // SAFETY: the transition is this storage's and starts at the entity's table. It writes
         // exactly the parts of `B`, and those it replaces need no drop.
         unsafe {
-            let Moved { to, lost } = self.storage.shift_row(self.at, transition, transition.drops_lost);
-            write_bundle(&ManuallyDrop::new(bundle), self.storage.row_at(to), &transition.written);
-            self.storage.stamp(transition, to, 1);
+            let Moved { row, lost } = self.storage.shift_row(subject, transition, transition.drops_lost);
+            write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
             if transition.drops_lost {
                 Panics::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
             }
@@ -107,7 +105,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> Planned<'_, B> {
         let transition = self.bundle_transition::<(), B>(NONE);
-        Planned { transition, storage: self, at: Location::default(), bundle: PhantomData }
+        Planned { transition, storage: self, subject: None, bundle: PhantomData }
     }
 
     #[inline(always)]
@@ -115,39 +113,54 @@ impl Storage {
         let Some((at, &Chunk { table, .. })) = self.locate(entity) else {
             return Err(WorldError::NoSuchEntity(entity));
         };
-        Ok(Planned { transition: self.bundle_transition::<R, B>(table), storage: self, at, bundle: PhantomData })
+        Ok(Planned {
+            transition: self.bundle_transition::<R, B>(table),
+            storage: self,
+            subject: Some((entity, at)),
+            bundle: PhantomData,
+        })
     }
 
-    /// Adds a row with a new id. The caller writes its components before any user code runs.
+    /// Adds a row with a new id, and marks the components that the caller writes before any user code runs.
     ///
     /// # Safety
     /// `transition` is this storage's.
     #[inline(always)]
-    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Location, Row) {
+    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Row) {
         let at = self.tables.reserve(transition.to, 1, &self.tracking);
         let entity = self.ids.allocate(at);
         // SAFETY: the row was just reserved.
         unsafe {
             self.count_rows(transition.to, at, 1);
+            self.stamp(transition, at, 1);
             let row = self.row_at(at);
             row.entity().write(entity);
-            (entity, at, row)
+            (entity, row)
         }
     }
 
-    /// Takes a row through `transition`. The caller writes its new components before any user code runs.
+    /// Takes a row through `transition`, and marks the components that the caller writes before any user code runs.
     ///
     /// # Safety
-    /// `transition` is this storage's, and `at` is a row of the table where it starts.
+    /// `transition` is this storage's, and starts at the table where `entity` is in the row `at`.
     #[inline]
-    unsafe fn shift_row(&mut self, at: Location, transition: &Transition, keep_lost: bool) -> Moved {
+    unsafe fn shift_row(
+        &mut self,
+        (entity, at): (Entity, Location),
+        transition: &Transition,
+        keep_lost: bool,
+    ) -> Moved {
         if transition.changes_table() {
             // SAFETY: the caller's promise.
-            return unsafe { self.move_row(at, transition, keep_lost) };
+            return unsafe { self.move_row(entity, at, transition, keep_lost) };
         }
         let chunk = &mut self.tables.chunks[at.chunk()];
         transition.written.iter().for_each(|written| chunk.unshare_page(written.column.into()));
-        Moved { to: at, lost: at }
+        // SAFETY: the row exists.
+        unsafe {
+            self.stamp(transition, at, 1);
+            Moved { row: self.row_at(at), lost: at }
+        }
     }
 
     /// Takes `subject`, or a new entity, through `transition`. `staged` holds a value for all that
@@ -165,24 +178,25 @@ impl Storage {
         // SAFETY: the transition and the staged values were just checked. Each value goes to its
         // column, and is swapped where there is one already.
         unsafe {
-            let (entity, Moved { to, lost }) = match subject.zip(from) {
-                Some((entity, (at, _))) => (entity, self.shift_row(at, transition, transition.drops_lost)),
+            let (entity, Moved { row, lost }) = match subject.zip(from) {
+                Some((entity, (at, _))) => (entity, self.shift_row((entity, at), transition, transition.drops_lost)),
                 None => {
-                    let (entity, at, _) = self.push_row(transition);
-                    (entity, Moved { to: at, lost: at })
+                    let (entity, row) = self.push_row(transition);
+                    (entity, Moved { row, lost: Location::default() })
                 }
             };
             for (index, written) in transition.written.iter().enumerate() {
                 let size = written.value_type.size();
-                let place = self.row_at(to).value(written.column.into(), size);
+                let place = row.value(written.column.into(), size);
                 if written.replaces {
                     ptr::swap_nonoverlapping(staged.address(index).cast::<MaybeUninit<u8>>(), place.cast(), size);
                 } else {
                     ptr::copy_nonoverlapping(staged.release(index), place, size);
                 }
             }
-            self.stamp(transition, to, 1);
-            self.drop_lost(lost, transition.lost_columns(), panics);
+            if transition.drops_lost {
+                self.drop_lost(lost, transition.lost_columns(), panics);
+            }
             entity
         }
     }
@@ -207,7 +221,7 @@ impl Storage {
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: the transition is fresh. What it loses is exactly `B`, and each part is read once.
         unsafe {
-            let lost = self.shift_row(at, &transition, true).lost;
+            let lost = self.shift_row((entity, at), &transition, true).lost;
             B::visit(0, &mut Read(self, lost, bundle.as_mut_ptr().cast()));
             bundle.assume_init()
         }
@@ -235,8 +249,7 @@ impl Storage {
         let Some((at, chunk)) = self.locate(entity).filter(|(_, chunk)| allow(&chunk.shape)) else { return false };
         let (needs_drop, width) = (chunk.shape.needs_drop, chunk.strips.len());
         // SAFETY: the row exists.
-        let lost = unsafe { self.remove_row(at) };
-        self.ids.free(entity);
+        let lost = unsafe { self.remove_row(entity, at) };
         if needs_drop {
             // SAFETY: `remove_row` left the values that need dropping there.
             unsafe { self.drop_lost(lost, 1..width, panics) };

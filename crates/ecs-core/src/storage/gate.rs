@@ -2,6 +2,7 @@
 
 use super::chunk::{Chunk, SHARED, Strip};
 use super::marks::{Mark, Marks};
+use super::shape::CHUNK_ROWS;
 use crate::value::ValueType;
 use core::ops::Range;
 use core::ptr;
@@ -32,11 +33,15 @@ impl Chunk {
     /// another thread uses others, the page is prepared. If this one does, the page has passed the gate.
     #[inline(always)]
     pub(crate) unsafe fn write(&self, column: usize, rows: Range<usize>, now: u64) -> *mut u8 {
-        // SAFETY: the caller's promise, for all three calls.
+        // SAFETY: the caller's promise, for all these calls.
         unsafe {
             if self.is_gated(column) {
                 core::hint::cold_path();
-                self.pass_gate(column, rows, now);
+                if rows.end == rows.start + 1 {
+                    self.pass_row(column, rows.start, now)
+                } else {
+                    self.pass_rows(column, rows, now)
+                }
             }
             self.read(column).cast_mut()
         }
@@ -48,12 +53,33 @@ impl Chunk {
     unsafe fn is_gated(&self, column: usize) -> bool {
         // SAFETY: the caller's promise.
         let strip = || unsafe { self.strip(column) }.get();
-        self.gates() != 0 && (strip().is_watched() || strip().page.is_shared())
+        self.gates() != 0 && {
+            core::hint::cold_path();
+            strip().is_watched() || strip().page.is_shared()
+        }
     }
 
     /// # Safety
     /// As for [`Self::write`].
     #[inline(never)]
+    unsafe fn pass_rows(&self, column: usize, rows: Range<usize>, now: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.pass_gate(column, rows, now) }
+    }
+
+    /// Lookups come here, where the loops over rows and blocks compile to single stores.
+    ///
+    /// # Safety
+    /// As for [`Self::write`].
+    #[inline(never)]
+    unsafe fn pass_row(&self, column: usize, row: usize, now: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.pass_gate(column, row % CHUNK_ROWS..row % CHUNK_ROWS + 1, now) }
+    }
+
+    /// # Safety
+    /// As for [`Self::write`].
+    #[inline(always)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
         // SAFETY: the caller's promise. Unless the chunk is whole, `own_strip` makes the rows'

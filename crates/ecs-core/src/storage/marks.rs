@@ -135,28 +135,12 @@ impl Stamps {
         *self.latest.get_mut() = stamp.max(*self.latest.get_mut());
     }
 
-    /// A bit for each of up to 64 `places` in `array`, set if its stamp is at least `since`.
-    ///
-    /// # Safety
-    /// Nothing else writes or mutably borrows those stamps.
+    /// Threads that split a chunk share these.
     #[inline(always)]
-    unsafe fn bits(&self, array: &SharedArray<u64>, places: Range<usize>, since: u64) -> u64 {
-        if self.all.load(Relaxed) >= since {
-            return u64::MAX;
-        }
-        let count = places.end.min(array.len()).saturating_sub(places.start);
-        if count == 0 || self.latest.load(Relaxed) < since {
-            return 0;
-        }
-        // SAFETY: the range lies in the array, and the caller rules out writers.
-        let stamps = unsafe { slice::from_raw_parts(array.as_ptr().add(places.start), count) };
-        match <&[u64; BLOCK_ROWS]>::try_from(stamps) {
-            Ok(block) => simd::dispatch(
-                #[inline(always)]
-                move || bits_since(block, since),
-            ),
-            Err(_) => bits_since(stamps, since),
-        }
+    fn blocks(&self) -> &[AtomicU64] {
+        // SAFETY: pages are aligned for atomics, and through `&self` the array is only used as such.
+        // Nothing is stored in it while it is shared.
+        unsafe { slice::from_raw_parts(self.blocks.as_ptr().cast(), self.blocks.len()) }
     }
 
     fn bytes(&self) -> usize {
@@ -204,37 +188,28 @@ impl Marks {
         self.changed.writable(len);
     }
 
-    /// The chunk's change stamps, for a writer that may set those of `rows` to `now`.
+    /// The chunk's change stamps, for a writer that may set those of `rows` to `now`. Threads may do
+    /// this at once only after all rows were opened with their latest `now`, or a stamp may be lost.
     ///
     /// # Safety
-    /// `has_own_rows` holds up to the end of `rows`, which isn't empty. No other thread uses these
-    /// marks, unless all rows were opened with this `now` or a later one, so that nothing is stored here.
+    /// `has_own_rows` holds up to the end of `rows`, which isn't empty.
     #[inline(always)]
     pub(super) unsafe fn open_rows(&self, rows: Range<usize>, now: u64) -> *mut u64 {
-        let Stamps { rows: stamps, blocks, latest, .. } = &self.changed;
-        if latest.load(Relaxed) < now {
-            latest.store(now, Relaxed);
-        }
-        for block in rows.start / BLOCK_ROWS..(rows.end - 1) / BLOCK_ROWS + 1 {
-            // SAFETY: each of the rows has a block, and the caller's promise rules out a race.
-            unsafe {
-                if *blocks.as_ptr().add(block) < now {
-                    *blocks.as_ptr().add(block) = now;
-                }
-            }
-        }
-        stamps.as_ptr()
+        let raise = |stamp: &AtomicU64| stamp.store(stamp.load(Relaxed).max(now), Relaxed);
+        raise(&self.changed.latest);
+        self.changed.blocks()[rows.start / BLOCK_ROWS..=(rows.end - 1) / BLOCK_ROWS].iter().for_each(raise);
+        self.changed.rows.as_ptr()
     }
 
     /// A bit for each block that may have a row whose stamp is at least `since`.
-    ///
-    /// # Safety
-    /// No other thread writes the column, unless it was prepared for that.
     #[inline]
-    pub unsafe fn blocks_since(&self, mark: Mark, since: u64) -> u64 {
+    pub fn blocks_since(&self, mark: Mark, since: u64) -> u64 {
         let stamps = self.stamps(mark);
-        // SAFETY: the caller's promise, and no block's stamp is ever borrowed through a shared chunk.
-        unsafe { stamps.bits(&stamps.blocks, 0..BLOCK_ROWS, since) }
+        if stamps.all.load(Relaxed) >= since {
+            return u64::MAX;
+        }
+        let blocks = if stamps.latest.load(Relaxed) >= since { stamps.blocks() } else { &[] };
+        blocks.iter().rfold(0, |bits, stamp| bits * 2 + u64::from(stamp.load(Relaxed) >= since))
     }
 
     /// A bit for each of up to 64 `rows`, set if its stamp is at least `since`. Further bits are arbitrary.
@@ -244,8 +219,19 @@ impl Marks {
     #[inline]
     pub unsafe fn rows_since(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
         let stamps = self.stamps(mark);
-        // SAFETY: the caller's promise.
-        unsafe { stamps.bits(&stamps.rows, rows, since) }
+        if stamps.all.load(Relaxed) >= since {
+            return u64::MAX;
+        }
+        let (start, end) = (rows.start.min(stamps.rows.len()), rows.end.min(stamps.rows.len()));
+        // SAFETY: the range lies in the array, and the caller rules out writers.
+        let own = unsafe { slice::from_raw_parts(stamps.rows.as_ptr().add(start), end - start) };
+        match <&[u64; BLOCK_ROWS]>::try_from(own) {
+            Ok(block) => simd::dispatch(
+                #[inline(always)]
+                move || bits_since(block, since),
+            ),
+            Err(_) => bits_since(own, since),
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {

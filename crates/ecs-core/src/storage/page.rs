@@ -3,12 +3,18 @@ use crate::value::ValueType;
 use alloc::alloc::{alloc, dealloc, handle_alloc_error};
 use core::alloc::Layout;
 use core::mem;
+use core::num::NonZeroUsize;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const CACHE_LINE: usize = 64;
 /// Pages of this many bytes start on a cache line, so that vector loads don't straddle two.
 const LARGE: usize = 1024;
+/// The same for smaller pages, whose loops use narrower vectors. The count of holders fits in it.
+const SMALL_ALIGN: usize = 16;
+
+/// The address of a page with no block, aligned for an empty slice of any plain value.
+const EMPTY: NonZeroUsize = NonZeroUsize::new(CACHE_LINE).unwrap();
 
 /// A block of values that several worlds may share, with a count of its holders just before it.
 ///
@@ -29,7 +35,7 @@ unsafe impl Sync for Page {}
 /// The allocation for `capacity` values, and the offset of the first one in it.
 fn block(value: Layout, capacity: u32) -> (Layout, usize) {
     let layout = value.size().checked_mul(capacity as usize).and_then(|size| {
-        let align = value.align().max(if size >= LARGE { CACHE_LINE } else { size_of::<AtomicUsize>() });
+        let align = value.align().max(if size >= LARGE { CACHE_LINE } else { SMALL_ALIGN });
         Layout::from_size_align(size.checked_add(align)?, align).ok()
     });
     let layout = layout.expect("a page of this component doesn't fit in the address space");
@@ -39,7 +45,7 @@ fn block(value: Layout, capacity: u32) -> (Layout, usize) {
 impl Page {
     /// A page with no block.
     pub const fn empty() -> Self {
-        Self { values: NonNull::dangling(), capacity: 0, shared: AtomicBool::new(false) }
+        Self { values: NonNull::without_provenance(EMPTY), capacity: 0, shared: AtomicBool::new(false) }
     }
 
     pub fn new(value_type: &ValueType, capacity: u32) -> Self {

@@ -2,7 +2,7 @@
 //! moved and the last location updated.
 
 use super::Storage;
-use super::chunk::{Chunk, SHARED, Strip, WATCHED};
+use super::chunk::{Chunk, Strip, WATCHED};
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
 use super::marks::RowStamps;
@@ -53,7 +53,8 @@ impl Chunk {
     }
 
     fn set_stamps(&mut self, row: usize, column: usize, stamps: RowStamps) {
-        self.strips[column].get_mut().marks.get_or_insert_default().set(row, stamps, self.len as usize);
+        let len = self.len().max(row + 1);
+        self.strips[column].get_mut().marks.get_or_insert_default().set(row, stamps, len);
     }
 
     /// Marks what `transition` has written into `rows`.
@@ -72,7 +73,7 @@ impl Chunk {
 /// Where a change of one row leaves things.
 #[derive(Clone, Copy)]
 pub(super) struct Moved {
-    pub to: Location,
+    pub row: Row,
     /// The place just past the old table's last row, where the values that were kept for dropping lie.
     pub lost: Location,
 }
@@ -121,87 +122,106 @@ impl Storage {
         }
     }
 
-    /// Unshares what taking out the row `at` will write, and returns the last row of `table`.
+    /// The last row of `table`, and the gates of its chunk and that of `at`.
     ///
     /// # Safety
     /// `at` is a row of `table`.
     #[inline(always)]
-    unsafe fn prepare_removal(&mut self, table: u32, at: Location) -> Location {
+    unsafe fn last_row(&mut self, table: u32, at: Location) -> (Location, u8) {
         // SAFETY: the table exists, and has a row in its last chunk.
         unsafe {
             let number = self.tables.chains.get_unchecked(table as usize).last;
-            let last = Location::new(number, self.tables.chunks.get_unchecked(number as usize).len - 1);
-            if (*self.chunk_at(at).gates.get_mut() | *self.chunk_at(last).gates.get_mut()) & SHARED != 0 {
-                self.unshare_both(at, last);
-            }
-            last
+            let chunk = self.tables.chunks.get_unchecked_mut(number as usize);
+            (Location::new(number, chunk.len - 1), *chunk.gates.get_mut() | *self.chunk_at(at).gates.get_mut())
         }
     }
 
+    /// Unshares what will be written when the row `last` fills the row `at`, and when that goes on
+    /// to a new place, if it does. Then it moves their stamps.
     #[cold]
-    fn unshare_both(&mut self, first: Location, second: Location) {
-        self.tables.chunks[first.chunk()].unshare();
-        self.tables.chunks[second.chunk()].unshare();
+    fn pass_gates(&mut self, at: Location, last: Location, onward: Option<(Location, &Transition)>) {
+        self.tables.chunks[at.chunk()].unshare();
+        self.tables.chunks[last.chunk()].unshare();
+        if let Some((to, transition)) = onward {
+            self.carry_stamps(at, to, transition.kept.iter().map(|kept| (kept.from.into(), kept.to.into())));
+            self.tables.chunks[to.chunk()].stamp_written(to.row()..to.row() + 1, transition, self.tracking.now());
+        }
+        let columns = 1..self.tables.chunks[at.chunk()].strips.len();
+        self.carry_stamps(last, at, columns.clone().zip(columns));
     }
 
-    /// Records that `moved`, which was in the row `last` of `table`, has taken the row `at`.
+    /// Gives the row `at` to the entity in the row `last`, and returns both for their values to follow.
     ///
     /// # Safety
-    /// `prepare_removal` gave `last` for these.
+    /// They are a row of `table` and its last, and have passed the gates.
     #[inline(always)]
-    unsafe fn finish_removal(&mut self, table: u32, at: Location, last: Location, moved: Entity) {
-        // SAFETY: the table and the two rows exist.
+    unsafe fn close_gap(&mut self, table: u32, at: Location, last: Location) -> [Row; 2] {
+        // SAFETY: the table and the two rows exist, and `step_back` leaves their chunks' pages alone.
         unsafe {
-            if *self.chunk_at(at).gates.get_mut() & WATCHED != 0 {
-                self.carry_stamps(last, at, None);
-            }
-            self.tables.chains.get_unchecked_mut(table as usize).len -= 1;
+            let rows = [self.row_at(at), self.row_at(last)];
             self.chunk_at(last).len = last.row() as u32;
-        }
-        self.ids.relocate(moved, at);
-        if last.row() == 0 {
-            self.tables.step_back(last.chunk() as u32);
+            self.tables.chains.get_unchecked_mut(table as usize).len -= 1;
+            let moved = *rows[1].entity();
+            *rows[0].entity() = moved;
+            self.ids.relocate(moved, at);
+            if last.row() == 0 {
+                self.tables.step_back(last.chunk() as u32);
+            }
+            rows
         }
     }
 
-    /// Takes the row `at` out by moving the last row into its place. Returns where the values that
-    /// need dropping end up.
+    /// Frees `entity`, and moves the last row into its place. Returns where the values that need
+    /// dropping end up.
     ///
     /// # Safety
-    /// The row exists.
+    /// `entity` is in that row.
     #[inline(always)]
-    pub(super) unsafe fn remove_row(&mut self, at: Location) -> Location {
+    pub(super) unsafe fn remove_row(&mut self, entity: Entity, at: Location) -> Location {
         // SAFETY: both rows exist and are unshared, and sizes are those of the columns.
         unsafe {
             let table = self.chunk_at(at).table;
-            let end = self.prepare_removal(table, at);
-            let (hole, last) = (self.row_at(at), self.row_at(end));
-            let moved = *last.entity();
-            *hole.entity() = moved;
+            let (end, gates) = self.last_row(table, at);
+            if gates != 0 {
+                self.pass_gates(at, end, None);
+            }
+            let [hole, last] = self.close_gap(table, at, end);
+            self.ids.free(entity);
             let shape = &*self.chunk_at(at).shape;
-            for (column, about) in shape.columns.iter().enumerate().skip(1) {
-                let (size, keep) = (about.value_type.size(), shape.needs_drop && about.value_type.needs_drop());
+            let needs_drop = shape.needs_drop;
+            for (column, about) in (1..).zip(shape.columns.get_unchecked(1..)) {
+                let (size, keep) = (about.value_type.size(), needs_drop && about.value_type.needs_drop());
                 fill_hole(hole.value(column, size), last.value(column, size), size, keep);
             }
-            self.finish_removal(table, at, end, moved);
             end
         }
     }
 
-    /// Moves the row `at` to the end of another table. The columns that only that table has are left
-    /// for the caller to write. The values that it has no column for are kept if `keep_lost`.
+    /// Moves the row `at` to the end of another table, and marks what the caller then writes there:
+    /// the columns that only that table has. The values that it has no column for are kept if `keep_lost`.
     ///
     /// # Safety
-    /// `transition` is this storage's, and leads from the table of that row to another.
+    /// `entity` is in that row, and `transition` is this storage's and leads from its table to another.
     #[inline(always)]
-    pub(super) unsafe fn move_row(&mut self, at: Location, transition: &Transition, keep_lost: bool) -> Moved {
+    pub(super) unsafe fn move_row(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        transition: &Transition,
+        keep_lost: bool,
+    ) -> Moved {
+        let to = self.tables.reserve(transition.to, 1, &self.tracking);
         // SAFETY: the three rows are unshared, and `transition` lists the columns of their tables.
         unsafe {
-            let end = self.prepare_removal(transition.from, at);
-            let to = self.tables.reserve(transition.to, 1, &self.tracking);
-            let (hole, last, new) = (self.row_at(at), self.row_at(end), self.row_at(to));
-            let (entity, moved) = (*hole.entity(), *last.entity());
-            (*new.entity(), *hole.entity()) = (entity, moved);
+            let (end, gates) = self.last_row(transition.from, at);
+            if gates | *self.chunk_at(to).gates.get_mut() != 0 {
+                self.pass_gates(at, end, Some((to, transition)));
+            }
+            let new = self.row_at(to);
+            self.count_rows(transition.to, to, 1);
+            *new.entity() = entity;
+            let [hole, last] = self.close_gap(transition.from, at, end);
+            self.ids.relocate(entity, to);
             for kept in &transition.kept {
                 let (from, size) = (kept.from.into(), kept.size);
                 copy_along([new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size)], size);
@@ -210,30 +230,18 @@ impl Storage {
                 let (from, size) = (lost.from.into(), lost.size);
                 fill_hole(hole.value(from, size), last.value(from, size), size, keep_lost);
             }
-            self.count_rows(transition.to, to, 1);
-            if *self.chunk_at(to).gates.get_mut() & WATCHED != 0 {
-                self.carry_stamps(at, to, Some(transition));
-            }
-            self.finish_removal(transition.from, at, end, moved);
-            self.ids.relocate(entity, to);
-            Moved { to, lost: end }
+            Moved { row: new, lost: end }
         }
     }
 
-    /// Copies a row's stamps within its table, or else along `transition`.
-    #[cold]
-    fn carry_stamps(&mut self, from: Location, to: Location, transition: Option<&Transition>) {
+    /// Copies a row's stamps, given each column's number in both chunks.
+    fn carry_stamps(&mut self, from: Location, to: Location, columns: impl Iterator<Item = (usize, usize)>) {
         let chunks = &mut self.tables.chunks;
-        let width = chunks[to.chunk()].strips.len();
-        let mut carry = |(source, column): (usize, usize)| {
+        for (source, column) in columns {
             if chunks[to.chunk()].is_watched(column) {
                 let stamps = chunks[from.chunk()].stamps(from.row(), source);
                 chunks[to.chunk()].set_stamps(to.row(), column, stamps);
             }
-        };
-        match transition {
-            Some(transition) => transition.kept.iter().for_each(|kept| carry((kept.from.into(), kept.to.into()))),
-            None => (1..width).zip(1..width).for_each(carry),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::{Disabled, Entity};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::iter;
+use core::num::NonZeroU16;
 
 /// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
 pub(crate) const CHUNK_ROWS: usize = 4096;
@@ -19,14 +20,14 @@ pub(crate) struct Column {
     pub value_type: ValueType,
 }
 
-/// The column of each component id, or 0.
+/// The column of each component id.
 #[derive(Clone)]
-pub(super) struct ColumnMap(Arc<[u16]>);
+pub(super) struct ColumnMap(Arc<[Option<NonZeroU16>]>);
 
 impl ColumnMap {
     #[inline(always)]
     pub fn get(&self, id: ComponentId) -> Option<usize> {
-        self.0.get(id.0 as usize).map(|&column| usize::from(column)).filter(|&column| column != 0)
+        Some((*self.0.get(id.0 as usize)?)?.get().into())
     }
 }
 
@@ -49,8 +50,8 @@ impl Shape {
         let ids = Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() };
         let column = |&id: &ComponentId| Column { id, value_type: registry.get(id).0.value_type };
         let columns: Box<[Column]> = iter::once(ids).chain(components.iter().map(column)).collect();
-        let mut column_of = alloc::vec![0; components.last().map_or(0, |id| id.0 as usize + 1)];
-        components.iter().zip(1..=u16::MAX).for_each(|(id, column)| column_of[id.0 as usize] = column);
+        let mut column_of = alloc::vec![None; components.last().map_or(0, |id| id.0 as usize + 1)];
+        components.iter().zip(1..=u16::MAX).for_each(|(id, column)| column_of[id.0 as usize] = NonZeroU16::new(column));
         let widest = columns.iter().map(|column| column.value_type.size()).fold(1, usize::max);
         Self {
             column_of: ColumnMap(column_of.into()),

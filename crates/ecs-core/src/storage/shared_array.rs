@@ -5,6 +5,7 @@ use crate::panics::Panics;
 use crate::value::ValueType;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 use core::slice;
 
 pub(crate) trait Plain: Copy + Default + Send + Sync + 'static {}
@@ -54,7 +55,8 @@ impl<T: Plain> SharedArray<T> {
         // SAFETY: the page holds `filled` values of `T`; the rest of the new block is written here.
         unsafe {
             self.0.make_own(&ValueType::copyable::<T>(), filled, capacity);
-            (filled..self.len()).for_each(|index| self.as_ptr().add(index).write(T::default()));
+            let rest = slice::from_raw_parts_mut(self.as_ptr().add(filled).cast(), self.len() - filled);
+            rest.fill(MaybeUninit::new(T::default()));
         }
     }
 }

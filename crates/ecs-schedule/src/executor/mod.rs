@@ -63,14 +63,16 @@ fn trace(name: &str) -> tracing::span::EnteredSpan {
     tracing::info_span!("system", name).entered()
 }
 
-/// A system or a condition, with what running it needs.
+/// A system or a condition, with what running it needs. What every run needs is in its first cache line.
+#[repr(C, align(64))]
 struct Runner {
     body: Body,
     node: usize,
+    conditions: Box<[usize]>,
     /// Its number within its segment, in plan order.
     place: u32,
     is_rows: bool,
-    conditions: Vec<usize>,
+    is_condition: bool,
     nanos: AtomicU64,
     failure: Option<String>,
     name: String,
@@ -96,8 +98,9 @@ impl Runner {
 /// A segment of the plan, whose runners lie together in the order of its steps.
 struct Stage {
     runners: Range<usize>,
-    /// Each step's number of runners.
-    steps: Vec<(usize, Scratch)>,
+    /// Each step's number of runners, its memory, and the steps that wait for it.
+    steps: Vec<usize>,
+    scratch: Vec<Scratch>,
     followers: Vec<Vec<usize>>,
     /// The runners in plan order, and those of them that take commands.
     in_order: Vec<usize>,
@@ -141,13 +144,14 @@ impl Engine {
         (self.stages, self.epoch, self.runs) = (None, None, 0);
         for body in bodies {
             let (node, about) = (self.runners.len(), &nodes[self.runners.len()]);
-            let (is_rows, conditions) = (matches!(about.kind, Kind::Rows { .. }), about.conditions.clone());
+            let (is_rows, conditions) = (matches!(about.kind, Kind::Rows { .. }), about.conditions[..].into());
             let name = about.name.clone();
             self.runners.push(Runner {
                 body,
                 node,
                 place: 0,
                 is_rows,
+                is_condition: !about.is_system(),
                 conditions,
                 nanos: 0.into(),
                 failure: None,
@@ -185,7 +189,8 @@ impl Engine {
             let with_commands = segment.nodes.iter().filter(|&&node| nodes[node].has_commands);
             Stage {
                 runners,
-                steps: segment.steps.iter().map(|step| (step.members.len(), Scratch::default())).collect(),
+                steps: segment.steps.iter().map(|step| step.members.len()).collect(),
+                scratch: segment.steps.iter().map(|_| Scratch::default()).collect(),
                 followers,
                 in_order: segment.nodes.iter().map(|&node| position[node]).collect(),
                 with_commands: with_commands.map(|&node| position[node]).collect(),
@@ -261,17 +266,25 @@ impl Engine {
 }
 
 impl Stage {
-    #[inline]
+    #[inline(never)]
     fn run(&mut self, mut runners: &mut [Runner], shared: &Shared<'_>) {
         let is_serial = shared.splitting == Splitting::Never || self.steps.len() == 1;
-        let steps = self
-            .steps
-            .iter_mut()
-            .map(|(len, scratch)| (runners.split_off_mut(..*len).expect("steps cover the stage"), scratch));
+        let steps = self.steps.iter().map(move |&len| runners.split_off_mut(..len).expect("steps cover the stage"));
+        let steps = steps.zip(&mut self.scratch);
         // SAFETY: these are the steps of the plan, `Engine::run` has registered them, and they run in
         // order or as `followers` allows.
-        let run = |(runners, scratch): (&mut [Runner], &mut Scratch)| unsafe { shared.run_step(runners, scratch) };
-        if is_serial { steps.for_each(run) } else { threads::run_graph(steps.collect(), &self.followers, run) }
+        unsafe {
+            if shared.splitting == Splitting::Never && shared.clock.is_none() {
+                // Small systems run like this, so it is compiled without the tests for the rest.
+                let shared = Shared { splitting: Splitting::Never, clock: None, ..*shared };
+                for (runners, scratch) in steps {
+                    shared.run_step(runners, scratch);
+                }
+                return;
+            }
+            let run = |(runners, scratch): (&mut [Runner], &mut Scratch)| shared.run_step(runners, scratch);
+            if is_serial { steps.for_each(run) } else { threads::run_graph(steps.collect(), &self.followers, run) }
+        }
     }
 }
 

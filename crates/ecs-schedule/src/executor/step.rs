@@ -21,6 +21,7 @@ pub enum Splitting {
 }
 
 /// What the steps of one run of one segment share.
+#[derive(Clone, Copy)]
 pub struct Shared<'w> {
     pub cell: WorldCell<'w>,
     /// Both by node.
@@ -69,7 +70,7 @@ impl<'w> Shared<'w> {
     }
 
     #[cold]
-    fn fail(&self, slot: &mut Option<String>, failure: Failure) {
+    fn fail(self, slot: &mut Option<String>, failure: Failure) {
         let (Failure::NotRun(message) | Failure::Returned(message)) = failure;
         *slot = Some(message);
         self.has_failures.store(true, Relaxed);
@@ -105,7 +106,7 @@ impl<'w> Shared<'w> {
         }
     }
 
-    fn hold_columns(&self, runners: &mut [Runner]) -> HeldColumns<'w> {
+    fn hold_columns(self, runners: &mut [Runner]) -> HeldColumns<'w> {
         // An `each` system's first state is its own row, which it shares in turn with those it is fused to.
         let mut list = |rows: bool, borrows: &mut ColumnBorrows<'w>| {
             for runner in runners.iter_mut() {
@@ -132,13 +133,19 @@ impl<'w> Shared<'w> {
         #[cfg(feature = "tracing")]
         let _span = super::trace(&runner.name);
         // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
-        let result = unsafe { system.run(context) };
-        self.conditions[runner.node].store(matches!(result, Ok(true)), Relaxed);
-        if !result.as_ref().is_err_and(|failure| matches!(**failure, Failure::NotRun(_))) {
+        let (holds, has_run) = match unsafe { system.run(context) } {
+            Ok(holds) => (holds, true),
+            Err(failure) => {
+                let has_run = matches!(*failure, Failure::Returned(_));
+                self.fail(&mut runner.failure, *failure);
+                (false, has_run)
+            }
+        };
+        if has_run {
             self.mark_seen(runner.node, context);
         }
-        if let Err(failure) = result {
-            self.fail(&mut runner.failure, *failure);
+        if runner.is_condition {
+            self.conditions[runner.node].store(holds, Relaxed);
         }
         if let Some(clock) = self.clock {
             *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
@@ -148,7 +155,7 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// As for `run_step`.
     #[inline(never)]
-    unsafe fn run_in_spans(&self, runners: &mut [Runner], Scratch { tables, spans, .. }: &mut Scratch, splits: bool) {
+    unsafe fn run_in_spans(self, runners: &mut [Runner], Scratch { tables, spans, .. }: &mut Scratch, splits: bool) {
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
