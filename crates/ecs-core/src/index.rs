@@ -174,6 +174,7 @@ impl Index {
     }
 
     /// Every holder: ring by ring, ordered by the slots of their first holders.
+    #[inline]
     pub fn all_holders(&self, storage: &Storage) -> Vec<Entity> {
         let buckets = (0..=self.mask).map(|place| self.buckets.get(place));
         let mut rings: Vec<_> = buckets.filter(|bucket| bucket.hash != 0).collect();
@@ -244,9 +245,9 @@ impl Indexes {
         let registry = storage.registry();
         let indexing = registry.get(component).0.indexing?;
         if self.get(component).is_none() {
-            self.0.push(Index::new(component, indexing));
-            self.0
-                .sort_by_key(|index| (registry.get(index.component).name(), registry.get(index.component).rust_type()));
+            let rank = |id: ComponentId| (registry.get(id).name(), registry.get(id).rust_type());
+            let place = self.0.partition_point(|index| rank(index.component) < rank(component));
+            self.0.insert(place, Index::new(component, indexing));
         }
         self.get_mut(component)
     }

@@ -1,5 +1,5 @@
 use crate::input::{crate_path, flags, stored_generics};
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
@@ -77,7 +77,7 @@ fn only_field(input: &DeriveInput) -> Option<(Member, &Field)> {
 /// `Type`, or `Type = value`.
 struct Requirement {
     component: Type,
-    value: Option<syn::Expr>,
+    value: Option<TokenStream>,
 }
 
 impl Parse for Requirement {
@@ -86,10 +86,28 @@ impl Parse for Requirement {
             Error::new(span, "write `#[require(Position)]` for the default, or `#[require(Health = Health(100))]`")
         };
         let component = input.parse().map_err(|error| usage(error.span()))?;
-        let value = if input.parse::<Option<Token![=]>>()?.is_some() { Some(input.parse()?) } else { None };
+        let value = if input.parse::<Option<Token![=]>>()?.is_some() { Some(expression(input)?) } else { None };
         if !input.is_empty() && !input.peek(Token![,]) {
             return Err(usage(input.span()));
         }
         Ok(Self { component, value })
     }
+}
+
+/// The tokens up to a comma that isn't among generic arguments. A parser of all expressions would
+/// add seconds to every clean build.
+fn expression(input: ParseStream<'_>) -> Result<TokenStream> {
+    let (mut tokens, mut depth, mut previous) = (TokenStream::new(), 0_usize, ':');
+    while tokens.is_empty() || !(input.is_empty() || depth == 0 && input.peek(Token![,])) {
+        let token: TokenTree = input.parse()?;
+        let mark = if let TokenTree::Punct(punct) = &token { punct.as_char() } else { ' ' };
+        match mark {
+            '<' if depth > 0 || previous == ':' => depth += 1,
+            '>' if previous != '-' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        previous = mark;
+        tokens.extend([token]);
+    }
+    Ok(tokens)
 }

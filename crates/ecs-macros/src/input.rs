@@ -1,9 +1,9 @@
 //! What the derives share in reading their input.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::VisitMut;
+use std::mem;
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Lifetime, Path, Result, Type, parse_quote};
 
 /// The path of `home` in the user's crate, or else that of `ecs-runtime`, which re-exports it.
@@ -75,17 +75,28 @@ pub fn stored_generics(input: &DeriveInput, must_clone: bool) -> Result<Generics
 
 /// `ty` with each lifetime parameter of `generics` replaced by `lifetime`.
 pub fn with_lifetime(ty: &Type, generics: &Generics, lifetime: &str) -> Type {
-    struct Replace<'a>(&'a Generics, &'a str);
-    impl VisitMut for Replace<'_> {
-        fn visit_lifetime_mut(&mut self, found: &mut Lifetime) {
-            if self.0.lifetimes().any(|parameter| parameter.lifetime == *found) {
-                *found = Lifetime::new(self.1, Span::call_site());
+    fn replace(tokens: TokenStream, generics: &Generics, name: &Ident) -> TokenStream {
+        let mut follows_quote = false;
+        let swap = |token: TokenTree| {
+            let is_lifetime =
+                mem::replace(&mut follows_quote, matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '\''));
+            match token {
+                TokenTree::Ident(found)
+                    if is_lifetime && generics.lifetimes().any(|own| own.lifetime.ident == found) =>
+                {
+                    name.clone().into()
+                }
+                TokenTree::Group(group) => {
+                    let mut replaced = Group::new(group.delimiter(), replace(group.stream(), generics, name));
+                    replaced.set_span(group.span());
+                    replaced.into()
+                }
+                other => other,
             }
-        }
+        };
+        tokens.into_iter().map(swap).collect()
     }
-    let mut ty = ty.clone();
-    Replace(generics, lifetime).visit_type_mut(&mut ty);
-    ty
+    Type::Verbatim(replace(ty.to_token_stream(), generics, &Lifetime::new(lifetime, Span::call_site()).ident))
 }
 
 /// The type `name` with the input's parameters as arguments.

@@ -4,11 +4,13 @@ use crate::ScheduleError;
 use crate::config::{Kind, Node};
 use crate::plan::{Planner, Segment};
 
+#[inline]
 pub fn mermaid(nodes: &[Node]) -> String {
     let lines = lines(nodes).unwrap_or_else(|error| vec![format!("error[{}]", quoted(&error.to_string()))]);
     lines.iter().fold("flowchart TD\n".to_string(), |text, line| text + "    " + line + "\n")
 }
 
+#[inline]
 fn lines(nodes: &[Node]) -> Result<Vec<String>, ScheduleError> {
     let mut planner = Planner::new(nodes)?;
     let segments = planner.segments()?;
@@ -46,6 +48,7 @@ fn lines(nodes: &[Node]) -> Result<Vec<String>, ScheduleError> {
     Ok(lines)
 }
 
+#[inline]
 fn declare(nodes: &[Node], segment: &Segment, lines: &mut Vec<String>) {
     let shape = |&index: &usize| match (&nodes[index].kind, quoted(&nodes[index].name)) {
         (Kind::Condition, name) => format!("n{index}{{{name}}}"),
@@ -64,6 +67,7 @@ fn declare(nodes: &[Node], segment: &Segment, lines: &mut Vec<String>) {
 }
 
 /// `text` as a label that Mermaid shows as it is.
+#[inline]
 fn quoted(text: &str) -> String {
     let escape = |character: char| match character {
         _ if character.is_alphanumeric() || " _-.,:/()'".contains(character) => character.to_string(),

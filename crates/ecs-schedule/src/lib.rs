@@ -25,6 +25,7 @@
 
 extern crate self as ecs_schedule;
 
+mod bits;
 mod config;
 #[allow(unsafe_code)]
 mod each;

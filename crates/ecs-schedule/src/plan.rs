@@ -1,11 +1,13 @@
 //! From systems to the order in which they run. It depends on nothing else: no world, no timing.
 
 use crate::ScheduleError;
+use crate::bits::Bits;
 use crate::config::{Kind, Node, Target};
 use ecs_core::raw::Access;
 use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::{iter, mem};
 
 /// More would only dilute the cache, and cost a call for each span that a member doesn't match.
 pub const MAX_FUSED: usize = 16;
@@ -117,6 +119,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Words for why `later` must follow `earlier`.
+    #[inline]
     pub fn reason(&self, earlier: usize, later: usize) -> String {
         if self.nodes[later].conditions.contains(&earlier) {
             return "run_if".into();
@@ -139,47 +142,82 @@ impl<'a> Planner<'a> {
         first.conditions == second.conditions && !own.conflicts_with(other_shared) && !shared.conflicts_with(other_own)
     }
 
+    /// All that `node` may have to wait for, and all by which later ones may have to wait for it.
+    fn ties(&self, node: usize) -> (Vec<Tie>, Vec<Tie>) {
+        let used = || self.access[node].hashes().map(Tie::Uses);
+        let earlier = self.explicit[node].iter().chain(&self.nodes[node].conditions).copied().map(Tie::Is);
+        (used().chain(earlier).collect(), used().chain([Tie::Is(node)]).collect())
+    }
+
     /// Among neighbouring `each` systems, one joins the last group that it must follow. Those that
     /// needn't follow any stay apart, since they can overlap.
     fn fuse(&self, nodes: &[usize]) -> Vec<Vec<usize>> {
-        let mut groups: Vec<Vec<usize>> = Vec::new();
-        let mut neighbours = 0;
+        let (mut groups, mut neighbours) = (Vec::<Vec<usize>>::new(), Tied::default());
         for &node in nodes {
-            let is_rows = matches!(self.nodes[node].kind, Kind::Rows { .. });
-            let candidates = if is_rows { &mut groups[neighbours..] } else { &mut [] };
-            let last =
-                candidates.iter_mut().rev().find(|group| group.iter().any(|&member| self.must_follow(member, node)));
-            match last
-                .filter(|group| group.len() < MAX_FUSED && group.iter().all(|&member| self.can_fuse(member, node)))
-            {
-                Some(group) => group.push(node),
-                None => groups.push(vec![node]),
+            if !matches!(self.nodes[node].kind, Kind::Rows { .. }) {
+                groups.push(vec![node]);
+                neighbours = Tied::default();
+                continue;
             }
-            if !is_rows {
-                neighbours = groups.len();
-            }
+            let (awaited, own) = self.ties(node);
+            let mut candidates = neighbours.find(&awaited);
+            let follows = |&group: &usize| groups[group].iter().any(|&member| self.must_follow(member, node));
+            let fits = |&group: &usize| {
+                groups[group].len() < MAX_FUSED && groups[group].iter().all(|&member| self.can_fuse(member, node))
+            };
+            let group = iter::from_fn(|| candidates.pop()).find(follows).filter(fits).unwrap_or(groups.len());
+            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            groups[group].push(node);
+            neighbours.add(group, own);
         }
         groups
     }
 
     /// Finds what each group must wait for. Latest first, so that edges which others imply are left out.
     pub fn link(&self, groups: Vec<Vec<usize>>) -> Vec<Step> {
-        let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
-        let mut ancestors: Vec<Vec<u64>> = Vec::with_capacity(groups.len());
+        let (mut steps, mut ancestors, mut tied) = (Vec::<Step>::new(), Vec::<Bits>::new(), Tied::default());
         for members in groups {
-            let (mut waits_for, mut reached) = (Vec::new(), vec![0_u64; steps.len().div_ceil(64)]);
-            for (index, earlier) in steps.iter().enumerate().rev() {
-                let follows = |&later: &usize| earlier.members.iter().any(|&member| self.must_follow(member, later));
-                if reached[index / 64] >> (index % 64) & 1 == 0 && members.iter().any(follows) {
+            let (awaited, own): (Vec<_>, Vec<_>) = members.iter().map(|&member| self.ties(member)).unzip();
+            let (mut candidates, mut waits_for, mut reached) =
+                (tied.find(&awaited.concat()), Vec::new(), Bits::default());
+            while let Some(index) = candidates.pop() {
+                let follows =
+                    |&later: &usize| steps[index].members.iter().any(|&member| self.must_follow(member, later));
+                if members.iter().any(follows) {
                     waits_for.push(index);
-                    reached.iter_mut().zip(&ancestors[index]).for_each(|(ours, theirs)| *ours |= theirs);
-                    reached[index / 64] |= 1 << (index % 64);
+                    reached.add(&ancestors[index]);
+                    reached.insert(index);
+                    candidates.remove(&reached);
                 }
             }
+            tied.add(steps.len(), own.concat());
             ancestors.push(reached);
             steps.push(Step { members, waits_for });
         }
         steps
+    }
+}
+
+/// Something that one node must have in common with another to follow it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Tie {
+    Uses(u64),
+    Is(usize),
+}
+
+/// The groups that have each tie. It spares planning a look at every pair.
+#[derive(Default)]
+struct Tied(HashMap<Tie, Bits>);
+
+impl Tied {
+    fn add(&mut self, group: usize, ties: Vec<Tie>) {
+        ties.into_iter().for_each(|tie| self.0.entry(tie).or_default().insert(group));
+    }
+
+    fn find(&self, ties: &[Tie]) -> Bits {
+        let mut groups = Bits::default();
+        ties.iter().filter_map(|tie| self.0.get(tie)).for_each(|tied| groups.add(tied));
+        groups
     }
 }
 
@@ -207,7 +245,7 @@ fn explicit_order(nodes: &[Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
         }
     }
     for earlier in &mut explicit {
-        earlier.sort_unstable();
+        *earlier = BinaryHeap::from(mem::take(earlier)).into_sorted_vec();
         earlier.dedup();
     }
     Ok(explicit)

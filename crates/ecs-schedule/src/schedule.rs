@@ -99,12 +99,14 @@ impl Schedule {
 
     /// Each system's name and its time in the last run, summed over threads, in plan order. Systems
     /// of a few microseconds are timed in the first run and then in one of every 64.
+    #[inline]
     pub fn timings(&self) -> Vec<(&str, Duration)> {
         let timed = self.engine.timings().map(|(node, time)| (&self.systems.nodes[node], time));
         timed.filter(|(node, _)| node.is_system()).map(|(node, time)| (node.name.as_str(), time)).collect()
     }
 
     /// The plan as a Mermaid flowchart, with the reason for each edge and a box around fused systems.
+    #[inline]
     pub fn graph(&self) -> String {
         graph::mermaid(&self.systems.nodes)
     }

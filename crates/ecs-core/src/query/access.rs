@@ -53,12 +53,12 @@ enum Subject {
 }
 
 impl Subject {
-    fn bit(&self) -> u64 {
+    fn hash(&self) -> u64 {
         let name = match self {
             Self::Component(identity) | Self::Resource(identity) | Self::Events(identity) => identity.name(),
             Self::Ids => "",
         };
-        1 << (name.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % u64::BITS)
+        name.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(257).wrapping_add(byte.into()))
     }
 
     fn describe(&self) -> String {
@@ -103,9 +103,6 @@ impl Claim {
 pub struct Access {
     claims: Vec<Claim>,
     own_conflict: Option<Subject>,
-    /// A bit for each subject, chosen by its name, so that most pairs need no closer look.
-    used: u64,
-    written: u64,
 }
 
 impl Access {
@@ -122,12 +119,7 @@ impl Access {
     fn of(uses: Vec<(Subject, bool)>, condition: Condition) -> Self {
         let repeats = |used: &&(Subject, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
         let own_conflict = uses.iter().find(repeats).map(|(subject, _)| subject.clone());
-        let bits = |only_written: bool| {
-            uses.iter()
-                .filter(|(_, writes)| *writes || !only_written)
-                .fold(0, |bits, (subject, _)| bits | subject.bit())
-        };
-        Self { used: bits(false), written: bits(true), claims: vec![Claim { uses, condition }], own_conflict }
+        Self { claims: vec![Claim { uses, condition }], own_conflict }
     }
 
     /// That of a `Query<D, F>`.
@@ -183,20 +175,20 @@ impl Access {
     pub fn or(mut self, other: Access) -> Self {
         self.own_conflict = self.own_conflict.or(other.own_conflict);
         self.claims.extend(other.claims);
-        (self.used, self.written) = (self.used | other.used, self.written | other.written);
         self
     }
 
-    #[inline]
     fn clash(&self, other: &Access) -> Option<&Subject> {
-        if self.written & other.used == 0 && self.used & other.written == 0 {
-            return None;
-        }
         self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.clash(theirs)))
     }
 
+    /// A hash of each thing that it uses. Accesses that have none in common don't conflict, so a
+    /// planner needn't compare every pair.
+    pub fn hashes(&self) -> impl Iterator<Item = u64> {
+        self.claims.iter().flat_map(|claim| &claim.uses).map(|(subject, _)| subject.hash())
+    }
+
     /// Whether one writes something that the other uses.
-    #[inline]
     pub fn conflicts_with(&self, other: &Access) -> bool {
         self.clash(other).is_some()
     }

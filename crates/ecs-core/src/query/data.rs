@@ -8,7 +8,7 @@ use crate::{Disabled, Entity};
 use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use core::ops::Range;
-use core::slice;
+use core::{hint, slice};
 
 /// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Mut<T>`], [`Entity`],
 /// `Option<D>`, [`Has<T>`], a tuple of up to 16 of these, or a struct that derives `QueryData`.
@@ -163,7 +163,11 @@ macro_rules! by_reference {
         #[inline(always)]
         unsafe fn item(page: &Self::Cursor, row: usize) -> Self::Item {
             // SAFETY: the row is in the page, and the caller has this access to it.
-            unsafe { &$($mutable)? *page.add(row) }
+            unsafe {
+                // Or an `Option` around the item would be tested for each row.
+                hint::assert_unchecked(!page.is_null());
+                &$($mutable)? *page.add(row)
+            }
         }
 
         #[inline(always)]

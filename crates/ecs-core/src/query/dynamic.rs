@@ -121,6 +121,7 @@ impl DynamicQuery {
     }
 
     /// What the query borrows.
+    #[inline]
     pub fn access(&self) -> Access {
         let named =
             self.columns.iter().map(|(term, _)| (term.identity.clone(), true)).chain(self.filters.iter().cloned());
@@ -129,6 +130,7 @@ impl DynamicQuery {
         Access::columns(self.columns.iter().map(|(term, writes)| (term.identity.clone(), *writes)).collect(), condition)
     }
 
+    #[inline]
     fn check(&self, may_write: bool) -> Result<()> {
         if self.columns.len() > MAX_COLUMNS {
             return Err(WorldError::Invalid(format!("a dynamic query has at most {MAX_COLUMNS} columns; split it")));
@@ -148,18 +150,21 @@ impl DynamicQuery {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn reading<'w>(&self, storage: &'w Storage) -> Result<DynamicChunks<'w>> {
         self.check(false)?;
         // SAFETY: it only reads, and whoever writes through a shared storage rules out other readers.
         Ok(unsafe { DynamicChunks::new(storage, 0, self.resolve(storage), None) })
     }
 
+    #[inline]
     pub(crate) fn writing<'w>(&self, storage: &'w mut Storage) -> Result<DynamicChunks<'w>> {
         self.check(true)?;
         // SAFETY: the query is checked, and the whole storage is borrowed mutably.
         Ok(unsafe { DynamicChunks::new(storage, storage.tracking().now(), self.resolve(storage), None) })
     }
 
+    #[inline]
     fn resolve(&self, storage: &Storage) -> Resolved {
         let columns = self.columns.iter().map(|(term, writes)| (term.id(storage), *writes));
         let filters = self.filters.iter().map(|(name, has)| (storage.registry().id(name), *has));
@@ -215,6 +220,7 @@ impl DynamicCache {
         &self.query
     }
 
+    #[inline]
     fn refresh(&mut self, storage: &Storage) -> (&Resolved, &Listed<()>) {
         self.matched.take_if(|(layout, ..)| *layout != storage.tables().layout());
         let (_, resolved, tables) = self.matched.get_or_insert_with(|| {
@@ -228,6 +234,7 @@ impl DynamicCache {
 
     /// # Safety
     /// The caller has the query's access for `'w`.
+    #[inline]
     pub(crate) unsafe fn chunks<'w>(&'w mut self, storage: &'w Storage, now: u64) -> Result<DynamicChunks<'w>> {
         self.query.check(true)?;
         let (resolved, tables) = self.refresh(storage);
@@ -235,6 +242,7 @@ impl DynamicCache {
         Ok(unsafe { DynamicChunks::new(storage, now, resolved.clone(), Some(tables)) })
     }
 
+    #[inline]
     pub(crate) fn list_borrows<'w>(&mut self, storage: &'w Storage, borrows: &mut ColumnBorrows<'w>) {
         let (resolved, tables) = self.refresh(storage);
         for &(first, ()) in tables {

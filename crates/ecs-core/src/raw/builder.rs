@@ -16,6 +16,7 @@ pub struct Columns(Staged);
 
 impl Columns {
     /// No columns.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
@@ -26,6 +27,7 @@ impl Columns {
     }
 
     /// Adds a column of `rows` values of plain bytes. It is an error if the length doesn't fit.
+    #[inline]
     pub fn push_bytes(&mut self, key: &BytesKey, rows: usize, bytes: &[u8]) -> Result<()> {
         let component = key.component_type();
         let fits = self.0.push_bytes(bytes, rows, component.0.value_type);
@@ -72,6 +74,7 @@ impl WorldBuilder {
     /// are neither free nor given a row are retired.
     ///
     /// Memory grows with the highest slot used, so check `slots` against the size of your input.
+    #[inline]
     pub fn new(slots: u32, free: &[Entity]) -> Result<Self> {
         if slots > MAX_SLOTS {
             return Err(WorldError::Invalid(format!("a world has at most {MAX_SLOTS} entity slots, not {slots}")));
@@ -80,6 +83,7 @@ impl WorldBuilder {
     }
 
     /// Starts the table of `components`, or goes back to it.
+    #[inline]
     pub fn next_table(&mut self, components: &[ComponentType]) -> Result<()> {
         if let Some(repeated) = first_repeat(components) {
             return Err(WorldError::Invalid(format!("a table has `{}` twice", repeated.name())));
@@ -93,6 +97,7 @@ impl WorldBuilder {
 
     /// Adds rows to the current table, and leaves `columns` empty. They hold a value for each entity,
     /// in the order given to [`next_table`](Self::next_table).
+    #[inline]
     pub fn add_rows(&mut self, entities: &[Entity], columns: &mut Columns) -> Result<()> {
         let fits = |table: &&Transition| {
             columns.0.holds(entities.len(), table.written.iter().map(|written| written.value_type))
@@ -108,6 +113,7 @@ impl WorldBuilder {
 
     /// Sets the order in which [`World::find`] yields the holders of `component`, once all rows are
     /// there. Holders that are left out follow in row order.
+    #[inline]
     pub fn order_index(&mut self, component: &ComponentType, holders: &[Entity]) -> Result<()> {
         let id = self.world.storage.registry().checked_id(component)?;
         holders.iter().try_for_each(|&holder| match self.link(id, holder)? {
@@ -120,6 +126,7 @@ impl WorldBuilder {
     }
 
     /// Adds `holder` to an index. False if it is there, or doesn't belong.
+    #[inline]
     fn link(&mut self, id: ComponentId, holder: Entity) -> Result<bool> {
         let World { storage, indexes, .. } = &mut self.world;
         let Some(value) = storage.value(holder, id) else { return Ok(false) };
@@ -138,6 +145,7 @@ impl WorldBuilder {
     }
 
     /// The world. It is an error if a relation points at a dead entity, or parents form a cycle.
+    #[inline]
     pub fn finish(mut self) -> Result<World> {
         for table in 0..self.world.storage.tables().len() as u32 {
             let (table, registry) = (self.world.storage.tables().get(table), self.world.storage.registry());

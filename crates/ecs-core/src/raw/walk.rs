@@ -30,12 +30,14 @@ pub fn upcoming_ids(world: &World) -> impl Iterator<Item = Entity> {
 
 /// Every holder of an indexed component: those of one value together and in insertion order, and
 /// the values ordered by the slot of their first holder.
+#[inline]
 pub fn index_order(world: &World, component: &ComponentType) -> Vec<Entity> {
     let index = world.indexes.get(world.storage.registry().id(&component.0.identity));
     index.map_or_else(Vec::new, |index| index.all_holders(&world.storage))
 }
 
 /// The type and the path of each resource that isn't transient, sorted by path.
+#[inline]
 pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
     let mut resources: Vec<_> = world.resources.lasting().collect();
     resources.sort_unstable_by_key(|&(type_id, name)| (name, type_id));

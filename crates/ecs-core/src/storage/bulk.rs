@@ -133,6 +133,7 @@ impl Storage {
 
     /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
     /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
+    #[inline]
     fn rows_to_move_alone(&self, transition: &Transition) -> Vec<Entity> {
         let (from, to) = (self.tables.get(transition.from), self.tables.get(transition.to));
         if !transition.changes_table() {
@@ -148,6 +149,7 @@ impl Storage {
     }
 
     /// A chunk for where `transition` leads, with pages only for the columns that it writes.
+    #[inline]
     fn written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
         let mut chunk = Chunk::new(self.tables.get(transition.to).shape().clone(), NONE, NONE);
         chunk.add_strips(&self.tracking);
@@ -159,6 +161,7 @@ impl Storage {
     }
 
     /// Completes each of `fresh` with the pages of a chunk of the source, and appends it to the destination.
+    #[inline]
     fn hand_over(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut Panics) {
         // The source keeps its first number, so the move may take one more.
         self.tables.assert_chunk_left();
@@ -189,6 +192,7 @@ impl Storage {
     }
 
     /// Frees the id and the row of every entity in `table`.
+    #[inline]
     pub(crate) fn despawn_table(&mut self, table: u32, panics: &mut Panics) {
         self.tables.get(table).entities().for_each(|entity| self.ids.free(entity));
         self.tables.take_chunks(table).iter_mut().for_each(|(_, chunk)| chunk.clear(panics));
@@ -196,6 +200,7 @@ impl Storage {
 
     /// Empty storage with `slots` ids, all retired but `free`, which will be reused in that order.
     /// Fails with the first id that is out of range or repeated.
+    #[inline]
     pub(crate) fn with_ids(slots: u32, free: &[Entity]) -> Result<Self, Entity> {
         let mut ids = Ids::retired(slots);
         match free.iter().rev().find(|&&entity| !ids.claim_free(entity)) {
@@ -211,6 +216,7 @@ impl Storage {
 
     /// Adds rows with the given retired ids. `staged` holds as many values for each column that the
     /// spawning `transition` writes. Fails, having done nothing, with the first id that can't be had.
+    #[inline]
     pub(crate) fn append(
         &mut self,
         transition: &Transition,

@@ -65,6 +65,7 @@ impl Storage {
     }
 
     /// A copy that shares every page. Fails if some stored value can't be cloned.
+    #[inline]
     pub(crate) fn share(&self) -> Result<Self> {
         let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.shape().columns);
         let stuck = stored.filter(|column| !column.value_type.is_cloneable());
@@ -186,6 +187,7 @@ impl Storage {
         }
     }
 
+    #[inline]
     pub(crate) fn shrink_to_fit(&mut self) {
         self.transitions = Transitions::default();
         self.tables = mem::take(&mut self.tables).compacted(&mut self.ids);

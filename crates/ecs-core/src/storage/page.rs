@@ -25,6 +25,8 @@ pub(super) struct Page {
     capacity: u32,
     /// False only if this is the sole holder. It spares the write gate a load from the block.
     shared: AtomicBool,
+    /// Values with no size and no `drop` need neither memory nor a count of holders.
+    has_block: bool,
 }
 
 // SAFETY: every `ValueType` is `Send + Sync`, and the holder count is atomic.
@@ -45,17 +47,25 @@ fn block(value: Layout, capacity: u32) -> (Layout, usize) {
 impl Page {
     /// A page with no block.
     pub const fn empty() -> Self {
-        Self { values: NonNull::without_provenance(EMPTY), capacity: 0, shared: AtomicBool::new(false) }
+        Self {
+            values: NonNull::without_provenance(EMPTY),
+            capacity: 0,
+            shared: AtomicBool::new(false),
+            has_block: false,
+        }
     }
 
     pub fn new(value_type: &ValueType, capacity: u32) -> Self {
         assert!(capacity > 0);
+        if value_type.size() == 0 && !value_type.needs_drop() {
+            return Self { values: value_type.layout().dangling_ptr(), capacity, ..Self::empty() };
+        }
         let (layout, offset) = block(value_type.layout(), capacity);
         // SAFETY: the block is never of size 0, since it has room for the count before `offset`.
         unsafe {
             let values = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout)).add(offset);
             values.cast::<AtomicUsize>().sub(1).write(AtomicUsize::new(1));
-            Self { values, capacity, shared: AtomicBool::new(false) }
+            Self { values, capacity, shared: AtomicBool::new(false), has_block: true }
         }
     }
 
@@ -75,16 +85,15 @@ impl Page {
     }
 
     fn holders(&self) -> Option<&AtomicUsize> {
-        // SAFETY: a page with capacity has a block, in which `new` put the count there.
-        (self.capacity > 0).then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })
+        // SAFETY: `new` put the count there.
+        self.has_block.then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })
     }
 
     pub fn share(&self) -> Self {
-        let Some(holders) = self.holders() else { return Self::empty() };
-        let before = holders.fetch_add(1, Ordering::Relaxed);
+        let before = self.holders().map_or(0, |holders| holders.fetch_add(1, Ordering::Relaxed));
         assert!(before < isize::MAX as usize, "too many snapshots were leaked");
         self.shared.store(true, Ordering::Relaxed);
-        Self { values: self.values, capacity: self.capacity, shared: AtomicBool::new(true) }
+        Self { shared: AtomicBool::new(true), ..*self }
     }
 
     /// Makes this the sole holder of a block with room for `capacity` values. If a `clone` panics,

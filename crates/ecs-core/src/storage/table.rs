@@ -127,6 +127,7 @@ impl Tables {
     }
 
     /// Tables that share every page in use with these.
+    #[inline]
     pub(super) fn share(&self) -> Self {
         let copy = |chain: &Chain| Chain {
             #[cfg(debug_assertions)]
@@ -237,6 +238,7 @@ impl Tables {
 
     /// Empties `table`, and returns what were its chunks with their numbers. The slots of their
     /// entities must be freed or moved before any user code runs.
+    #[inline]
     pub(super) fn take_chunks(&mut self, table: u32) -> Vec<(u32, Chunk)> {
         let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
         let take = |number: u32| {
@@ -252,6 +254,7 @@ impl Tables {
 
     /// Puts `chunk`, which has rows and was numbered `was`, at the end of `table`, which has its
     /// shape and ends on a chunk boundary.
+    #[inline]
     pub(super) fn append(&mut self, table: u32, mut chunk: Chunk, was: u32, ids: &mut Ids) {
         let Chain { last, len, .. } = self.chains[table as usize];
         assert!(len.is_multiple_of(chunk.shape.chunk_rows) && Arc::ptr_eq(&chunk.shape, self.get(table).shape()));
@@ -266,6 +269,7 @@ impl Tables {
     }
 
     /// The same rows, without empty tables and spare chunks. Each table gets a new serial.
+    #[inline]
     pub(super) fn compacted(mut self, ids: &mut Ids) -> Self {
         let mut compact = Self::default();
         for old in 0..self.len() as u32 {

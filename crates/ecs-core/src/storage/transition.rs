@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::type_map::{TypeBits, type_hash};
 use crate::value::ValueType;
 use alloc::boxed::Box;
+use alloc::collections::BinaryHeap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -174,7 +175,7 @@ impl Storage {
         assert!((1..written.len()).all(|index| !written[..index].contains(&written[index])));
         let required = if with_required { self.add_required(&mut written, &after)? } else { Vec::new() };
         after.extend(&written);
-        after.sort_unstable();
+        let mut after = BinaryHeap::from(after).into_sorted_vec();
         after.dedup();
 
         let to = self.table_for(after);

@@ -66,6 +66,7 @@ impl SpawnBatch {
     }
 
     /// Adds plain bytes. It is an error if their length isn't the key's.
+    #[inline]
     pub fn add_bytes(&mut self, key: &BytesKey, bytes: &[u8]) -> Result<&mut Self> {
         let component = key.component_type();
         if !self.values.push_bytes(bytes, 1, component.0.value_type) {
@@ -76,6 +77,7 @@ impl SpawnBatch {
 
     /// Spawns the entities in order, with required components and hooks. After an error the world
     /// is unchanged.
+    #[inline]
     pub fn spawn(self, world: &mut World) -> Result<Vec<Entity>> {
         self.spawn_with(world, true)
     }
@@ -85,6 +87,7 @@ impl SpawnBatch {
         self.starts.iter().zip(ends).map(|(&start, end)| start..end)
     }
 
+    #[inline]
     fn check(&self, world: &World, ids: &[Entity]) -> Result<()> {
         let (mut keys, mut parents) = (HashMap::new(), Vec::new());
         for (row, &entity) in self.rows().zip(ids) {
@@ -106,6 +109,7 @@ impl SpawnBatch {
         first_on_cycle(&parents).map_or(Ok(()), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
     }
 
+    #[inline]
     pub(super) fn spawn_with(mut self, world: &mut World, with_required: bool) -> Result<Vec<Entity>> {
         let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
         self.check(world, &ids)?;
@@ -143,6 +147,7 @@ impl core::fmt::Debug for SpawnBatch {
 }
 
 /// The first of `links`, each a child and its parent, that closes a cycle. It takes linear time.
+#[inline]
 pub(crate) fn first_on_cycle(links: &[(Entity, Entity)]) -> Option<(Entity, Entity)> {
     // Each child's parent, and the walk that first reached it.
     let mut nodes: HashMap<Entity, (Entity, Option<usize>)> =

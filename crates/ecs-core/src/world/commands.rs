@@ -102,16 +102,19 @@ impl CommandBuffer {
     }
 
     /// Queues [`World::disable`].
+    #[inline]
     pub fn disable(&mut self, entity: Entity) {
         self.0.push(move |world| world.disable(entity));
     }
 
     /// Queues [`World::enable`].
+    #[inline]
     pub fn enable(&mut self, entity: Entity) {
         self.0.push(move |world| world.enable(entity));
     }
 
     /// Queues [`World::clone_entity`].
+    #[inline]
     pub fn clone_entity(&mut self, entity: Entity) {
         self.0.push(move |world| world.clone_entity(entity).map(drop));
     }
@@ -144,6 +147,7 @@ impl CommandBuffer {
     }
 
     /// Queues [`World::insert_bytes`].
+    #[inline]
     pub fn insert_bytes(&mut self, entity: Entity, key: &BytesKey, bytes: &[u8]) {
         let (key, bytes) = (key.clone(), bytes.to_vec());
         self.0.push(move |world| world.insert_bytes(entity, &key, &bytes));

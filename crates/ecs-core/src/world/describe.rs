@@ -52,6 +52,7 @@ pub struct WorldStats {
 
 impl World {
     /// The components of `entity` by name, with `Debug` text where the type has it.
+    #[inline]
     pub fn describe(&self, entity: Entity) -> Result<Description> {
         let table = self.table(self.storage.table_of(entity)?);
         let describe = |id| {
@@ -68,6 +69,7 @@ impl World {
     }
 
     /// Counts of tables, chunks and bytes.
+    #[inline]
     pub fn stats(&self) -> WorldStats {
         let tables = self.storage.tables();
         WorldStats {

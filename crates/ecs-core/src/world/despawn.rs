@@ -26,6 +26,7 @@ impl World {
     }
 
     /// Despawns every entity, disabled ones too, and keeps the resources.
+    #[inline]
     pub fn clear(&mut self) {
         let tables: Vec<u32> = (0..self.storage.tables().len() as u32).collect();
         self.settled(|world, panics| world.despawn_tables(&tables, panics));
@@ -84,6 +85,7 @@ impl World {
     }
 
     /// Empties `tables`, at which nothing elsewhere points.
+    #[inline]
     pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut Panics) {
         let observed_rows = |table: Table<'_>| {
             if table.shape().is_plain(self.observed()) { Vec::new() } else { table.entities().collect() }

@@ -23,15 +23,18 @@ impl World {
     }
 
     /// Gives `entity` and its descendants [`Disabled`], so that queries skip them.
+    #[inline]
     pub fn disable(&mut self, entity: Entity) -> Result<()> {
         self.edit_tree::<(), Disabled>(entity, Disabled, false)
     }
 
     /// Takes [`Disabled`] from `entity` and its descendants.
+    #[inline]
     pub fn enable(&mut self, entity: Entity) -> Result<()> {
         self.edit_tree::<Disabled, ()>(entity, (), true)
     }
 
+    #[inline]
     fn tree(&self, root: Entity) -> Result<Vec<Entity>> {
         self.storage.table_of(root)?;
         Ok(iter::once(root).chain(self.descendants(root)).collect())
@@ -68,6 +71,7 @@ impl World {
     /// assert_eq!(world.query::<&ChildOf>().single()?, &ChildOf(ship));
     /// # Ok::<(), WorldError>(())
     /// ```
+    #[inline]
     pub fn clone_entity(&mut self, entity: Entity) -> Result<Entity> {
         let tree = self.tree(entity)?;
         let copies: HashMap<Entity, Entity> = tree.iter().copied().zip(self.storage.ids().upcoming()).collect();

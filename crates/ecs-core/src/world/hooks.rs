@@ -6,6 +6,7 @@ use crate::storage::{ComponentId, Shape, Transition};
 use crate::type_map::{TypeBits, TypeMap};
 use crate::{Component, Entity, WorldError};
 use alloc::boxed::Box;
+use alloc::collections::BinaryHeap;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -115,15 +116,14 @@ impl World {
 
     /// The numbers of the hooks for `affected`: components, each with whether its presence changes.
     fn select_hooks(&self, moment: Moment, affected: impl Iterator<Item = (ComponentId, bool)>) -> Vec<usize> {
-        let mut selected = Vec::new();
-        let Some(Registered { in_order, by_type }) = self.hooks.registered.as_deref() else { return selected };
+        let Some(Registered { in_order, by_type }) = self.hooks.registered.as_deref() else { return Vec::new() };
+        let mut selected = BinaryHeap::new();
         for (id, presence_changes) in affected {
             let numbers = self.storage.registry().get(id).rust_type().and_then(|type_id| by_type.get(&type_id));
             let applies = |hook: &Hook| hook.moment == moment && (presence_changes || !hook.only_presence);
             selected.extend(numbers.into_iter().flatten().filter(|&&number| applies(&in_order[number])));
         }
-        selected.sort_unstable();
-        selected
+        selected.into_sorted_vec()
     }
 
     pub(super) fn hooks_for(&self, transition: &Transition, moment: Moment) -> Vec<usize> {

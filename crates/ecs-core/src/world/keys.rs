@@ -42,6 +42,7 @@ impl World {
     }
 
     /// Like [`insert_by_key`](Self::insert_by_key), for exactly as many bytes as the key's layout has.
+    #[inline]
     pub fn insert_bytes(&mut self, entity: Entity, key: &BytesKey, bytes: &[u8]) -> Result<()> {
         let (name, size, given) = (key.name(), key.layout().size(), bytes.len());
         if given != size {
@@ -54,11 +55,13 @@ impl World {
     }
 
     /// Like [`get_by_key`](Self::get_by_key), for plain bytes.
+    #[inline]
     pub fn get_bytes(&self, entity: Entity, key: &BytesKey) -> Option<&[u8]> {
         self.storage.value(entity, self.key_id(key)?)?.as_bytes()
     }
 
     /// Like [`get_by_key_mut`](Self::get_by_key_mut), for plain bytes.
+    #[inline]
     pub fn get_bytes_mut(&mut self, entity: Entity, key: &BytesKey) -> Option<&mut [u8]> {
         self.storage.value_mut(entity, self.key_id(key)?)?.into_bytes()
     }
@@ -76,6 +79,7 @@ impl World {
         self.key_id(key).map_or_else(|| self.storage.register(&key.component_type()), Ok)
     }
 
+    #[inline]
     fn insert_staged(&mut self, entity: Entity, id: ComponentId) -> Result<()> {
         let transition = self.storage.key_transition(self.storage.table_of(entity)?, id, true);
         self.change_staged(Subject::Existing(entity), &transition, self.storage.tables().len()).map(drop)

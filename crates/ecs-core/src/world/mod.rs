@@ -242,6 +242,7 @@ impl World {
 
     /// Gives back spare chunks and empty tables. Since tables then come back in a new order, peers
     /// that must agree on row order call it at the same point.
+    #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();
         self.indexes.drop_empty();

@@ -30,12 +30,14 @@ impl World {
     /// The world as it is now. It shares every chunk, which is copied when it is first written.
     ///
     /// It is an error if a stored component, or a resource that isn't transient, can't be cloned.
+    #[inline]
     pub fn snapshot(&self) -> Result<Snapshot> {
         Ok(Snapshot(Arc::new(self.fork()?)))
     }
 
     /// An independent world with the same contents and hooks, but no transient resources. It costs
     /// and fails as [`snapshot`](Self::snapshot) does.
+    #[inline]
     pub fn fork(&self) -> Result<World> {
         Ok(World {
             resources: self.resources.share()?,
@@ -50,6 +52,7 @@ impl World {
 
     /// Goes back to `snapshot`, with no memory of what happened since. Transient resources and hooks
     /// stay as they are, and no hook runs.
+    #[inline]
     pub fn restore(&mut self, snapshot: &Snapshot) {
         let mut old = core::mem::replace(self, snapshot.to_world());
         self.storage.succeed(&mut old.storage);
@@ -63,6 +66,7 @@ impl World {
 
 impl Snapshot {
     /// An independent world that starts from here.
+    #[inline]
     pub fn to_world(&self) -> World {
         self.0.fork().expect("all that is in a snapshot can be cloned")
     }
@@ -78,6 +82,7 @@ impl Snapshot {
 impl Deref for Snapshot {
     type Target = World;
 
+    #[inline]
     fn deref(&self) -> &World {
         &self.0
     }

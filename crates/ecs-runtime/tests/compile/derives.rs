@@ -277,3 +277,27 @@ fn query_data_is_judged_by_what_its_fields_are_and_not_by_their_names() {
     callback.0(&mut value);
     assert_eq!(value, 2);
 }
+
+#[test]
+fn a_required_value_may_be_any_expression() {
+    #[derive(Component, Debug, PartialEq)]
+    struct Pair<A, B>(A, B);
+    fn make<F: Fn() -> u8, B: Default>(first: F) -> Pair<u8, B> {
+        Pair(first(), B::default())
+    }
+    #[derive(Component)]
+    #[require(
+        Pair<u8, u16> = make::<fn() -> u8, u16>(|| 1),
+        Pair<u8, bool> = if 1 < u8::MAX { Pair(2, true) } else { Pair(0, false) },
+        Pair<u8, u8> = <Pair<u8, u8> as From<Pair<u8, u8>>>::from(Pair(3, 1 << 2)),
+        Pair<(), ()> = { Pair((), ()) }
+    )]
+    struct Root;
+
+    let mut world = World::new();
+    let root = world.spawn(Root);
+    assert_eq!(world.get(root), Some(&Pair(1_u8, 0_u16)));
+    assert_eq!(world.get(root), Some(&Pair(2_u8, true)));
+    assert_eq!(world.get(root), Some(&Pair(3_u8, 4_u8)));
+    assert!(world.has::<Pair<(), ()>>(root));
+}

@@ -172,11 +172,17 @@ impl Engine {
     }
 
     fn arrange(&mut self, nodes: &[Node], segments: Vec<Segment>) -> Vec<Stage> {
-        // A condition without systems is in no segment, and goes last.
-        let mut position = vec![usize::MAX; nodes.len()];
+        let mut position = vec![0; nodes.len()];
         let members = segments.iter().flat_map(|segment| &segment.steps).flat_map(|step| &step.members);
-        members.enumerate().for_each(|(index, &node)| position[node] = index);
-        self.runners.sort_by_key(|runner| position[runner.node]);
+        members.clone().enumerate().for_each(|(index, &node)| position[node] = index);
+        let mut waiting: Vec<Option<Runner>> = nodes.iter().map(|_| None).collect();
+        for runner in self.runners.drain(..) {
+            let node = runner.node;
+            waiting[node] = Some(runner);
+        }
+        self.runners.extend(members.filter_map(|&node| waiting[node].take()));
+        // A condition without systems is in no segment, and goes last.
+        self.runners.extend(waiting.into_iter().flatten());
         let mut end = 0;
         let stage = |segment: Segment| {
             let runners = end..end + segment.nodes.len();

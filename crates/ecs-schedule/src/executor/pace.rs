@@ -46,9 +46,8 @@ impl Pace {
     }
 
     fn decide(&mut self) {
-        let mut sorted = self.recent;
-        sorted.sort_unstable();
-        let median = sorted[TRIAL / 2].max(1);
+        let [first, second, third] = self.recent;
+        let median = third.clamp(first.min(second), first.max(second)).max(1);
         self.count = 0;
         if self.in_trial {
             let (faster, slower) = (median.min(self.usual), median.max(self.usual));

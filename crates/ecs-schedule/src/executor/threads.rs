@@ -2,7 +2,8 @@
 //! for another, so a busy or single-threaded pool can't deadlock it.
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -34,7 +35,7 @@ pub fn spread<T: Send>(tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIter
 struct Progress<T> {
     tasks: Vec<Option<T>>,
     waiting: Vec<usize>,
-    ready: BTreeSet<usize>,
+    ready: BinaryHeap<Reverse<usize>>,
     /// Threads that are working or have been asked to.
     workers: usize,
     /// That of the earliest task which panicked.
@@ -53,7 +54,7 @@ struct Graph<'a, T, W> {
 pub fn run_graph<T: Send>(tasks: Vec<T>, followers: &[Vec<usize>], work: impl Fn(T) + Sync) {
     let mut waiting = vec![0; tasks.len()];
     followers.iter().flatten().for_each(|&follower| waiting[follower] += 1);
-    let ready = (0..tasks.len()).filter(|&task| waiting[task] == 0).collect();
+    let ready = (0..tasks.len()).filter(|&task| waiting[task] == 0).map(Reverse).collect();
     let progress = Progress { tasks: tasks.into_iter().map(Some).collect(), waiting, ready, workers: 1, panic: None };
     let graph = Graph { progress: Mutex::new(progress), followers, threads: rayon::current_num_threads(), work };
     rayon::in_place_scope(|scope| graph.work_in(scope));
@@ -65,7 +66,7 @@ pub fn run_graph<T: Send>(tasks: Vec<T>, followers: &[Vec<usize>], work: impl Fn
 impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
     fn work_in<'s>(&'s self, scope: &rayon::Scope<'s>) {
         let mut progress = lock(&self.progress);
-        while let Some(index) = progress.ready.pop_first().filter(|_| progress.panic.is_none()) {
+        while let Some(Reverse(index)) = progress.ready.pop().filter(|_| progress.panic.is_none()) {
             let task = progress.tasks[index].take().expect("a task is ready once");
             let helpers = progress.ready.len().min(self.threads - progress.workers);
             progress.workers += helpers;
@@ -78,7 +79,7 @@ impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
             for &follower in &self.followers[index] {
                 progress.waiting[follower] -= 1;
                 if progress.waiting[follower] == 0 {
-                    progress.ready.insert(follower);
+                    progress.ready.push(Reverse(follower));
                 }
             }
             if let Err(payload) = result

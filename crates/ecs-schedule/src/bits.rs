@@ -1,0 +1,27 @@
+/// A set of small numbers.
+#[derive(Clone, Default)]
+pub struct Bits(Vec<u64>);
+
+impl Bits {
+    pub fn insert(&mut self, number: usize) {
+        self.0.resize(self.0.len().max(number / 64 + 1), 0);
+        self.0[number / 64] |= 1 << (number % 64);
+    }
+
+    pub fn add(&mut self, other: &Bits) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours |= theirs);
+    }
+
+    pub fn remove(&mut self, other: &Bits) {
+        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
+    }
+
+    /// Takes out the highest.
+    pub fn pop(&mut self) -> Option<usize> {
+        while self.0.pop_if(|word| *word == 0).is_some() {}
+        let bit = self.0.last()?.ilog2() as usize;
+        *self.0.last_mut()? ^= 1 << bit;
+        Some((self.0.len() - 1) * 64 + bit)
+    }
+}
