@@ -21,6 +21,16 @@ use crate::{Component, Entity};
 pub struct ChildOf(pub Entity);
 
 /// Hides its holder from queries and bulk calls that don't name `Disabled`.
+///
+/// ```
+/// # use ecs_core::*;
+/// let mut world = World::new();
+/// let ship = world.spawn(());
+/// world.disable(ship)?;
+/// assert!(world.query::<Entity>().is_empty());
+/// assert_eq!(world.query::<Entity>().filter::<With<Disabled>>().single()?, ship);
+/// # Ok::<(), WorldError>(())
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Disabled;

@@ -63,9 +63,12 @@ pub(crate) mod sealed {
 }
 
 /// Fails the build where an indexed component would be borrowed mutably.
-#[inline(always)]
-pub(crate) const fn assert_writable<T: Component>() {
-    const { assert!(!T::INDEXED, "an indexed component can't be borrowed mutably: replace its value with `insert`") }
+pub(crate) struct Writable<T>(PhantomData<T>);
+
+impl<T: Component> Writable<T> {
+    /// The compiler's error shows the call of the first function that names this.
+    pub const CHECK: () =
+        assert!(!T::INDEXED, "an indexed component can't be borrowed mutably: replace its value with `insert`");
 }
 
 /// What the world may do with the component `T`; see [`Component::options`].
@@ -143,10 +146,21 @@ impl<T> fmt::Debug for ComponentOptions<T> {
 }
 
 /// What makes a component the same one in every world.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) enum Identity {
     Type(TypeId, &'static str),
     Key(Cow<'static, str>),
+}
+
+/// A type's name is only for messages, since nothing promises that it is always the same.
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Type(ours, _), Self::Type(theirs, _)) => ours == theirs,
+            (Self::Key(ours), Self::Key(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
 }
 
 impl Identity {

@@ -30,6 +30,7 @@
 //! | `uuid` | the component `Uid` |
 
 #![no_std]
+#![deny(unsafe_code)]
 
 extern crate alloc;
 extern crate self as ecs_core;
@@ -40,6 +41,7 @@ extern crate std;
 #[path = "derive_support.rs"]
 pub mod __private;
 mod builtin;
+#[allow(unsafe_code)]
 mod bundle;
 mod component;
 mod entity;
@@ -51,14 +53,18 @@ mod index;
 mod key;
 mod lookup;
 mod panics;
+#[allow(unsafe_code)]
 mod query;
 pub mod raw;
 mod reader;
 mod resources;
+#[allow(unsafe_code)]
 mod simd;
+#[allow(unsafe_code)]
 mod storage;
 mod time;
 mod type_map;
+#[allow(unsafe_code)]
 mod value;
 mod world;
 

@@ -6,6 +6,18 @@ use core::marker::PhantomData;
 use core::{fmt, iter};
 
 /// A system's view of the index of `T`. It finds disabled entities too.
+///
+/// ```
+/// # use ecs_core::*;
+/// fn crew_size(children: Lookup<ChildOf>, ship: Entity) -> usize {
+///     children.find(&ChildOf(ship)).count()
+/// }
+///
+/// let mut world = World::new();
+/// let ship = world.spawn(());
+/// world.spawn_batch([ChildOf(ship); 3]);
+/// assert_eq!(crew_size(world.lookup(), ship), 3);
+/// ```
 pub struct Lookup<'w, T> {
     storage: &'w Storage,
     index: Option<&'w Index>,

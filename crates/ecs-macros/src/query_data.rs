@@ -105,6 +105,7 @@ fn implement(
             type Read<'__w, '__s> = #read;
             type Ids = #as_data::Ids;
             type Cursor = #as_data::Cursor;
+            const CHECK: () = #as_data::CHECK;
 
             #[inline(always)]
             fn terms(__optional: ::core::primitive::bool, __visit: &mut impl ::core::ops::FnMut(#ecs::__private::Term)) {

@@ -32,6 +32,7 @@ use std::sync::{Mutex, PoisonError};
 /// # Ok::<(), ScheduleError>(())
 /// ```
 pub fn each<Signature, F: RowFunction<Signature>>(function: F) -> Each<Signature, F> {
+    let () = F::Data::CHECK;
     Each { function, types: PhantomData }
 }
 

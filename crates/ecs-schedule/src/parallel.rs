@@ -19,6 +19,15 @@ fn pieces() -> usize {
 
 /// A query's rows as a rayon iterator. `collect` keeps row order. Rayon groups reductions as it
 /// likes, so a float `sum` may differ from run to run.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # use rayon::prelude::*;
+/// # #[derive(Component)] struct Mass(u32);
+/// let mut world = World::new();
+/// world.spawn_batch((1..=100).map(Mass));
+/// assert_eq!(world.query::<&Mass>().par_iter().map(|mass| mass.0).sum::<u32>(), 5050);
+/// ```
 pub trait ParallelQuery<'w, D: QueryData>: sealed::Sealed {
     /// Reads each row.
     fn par_iter<'s>(&'s self) -> impl ParallelIterator<Item = <D::Read<'w, 's> as QueryData>::Item>

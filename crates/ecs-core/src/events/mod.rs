@@ -116,6 +116,20 @@ impl Removals {
 /// A system's view of the events of type `E` that it hasn't had yet.
 ///
 /// Any `Send + Sync + 'static` type is an event. Each reader gets each event once and in order.
+///
+/// ```
+/// # use ecs_core::{*, raw::*};
+/// struct Kill { points: u32 }
+///
+/// fn score(mut kills: EventReader<Kill>) -> u32 {
+///     kills.read().map(|kill| kill.points).sum()
+/// }
+/// # let (mut world, reader) = (World::new(), Reader::simulation());
+/// # register_event_reader::<Kill>(&mut world, &reader);
+/// # world.write_event(Kill { points: 10 });
+/// # let cell = WorldCell::new(&mut world, 1);
+/// # assert_eq!([(); 2].map(|()| score(unsafe { cell.events(&reader) }.unwrap())), [10, 0]);
+/// ```
 pub struct EventReader<'w, E> {
     channel: &'w Channel,
     next: &'w AtomicU64,
@@ -176,6 +190,19 @@ impl<E: 'static> fmt::Debug for EventReader<'_, E> {
 }
 
 /// A system's view of the entities that lost their `T`, by despawn too, since it last read.
+///
+/// ```
+/// # use ecs_core::{*, raw::*};
+/// # #[derive(Component)] struct Sprite;
+/// fn hidden(mut removed: Removed<Sprite>) -> Vec<Entity> {
+///     removed.read().collect()
+/// }
+/// # let (mut world, reader) = (World::new(), Reader::simulation());
+/// # register_removed_reader::<Sprite>(&mut world, &reader);
+/// # let ship = world.spawn(Sprite);
+/// # world.despawn(ship).unwrap();
+/// # assert_eq!(hidden(WorldCell::new(&mut world, 1).removed(&reader).unwrap()), [ship]);
+/// ```
 #[derive(Debug)]
 pub struct Removed<'w, T: Component>(pub(crate) EventReader<'w, Entity>, pub(crate) PhantomData<fn() -> T>);
 

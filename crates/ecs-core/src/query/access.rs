@@ -4,6 +4,7 @@ use super::data::{Mode, QueryData};
 use super::filter::QueryFilter;
 use crate::component::{Component, Identity};
 use crate::resources::Resource;
+use crate::type_map::type_hash;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use alloc::{format, vec};
@@ -54,11 +55,11 @@ enum Subject {
 
 impl Subject {
     fn hash(&self) -> u64 {
-        let name = match self {
-            Self::Component(identity) | Self::Resource(identity) | Self::Events(identity) => identity.name(),
-            Self::Ids => "",
-        };
-        name.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(257).wrapping_add(byte.into()))
+        let (Self::Component(identity) | Self::Resource(identity) | Self::Events(identity)) = self else { return 0 };
+        match identity {
+            Identity::Type(type_id, _) => type_hash(*type_id),
+            Identity::Key(name) => name.bytes().fold(0, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into())),
+        }
     }
 
     fn describe(&self) -> String {

@@ -2,7 +2,7 @@
 
 use super::Mut;
 use super::matcher::{Columns, IdTree, Optional};
-use crate::component::{Component, assert_writable};
+use crate::component::{Component, Writable};
 use crate::storage::{Chunk, ComponentId, Storage};
 use crate::{Disabled, Entity};
 use core::any::{TypeId, type_name};
@@ -37,7 +37,8 @@ use core::{hint, slice};
 ///
 /// # Safety
 /// Implement it only through the derive; its hidden members are not part of the API. `terms` must
-/// report all that `open`, `item` and `slice` touch, and `At` and `Read` may touch no more.
+/// report all that `open`, `item` and `slice` touch, and `At` and `Read` may touch no more. An
+/// item must stay valid when its borrows are shortened.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not query data",
     note = "ask for a component as `&T` or `&mut T`; filters such as `With<T>` go in the second parameter of `Query`"
@@ -56,6 +57,9 @@ pub unsafe trait QueryData {
     type Ids: IdTree;
     #[doc(hidden)]
     type Cursor: Copy;
+    /// Fails to compile if the data writes an indexed component.
+    #[doc(hidden)]
+    const CHECK: () = ();
 
     #[doc(hidden)]
     fn terms(is_optional: bool, visit: &mut impl FnMut(Term));
@@ -206,13 +210,14 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     type At<'w> = &'w mut T;
     type Read<'w, 's> = &'s T;
     type Cursor = *mut T;
+    const CHECK: () = Writable::<T>::CHECK;
 
     one_component!(Write);
     by_reference!(from_raw_parts_mut mut);
 
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> *mut T {
-        assert_writable::<T>();
+        let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
         unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now).cast() }
     }
@@ -226,12 +231,13 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     type Read<'w, 's> = &'s T;
     /// The values, their stamps or null, and the stamp to write.
     type Cursor = (*mut T, *mut u64, u64);
+    const CHECK: () = Writable::<T>::CHECK;
 
     one_component!(Write);
 
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
-        assert_writable::<T>();
+        let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
         let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
         (page.cast(), stamps, run.now)
@@ -301,6 +307,7 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     type Read<'w, 's> = Option<D::Read<'w, 's>>;
     type Ids = Optional<D::Ids>;
     type Cursor = Option<D::Cursor>;
+    const CHECK: () = D::CHECK;
 
     #[inline(always)]
     fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
@@ -335,6 +342,14 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
 unsafe impl<D: ReadOnlyQueryData> ReadOnlyQueryData for Option<D> {}
 
 /// Query data that yields whether the entity has a `T`, without borrowing it.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Shield;
+/// let mut world = World::new();
+/// let (plain, shielded) = (world.spawn(()), world.spawn(Shield));
+/// assert!(world.query::<(Entity, Has<Shield>)>().iter().eq([(plain, false), (shielded, true)]));
+/// ```
 #[derive(Debug)]
 pub struct Has<T>(PhantomData<fn() -> T>);
 
@@ -387,6 +402,7 @@ macro_rules! tuple_data {
             type Read<'w, 's> = ($($part::Read<'w, 's>,)*);
             type Ids = ($($part::Ids,)*);
             type Cursor = ($($part::Cursor,)*);
+            const CHECK: () = { $(let () = $part::CHECK;)* };
 
             #[inline(always)]
             fn terms(is_optional: bool, visit: &mut impl FnMut(Term)) {

@@ -160,6 +160,18 @@ impl<T: Component> ArchetypeFilter for With<T> {}
 impl<T: Component> ArchetypeFilter for Without<T> {}
 
 /// Keeps the entities that pass any filter in the tuple `T`.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Ship;
+/// # #[derive(Component)] struct Station;
+/// # #[derive(Component)] struct Wrecked;
+/// let mut world = World::new();
+/// let (ship, station) = (world.spawn(Ship), world.spawn(Station));
+/// world.spawn((Ship, Wrecked));
+/// let targets = world.query::<Entity>().filter::<(Or<(With<Ship>, With<Station>)>, Without<Wrecked>)>();
+/// assert!(targets.iter().eq([ship, station]));
+/// ```
 #[derive(Debug)]
 pub struct Or<T>(PhantomData<fn() -> T>);
 

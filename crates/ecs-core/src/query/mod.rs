@@ -189,8 +189,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// # Safety
     /// The caller has `E`'s access to the span while the items live.
-    /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run if they
-    /// are on other threads.
+    /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run for the
+    /// whole cut if they are on other threads or still hold items.
     #[inline(always)]
     pub(crate) unsafe fn rows_in<E: QueryData<Ids = D::Ids>>(&self, span: Span) -> QueryIter<'w, E, F> {
         // SAFETY: the caller's promise.

@@ -82,9 +82,16 @@ impl WorldBuilder {
         Ok(Self { world: World::around(Storage::with_ids(slots, free).map_err(bad_id)?), table: None })
     }
 
-    /// Starts the table of `components`, or goes back to it.
+    /// Starts the table of `components`, or goes back to it. After an error there is no current table.
     #[inline]
     pub fn next_table(&mut self, components: &[ComponentType]) -> Result<()> {
+        self.table = None;
+        if components.len() > usize::from(u16::MAX) {
+            return Err(WorldError::Invalid(format!(
+                "a table has at most 65,535 components, not {}",
+                components.len()
+            )));
+        }
         if let Some(repeated) = first_repeat(components) {
             return Err(WorldError::Invalid(format!("a table has `{}` twice", repeated.name())));
         }

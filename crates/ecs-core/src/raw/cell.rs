@@ -80,8 +80,20 @@ pub struct Stamps {
 
 /// A world that several threads borrow parts of. No entity moves while it exists.
 ///
-/// The unsafe methods all ask the same: while the result lives, nothing else uses the world in a
-/// way whose [`Access`](super::Access) conflicts with that of the call.
+/// The unsafe methods all ask the same: while the result or anything got from it lives, nothing else
+/// uses the world in a way whose [`Access`](super::Access) conflicts with that of the call.
+///
+/// ```
+/// # use ecs_core::{*, raw::*};
+/// # #[derive(Component)] struct Health(i32);
+/// let mut world = World::new();
+/// let ship = world.spawn(Health(1));
+/// let (cell, mut cache) = (WorldCell::new(&mut world, 1), QueryCache::new());
+/// // SAFETY: nothing else uses the world.
+/// let ships = unsafe { cell.query::<&mut Health, ()>(&mut cache, Stamps { since: 0, now: cell.stamp(0) }) };
+/// ships.into_iter().for_each(|health| health.0 += 1);
+/// assert_eq!(world.get::<Health>(ship).unwrap().0, 2);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct WorldCell<'w> {
     world: &'w World,
@@ -139,7 +151,11 @@ impl<'w> WorldCell<'w> {
 
     /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
     /// spans, or with more so that none is much longer than a chunk.
+    ///
+    /// # Panics
+    /// Unless each number is a table's, and higher than the one before.
     pub fn cut(self, tables: &[u32], pieces: usize, spans: &mut Vec<Span>) {
+        assert!(tables.is_sorted_by(|earlier, later| earlier < later), "sort the tables, and list each once");
         query::cut(tables.iter().map(|&index| (index, self.world.storage.tables().get(index))), pieces, spans);
     }
 
@@ -163,7 +179,9 @@ impl<'w> WorldCell<'w> {
     ///
     /// # Safety
     /// As for [`query`](Self::query), except that conflicting queries may be using other spans of
-    /// the same cut, if `prepare_spans` was called for each query first.
+    /// one [`cut`](Self::cut) made through this cell. For that, `prepare_spans` must first be called
+    /// for each query, with the whole cut and the same stamps, unless all run on one thread and keep
+    /// no item past its span.
     #[inline(always)]
     pub unsafe fn fold_rows<D: QueryData, F: QueryFilter, B>(
         self,

@@ -9,6 +9,7 @@
 //! | put a world back together | [`WorldBuilder`], [`SpawnBatch`] |
 
 mod builder;
+#[allow(unsafe_code)]
 mod cell;
 mod walk;
 

@@ -1,19 +1,16 @@
-//! Structural changes to many rows at once.
+//! Adds and removes many rows at once.
 
 use super::Storage;
-use super::chunk::{Chunk, NONE, SHARED};
-use super::edit::{Planned, write_bundle, write_parts};
+use super::chunk::NONE;
+use super::edit::{Planned, write_parts};
 use super::ids::{Ids, Location, MAX_SLOTS};
-use super::marks::Mark;
-use super::page::Page;
-use super::shape::CHUNK_ROWS;
 use super::transition::Transition;
 use crate::Entity;
 use crate::bundle::Bundle;
 use crate::panics::Panics;
 use crate::value::Staged;
 use alloc::vec::Vec;
-use core::mem::{self, ManuallyDrop};
+use core::mem::ManuallyDrop;
 use core::ptr;
 
 /// Rows whose components are written, and which get their ids when this is dropped, so that a
@@ -100,95 +97,6 @@ impl Storage {
             page.wrapping_add(first.row() * written.value_type.size())
         }));
         (first, (chunk.capacity - chunk.len) as usize)
-    }
-
-    /// Takes every row of table `from` through the change that removes `R` and inserts copies of
-    /// `bundle`, which must need no required component. Whole pages change hands where they can.
-    pub(crate) fn edit_table<R: Bundle, B: Bundle + Clone>(&mut self, from: u32, bundle: &B, panics: &mut Panics) {
-        let transition = &*self.transition::<R, B>(from);
-        assert!(transition.required.is_empty());
-        if !transition.changes_table() && transition.written.is_empty() {
-            return;
-        }
-        let mut staged = Staged::default();
-        for entity in self.rows_to_move_alone(transition) {
-            crate::bundle::stage(bundle.clone(), &mut staged);
-            self.commit(Some(entity), transition, &mut staged, panics);
-            staged.clear(panics);
-        }
-        let fill = |(_, old): (u32, &Chunk)| {
-            let mut fresh = self.written_pages(transition, old.len);
-            while fresh.len < old.len {
-                // SAFETY: the written columns, which are exactly the parts of `B`, have room for the row.
-                unsafe {
-                    write_bundle(&ManuallyDrop::new(bundle.clone()), fresh.row(fresh.len()), &transition.written)
-                };
-                fresh.len += 1;
-            }
-            fresh
-        };
-        let fresh = self.tables.get(from).chunks().map(fill).collect();
-        self.hand_over(transition, fresh, panics);
-    }
-
-    /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
-    /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
-    #[inline]
-    fn rows_to_move_alone(&self, transition: &Transition) -> Vec<Entity> {
-        let (from, to) = (self.tables.get(transition.from), self.tables.get(transition.to));
-        if !transition.changes_table() {
-            return Vec::new();
-        }
-        let staying = from.len().saturating_sub(to.len().next_multiple_of(CHUNK_ROWS) - to.len());
-        let mut rows: Vec<Entity> = from.entities().skip(staying).collect();
-        rows.reverse();
-        if from.shape().chunk_rows != to.shape().chunk_rows {
-            rows.extend(from.entities().take(staying));
-        }
-        rows
-    }
-
-    /// A chunk for where `transition` leads, with pages only for the columns that it writes.
-    #[inline]
-    fn written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
-        let mut chunk = Chunk::new(self.tables.get(transition.to).shape().clone(), NONE, NONE);
-        chunk.add_strips(&self.tracking);
-        for written in &transition.written {
-            chunk.strips[usize::from(written.column)].get_mut().page = Page::new(&written.value_type, capacity);
-        }
-        chunk.capacity = capacity;
-        chunk
-    }
-
-    /// Completes each of `fresh` with the pages of a chunk of the source, and appends it to the destination.
-    #[inline]
-    fn hand_over(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut Panics) {
-        // The source keeps its first number, so the move may take one more.
-        self.tables.assert_chunk_left();
-        let (mut old_chunks, now) = (self.tables.take_chunks(transition.from), self.tracking.now());
-        for ((number, old), mut new) in old_chunks.iter_mut().zip(fresh) {
-            mem::swap(&mut new.strips[0], &mut old.strips[0]);
-            for kept in &transition.kept {
-                mem::swap(&mut new.strips[usize::from(kept.to)], &mut old.strips[usize::from(kept.from)]);
-            }
-            for written in &transition.written {
-                let strip = new.strips[usize::from(written.column)].get_mut();
-                if let Some(replaced) = old.column_of(written.id) {
-                    // The old values go back to be dropped, and their marks stay.
-                    mem::swap(&mut strip.page, &mut old.strips[replaced].get_mut().page);
-                }
-                if strip.is_watched() {
-                    let marks = strip.marks.get_or_insert_default();
-                    marks.set_all(Mark::Changed, now);
-                    if !written.replaces {
-                        marks.set_all(Mark::Added, now);
-                    }
-                }
-            }
-            new.add_gate(old.gates() & SHARED);
-            self.tables.append(transition.to, new, *number, &mut self.ids);
-        }
-        old_chunks.iter_mut().for_each(|(_, chunk)| chunk.clear(panics));
     }
 
     /// Frees the id and the row of every entity in `table`.

@@ -14,6 +14,7 @@ use crate::type_map::TypeBits;
 use crate::value::Staged;
 use crate::{Entity, WorldError};
 use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
@@ -160,6 +161,30 @@ impl Storage {
         unsafe {
             self.stamp(transition, at, 1);
             Moved { row: self.row_at(at), lost: at }
+        }
+    }
+
+    /// Copies the shared pages that would be written if the live `entities` went through `transition`,
+    /// or else were despawned. A `clone` that panics then does so before anyone is told of the change.
+    pub(crate) fn unshare_for(&mut self, entities: &[Entity], transition: Option<&Transition>) {
+        let mut tables = Vec::new();
+        for &entity in entities {
+            let (at, _) = self.locate(entity).expect("the caller checked the entity");
+            let chunk = &mut self.tables.chunks[at.chunk()];
+            if let Some(in_place) = transition.filter(|transition| !transition.changes_table()) {
+                in_place.written.iter().for_each(|written| chunk.unshare_page(written.column.into()));
+            } else {
+                chunk.unshare();
+                if !tables.contains(&chunk.table) {
+                    tables.push(chunk.table);
+                }
+            }
+        }
+        for table in tables {
+            self.tables.unshare_last_rows(table, entities.len());
+            if let Some(transition) = transition {
+                self.tables.reserve(transition.to, 1, &self.tracking);
+            }
         }
     }
 

@@ -14,6 +14,7 @@ mod shape;
 mod shared_array;
 mod sync_cell;
 mod table;
+mod table_edit;
 mod transition;
 
 pub use chunk::Chunk;
@@ -141,6 +142,15 @@ impl Storage {
         let (chunk, row) = self.find(entity)?;
         // SAFETY: the row exists, and the column of `T`'s id holds `T`s.
         Some(unsafe { &*chunk.read(chunk.column_of(id)?).cast::<T>().add(row) })
+    }
+
+    /// Marks the value changed.
+    #[inline(always)]
+    pub(crate) fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
+        let id = self.registry.id_of::<T>();
+        let (chunk, row) = self.find(entity)?;
+        // SAFETY: as in `get`, and the whole storage is borrowed mutably.
+        Some(unsafe { &mut *chunk.write(chunk.column_of(id)?, row..row + 1, self.tracking.now()).cast::<T>().add(row) })
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::Entity;
 use crate::panics::Panics;
 use core::ops::Range;
 
-/// The address of a row, used or merely reserved. Valid until the chunk's pages change.
+/// The address of a row, used or merely reserved. Valid until the chunk's strips are next borrowed mutably.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     strips: *const SyncCell<Strip>,

@@ -37,7 +37,7 @@ pub(crate) struct Shape {
     pub(super) column_of: ColumnMap,
     /// A power of two.
     pub chunk_rows: u32,
-    types: TypeBits,
+    pub types: TypeBits,
     pub is_disabled: bool,
     pub has_index: bool,
     pub(super) needs_drop: bool,

@@ -122,10 +122,6 @@ impl Tables {
         MAX_CHUNKS - self.chunks.len() + self.vacant.len()
     }
 
-    pub(super) fn assert_chunk_left(&self) {
-        assert!(self.chunks_left() > 0, "{TOO_MANY_CHUNKS}");
-    }
-
     /// Tables that share every page in use with these.
     #[inline]
     pub(super) fn share(&self) -> Self {
@@ -168,7 +164,7 @@ impl Tables {
     }
 
     fn number(&mut self, chunk: Chunk) -> u32 {
-        self.assert_chunk_left();
+        assert!(self.chunks_left() > 0, "{TOO_MANY_CHUNKS}");
         let Some(number) = self.vacant.pop() else {
             self.chunks.push(chunk);
             return self.chunks.len() as u32 - 1;
@@ -224,6 +220,14 @@ impl Tables {
         }
         chunk.unshare();
         Location::new(number, chunk.len)
+    }
+
+    pub(super) fn unshare_last_rows(&mut self, table: u32, mut rows: usize) {
+        let mut number = self.chains[table as usize].last;
+        while let Some(chunk) = self.chunks.get_mut(number as usize).filter(|_| rows > 0) {
+            chunk.unshare();
+            (number, rows) = (chunk.previous, rows.saturating_sub(chunk.len()));
+        }
     }
 
     /// Goes back a chunk, if the table has one before its last, which has just lost its last row.

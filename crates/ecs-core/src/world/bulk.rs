@@ -116,9 +116,10 @@ impl World {
                 self.change(Subject::Existing(entity), transition, &mut staged, panics)?;
                 staged.clear(panics);
             }
-        } else {
+        } else if transition.changes_table() || !transition.written.is_empty() {
+            let edit = self.storage.prepare_table_edit::<R, B>(table, bundle);
             self.run_hooks(&self.hooks_for(transition, Moment::Before), entities.iter().copied(), panics);
-            self.storage.edit_table::<R, B>(table, bundle, panics);
+            self.storage.edit_table(edit, panics);
             self.forget(transition.lost.iter().map(|lost| lost.id), &entities);
             self.run_hooks(&self.hooks_for(transition, Moment::After), entities, panics);
         }

@@ -52,6 +52,9 @@ impl World {
     pub(super) fn despawn_linked(&mut self, doomed: &[Entity], panics: &mut Panics) {
         let mut doomed = Cow::Borrowed(doomed);
         let cut = self.follow_links(&mut doomed);
+        if doomed.iter().any(|&entity| self.shape_of(entity).types.may_overlap(self.hooks.types)) {
+            self.storage.unshare_for(&doomed, None);
+        }
         for &entity in doomed.iter() {
             self.run_hooks(&self.hooks_for_despawn(self.shape_of(entity)), [entity], panics);
         }

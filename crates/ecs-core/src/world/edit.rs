@@ -95,7 +95,7 @@ impl World {
         }
         let transition = self.storage.transition::<B, ()>(from);
         Ok(self.settled(|world, panics| {
-            world.run_hooks(&world.hooks_for(&transition, Moment::Before), [entity], panics);
+            world.announce(entity, &transition, panics);
             let bundle = world.storage.take(entity);
             world.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
             bundle
@@ -142,7 +142,9 @@ impl World {
         transition.required.iter().for_each(|requirement| (requirement.stage)(staged));
         let dangling = self.check_relations(subject, transition, staged)?;
         let probes = self.probe_indexes(transition, staged);
-        self.run_hooks(&self.hooks_for(transition, Moment::Before), subject.entity(), panics);
+        if let Some(entity) = subject.entity() {
+            self.announce(entity, transition, panics);
+        }
 
         let entity = self.storage.commit(subject.entity(), transition, staged, panics);
         self.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
@@ -157,6 +159,15 @@ impl World {
             dangling.into_iter().for_each(|(relation, _)| self.remove_component(entity, relation, panics));
         }
         Ok(entity)
+    }
+
+    /// Runs the hooks that come before a change, once it can no longer fail.
+    fn announce(&mut self, entity: Entity, transition: &Transition, panics: &mut Panics) {
+        let hooks = self.hooks_for(transition, Moment::Before);
+        if !hooks.is_empty() {
+            self.storage.unshare_for(&[entity], Some(transition));
+            self.run_hooks(&hooks, [entity], panics);
+        }
     }
 
     pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut Panics) {

@@ -1,7 +1,5 @@
 //! The safe face of everything else.
 
-#![deny(unsafe_code)]
-
 mod batch;
 mod bulk;
 #[allow(unsafe_code)]
@@ -23,7 +21,7 @@ pub use describe::{Description, WorldStats};
 pub use query_state::QueryState;
 pub use snapshot::Snapshot;
 
-use crate::component::assert_writable;
+use crate::component::Writable;
 use crate::error::Result;
 use crate::events::{Events, Removals};
 use crate::index::{Holders, Indexes};
@@ -120,8 +118,8 @@ impl World {
     /// Like [`get`](Self::get), and marks the component changed.
     #[inline]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
-        assert_writable::<T>();
-        self.storage.value_mut(entity, self.storage.registry().id_of::<T>())?.into_slice()?.first_mut()
+        let () = Writable::<T>::CHECK;
+        self.storage.get_mut(entity)
     }
 
     /// Whether `entity` is alive and has a `T`.
@@ -142,6 +140,7 @@ impl World {
     /// If `D` writes a component that it also names elsewhere, as `(&mut A, &A)` does.
     #[inline]
     pub fn query_mut<D: QueryData>(&mut self) -> Query<'_, D> {
+        let () = D::CHECK;
         Query::writing(&mut self.storage)
     }
 

@@ -26,6 +26,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     /// # Panics
     /// If `D` writes a component that it also names elsewhere.
     pub fn new() -> Self {
+        let () = D::CHECK;
         Self(KeptQuery::new())
     }
 

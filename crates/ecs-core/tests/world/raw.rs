@@ -218,3 +218,22 @@ fn pitfall_dangling_link_is_not_left_by_a_batch_with_a_dead_target() {
     assert_eq!((sorted(rows(&world)), alive()), (vec![ids[1], ids[4]], 0));
     assert_consistent(&world);
 }
+
+#[test]
+fn a_builder_has_no_table_after_refusing_one() {
+    let mut builder = WorldBuilder::new(1, &[]).unwrap();
+    let too_many = vec![ComponentType::of::<A>(); 65_536];
+    for (refused, reason) in [(&too_many[..2], "twice"), (&too_many[..], "at most 65,535")] {
+        builder.next_table(&[]).unwrap();
+        assert_names(builder.next_table(refused).unwrap_err(), &[reason]);
+        assert!(builder.add_rows(&[id(0, 1)], &mut Columns::new()).is_err());
+    }
+}
+
+#[test]
+fn a_cut_refuses_a_table_twice() {
+    let mut world = World::new();
+    world.spawn(A(0));
+    let cell = raw::WorldCell::new(&mut world, 1);
+    assert_names(panic_message(|| cell.cut(&[0, 0], 2, &mut Vec::new())), &["each once"]);
+}

@@ -5,6 +5,8 @@ use crate::ledger::{Fault, Tracked, alive};
 use ecs_core::raw::SpawnBatch;
 use ecs_core::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 #[derive(Component, Clone, Debug)]
 struct Second(#[expect(dead_code, reason = "it is only cloned and dropped")] Tracked);
@@ -283,5 +285,36 @@ fn the_commands_of_a_panicking_hook_do_not_wait_for_a_later_call() {
         let before = world.len();
         world.spawn(C(0));
         assert_eq!(world.len(), before + 1, "{route}");
+    }
+}
+
+#[test]
+fn a_clone_that_panics_leaves_hooks_in_step_with_the_world() {
+    // Their survivors lose relations after the hooks have run, as the manual says.
+    let exempt = ["cascade", "despawn_all cascade"];
+    let elsewhere = ["restore", "drop the world"];
+    for (route_name, route) in ROUTES.iter().filter(|(name, _)| !exempt.contains(name) && !elsewhere.contains(name)) {
+        for calls in 0.. {
+            let (mut world, balance) = (World::new(), Arc::new(AtomicIsize::new(0)));
+            let count = |change| {
+                let balance = balance.clone();
+                move |_: &World, _, _: &mut CommandBuffer| _ = balance.fetch_add(change, Relaxed)
+            };
+            world.on_insert::<Tracked>(count(1));
+            world.on_replace::<Tracked>(count(-1));
+            world.on_add::<Second>(count(1_000));
+            world.on_remove::<Second>(count(-1_000));
+            let cast = stage(&mut world);
+            let _snapshot = world.snapshot().unwrap();
+            let struck = Fault::Clone.strikes_after(calls, || route(&mut world, cast));
+
+            let held = world.query::<(Has<Tracked>, Has<Second>, Has<Disabled>)>();
+            let held: isize =
+                held.iter().map(|(first, second, _)| isize::from(first) + 1_000 * isize::from(second)).sum();
+            assert_eq!(balance.load(Relaxed), held, "{route_name}, with a panic after {calls} clones");
+            if !struck {
+                break;
+            }
+        }
     }
 }

@@ -7,6 +7,22 @@ use std::ops::{Deref, DerefMut};
 
 /// A system's own [`CommandBuffer`]. It conflicts with nothing, because ids are given out only when
 /// commands apply; to have an id at once, take a [`Spawner`].
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Component)] struct Health(i32);
+/// fn bury(ship: Entity, health: &Health, mut commands: Commands) {
+///     if health.0 <= 0 {
+///         commands.despawn(ship);
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn_batch([Health(0), Health(5)]);
+/// run_once(&mut world, each(bury))?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), ScheduleError>(())
+/// ```
 #[derive(Debug)]
 pub struct Commands<'w>(pub(crate) &'w mut CommandBuffer);
 

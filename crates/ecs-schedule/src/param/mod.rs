@@ -155,6 +155,22 @@ macro_rules! tuple_param {
 for_tuples!(tuple_param);
 
 /// A value that one system keeps between runs, starting from its default. It is not rolled back.
+///
+/// ```
+/// # use {ecs_core::*, ecs_schedule::*};
+/// # #[derive(Resource)] struct Frames(u32);
+/// fn count(mut runs: Local<u32>, mut frames: ResMut<Frames>) {
+///     *runs += 1;
+///     frames.0 = *runs;
+/// }
+///
+/// let (mut world, mut schedule) = (World::new(), Schedule::new());
+/// world.insert_resource(Frames(0));
+/// schedule.add_systems(count).run(&mut world)?;
+/// schedule.run(&mut world)?;
+/// assert_eq!(world.resource::<Frames>().0, 2);
+/// # Ok::<(), ScheduleError>(())
+/// ```
 #[derive(Debug)]
 pub struct Local<'w, T>(&'w mut T);
 

@@ -1,0 +1,125 @@
+//! Takes every row of a table through one change. Whole pages change hands where they can.
+
+use super::Storage;
+use super::chunk::{Chunk, NONE, SHARED};
+use super::edit::write_bundle;
+use super::marks::Mark;
+use super::page::Page;
+use super::shape::CHUNK_ROWS;
+use super::table::TOO_MANY_CHUNKS;
+use super::transition::Transition;
+use crate::Entity;
+use crate::bundle::{self, Bundle};
+use crate::panics::Panics;
+use crate::value::Staged;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::mem::{self, ManuallyDrop};
+
+/// A change to a whole table, with all the clones that it needs already made.
+pub(crate) struct TableEdit<B> {
+    transition: Arc<Transition>,
+    /// The rows that move one by one, each with its bundle.
+    alone: Vec<(Entity, B)>,
+    /// For each chunk that the other rows fill, the pages of the written columns.
+    fresh: Vec<Chunk>,
+}
+
+impl Storage {
+    /// Does all that can fail in removing `R` from the rows of table `from` and inserting copies of
+    /// `bundle`, which must need no required component. Nothing that shows has changed by then.
+    pub(crate) fn prepare_table_edit<R: Bundle, B: Bundle + Clone>(&mut self, from: u32, bundle: &B) -> TableEdit<B> {
+        let transition = self.transition::<R, B>(from);
+        assert!(transition.required.is_empty());
+        let (alone, table) = (self.rows_to_move_alone(&transition), self.tables.get(from));
+        // The source keeps its first number, so the rest of the move may take one more.
+        assert!(self.has_room(&transition, alone.len() + CHUNK_ROWS), "{TOO_MANY_CHUNKS}");
+        let (others, chunk_rows) = ((table.len() - alone.len()) as u32, table.shape().chunk_rows);
+        let fill = |first: u32| {
+            let mut fresh = self.written_pages(&transition, chunk_rows.min(others - first));
+            while fresh.len < fresh.capacity {
+                // SAFETY: the written columns, which are exactly the parts of `B`, have room for the row.
+                unsafe {
+                    write_bundle(&ManuallyDrop::new(bundle.clone()), fresh.row(fresh.len()), &transition.written)
+                };
+                fresh.len += 1;
+            }
+            fresh
+        };
+        let fresh = (0..others).step_by(chunk_rows as usize).map(fill).collect();
+        self.unshare_for(&alone, Some(&transition));
+        TableEdit { alone: alone.into_iter().map(|entity| (entity, bundle.clone())).collect(), fresh, transition }
+    }
+
+    /// Makes a prepared change.
+    pub(crate) fn edit_table<B: Bundle>(&mut self, edit: TableEdit<B>, panics: &mut Panics) {
+        let mut staged = Staged::default();
+        for (entity, bundle) in edit.alone {
+            bundle::stage(bundle, &mut staged);
+            self.commit(Some(entity), &edit.transition, &mut staged, panics);
+            staged.clear(panics);
+        }
+        self.hand_over(&edit.transition, edit.fresh, panics);
+    }
+
+    /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
+    /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
+    #[inline]
+    fn rows_to_move_alone(&self, transition: &Transition) -> Vec<Entity> {
+        let (from, to) = (self.tables.get(transition.from), self.tables.get(transition.to));
+        if !transition.changes_table() {
+            return Vec::new();
+        }
+        let staying = from.len().saturating_sub(to.len().next_multiple_of(CHUNK_ROWS) - to.len());
+        let mut rows: Vec<Entity> = from.entities().skip(staying).collect();
+        rows.reverse();
+        if from.shape().chunk_rows != to.shape().chunk_rows {
+            rows.extend(from.entities().take(staying));
+        }
+        rows
+    }
+
+    /// A chunk for where `transition` leads, with pages only for the columns that it writes.
+    #[inline]
+    fn written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
+        let mut chunk = Chunk::new(self.tables.get(transition.to).shape().clone(), NONE, NONE);
+        chunk.add_strips(&self.tracking);
+        for written in &transition.written {
+            chunk.strips[usize::from(written.column)].get_mut().page = Page::new(&written.value_type, capacity);
+        }
+        chunk.capacity = capacity;
+        chunk
+    }
+
+    /// Completes each of `fresh` with the pages of a chunk of the source, and appends it to the destination.
+    #[inline]
+    fn hand_over(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut Panics) {
+        self.check(transition, transition.from);
+        let lens = self.tables.get(transition.from).chunks().map(|(_, old)| old.len);
+        assert!(lens.eq(fresh.iter().map(|new| new.len)), "the table changed after its edit was prepared");
+        let (mut old_chunks, now) = (self.tables.take_chunks(transition.from), self.tracking.now());
+        for ((number, old), mut new) in old_chunks.iter_mut().zip(fresh) {
+            mem::swap(&mut new.strips[0], &mut old.strips[0]);
+            for kept in &transition.kept {
+                mem::swap(&mut new.strips[usize::from(kept.to)], &mut old.strips[usize::from(kept.from)]);
+            }
+            for written in &transition.written {
+                let strip = new.strips[usize::from(written.column)].get_mut();
+                if let Some(replaced) = old.column_of(written.id) {
+                    // The old values go back to be dropped, and their marks stay.
+                    mem::swap(&mut strip.page, &mut old.strips[replaced].get_mut().page);
+                }
+                if strip.is_watched() {
+                    let marks = strip.marks.get_or_insert_default();
+                    marks.set_all(Mark::Changed, now);
+                    if !written.replaces {
+                        marks.set_all(Mark::Added, now);
+                    }
+                }
+            }
+            new.add_gate(old.gates() & SHARED);
+            self.tables.append(transition.to, new, *number, &mut self.ids);
+        }
+        old_chunks.iter_mut().for_each(|(_, chunk)| chunk.clear(panics));
+    }
+}
