@@ -115,9 +115,13 @@ pub fn tuple(parts: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
     }
 }
 
+pub fn field_names(fields: &Fields) -> Vec<Ident> {
+    (0..fields.len()).map(|index| format_ident!("__field{index}")).collect()
+}
+
 /// A pattern for the `tuple` of the fields, and the field list that builds the struct from it.
 pub fn unpack(fields: &Fields) -> (TokenStream, TokenStream) {
-    let names: Vec<Ident> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
+    let names = field_names(fields);
     let members = fields.members();
     (tuple(&names), quote!({ #(#members: #names,)* }))
 }

@@ -1,9 +1,10 @@
-//! A derived struct is the tuple of its fields, put into the struct at the last moment.
+//! A derived struct's state is the tuple of its fields' states.
 
-use crate::input::{applied, crate_path, struct_fields, tuple, unpack, with_lifetime};
+use crate::input::{applied, crate_path, field_names, struct_fields, tuple, unpack, with_lifetime};
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{DeriveInput, Result};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Field, Result};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-schedule")?;
@@ -15,14 +16,21 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         bounded.make_where_clause().predicates.push(syn::parse_quote!(#parameter: 'static));
     }
     let (parameters, arguments, bounds) = bounded.split_for_impl();
-    let parts = |lifetime: &str| tuple(fields.iter().map(|field| with_lifetime(&field.ty, generics, lifetime)));
-    let (lasting, borrowed) = (parts("'static"), parts("'__w"));
+    // With the field's span, so that an error points there.
+    let as_param = |field: &Field, lifetime: &str| {
+        let ty = with_lifetime(&field.ty, generics, lifetime);
+        quote_spanned!(field.ty.span()=> <#ty as #ecs::SystemParam>)
+    };
+    let states = tuple(
+        fields.iter().map(|field| as_param(field, "'static")).map(|param| quote_spanned!(param.span()=> #param::State)),
+    );
+    let (names, borrowed) = (field_names(fields), fields.iter().map(|field| as_param(field, "'__w")));
     let item = with_lifetime(&applied(name, generics), generics, "'__w");
     let (pattern, built) = unpack(fields);
     Ok(quote! {
-        // SAFETY: its state is that of the tuple of its fields, from which alone they are fetched.
+        // SAFETY: a tuple of states reports the access of all at once, and each field is fetched from its own.
         unsafe impl #parameters #ecs::SystemParam for #name #arguments #bounds {
-            type State = <#lasting as #ecs::SystemParam>::State;
+            type State = #states;
             type Item<'__w> = #item;
 
             #[inline]
@@ -30,7 +38,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
                 __state: &'__w mut Self::State,
                 __context: #ecs::__private::Context<'__w>,
             ) -> ::core::result::Result<Self::Item<'__w>, #ecs::__private::WorldError> {
-                let #pattern = unsafe { <#borrowed as #ecs::SystemParam>::fetch(__state, __context) }?;
+                let #pattern = __state;
+                #(let #names = unsafe { #borrowed::fetch(#names, __context) }?;)*
                 ::core::result::Result::Ok(#name #built)
             }
         }
