@@ -235,8 +235,8 @@ impl Storage {
 
     fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {
         let table_of = &mut self.transitions.table_of;
-        for (index, table) in self.tables.iter().enumerate().skip(table_of.len()) {
-            table_of.insert(table.shape().components().collect(), index as u32);
+        for table in table_of.len() as u32..self.tables.len() as u32 {
+            table_of.insert(self.tables.get(table).shape().components().collect(), table);
         }
         let known = table_of.get(&*components).copied();
         known.unwrap_or_else(|| self.tables.push(Arc::new(Shape::new(&components, &self.registry))))

@@ -181,3 +181,44 @@ fn after_a_restore_or_on_another_world_a_kept_query_starts_afresh() {
     watcher.expect(&world, &[], &entities[..1]);
     watcher.expect(&snapshot, &entities, &entities);
 }
+
+#[test]
+fn a_single_write_after_a_whole_loop_marks_only_its_row() {
+    let (mut world, entities, mut watcher) = Watcher::caught_up();
+    world.query_mut::<&mut A>().iter_mut().for_each(|a| a.0 += 1);
+    watcher.expect(&world, &[], &entities);
+    world.get_mut::<A>(entities[70]).unwrap().0 = 0;
+    watcher.expect(&world, &[], &[entities[70]]);
+}
+
+#[test]
+fn a_write_leaves_the_marks_of_a_fork_alone() {
+    let (mut world, entities, mut watcher) = Watcher::caught_up();
+    world.get_mut::<A>(entities[1]).unwrap().0 = 0;
+    let (mut fork, mut fork_watcher) = (world.fork().unwrap(), Watcher::default());
+    fork_watcher.expect(&fork, &entities, &entities);
+
+    watcher.expect(&world, &[], &[entities[1]]);
+    world.get_mut::<A>(entities[2]).unwrap().0 = 0;
+    fork.get_mut::<A>(entities[3]).unwrap().0 = 0;
+    watcher.expect(&world, &[], &[entities[2]]);
+    fork_watcher.expect(&fork, &[], &[entities[3]]);
+}
+
+#[test]
+fn a_reader_on_a_shared_world_awaits_a_type_that_it_has_never_held() {
+    let (mut world, mut watcher) = (World::new(), Watcher::default());
+    watcher.expect(&world, &[], &[]);
+    let first = world.spawn(A(0));
+    watcher.expect(&world, &[first], &[first]);
+}
+
+#[test]
+fn changed_rows_come_in_the_longest_runs_that_a_chunk_allows() {
+    let (mut world, entities, mut watcher) = Watcher::caught_up();
+    let written = [0..1, 60..200, 255..256, 320..384, 385..448, 4_000..4_200, 8_990..9_000];
+    written.into_iter().flatten().for_each(|row| world.get_mut::<A>(entities[row]).unwrap().0 += 1);
+
+    let runs = [0..1, 60..200, 255..256, 320..384, 385..448, 4_000..4_096, 4_096..4_200, 8_990..9_000];
+    assert_eq!(Vec::from_iter(watcher.1.query_ref(&world).chunks()), runs.map(|rows| &entities[rows]));
+}

@@ -149,3 +149,52 @@ fn an_indexed_insert_after_a_snapshot_does_not_copy_the_whole_index() {
     let copied = live_bytes() - empty - one_world;
     assert!(copied < one_world / 10, "{copied} bytes of {one_world}");
 }
+
+#[test]
+fn a_table_keeps_one_spare_chunk_until_the_world_is_shrunk() {
+    const CHUNK_BYTES: usize = 4_096 * (8 + 4);
+    let mut world = World::new();
+    let entities = world.spawn_batch((0..4 * 4_096).map(A));
+    entities[4_096..].iter().for_each(|&entity| world.despawn(entity).unwrap());
+    assert_eq!(world.stats().bytes_held, 2 * CHUNK_BYTES);
+    world.shrink_to_fit();
+    assert_eq!(world.stats().bytes_held, CHUNK_BYTES);
+    assert_consistent(&world);
+}
+
+#[test]
+fn change_marks_take_little_until_a_row_is_written_alone_and_then_eight_bytes_a_row() {
+    let (mut world, mut reader) = (World::new(), QueryState::<Entity, Changed<A>>::new());
+    let entities = world.spawn_batch((0..4_096).map(A));
+    let unmarked = world.stats().bytes_held;
+    reader.query(&mut world);
+    world.query_mut::<&mut A>().iter_mut().for_each(|a| a.0 += 1);
+    let whole = world.stats().bytes_held;
+    assert!((unmarked + 32..unmarked + 256).contains(&whole), "{unmarked} and then {whole}");
+    world.get_mut::<A>(entities[0]).unwrap().0 = 0;
+    assert_eq!(world.stats().bytes_held - whole, (4_096 + 64) * 8);
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "half a million tables are slow to make in a debug build")]
+fn the_limit_on_chunks_is_an_error_when_building_and_a_panic_that_loses_nothing_afterwards() {
+    use raw::{Columns, WorldBuilder};
+    const LIMIT: u32 = 524_288;
+    let keys = Vec::from_iter((0..20).map(|bit| ComponentKey::<u8>::named(bit.to_string()).component_type()));
+    let table = |bits: u32| Vec::from_iter((0..20).filter(|bit| bits >> bit & 1 == 1).map(|bit| keys[bit].clone()));
+    let entities = Vec::from_iter((0..4_097).map(|index| id(index, 1)));
+
+    let mut builder = WorldBuilder::new(4_097, &[]).unwrap();
+    (0..LIMIT - 1).chain([0]).for_each(|bits| builder.next_table(&table(bits)).unwrap());
+    assert_names(builder.add_rows(&entities, &mut Columns::new()).unwrap_err(), &["524,288"]);
+    builder.add_rows(&entities[..4_096], &mut Columns::new()).unwrap();
+    builder.next_table(&table(LIMIT - 1)).unwrap();
+    assert_names(builder.next_table(&table(LIMIT)).unwrap_err(), &["524,288"]);
+
+    let mut world = builder.finish().unwrap();
+    assert_names(panic_message(|| world.spawn(())), &["524,288"]);
+    assert_names(panic_message(|| world.insert(entities[0], A(0))), &["524,288"]);
+    assert_eq!(rows(&world), entities[..4_096]);
+    world.shrink_to_fit();
+    assert_eq!(world.insert_all::<()>(A(0)), Ok(4_096));
+}
