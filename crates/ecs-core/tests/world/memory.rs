@@ -155,8 +155,10 @@ fn a_table_keeps_one_spare_chunk_until_the_world_is_shrunk() {
     const CHUNK_BYTES: usize = 4_096 * (8 + 4);
     let mut world = World::new();
     let entities = world.spawn_batch((0..4 * 4_096).map(A));
+    let full = live_bytes();
     entities[4_096..].iter().for_each(|&entity| world.despawn(entity).unwrap());
     assert_eq!(world.stats().bytes_held, 2 * CHUNK_BYTES);
+    assert_eq!((full - live_bytes()) as usize / CHUNK_BYTES, 2, "chunks given back");
     world.shrink_to_fit();
     assert_eq!(world.stats().bytes_held, CHUNK_BYTES);
     assert_consistent(&world);
