@@ -298,3 +298,21 @@ fn ids_reserved_in_a_world_that_is_then_swapped_harm_no_entity_of_the_new_one() 
     assert_eq!(values(&world)[..3], [0, 1, 2]);
     assert_eq!(world.len(), world.query::<Entity>().count());
 }
+
+#[test]
+fn a_transient_resource_written_after_the_snapshot_stops_counting_as_changed() {
+    #[derive(Resource)]
+    #[resource(transient)]
+    struct Camera;
+    let (log, system) = logging(|log| move |camera: Res<Camera>| log.push(camera.is_changed()));
+    let (mut world, mut schedule) = (World::new(), serial(system));
+    let early = world.snapshot().unwrap();
+    world.insert_resource(Camera);
+    (0..10).for_each(|_| schedule.run(&mut world).unwrap());
+    world.resource_mut::<Camera>();
+    log.take();
+
+    world.restore(&early);
+    (0..3).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(log.take(), [true, false, false]);
+}
