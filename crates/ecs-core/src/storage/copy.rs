@@ -32,9 +32,10 @@ pub(super) unsafe fn copy_along<const N: usize>(values: [*mut u8; N], size: usiz
     #[inline(always)]
     unsafe fn in_windows<const W: usize>(values: &[*mut u8], size: usize) {
         for pair in values.windows(2) {
-            let window = |value: usize, offset: usize| pair[value].wrapping_add(offset).cast::<MaybeUninit<[u8; W]>>();
-            // SAFETY: the windows lie inside the values, and need no alignment.
-            unsafe { (*window(0, 0), *window(0, size - W)) = (*window(1, 0), *window(1, size - W)) }
+            for offset in [0, size - W] {
+                // SAFETY: the windows lie inside the values.
+                unsafe { ptr::copy(pair[1].add(offset), pair[0].add(offset), W) }
+            }
         }
     }
     // SAFETY: the caller's promise, with each size in its window's range.

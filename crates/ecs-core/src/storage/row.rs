@@ -6,7 +6,9 @@ use super::chunk::{Chunk, Strip, WATCHED};
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
 use super::marks::RowStamps;
+use super::shape::Column;
 use super::sync_cell::SyncCell;
+use super::table::Chain;
 use super::transition::Transition;
 use crate::Entity;
 use crate::panics::Panics;
@@ -70,6 +72,36 @@ impl Chunk {
     }
 }
 
+/// A table and its last chunk. Valid until the tables are next borrowed mutably, other than by `end_of`.
+struct End {
+    chain: *mut Chain,
+    chunk: *mut Chunk,
+}
+
+impl End {
+    /// # Safety
+    /// It is still valid, and the table has a row.
+    #[inline(always)]
+    unsafe fn pop(self) -> (Location, Row) {
+        // SAFETY: the caller's promise.
+        let (chain, chunk) = unsafe { (&mut *self.chain, &mut *self.chunk) };
+        let row = chunk.len - 1;
+        (chain.len, chunk.len) = (chain.len - 1, row);
+        (Location::new(chain.last, row), chunk.row(row as usize))
+    }
+
+    /// # Safety
+    /// It is still valid, and the chunk has room.
+    #[inline(always)]
+    unsafe fn push(self) -> (Location, Row) {
+        // SAFETY: the caller's promise.
+        let (chain, chunk) = unsafe { (&mut *self.chain, &mut *self.chunk) };
+        let row = chunk.len;
+        (chain.len, chunk.len) = (chain.len + 1, row + 1);
+        (Location::new(chain.last, row), chunk.row(row as usize))
+    }
+}
+
 /// Where a change of one row leaves things.
 #[derive(Clone, Copy)]
 pub(super) struct Moved {
@@ -122,27 +154,29 @@ impl Storage {
         }
     }
 
-    /// The last row of `table`, and the gates of its chunk and that of `at`.
-    ///
     /// # Safety
-    /// `at` is a row of `table`.
+    /// The table exists.
     #[inline(always)]
-    unsafe fn last_row(&mut self, table: u32, at: Location) -> (Location, u8) {
-        // SAFETY: the table exists, and has a row in its last chunk.
+    unsafe fn end_of(&mut self, table: u32) -> End {
+        // SAFETY: the table exists, and so does its last chunk.
         unsafe {
-            let number = self.tables.chains.get_unchecked(table as usize).last;
-            let chunk = self.tables.chunks.get_unchecked_mut(number as usize);
-            (Location::new(number, chunk.len - 1), *chunk.gates.get_mut() | *self.chunk_at(at).gates.get_mut())
+            let chain = self.tables.chains.as_mut_ptr().add(table as usize);
+            End { chain, chunk: self.tables.chunks.as_mut_ptr().add((*chain).last as usize) }
         }
     }
 
-    /// Unshares what will be written when the row `last` fills the row `at`, and when that goes on
-    /// to a new place, if it does. Then it moves their stamps.
+    /// Does all that is rare when the last row fills the row `at`, and that goes on along
+    /// `transition`, if any: it unshares pages, makes room at the destination's end, and moves stamps.
     #[cold]
-    fn pass_gates(&mut self, at: Location, last: Location, onward: Option<(Location, &Transition)>) {
+    #[inline(never)]
+    fn prepare_removal(&mut self, at: Location, transition: Option<&Transition>) {
+        let number = self.tables.chains[self.tables.chunks[at.chunk()].table as usize].last;
+        let last = Location::new(number, self.tables.chunks[number as usize].len - 1);
         self.tables.chunks[at.chunk()].unshare();
         self.tables.chunks[last.chunk()].unshare();
-        if let Some((to, transition)) = onward {
+        if let Some(transition) = transition {
+            let to = self.tables.reserve(transition.to, 1, &self.tracking);
+            self.tables.chains[transition.to as usize].last = to.chunk() as u32;
             self.carry_stamps(at, to, transition.kept.iter().map(|kept| (kept.from.into(), kept.to.into())));
             self.tables.chunks[to.chunk()].stamp_written(to.row()..to.row() + 1, transition, self.tracking.now());
         }
@@ -150,24 +184,12 @@ impl Storage {
         self.carry_stamps(last, at, columns.clone().zip(columns));
     }
 
-    /// Gives the row `at` to the entity in the row `last`, and returns both for their values to follow.
-    ///
-    /// # Safety
-    /// They are a row of `table` and its last, and have passed the gates.
+    /// Records that `moved` has gone from the row `last` to the row `at`.
     #[inline(always)]
-    unsafe fn close_gap(&mut self, table: u32, at: Location, last: Location) -> [Row; 2] {
-        // SAFETY: the table and the two rows exist, and `step_back` leaves their chunks' pages alone.
-        unsafe {
-            let rows = [self.row_at(at), self.row_at(last)];
-            self.chunk_at(last).len = last.row() as u32;
-            self.tables.chains.get_unchecked_mut(table as usize).len -= 1;
-            let moved = *rows[1].entity();
-            *rows[0].entity() = moved;
-            self.ids.relocate(moved, at);
-            if last.row() == 0 {
-                self.tables.step_back(last.chunk() as u32);
-            }
-            rows
+    fn finish_removal(&mut self, moved: Entity, last: Location, at: Location) {
+        self.ids.relocate(moved, at);
+        if last.row() == 0 {
+            self.tables.step_back(last.chunk() as u32);
         }
     }
 
@@ -181,18 +203,27 @@ impl Storage {
         // SAFETY: both rows exist and are unshared, and sizes are those of the columns.
         unsafe {
             let table = self.chunk_at(at).table;
-            let (end, gates) = self.last_row(table, at);
-            if gates != 0 {
-                self.pass_gates(at, end, None);
+            if *self.chunk_at(at).gates.get_mut() | *(*self.end_of(table).chunk).gates.get_mut() != 0 {
+                self.prepare_removal(at, None);
             }
-            let [hole, last] = self.close_gap(table, at, end);
-            self.ids.free(entity);
+            let hole = self.row_at(at);
+            let (end, last) = self.end_of(table).pop();
+            let moved = *last.entity();
+            *hole.entity() = moved;
             let shape = &*self.chunk_at(at).shape;
-            let needs_drop = shape.needs_drop;
-            for (column, about) in (1..).zip(shape.columns.get_unchecked(1..)) {
-                let (size, keep) = (about.value_type.size(), needs_drop && about.value_type.needs_drop());
-                fill_hole(hole.value(column, size), last.value(column, size), size, keep);
+            let columns = (1..).zip(shape.columns.get_unchecked(1..));
+            if shape.needs_drop {
+                for (column, Column { value_type, .. }) in columns {
+                    let size = value_type.size();
+                    fill_hole(hole.value(column, size), last.value(column, size), size, value_type.needs_drop());
+                }
+            } else {
+                for (column, size) in columns.map(|(column, about)| (column, about.value_type.size())) {
+                    copy_along([hole.value(column, size), last.value(column, size)], size);
+                }
             }
+            self.finish_removal(moved, end, at);
+            self.ids.free(entity);
             end
         }
     }
@@ -210,17 +241,19 @@ impl Storage {
         transition: &Transition,
         keep_lost: bool,
     ) -> Moved {
-        let to = self.tables.reserve(transition.to, 1, &self.tracking);
         // SAFETY: the three rows are unshared, and `transition` lists the columns of their tables.
         unsafe {
-            let (end, gates) = self.last_row(transition.from, at);
-            if gates | *self.chunk_at(to).gates.get_mut() != 0 {
-                self.pass_gates(at, end, Some((to, transition)));
+            let gates = *self.chunk_at(at).gates.get_mut() | *(*self.end_of(transition.from).chunk).gates.get_mut();
+            let destination = &mut *self.end_of(transition.to).chunk;
+            if gates | *destination.gates.get_mut() != 0 || destination.len == destination.capacity {
+                self.prepare_removal(at, Some(transition));
             }
-            let new = self.row_at(to);
-            self.count_rows(transition.to, to, 1);
-            *new.entity() = entity;
-            let [hole, last] = self.close_gap(transition.from, at, end);
+            let (hole, source, destination) =
+                (self.row_at(at), self.end_of(transition.from), self.end_of(transition.to));
+            let ((end, last), (to, new)) = (source.pop(), destination.push());
+            let moved = *last.entity();
+            (*new.entity(), *hole.entity()) = (entity, moved);
+            self.finish_removal(moved, end, at);
             self.ids.relocate(entity, to);
             for kept in &transition.kept {
                 let (from, size) = (kept.from.into(), kept.size);
