@@ -30,11 +30,11 @@ impl Pace {
 
     #[inline]
     pub fn record(&mut self, nanos: u64) {
+        // Beyond either threshold the wait for the next trial stays, or work near it would be tried all the time.
         if nanos < TOO_SHORT && !self.uses_threads() {
-            // The wait for the next trial stays, or work near the threshold would be tried all the time.
             (self.prefers_threads, self.in_trial, self.count, self.recent[0]) = (false, false, 0, nanos);
         } else if nanos > LONG && !self.in_trial && self.recent[0] > LONG {
-            *self = Self { prefers_threads: true, recent: self.recent, ..Self::default() };
+            (self.prefers_threads, self.count) = (true, 0);
         } else {
             self.recent.rotate_right(1);
             self.recent[0] = nanos;
@@ -61,6 +61,25 @@ impl Pace {
             if self.runs_to_trial == 0 {
                 (self.in_trial, self.usual) = (true, median);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_hovers_at_a_threshold_seldom_takes_the_slower_way() {
+        for (usual, threads_pay) in [(LONG, true), (TOO_SHORT, false)] {
+            let (mut pace, mut slower_runs) = (Pace::default(), 0);
+            for run in 0..3_000 {
+                let nanos = if run % 10 < 5 { usual * 9 / 10 } else { usual * 11 / 10 };
+                let is_slower = pace.uses_threads() != threads_pay;
+                slower_runs += u32::from(is_slower);
+                pace.record(if is_slower { nanos * 2 } else { nanos });
+            }
+            assert!(slower_runs < 100, "{slower_runs} slow runs of about {usual} ns");
         }
     }
 }
