@@ -282,6 +282,11 @@ fn query_data_is_judged_by_what_its_fields_are_and_not_by_their_names() {
 fn a_required_value_may_be_any_expression() {
     #[derive(Component, Debug, PartialEq)]
     struct Pair<A, B>(A, B);
+    impl<A, B> Pair<A, B> {
+        fn new(first: A, second: B) -> Self {
+            Self(first, second)
+        }
+    }
     fn make<F: Fn() -> u8, B: Default>(first: F) -> Pair<u8, B> {
         Pair(first(), B::default())
     }
@@ -289,7 +294,7 @@ fn a_required_value_may_be_any_expression() {
     #[require(
         Pair<u8, u16> = make::<fn() -> u8, u16>(|| 1),
         Pair<u8, bool> = if 1 < u8::MAX { Pair(2, true) } else { Pair(0, false) },
-        Pair<u8, u8> = <Pair<u8, u8> as From<Pair<u8, u8>>>::from(Pair(3, 1 << 2)),
+        Pair<u8, u8> = <Pair<u8, u8>>::new(3, 1 << 2),
         Pair<(), ()> = { Pair((), ()) }
     )]
     struct Root;
