@@ -1,6 +1,8 @@
-//! Chooses the instruction set of row loops at run time.
+//! What row loops ask of the processor, whose instruction set is chosen at run time.
 //!
 //! Both versions give the same bits, because Rust neither contracts nor reorders float arithmetic.
+
+use core::ops::Range;
 
 /// The instruction set that row loops use in this process: `"avx2"` or `"baseline"`.
 ///
@@ -23,6 +25,30 @@ pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
         return unsafe { avx2::run(work) };
     }
     baseline(work)
+}
+
+/// Tells the processor that a loop is about to pass over `values`, and returns at once.
+///
+/// Its own prefetcher stalls at each 4 KiB of memory until the address is translated. One hint for
+/// each lets the translations overlap.
+#[inline(always)]
+pub(crate) fn announce<T>(values: *const T, rows: Range<usize>) {
+    const STRIDE: usize = 4096;
+
+    #[inline(never)]
+    fn hint(_first: *const u8, _bytes: usize) {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+        for offset in (STRIDE.._bytes).step_by(STRIDE) {
+            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            // SAFETY: the build targets SSE, and a prefetch accesses nothing.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(_first.wrapping_add(offset).cast()) }
+        }
+    }
+    let bytes = (rows.end - rows.start) * size_of::<T>();
+    if bytes > 2 * STRIDE && rows.end - rows.start > 1 {
+        core::hint::cold_path();
+        hint(values.wrapping_add(rows.start).cast(), bytes);
+    }
 }
 
 /// Folds with `next`, under [`dispatch`].

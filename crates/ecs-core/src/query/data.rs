@@ -4,7 +4,7 @@ use super::Mut;
 use super::matcher::{Columns, IdTree, Optional};
 use crate::component::{Component, Writable};
 use crate::storage::{Chunk, ComponentId, Storage};
-use crate::{Disabled, Entity};
+use crate::{Disabled, Entity, simd};
 use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -123,6 +123,14 @@ pub struct Run<'w> {
     pub(crate) now: u64,
 }
 
+impl Run<'_> {
+    #[inline(always)]
+    fn announced<T>(&self, page: *mut u8) -> *mut T {
+        simd::announce(page.cast::<T>(), self.rows.clone());
+        page.cast()
+    }
+}
+
 #[inline(always)]
 pub(crate) fn names_disabled<D: QueryData>() -> bool {
     let mut named = false;
@@ -196,7 +204,7 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> *const T {
         // SAFETY: the table matches, and the run is in it.
-        unsafe { run.chunk.read(column.into()).cast() }
+        run.announced::<T>(unsafe { run.chunk.read(column.into()).cast_mut() })
     }
 }
 
@@ -219,7 +227,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> *mut T {
         let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
-        unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now).cast() }
+        run.announced(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
     }
 }
 
@@ -240,7 +248,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
         let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
         let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
-        (page.cast(), stamps, run.now)
+        (run.announced(page), stamps, run.now)
     }
 
     #[inline(always)]

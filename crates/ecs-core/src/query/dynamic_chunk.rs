@@ -5,7 +5,7 @@ use super::walk::{Listed, Walk};
 use crate::error::Result;
 use crate::storage::{Chunk, Storage};
 use crate::value::{Values, ValuesMut};
-use crate::{Entity, WorldError};
+use crate::{Entity, WorldError, simd};
 use alloc::format;
 use core::any::type_name;
 use core::{fmt, iter};
@@ -41,7 +41,7 @@ impl<'w> Iterator for DynamicChunks<'w> {
 
     #[inline]
     fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, fold: Fold) -> B {
-        crate::simd::fold(self, init, fold)
+        simd::fold(self, init, fold)
     }
 }
 
@@ -70,12 +70,15 @@ impl<'w> DynamicChunk<'w> {
     /// The column numbered `column`, which the query reads.
     pub fn read<T: 'static>(&self, column: usize) -> Result<&'w [T]> {
         let values = self.values(self.place(column, false)?);
-        values.as_slice().ok_or_else(|| self.mismatch(column, type_name::<T>()))
+        values.as_slice().inspect(|values| announce(values)).ok_or_else(|| self.mismatch(column, type_name::<T>()))
     }
 
     /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
     pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
-        self.values(self.place(column, false)?).as_bytes().ok_or_else(|| self.mismatch(column, "plain bytes"))
+        self.values(self.place(column, false)?)
+            .as_bytes()
+            .inspect(|bytes| announce(bytes))
+            .ok_or_else(|| self.mismatch(column, "plain bytes"))
     }
 
     /// The column numbered `column`, which the query writes. It marks every row changed, and can be
@@ -93,8 +96,8 @@ impl<'w> DynamicChunk<'w> {
 
     /// Checks the type of a written column before anything is marked.
     #[inline]
-    fn read_as<R>(&self, column: usize, view: fn(Values<'w>) -> Option<R>, given: &str) -> Result<()> {
-        view(self.values(self.place(column, true)?)).map(drop).ok_or_else(|| self.mismatch(column, given))
+    fn read_as<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
+        view(self.values(self.place(column, true)?)).map(announce).ok_or_else(|| self.mismatch(column, given))
     }
 
     #[inline]
@@ -131,6 +134,11 @@ impl<'w> DynamicChunk<'w> {
     fn mismatch(&self, column: usize, given: &str) -> WorldError {
         self.storage.registry().get(self.query.columns()[column].0).mismatch(given.into())
     }
+}
+
+#[inline(always)]
+fn announce<T>(values: &[T]) {
+    simd::announce(values.as_ptr(), 0..values.len());
 }
 
 impl fmt::Debug for DynamicChunk<'_> {
