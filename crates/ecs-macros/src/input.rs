@@ -1,6 +1,6 @@
 //! What the derives share in reading their input.
 
-use proc_macro_crate::{FoundCrate, crate_name};
+use crate::manifest::crate_name;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use std::mem;
@@ -24,10 +24,7 @@ pub fn crate_path(input: &DeriveInput, home: &str) -> Result<TokenStream> {
     // Whoever has both uses the runtime, and may have the other only for tests.
     let is_ours = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == home || name == "ecs-runtime");
     let candidates = if is_ours { [home, "ecs-runtime"] } else { ["ecs-runtime", home] };
-    let found = candidates.into_iter().find_map(|package| match crate_name(package).ok()? {
-        FoundCrate::Itself => Some(package.replace('-', "_")),
-        FoundCrate::Name(name) => Some(name),
-    });
+    let found = std::env::var_os("CARGO_MANIFEST_DIR").and_then(|folder| crate_name(folder.as_ref(), &candidates));
     let name = format_ident!("{}", found.unwrap_or_else(|| "ecs_runtime".into()));
     Ok(quote!(::#name))
 }

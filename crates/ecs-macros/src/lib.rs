@@ -8,6 +8,7 @@
 mod bundle;
 mod component;
 mod input;
+mod manifest;
 mod query_data;
 mod resource;
 mod system_param;

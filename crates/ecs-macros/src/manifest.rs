@@ -1,0 +1,117 @@
+//! Finds the name under which the crate being compiled knows a package.
+//!
+//! proc-macro-crate does this with a TOML editor, which adds a tenth to a game's clean build.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+const SECTIONS: [&str; 4] = ["dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies"];
+
+/// The name of the first of `packages` that the package in `folder` is, or depends on.
+pub fn crate_name(folder: &Path, packages: &[&str]) -> Option<String> {
+    let own = Manifest::in_folder(folder)?;
+    let root = own.workspace.as_ref().map(|path| folder.join(path));
+    let roots = || root.as_deref().into_iter().chain(folder.ancestors()).filter_map(Manifest::in_folder);
+    let inherited = |key: &str| roots().find_map(|root| root.shared.get(key).cloned())?;
+    let package_of = |(key, package): &(String, Option<String>)| package.clone().or_else(|| inherited(key));
+    let find = |&wanted: &&str| {
+        let key = || Some(&own.dependencies.iter().find(|entry| package_of(entry).as_deref() == Some(wanted))?.0);
+        own.name.as_ref().filter(|name| *name == wanted).or_else(key)
+    };
+    Some(packages.iter().find_map(find)?.replace('-', "_"))
+}
+
+struct Manifest {
+    text: String,
+    name: Option<String>,
+    /// The way to its workspace, if it says.
+    workspace: Option<String>,
+    /// Each key with its package, or with none if that is the workspace's to say.
+    dependencies: Vec<(String, Option<String>)>,
+    /// The same for `workspace.dependencies`.
+    shared: BTreeMap<String, Option<String>>,
+}
+
+impl Manifest {
+    /// Parses once for all derives. An editor keeps the macros loaded, so it compares the text each time.
+    fn in_folder(folder: &Path) -> Option<Arc<Self>> {
+        static PARSED: Mutex<BTreeMap<PathBuf, Arc<Manifest>>> = Mutex::new(BTreeMap::new());
+        let text = std::fs::read_to_string(folder.join("Cargo.toml")).ok()?;
+        let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+        if parsed.get(folder).is_none_or(|known| known.text != text) {
+            parsed.insert(folder.into(), Arc::new(Self::parse(&text)?));
+        }
+        parsed.get(folder).cloned()
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let top = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+        let owners = [&top].into_iter().chain(entries(&top, &["target"]).map(|(_, target)| target));
+        let sections = owners.flat_map(|owner| SECTIONS.into_iter().flat_map(|section| entries(owner, &[section])));
+        Some(Self {
+            text: text.into(),
+            name: text_at(&top, &["package", "name"]),
+            workspace: text_at(&top, &["package", "workspace"]),
+            dependencies: sections.map(dependency).collect(),
+            shared: entries(&top, &["workspace", "dependencies"]).map(dependency).collect(),
+        })
+    }
+}
+
+fn dependency((key, about): (&str, &DeValue<'_>)) -> (String, Option<String>) {
+    let package = || text_at(about, &["package"]).unwrap_or_else(|| key.into());
+    (key.into(), about.get("workspace").is_none().then(package))
+}
+
+fn value_at<'a>(value: &'a DeValue<'a>, path: &[&str]) -> Option<&'a DeValue<'a>> {
+    path.iter().try_fold(value, |value, &key| value.get(key).map(Spanned::get_ref))
+}
+
+fn text_at(value: &DeValue<'_>, path: &[&str]) -> Option<String> {
+    value_at(value, path)?.as_str().map(String::from)
+}
+
+fn entries<'a>(value: &'a DeValue<'a>, path: &[&str]) -> impl Iterator<Item = (&'a str, &'a DeValue<'a>)> + use<'a> {
+    let table = value_at(value, path).and_then(DeValue::as_table);
+    table.into_iter().flatten().map(|(key, value)| (&**key.get_ref(), value.get_ref()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    #[test]
+    fn every_way_to_write_a_dependency_is_read() {
+        let root = std::env::temp_dir().join(format!("ecs-macros-{}", std::process::id()));
+        let (game, elsewhere) = (root.join("crates/game"), root.join("elsewhere"));
+        let write = |folder: &Path, text: &str| {
+            fs::create_dir_all(folder).unwrap();
+            fs::write(folder.join("Cargo.toml"), text).unwrap();
+        };
+        write(&root, "[workspace.dependencies]\nengine = { package = 'ecs-runtime' }\necs-core = '1'\nother = '1'");
+        write(&elsewhere, "[workspace.dependencies]\nother = { package = 'ecs-runtime' }");
+        for (text, expected) in [
+            ("[dependencies]\necs-core = '1'", Some("ecs_core")),
+            ("[dependencies]\necs-core = '1'\n[dev-dependencies]\necs-runtime = '1'", Some("ecs_runtime")),
+            ("[dependencies.my-ecs]\npackage = \"ecs-core\"", Some("my_ecs")),
+            ("[dependencies]\necs = {\n  package = 'ecs-core', # why\n}", Some("ecs")),
+            ("\u{feff}[build-dependencies]\r\necs.package = 'ecs-core'\r\n", Some("ecs")),
+            ("[target.'cfg(unix)'.dependencies]\necs = { package = 'ecs-core' }", Some("ecs")),
+            ("[package.metadata]\nsince = 2024-01-01\n[dependencies]\necs-core.workspace = true", Some("ecs_core")),
+            ("[dependencies]\nengine = { workspace = true }", Some("engine")),
+            ("[package]\nworkspace = '../../elsewhere'\n[dependencies]\nother.workspace = true", Some("other")),
+            ("[package]\nname = 'ecs-core'", Some("ecs_core")),
+            ("[dependencies]\nother.workspace = true\necs-core = { package = 'hecs' }", None),
+            ("[dependencies", None),
+        ] {
+            write(&game, text);
+            assert_eq!(crate_name(&game, &["ecs-runtime", "ecs-core"]).as_deref(), expected, "{text}");
+        }
+        fs::remove_dir_all(&root).unwrap();
+        assert_eq!(crate_name(&game, &["ecs-core"]), None);
+    }
+}
