@@ -1,4 +1,5 @@
 use crate::Entity;
+use crate::type_map::TypeBits;
 use crate::value::{Staged, ValueType, Values};
 use alloc::borrow::Cow;
 use alloc::string::{String, ToString};
@@ -227,6 +228,10 @@ impl ComponentType {
     /// The key's name, or the Rust type's path. A path may change between builds.
     pub fn name(&self) -> &str {
         self.0.identity.name()
+    }
+
+    pub(crate) fn type_bits(&self) -> TypeBits {
+        self.rust_type().map_or_else(TypeBits::default, TypeBits::of)
     }
 
     /// The Rust type, unless this is a key.

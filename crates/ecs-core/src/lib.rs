@@ -85,7 +85,7 @@ pub use lookup::Lookup;
 pub use query::{
     Added, ArchetypeFilter, Changed, Has, Mut, Or, QueryData, QueryFilter, ReadOnlyQueryData, With, Without,
 };
-pub use query::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Query, QueryChunks, QueryIter};
+pub use query::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Query, QueryChunks, QueryIter, QueryView};
 pub use resources::{Res, ResMut, Resource, ResourceOptions};
 pub use time::Time;
 #[cfg(feature = "uuid")]

@@ -76,6 +76,7 @@ impl Bookmarks {
         self.0.iter().find(|(registration, _)| registration.is(reader)).map_or(&[], |(_, stamps)| stamps)
     }
 
+    #[inline]
     pub fn share(&self) -> Self {
         let copy = |stamps: &[AtomicU64]| stamps.iter().map(|stamp| stamp.load(Relaxed).into()).collect();
         let kept = self.0.iter().filter(|(registration, _)| registration.belongs_in_snapshots());

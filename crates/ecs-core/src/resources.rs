@@ -157,6 +157,7 @@ impl Resources {
         self.0.iter().filter(|(_, entry)| !entry.is_transient).map(|(&type_id, entry)| (type_id, entry.name))
     }
 
+    #[inline]
     pub fn share(&self) -> Result<Self> {
         let lasting = self.0.iter().filter(|(_, entry)| !entry.is_transient);
         match lasting.clone().filter(|(_, entry)| !entry.is_cloneable).map(|(_, entry)| entry.name).min() {
@@ -167,6 +168,7 @@ impl Resources {
         }
     }
 
+    #[inline]
     pub fn take_transient_from(&mut self, old: &mut Resources) {
         self.0.extend(old.0.extract_if(|_, entry| entry.is_transient));
     }

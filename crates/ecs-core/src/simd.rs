@@ -32,7 +32,7 @@ pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
 /// Its own prefetcher stalls at each 4 KiB of memory until the address is translated. One hint for
 /// each lets the translations overlap.
 #[inline(always)]
-pub(crate) fn announce<T>(values: *const T, rows: Range<usize>) {
+pub(crate) fn prefetch<T>(values: *const T, rows: Range<usize>) {
     const STRIDE: usize = 4096;
 
     #[inline(never)]
@@ -44,10 +44,10 @@ pub(crate) fn announce<T>(values: *const T, rows: Range<usize>) {
             unsafe { _mm_prefetch::<_MM_HINT_T1>(_first.wrapping_add(offset).cast()) }
         }
     }
-    let bytes = (rows.end - rows.start) * size_of::<T>();
-    if bytes > 2 * STRIDE && rows.end - rows.start > 1 {
+    let count = rows.end - rows.start;
+    if size_of::<T>() > 0 && count > (2 * STRIDE / size_of::<T>()).max(1) {
         core::hint::cold_path();
-        hint(values.wrapping_add(rows.start).cast(), bytes);
+        hint(values.wrapping_add(rows.start).cast(), count * size_of::<T>());
     }
 }
 

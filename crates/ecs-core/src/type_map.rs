@@ -1,6 +1,7 @@
 use crate::panics::Panics;
 use core::any::TypeId;
 use core::hash::{BuildHasherDefault, Hash, Hasher};
+use core::ops::BitOr;
 
 /// A map that uses the hash a `TypeId` already is, so a lookup by type hashes nothing at run time.
 /// Its order must never reach a result or a message.
@@ -27,11 +28,6 @@ impl TypeBits {
         Self(1 << (type_hash(id) % u64::from(u64::BITS)))
     }
 
-    #[inline(always)]
-    pub fn and(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
     /// False only if no type is in both.
     #[inline(always)]
     pub fn may_overlap(self, other: Self) -> bool {
@@ -39,9 +35,12 @@ impl TypeBits {
     }
 }
 
-impl FromIterator<TypeId> for TypeBits {
-    fn from_iter<I: IntoIterator<Item = TypeId>>(types: I) -> Self {
-        types.into_iter().map(Self::of).fold(Self(0), Self::and)
+impl BitOr for TypeBits {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 

@@ -63,6 +63,7 @@ pub struct Runtime {
 
 impl Runtime {
     /// A runtime that ticks at 60 Hz.
+    #[inline]
     pub fn new() -> Self {
         Self::with_rate(60)
     }
@@ -137,6 +138,7 @@ impl Runtime {
     }
 
     /// Runs one step. It counts as completed even if a system fails.
+    #[inline]
     pub fn tick(&mut self) -> Result<(), ScheduleError> {
         self.prepare()?;
         let result = self.tick.run(&mut self.world);
@@ -146,6 +148,7 @@ impl Runtime {
 
     /// Runs the steps that are due after `elapsed`, then the frame systems, and returns the number
     /// of steps. Failing systems stop neither, and are reported together.
+    #[inline]
     pub fn frame(&mut self, elapsed: Duration) -> Result<u32, ScheduleError> {
         self.prepare()?;
         let microhertz = (self.clock.rate() * 1e6).round() as u128;
@@ -162,6 +165,7 @@ impl Runtime {
     }
 
     /// Runs the frame systems alone, for a caller that drives the ticks itself.
+    #[inline]
     pub fn present(&mut self, elapsed: Duration) -> Result<(), ScheduleError> {
         self.prepare()?;
         let epoch = raw::epoch(&self.world);
@@ -172,6 +176,7 @@ impl Runtime {
     }
 
     /// Makes every reader exist, and gives a world from elsewhere the two clocks.
+    #[inline]
     fn prepare(&mut self) -> Result<(), ScheduleError> {
         self.tick.initialize(&mut self.world)?;
         self.frame.initialize(&mut self.world)?;
@@ -185,6 +190,7 @@ impl Runtime {
         Ok(())
     }
 
+    #[inline]
     fn steps_completed(&self) -> u64 {
         self.world.get_resource().map_or(0, Time::tick)
     }
@@ -209,6 +215,7 @@ fn gather(result: Result<(), ScheduleError>, failures: &mut Vec<SystemError>) ->
 }
 
 impl Default for Runtime {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }

@@ -17,6 +17,16 @@ impl Bits {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }
 
+    /// In ascending order.
+    pub fn to_vec(&self) -> Vec<usize> {
+        let (mut left, mut numbers) = (self.clone(), Vec::new());
+        while let Some(number) = left.pop() {
+            numbers.push(number);
+        }
+        numbers.reverse();
+        numbers
+    }
+
     /// Takes out the highest.
     pub fn pop(&mut self) -> Option<usize> {
         while self.0.pop_if(|word| *word == 0).is_some() {}

@@ -1,7 +1,7 @@
 //! Systems with their order, sets and conditions, before they are planned.
 
 use crate::each::{Each, EachSystem, RowFunction};
-use crate::param::{ReadOnly, SystemParam};
+use crate::param::{ReadOnly, State, SystemParam};
 use crate::system::{ExclusiveSystem, Function, FunctionSystem, Output, System};
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::Access;
@@ -12,6 +12,14 @@ use std::fmt;
 pub(crate) enum Body {
     Shared(Box<dyn System>),
     Exclusive(ExclusiveSystem),
+}
+
+impl Body {
+    pub fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        if let Self::Shared(system) = self {
+            system.states(visit);
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -66,8 +74,10 @@ pub struct Systems {
 
 /// `game::physics::movement<f32>` is `movement`, and a closure in `main` is `main::{{closure}}`.
 fn short_name(path: &str) -> String {
-    let plain = path.split('<').next().filter(|plain| !plain.is_empty()).unwrap_or(path);
-    let last_named = plain.split("::{{").next().unwrap_or(plain).rfind("::").map_or(0, |separator| separator + 2);
+    let plain = &path[..path.bytes().position(|byte| byte == b'<').filter(|&end| end > 0).unwrap_or(path.len())];
+    let named = &plain.as_bytes()
+        [..plain.bytes().position(|byte| byte == b'{').map_or(plain.len(), |end| end.saturating_sub(2))];
+    let last_named = named.iter().rposition(|&byte| byte == b':').map_or(0, |separator| separator + 1);
     plain[last_named..].to_string()
 }
 
@@ -77,14 +87,12 @@ impl Systems {
     }
 
     fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
-        let (mut accesses, mut buffers, mut is_rows) = (Vec::new(), 0, false);
-        if let Body::Shared(system) = &mut body {
-            is_rows = system.as_rows().is_some();
-            system.states(&mut |state| {
-                accesses.push(state.access());
-                state.commands(&mut |_| buffers += 1);
-            });
-        }
+        let (mut accesses, mut buffers) = (Vec::new(), 0);
+        let is_rows = if let Body::Shared(system) = &mut body { system.as_rows().is_some() } else { false };
+        body.states(&mut |state| {
+            accesses.push(state.access());
+            state.commands(&mut |_| buffers += 1);
+        });
         let access = accesses.iter().cloned().fold(Access::default(), Access::and);
         let mut own_conflict = access.own_conflict();
         if is_rows && let [own, shared] = &accesses[..] {

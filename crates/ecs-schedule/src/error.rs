@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, mem};
 
 /// Why a schedule didn't run, or what went wrong while it did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,12 +35,9 @@ impl fmt::Display for ScheduleError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cycle { systems } => {
-                let round: Vec<&str> = systems.iter().chain(systems.first()).map(String::as_str).collect();
-                write!(
-                    f,
-                    "systems are ordered in a cycle: `{}`; remove one `before`, `after` or `chain`",
-                    round.join("` -> `")
-                )
+                f.write_str("systems are ordered in a cycle: ")?;
+                systems.iter().try_for_each(|system| write!(f, "`{system}` -> "))?;
+                write!(f, "`{}`; remove one `before`, `after` or `chain`", systems.first().map_or("", String::as_str))
             }
             Self::UnknownName { system, name } => write!(
                 f,
@@ -53,7 +50,8 @@ impl fmt::Display for ScheduleError {
                  `With` and `Without`, or put the parameters in a `ParamSet`"
             ),
             Self::Failed(errors) => {
-                f.write_str(&errors.iter().map(SystemError::to_string).collect::<Vec<_>>().join("\n"))
+                let mut separator = "";
+                errors.iter().try_for_each(|error| write!(f, "{}{error}", mem::replace(&mut separator, "\n")))
             }
         }
     }

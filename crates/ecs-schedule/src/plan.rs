@@ -7,7 +7,7 @@ use ecs_core::raw::Access;
 use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
-use std::{iter, mem};
+use std::iter;
 
 /// More would only dilute the cache, and cost a call for each span that a member doesn't match.
 pub const MAX_FUSED: usize = 16;
@@ -101,11 +101,11 @@ impl<'a> Planner<'a> {
             system =
                 *self.explicit[system].iter().find(|&&earlier| waiting[earlier] > 0).expect("something holds it up");
         }
-        let mut round: Vec<usize> = walk.into_iter().skip_while(|&visited| visited != system).collect();
-        round.reverse();
-        let first = (0..round.len()).min_by_key(|&place| round[place]).unwrap_or(0);
-        round.rotate_left(first);
-        ScheduleError::Cycle { systems: round.into_iter().map(|system| self.nodes[system].name.clone()).collect() }
+        let round = &walk[walk.iter().position(|&visited| visited == system).unwrap_or(0)..];
+        // Forwards, from the system that was added first.
+        let first = (0..round.len()).min_by_key(|&place| round[place]).unwrap_or(0) + round.len();
+        let name = |step: usize| self.nodes[round[(first - step) % round.len()]].name.clone();
+        ScheduleError::Cycle { systems: (0..round.len()).map(name).collect() }
     }
 
     pub fn is_ordered(&self, earlier: usize, later: usize) -> bool {
@@ -142,11 +142,18 @@ impl<'a> Planner<'a> {
         first.conditions == second.conditions && !own.conflicts_with(other_shared) && !shared.conflicts_with(other_own)
     }
 
-    /// All that `node` may have to wait for, and all by which later ones may have to wait for it.
-    fn ties(&self, node: usize) -> (Vec<Tie>, Vec<Tie>) {
-        let used = || self.access[node].hashes().map(Tie::Uses);
-        let earlier = self.explicit[node].iter().chain(&self.nodes[node].conditions).copied().map(Tie::Is);
-        (used().chain(earlier).collect(), used().chain([Tie::Is(node)]).collect())
+    /// Adds to `groups` those in `tied` that `node` may have to wait for.
+    fn find_awaited(&self, node: usize, tied: &Tied<'_>, groups: &mut Bits) {
+        self.access[node].hashes().for_each(|hash| tied.find(Tie::Uses(hash), groups));
+        for &earlier in self.explicit[node].iter().chain(&self.nodes[node].conditions) {
+            tied.find(Tie::Is(earlier), groups);
+        }
+    }
+
+    /// Gives `group` all by which later nodes may have to wait for its member `node`.
+    fn tie(&self, node: usize, group: usize, tied: &mut Tied<'_>) {
+        self.access[node].hashes().for_each(|hash| tied.add(Tie::Uses(hash), group));
+        tied.add(Tie::Is(node), group);
     }
 
     /// Among neighbouring `each` systems, one joins the last group that it must follow. Those that
@@ -159,8 +166,8 @@ impl<'a> Planner<'a> {
                 neighbours = Tied::default();
                 continue;
             }
-            let (awaited, own) = self.ties(node);
-            let mut candidates = neighbours.find(&awaited);
+            let mut candidates = Bits::default();
+            self.find_awaited(node, &neighbours, &mut candidates);
             let follows = |&group: &usize| groups[group].iter().any(|&member| self.must_follow(member, node));
             let fits = |&group: &usize| {
                 groups[group].len() < MAX_FUSED && groups[group].iter().all(|&member| self.can_fuse(member, node))
@@ -168,7 +175,7 @@ impl<'a> Planner<'a> {
             let group = iter::from_fn(|| candidates.pop()).find(follows).filter(fits).unwrap_or(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push(node);
-            neighbours.add(group, own);
+            self.tie(node, group, &mut neighbours);
         }
         groups
     }
@@ -177,9 +184,8 @@ impl<'a> Planner<'a> {
     pub fn link(&self, groups: Vec<Vec<usize>>) -> Vec<Step> {
         let (mut steps, mut ancestors, mut tied) = (Vec::<Step>::new(), Vec::<Bits>::new(), Tied::default());
         for members in groups {
-            let (awaited, own): (Vec<_>, Vec<_>) = members.iter().map(|&member| self.ties(member)).unzip();
-            let (mut candidates, mut waits_for, mut reached) =
-                (tied.find(&awaited.concat()), Vec::new(), Bits::default());
+            let (mut candidates, mut waits_for, mut reached) = (Bits::default(), Vec::new(), Bits::default());
+            members.iter().for_each(|&member| self.find_awaited(member, &tied, &mut candidates));
             while let Some(index) = candidates.pop() {
                 let follows =
                     |&later: &usize| steps[index].members.iter().any(|&member| self.must_follow(member, later));
@@ -190,7 +196,7 @@ impl<'a> Planner<'a> {
                     candidates.remove(&reached);
                 }
             }
-            tied.add(steps.len(), own.concat());
+            members.iter().for_each(|&member| self.tie(member, steps.len(), &mut tied));
             ancestors.push(reached);
             steps.push(Step { members, waits_for });
         }
@@ -198,55 +204,55 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Something that one node must have in common with another to follow it.
+/// Something by which one node finds those that it may have to follow.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Tie {
+enum Tie<'a> {
     Uses(u64),
     Is(usize),
+    Named(&'a str),
+    Runs(TypeId),
 }
 
-/// The groups that have each tie. It spares planning a look at every pair.
+/// The nodes, or the groups, that have each tie. It spares planning a look at every pair.
 #[derive(Default)]
-struct Tied(HashMap<Tie, Bits>);
+struct Tied<'a>(HashMap<Tie<'a>, Bits>);
 
-impl Tied {
-    fn add(&mut self, group: usize, ties: Vec<Tie>) {
-        ties.into_iter().for_each(|tie| self.0.entry(tie).or_default().insert(group));
+impl<'a> Tied<'a> {
+    fn add(&mut self, tie: Tie<'a>, holder: usize) {
+        self.0.entry(tie).or_default().insert(holder);
     }
 
-    fn find(&self, ties: &[Tie]) -> Bits {
-        let mut groups = Bits::default();
-        ties.iter().filter_map(|tie| self.0.get(tie)).for_each(|tied| groups.add(tied));
-        groups
+    fn find(&self, tie: Tie<'a>, holders: &mut Bits) {
+        if let Some(tied) = self.0.get(&tie) {
+            holders.add(tied);
+        }
     }
 }
 
-fn explicit_order(nodes: &[Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
-    let (mut by_name, mut by_function) = (HashMap::<&str, Vec<usize>>::new(), HashMap::<TypeId, Vec<usize>>::new());
+fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
+    let (mut tied, mut explicit) = (Tied::default(), vec![Bits::default(); nodes.len()]);
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_system()) {
-        by_function.entry(node.function.0).or_default().push(index);
-        let names = node.sets.iter().map(String::as_str).chain([node.name.as_str(), node.function.1]);
-        names.for_each(|name| by_name.entry(name).or_default().push(index));
+        node.sets.iter().for_each(|set| tied.add(Tie::Named(set), index));
+        for tie in [Tie::Named(&node.name), Tie::Named(node.function.1), Tie::Runs(node.function.0)] {
+            tied.add(tie, index);
+        }
     }
-    let mut explicit: Vec<Vec<usize>> = nodes.iter().map(|node| node.chained_after.clone()).collect();
     for (index, node) in nodes.iter().enumerate() {
-        let resolve = |target: &Target| {
-            let (found, name) = match target {
-                Target::Function(function, name) => (by_function.get(function), *name),
-                Target::Name(name) => (by_name.get(name.as_str()), name.as_str()),
+        let resolve = |target: &'a Target| {
+            let (tie, name) = match target {
+                Target::Function(function, name) => (Tie::Runs(*function), *name),
+                Target::Name(name) => (Tie::Named(name), name.as_str()),
             };
-            found.ok_or_else(|| ScheduleError::UnknownName { system: node.name.clone(), name: name.into() })
+            let unknown = || ScheduleError::UnknownName { system: node.name.clone(), name: name.into() };
+            tied.0.get(&tie).ok_or_else(unknown)
         };
+        node.chained_after.iter().for_each(|&earlier| explicit[index].insert(earlier));
         for target in &node.after {
-            explicit[index].extend(resolve(target)?);
+            explicit[index].add(resolve(target)?);
         }
         for target in &node.before {
-            resolve(target)?.iter().for_each(|&later| explicit[later].push(index));
+            resolve(target)?.to_vec().iter().for_each(|&later| explicit[later].insert(index));
         }
     }
-    for earlier in &mut explicit {
-        *earlier = BinaryHeap::from(mem::take(earlier)).into_sorted_vec();
-        earlier.dedup();
-    }
-    Ok(explicit)
+    Ok(explicit.iter().map(Bits::to_vec).collect())
 }

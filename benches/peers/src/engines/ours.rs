@@ -141,6 +141,15 @@ pub fn idioms(workload: Workload) -> Vec<Idiom> {
         Workload::Fragmented26 => fragmented(with_26_archetypes),
         Workload::Fragmented1024 => fragmented(World::with_masks),
         Workload::GetRandom => vec![
+            idiom("QueryView::get", || {
+                lookup_case(
+                    |_: &mut World| (),
+                    |_, w, ids| {
+                        let view = w.query::<&Position>().view();
+                        ids.iter().fold(0, |s, &e| read(s, &view.get(e).unwrap().0))
+                    },
+                )
+            }),
             idiom("Query::get", || {
                 lookup_case(
                     |_: &mut World| (),

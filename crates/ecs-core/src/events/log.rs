@@ -38,18 +38,16 @@ impl<E> Log<E> {
                 self.0.push_back(Arc::default());
             }
             let block = Arc::make_mut(self.0.back_mut().expect("there is a block"));
-            match block.back_mut().and_then(Arc::get_mut).filter(|last| last.events.len() < SEGMENT_EVENTS) {
-                Some(last) => {
-                    last.events
-                        .extend(events.by_ref().take(SEGMENT_EVENTS - last.events.len()).map(|event| (event, tick)));
-                    next = last.end();
-                }
-                None => {
-                    let events = events.by_ref().take(SEGMENT_EVENTS).map(|event| (event, tick)).collect();
-                    block.push_back(Arc::new(Segment { first: next, events }));
-                    next = block[block.len() - 1].end();
-                }
+            let is_full = |last: &mut Segment<E>| last.events.len() == SEGMENT_EVENTS;
+            if block.back_mut().and_then(Arc::get_mut).is_none_or(is_full) {
+                let events = VecDeque::with_capacity(events.len().min(SEGMENT_EVENTS));
+                block.push_back(Arc::new(Segment { first: next, events }));
             }
+            let last = block.back_mut().and_then(Arc::get_mut).expect("it is this log's own");
+            for event in events.by_ref().take(SEGMENT_EVENTS - last.events.len()) {
+                last.events.push_back((event, tick));
+            }
+            next = last.end();
         }
     }
 

@@ -35,7 +35,7 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
     }
 
     fn open_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
-        self.types = self.types.and(TypeBits::of(key));
+        self.types = self.types | TypeBits::of(key);
         self.by_type.entry(key).or_insert_with(|| SyncCell::new(new())).get_mut()
     }
 
@@ -75,11 +75,14 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
     }
 
     pub fn trim(&mut self) {
-        self.by_type.retain(|_, channel| {
+        let mut types = TypeBits::default();
+        self.by_type.retain(|&key, channel| {
             channel.get_mut().trim();
-            TAKES_BACKLOG || channel.get().is_needed()
+            let stays = TAKES_BACKLOG || channel.get().is_needed();
+            types = if stays { types | TypeBits::of(key) } else { types };
+            stays
         });
-        self.types = self.by_type.keys().copied().collect();
+        self.types = types;
     }
 
     pub fn share(&self) -> Self {

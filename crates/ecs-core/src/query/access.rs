@@ -6,6 +6,7 @@ use crate::component::{Component, Identity};
 use crate::resources::Resource;
 use crate::type_map::type_hash;
 use alloc::string::{String, ToString};
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
@@ -13,7 +14,7 @@ use alloc::{format, vec};
 const MAX_ALTERNATIVES: usize = 256;
 
 /// Which tables a query can match: any of several lists of components that must be present or absent.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Condition(Vec<Vec<(Identity, bool)>>);
 
 impl Condition {
@@ -29,7 +30,11 @@ impl Condition {
         if self.0.len() * other.0.len() > MAX_ALTERNATIVES.max(self.0.len()) {
             return self;
         }
-        Self(self.0.iter().flat_map(|ours| other.0.iter().map(move |theirs| [&ours[..], theirs].concat())).collect())
+        let mut both = Vec::new();
+        for ours in &self.0 {
+            other.0.iter().for_each(|theirs| both.push([&ours[..], theirs].concat()));
+        }
+        Self(both)
     }
 
     pub(crate) fn or(mut self, other: Self) -> Self {
@@ -73,7 +78,7 @@ impl Subject {
 }
 
 /// Subjects, each with whether it is written, in the tables that meet a condition.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Claim {
     uses: Vec<(Subject, bool)>,
     condition: Condition,
@@ -102,7 +107,7 @@ impl Claim {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Access {
-    claims: Vec<Claim>,
+    claims: Vec<Arc<Claim>>,
     own_conflict: Option<Subject>,
 }
 
@@ -120,7 +125,7 @@ impl Access {
     fn of(uses: Vec<(Subject, bool)>, condition: Condition) -> Self {
         let repeats = |used: &&(Subject, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
         let own_conflict = uses.iter().find(repeats).map(|(subject, _)| subject.clone());
-        Self { claims: vec![Claim { uses, condition }], own_conflict }
+        Self { claims: vec![Arc::new(Claim { uses, condition })], own_conflict }
     }
 
     /// That of a `Query<D, F>`.

@@ -8,6 +8,7 @@ use crate::{Disabled, Entity, simd};
 use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use core::ops::Range;
+use core::ptr::NonNull;
 use core::{hint, slice};
 
 /// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Mut<T>`], [`Entity`],
@@ -125,8 +126,8 @@ pub struct Run<'w> {
 
 impl Run<'_> {
     #[inline(always)]
-    fn announced<T>(&self, page: *mut u8) -> *mut T {
-        simd::announce(page.cast::<T>(), self.rows.clone());
+    fn prefetched<T>(&self, page: NonNull<u8>) -> NonNull<T> {
+        simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
         page.cast()
     }
 }
@@ -177,15 +178,15 @@ macro_rules! by_reference {
             // SAFETY: the row is in the page, and the caller has this access to it.
             unsafe {
                 // Or an `Option` around the item would be tested for each row.
-                hint::assert_unchecked(!page.is_null());
-                &$($mutable)? *page.add(row)
+                hint::assert_unchecked(page.as_ptr().addr() != 0);
+                &$($mutable)? *page.as_ptr().add(row)
             }
         }
 
         #[inline(always)]
         unsafe fn slice<'w>(page: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
             // SAFETY: the rows are in the page, and the caller has this access to them.
-            unsafe { slice::$from_raw_parts(page.add(rows.start), rows.end - rows.start) }
+            unsafe { slice::$from_raw_parts(page.as_ptr().add(rows.start), rows.end - rows.start) }
         }
     };
 }
@@ -196,15 +197,15 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
     type Slice<'w> = &'a [T];
     type At<'w> = &'w T;
     type Read<'w, 's> = &'w T;
-    type Cursor = *const T;
+    type Cursor = NonNull<T>;
 
     one_component!(Read);
     by_reference!(from_raw_parts);
 
     #[inline(always)]
-    unsafe fn open(&column: &u16, run: &Run<'_>) -> *const T {
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         // SAFETY: the table matches, and the run is in it.
-        run.announced::<T>(unsafe { run.chunk.read(column.into()).cast_mut() })
+        run.prefetched::<T>(unsafe { run.chunk.read(column.into()) })
     }
 }
 
@@ -217,17 +218,17 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     type Slice<'w> = &'a mut [T];
     type At<'w> = &'w mut T;
     type Read<'w, 's> = &'s T;
-    type Cursor = *mut T;
+    type Cursor = NonNull<T>;
     const CHECK: () = Writable::<T>::CHECK;
 
     one_component!(Write);
     by_reference!(from_raw_parts_mut mut);
 
     #[inline(always)]
-    unsafe fn open(&column: &u16, run: &Run<'_>) -> *mut T {
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
-        run.announced(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
+        run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
     }
 }
 
@@ -248,7 +249,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
         let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
         let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
-        (run.announced(page), stamps, run.now)
+        (run.prefetched(page).as_ptr(), stamps, run.now)
     }
 
     #[inline(always)]
@@ -288,7 +289,7 @@ unsafe impl QueryData for Entity {
     #[inline(always)]
     unsafe fn open(_columns: &(), run: &Run<'_>) -> *const Entity {
         // SAFETY: the run is in the table, and column 0 holds the ids.
-        unsafe { run.chunk.read(0).cast() }
+        unsafe { run.chunk.read(0).cast().as_ptr() }
     }
 
     #[inline(always)]

@@ -126,7 +126,7 @@ impl<'w> DynamicChunk<'w> {
         // `lent` lets this happen once for it.
         unsafe {
             let page = self.chunk.write(place, 0..len, self.now);
-            Ok(ValuesMut::new(page, len, self.chunk.shape.columns[place].value_type))
+            Ok(ValuesMut::new(page.as_ptr(), len, self.chunk.shape.columns[place].value_type))
         }
     }
 
@@ -138,7 +138,7 @@ impl<'w> DynamicChunk<'w> {
 
 #[inline(always)]
 fn announce<T>(values: &[T]) {
-    simd::announce(values.as_ptr(), 0..values.len());
+    simd::prefetch(values.as_ptr(), 0..values.len());
 }
 
 impl fmt::Debug for DynamicChunk<'_> {

@@ -12,6 +12,7 @@ mod matcher;
 mod mutation;
 mod runs;
 mod span;
+mod view;
 mod walk;
 
 pub use access::Access;
@@ -30,6 +31,7 @@ pub use mutation::Mut;
 pub(crate) use runs::Scope;
 pub use span::Span;
 pub(crate) use span::cut;
+pub use view::QueryView;
 
 use crate::component::Component;
 use crate::error::Result;
@@ -245,6 +247,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn get<'s>(&'s self, entity: Entity) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
         // SAFETY: what the query can write is lent for `'s` only.
         Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_or_explain(entity)?) })
+    }
+
+    /// Prepares for many lookups by id, which are then faster than by [`get`](Self::get).
+    #[inline]
+    pub fn view<'s>(&'s self) -> QueryView<'w, D::Read<'w, 's>>
+    where
+        F: ArchetypeFilter,
+    {
+        let storage = self.scope.storage;
+        // SAFETY: such a filter leaves chunks whole, and what the query can write is lent for `'s` only.
+        unsafe { QueryView::new(storage.ids(), storage.tables().chunks(), self.runs::<D::Read<'w, 's>>()) }
     }
 
     /// Visits the row of `entity`.

@@ -12,6 +12,7 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::mem;
 use core::ops::Range;
+use core::ptr::NonNull;
 use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 /// No chunk, or no table.
@@ -85,6 +86,7 @@ impl Chunk {
     }
 
     /// A chunk that shares every page with this one. Its columns must be cloneable if it has rows.
+    #[inline]
     pub(super) fn share(&self) -> Self {
         let mut copy = self.emptied();
         if self.len > 0 {
@@ -142,9 +144,9 @@ impl Chunk {
     /// # Safety
     /// The chunk has rows, and that column.
     #[inline(always)]
-    pub(crate) unsafe fn read(&self, column: usize) -> *const u8 {
+    pub(crate) unsafe fn read(&self, column: usize) -> NonNull<u8> {
         // SAFETY: the caller's promise.
-        unsafe { self.strip(column) }.get().page.values()
+        unsafe { self.strip(column) }.get().page.start()
     }
 
     #[inline]
@@ -152,7 +154,7 @@ impl Chunk {
         let value_type = self.shape.columns[column].value_type;
         assert!(rows.start < rows.end && rows.end <= self.len());
         // SAFETY: those rows exist. Whoever writes through a shared chunk rules out other readers.
-        unsafe { Values::new(self.read(column).add(rows.start * value_type.size()), rows.len(), value_type) }
+        unsafe { Values::new(self.read(column).as_ptr().add(rows.start * value_type.size()), rows.len(), value_type) }
     }
 
     /// Panics if the chunk has no rows.

@@ -5,7 +5,7 @@ use super::marks::{Mark, Marks};
 use super::shape::CHUNK_ROWS;
 use crate::value::ValueType;
 use core::ops::Range;
-use core::ptr;
+use core::ptr::{self, NonNull};
 
 impl Strip {
     /// # Safety
@@ -32,7 +32,7 @@ impl Chunk {
     /// The chunk has rows, these among them, and that column, and nothing else uses these rows. If
     /// another thread uses others, the page is prepared. If this one does, the page has passed the gate.
     #[inline(always)]
-    pub(crate) unsafe fn write(&self, column: usize, rows: Range<usize>, now: u64) -> *mut u8 {
+    pub(crate) unsafe fn write(&self, column: usize, rows: Range<usize>, now: u64) -> NonNull<u8> {
         // SAFETY: the caller's promise, for all these calls.
         unsafe {
             if self.is_gated(column) {
@@ -43,7 +43,7 @@ impl Chunk {
                     self.pass_rows(column, rows, now)
                 }
             }
-            self.read(column).cast_mut()
+            self.read(column)
         }
     }
 
@@ -100,12 +100,12 @@ impl Chunk {
     /// # Safety
     /// As for [`Self::write`].
     #[inline(always)]
-    pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (*mut u8, *mut u64) {
+    pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
         // SAFETY: the caller's promise, and `own_strip` makes the rows' stamps writable.
         unsafe {
             let marks = if self.is_gated(column) { self.own_strip(column, true) } else { None };
             let stamps = marks.map_or(ptr::null_mut(), |marks| marks.open_rows(self.or_all(rows), now));
-            (self.read(column).cast_mut(), stamps)
+            (self.read(column), stamps)
         }
     }
 

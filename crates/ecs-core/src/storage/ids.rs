@@ -29,18 +29,29 @@ impl Location {
     }
 
     #[inline(always)]
-    pub(super) fn row(self) -> usize {
+    pub fn row(self) -> usize {
         self.0 as usize % CHUNK_ROWS
     }
 }
 
-/// If a dead slot is free, `generation` is the next it will have, and the rest of `at` is the next
-/// free slot. If it is retired, `generation` is 0.
+/// The bits of an id, XORed with its location. XORing them with an id again gives that location, or
+/// for any other generation a number beyond all chunks, so one bounds check is all that a lookup needs.
+///
+/// A free slot has the next id that it will give out, and as its location `DEAD` with the next free
+/// slot. A retired one has generation 0.
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(8))]
-struct Slot {
-    at: Location,
-    generation: u32,
+struct Slot(u64);
+
+impl Slot {
+    #[inline(always)]
+    fn new(entity: Entity, at: Location) -> Self {
+        Self(entity.to_bits() ^ u64::from(at.0))
+    }
+
+    #[inline(always)]
+    fn generation(self) -> Option<NonZeroU32> {
+        NonZeroU32::new((self.0 >> 32) as u32)
+    }
 }
 
 /// Gives out entity ids and knows where each entity is.
@@ -68,8 +79,8 @@ impl NextId {
             return Entity::new(self.take_fresh(1), NonZeroU32::MIN);
         }
         let (index, slot) = (self.free, slots.get(self.free));
-        self.free = slot.at.0 & !DEAD;
-        Entity::new(index, NonZeroU32::new(slot.generation).expect("free slots are not retired"))
+        self.free = (slot.0 as u32 ^ index) & !DEAD;
+        Entity::new(index, slot.generation().expect("free slots are not retired"))
     }
 
     #[inline(always)]
@@ -106,22 +117,23 @@ impl Ids {
         self.slots.bytes()
     }
 
-    /// A location in a chunk that doesn't exist, or none, unless the entity is alive.
+    /// Where a live entity is, and its chunk's entry in `by_chunk`, which has one for each chunk.
     #[inline(always)]
-    pub(super) fn location(&self, entity: Entity) -> Option<Location> {
-        self.slots.try_get(entity.index()).filter(|slot| slot.generation == entity.generation()).map(|slot| slot.at)
+    pub fn locate<'a, T>(&self, entity: Entity, by_chunk: &'a [T]) -> Option<(Location, &'a T)> {
+        let at = self.slots.try_get(entity.index())?.0 ^ entity.to_bits();
+        Some((Location(at as u32), by_chunk.get(usize::try_from(at / CHUNK_ROWS as u64).ok()?)?))
     }
 
     /// The live entity in slot `index`.
     #[inline]
     pub fn occupant(&self, index: u32) -> Entity {
-        Entity::new(index, NonZeroU32::new(self.slots.get(index).generation).expect("the slot is in use"))
+        Entity::new(index, self.slots.get(index).generation().expect("the slot is in use"))
     }
 
     #[inline(always)]
     pub(super) fn allocate(&mut self, at: Location) -> Entity {
         let entity = self.next.take(&self.slots);
-        *self.slots.get_mut(entity.index()) = Slot { generation: entity.generation(), at };
+        self.relocate(entity, at);
         self.alive += 1;
         entity
     }
@@ -137,8 +149,12 @@ impl Ids {
             let slots = self.slots.run_mut(self.next.fresh, (end - at) as usize);
             let count = slots.len() as u32;
             let first = self.next.take_fresh(count);
-            slots.iter_mut().zip(at..end).for_each(|(slot, at)| *slot = Slot { generation: 1, at: Location(at) });
-            out.extend((first..first + count).map(|index| Entity::new(index, NonZeroU32::MIN)));
+            let fresh = |offset: u32| Entity::new(first + offset, NonZeroU32::MIN);
+            slots
+                .iter_mut()
+                .zip(0..count)
+                .for_each(|(slot, offset)| *slot = Slot::new(fresh(offset), Location(at + offset)));
+            out.extend((0..count).map(fresh));
             self.alive += count;
             at += count;
         }
@@ -146,7 +162,7 @@ impl Ids {
 
     #[inline(always)]
     pub(super) fn relocate(&mut self, entity: Entity, to: Location) {
-        self.slots.get_mut(entity.index()).at = to;
+        *self.slots.get_mut(entity.index()) = Slot::new(entity, to);
     }
 
     /// Records that `entities` are in consecutive rows of one chunk.
@@ -157,15 +173,22 @@ impl Ids {
     #[inline(always)]
     pub(super) fn free(&mut self, entity: Entity) {
         self.alive -= 1;
-        self.push_free(entity.index(), entity.generation().wrapping_add(1));
+        self.recycle(entity);
+    }
+
+    /// Frees the slot of `entity` for the next generation, or retires it after the last.
+    #[inline(always)]
+    fn recycle(&mut self, entity: Entity) {
+        match Entity::from_bits(entity.to_bits().wrapping_add(1 << 32)) {
+            Some(next) => self.push_free(next),
+            None => *self.slots.get_mut(entity.index()) = Slot::default(),
+        }
     }
 
     #[inline(always)]
-    fn push_free(&mut self, index: u32, generation: u32) {
-        *self.slots.get_mut(index) = Slot { generation, at: Location(DEAD | self.next.free) };
-        if generation != 0 {
-            self.next.free = index;
-        }
+    fn push_free(&mut self, next: Entity) {
+        self.relocate(next, Location(DEAD | self.next.free));
+        self.next.free = next.index();
     }
 
     /// The ids that the next spawns will get, without end.
@@ -203,7 +226,7 @@ impl Ids {
     /// Uses up the promised ids, so that they are never alive.
     pub(super) fn discard_reserved(&mut self) {
         let promised: Vec<_> = (0..self.take_reserved()).map(|_| self.next.take(&self.slots)).collect();
-        promised.iter().rev().for_each(|entity| self.push_free(entity.index(), entity.generation().wrapping_add(1)));
+        promised.iter().rev().for_each(|&entity| self.recycle(entity));
     }
 
     /// `count` slots, all retired until `claim` puts them to use.
@@ -215,7 +238,7 @@ impl Ids {
     /// Makes `entity` the next id to be reused. False if its slot isn't retired.
     #[must_use]
     pub(super) fn claim_free(&mut self, entity: Entity) -> bool {
-        self.is_retired(entity.index()).then(|| self.push_free(entity.index(), entity.generation())).is_some()
+        self.is_retired(entity.index()).then(|| self.push_free(entity)).is_some()
     }
 
     /// Takes the slots of `entities`, which come alive once they are relocated. Fails, having done
@@ -226,7 +249,7 @@ impl Ids {
                 entities[..count].iter().for_each(|claimed| *self.slots.get_mut(claimed.index()) = Slot::default());
                 return Err(entity);
             }
-            *self.slots.get_mut(entity.index()) = Slot { generation: entity.generation(), at: Location(DEAD) };
+            self.relocate(entity, Location(DEAD));
         }
         self.alive += entities.len() as u32;
         Ok(())
@@ -234,6 +257,6 @@ impl Ids {
 
     #[inline]
     fn is_retired(&self, index: u32) -> bool {
-        index < self.next.fresh && self.slots.get(index).generation == 0
+        index < self.next.fresh && self.slots.get(index).generation().is_none()
     }
 }

@@ -120,8 +120,7 @@ impl Storage {
 
     #[inline(always)]
     fn locate(&self, entity: Entity) -> Option<(Location, &Chunk)> {
-        let at = self.ids.location(entity)?;
-        Some((at, self.tables.chunks.get(at.chunk())?))
+        self.ids.locate(entity, &self.tables.chunks)
     }
 
     /// The chunk of a live entity, and its row there.
@@ -141,7 +140,7 @@ impl Storage {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
         // SAFETY: the row exists, and the column of `T`'s id holds `T`s.
-        Some(unsafe { &*chunk.read(chunk.column_of(id)?).cast::<T>().add(row) })
+        Some(unsafe { chunk.read(chunk.column_of(id)?).cast::<T>().add(row).as_ref() })
     }
 
     /// Marks the value changed.
@@ -150,7 +149,9 @@ impl Storage {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
         // SAFETY: as in `get`, and the whole storage is borrowed mutably.
-        Some(unsafe { &mut *chunk.write(chunk.column_of(id)?, row..row + 1, self.tracking.now()).cast::<T>().add(row) })
+        Some(unsafe {
+            chunk.write(chunk.column_of(id)?, row..row + 1, self.tracking.now()).cast::<T>().add(row).as_mut()
+        })
     }
 
     #[inline]
@@ -168,7 +169,7 @@ impl Storage {
         // SAFETY: the row exists, and the whole storage is borrowed mutably.
         unsafe {
             let page = chunk.write(column, row..row + 1, self.tracking.now());
-            Some(ValuesMut::new(page.add(row * value_type.size()), 1, value_type))
+            Some(ValuesMut::new(page.as_ptr().add(row * value_type.size()), 1, value_type))
         }
     }
 

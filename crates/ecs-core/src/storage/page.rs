@@ -70,6 +70,11 @@ impl Page {
     }
 
     #[inline(always)]
+    pub fn start(&self) -> NonNull<u8> {
+        self.values
+    }
+
+    #[inline(always)]
     pub fn values(&self) -> *mut u8 {
         self.values.as_ptr()
     }

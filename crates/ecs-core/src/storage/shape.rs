@@ -6,7 +6,7 @@ use crate::value::ValueType;
 use crate::{Disabled, Entity};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
-use core::iter;
+use alloc::vec::Vec;
 use core::num::NonZeroU16;
 
 /// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
@@ -47,21 +47,23 @@ impl Shape {
     /// `components` are sorted and distinct.
     pub(super) fn new(components: &[ComponentId], registry: &Registry) -> Self {
         assert!(components.len() <= usize::from(u16::MAX), "an entity has at most 65,535 components");
-        let ids = Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() };
-        let column = |&id: &ComponentId| Column { id, value_type: registry.get(id).0.value_type };
-        let columns: Box<[Column]> = iter::once(ids).chain(components.iter().map(column)).collect();
+        let mut columns = Vec::with_capacity(components.len() + 1);
+        columns.push(Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() });
         let mut column_of = alloc::vec![None; components.last().map_or(0, |id| id.0 as usize + 1)];
-        components.iter().zip(1..=u16::MAX).for_each(|(id, column)| column_of[id.0 as usize] = NonZeroU16::new(column));
-        let widest = columns.iter().map(|column| column.value_type.size()).fold(1, usize::max);
-        Self {
-            column_of: ColumnMap(column_of.into()),
-            chunk_rows: 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2(),
-            types: components.iter().filter_map(|&id| registry.get(id).rust_type()).collect(),
-            is_disabled: components.iter().any(|&id| registry.get(id).is::<Disabled>()),
-            has_index: components.iter().any(|&id| registry.get(id).is_indexed()),
-            needs_drop: columns.iter().any(|column| column.value_type.needs_drop()),
-            columns,
+        let (mut widest, mut types) = (size_of::<Entity>(), TypeBits::default());
+        let (mut is_disabled, mut has_index, mut needs_drop) = (false, false, false);
+        for &id in components {
+            let (component, value_type) = (registry.get(id), registry.get(id).0.value_type);
+            column_of[id.0 as usize] = NonZeroU16::new(columns.len() as u16);
+            columns.push(Column { id, value_type });
+            (widest, types) = (widest.max(value_type.size()), types | component.type_bits());
+            is_disabled |= component.is::<Disabled>();
+            has_index |= component.is_indexed();
+            needs_drop |= value_type.needs_drop();
         }
+        let (column_of, chunk_rows) =
+            (ColumnMap(column_of.into()), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
+        Self { columns: columns.into(), column_of, chunk_rows, types, is_disabled, has_index, needs_drop }
     }
 
     /// Whether its rows can go without telling an index, or whatever awaits changes to `observed` types.

@@ -95,10 +95,9 @@ impl<T: Plain> Paged<T> {
     /// `None` far beyond all that was ever written.
     #[inline(always)]
     pub fn try_get(&self, index: u32) -> Option<T> {
-        let index = index as usize;
+        let (index, pages) = (index as usize, &self.pages[..]);
         // SAFETY: the pages hold `len` values, and none but the last is short.
-        (index < self.len)
-            .then(|| unsafe { *self.pages.get_unchecked(index / PAGE_LEN).as_ptr().add(index % PAGE_LEN) })
+        (index < self.len).then(|| unsafe { *pages.get_unchecked(index / PAGE_LEN).as_ptr().add(index % PAGE_LEN) })
     }
 
     #[inline(always)]

@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::type_map::{TypeBits, type_hash};
 use crate::value::ValueType;
 use alloc::boxed::Box;
-use alloc::collections::BinaryHeap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -168,15 +167,25 @@ impl Storage {
     ) -> Result<Transition> {
         let before: Vec<_> =
             if from == NONE { Vec::new() } else { self.tables.get(from).shape().components().collect() };
-        let removed: Vec<_> = remove.iter().map(|component| self.registry.id(&component.0.identity)).collect();
-        let mut after: Vec<_> = before.iter().copied().filter(|id| !removed.contains(id)).collect();
+        let mut after = before.clone();
+        for component in remove {
+            if let Ok(place) = after.binary_search(&self.registry.id(&component.0.identity)) {
+                after.remove(place);
+            }
+        }
         insert.iter().try_for_each(|component| self.registry.checked_id(component).map(drop))?;
-        let mut written = insert.iter().map(|component| self.register(component)).collect::<Result<Vec<_>>>()?;
-        assert!((1..written.len()).all(|index| !written[..index].contains(&written[index])));
+        let mut written = Vec::new();
+        for component in insert {
+            let id = self.register(component)?;
+            assert!(!written.contains(&id));
+            written.push(id);
+        }
         let required = if with_required { self.add_required(&mut written, &after)? } else { Vec::new() };
-        after.extend(&written);
-        let mut after = BinaryHeap::from(after).into_sorted_vec();
-        after.dedup();
+        for &id in &written {
+            if let Err(place) = after.binary_search(&id) {
+                after.insert(place, id);
+            }
+        }
 
         let to = self.table_for(after);
         let table = self.tables.get(to).shape();
@@ -193,18 +202,20 @@ impl Storage {
             Written { id, column, replaces: before.contains(&id), value_type: self.registry.get(id).0.value_type }
         };
         let written: Box<[Written]> = written.iter().map(place).collect();
-        let needs_drop = |id: ComponentId| self.registry.get(id).0.value_type.needs_drop();
-        let touched = written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id));
-        let touches_index = touched.clone().any(|id| self.registry.get(id).is_indexed());
-        let drops_replaced = written.iter().any(|written| written.replaces && needs_drop(written.id));
+        let (mut types, mut touches_index) = (TypeBits::default(), false);
+        for id in written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id)) {
+            types = types | self.registry.get(id).type_bits();
+            touches_index |= self.registry.get(id).is_indexed();
+        }
+        let drops_replaced = written.iter().any(|written| written.replaces && written.value_type.needs_drop());
         Ok(Transition {
             from,
             to,
             serials: (self.serial_of(from), self.serial_of(to)),
             is_plain: required.is_empty() && !touches_index && !drops_replaced,
             touches_index,
-            types: touched.filter_map(|id| self.registry.get(id).rust_type()).collect(),
-            drops_lost: lost.iter().any(|lost| needs_drop(lost.id)),
+            types,
+            drops_lost: lost.iter().any(|lost| self.registry.get(lost.id).0.value_type.needs_drop()),
             kept: kept.into(),
             lost: lost.into(),
             written,

@@ -95,7 +95,7 @@ impl World {
         }
         let transition = self.storage.transition::<B, ()>(from);
         Ok(self.settled(|world, panics| {
-            world.announce(entity, &transition, panics);
+            world.run_hooks_before(entity, &transition, panics);
             let bundle = world.storage.take(entity);
             world.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
             bundle
@@ -143,7 +143,7 @@ impl World {
         let dangling = self.check_relations(subject, transition, staged)?;
         let probes = self.probe_indexes(transition, staged);
         if let Some(entity) = subject.entity() {
-            self.announce(entity, transition, panics);
+            self.run_hooks_before(entity, transition, panics);
         }
 
         let entity = self.storage.commit(subject.entity(), transition, staged, panics);
@@ -162,7 +162,7 @@ impl World {
     }
 
     /// Runs the hooks that come before a change, once it can no longer fail.
-    fn announce(&mut self, entity: Entity, transition: &Transition, panics: &mut Panics) {
+    fn run_hooks_before(&mut self, entity: Entity, transition: &Transition, panics: &mut Panics) {
         let hooks = self.hooks_for(transition, Moment::Before);
         if !hooks.is_empty() {
             self.storage.unshare_for(&[entity], Some(transition));

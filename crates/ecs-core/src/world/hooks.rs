@@ -6,7 +6,6 @@ use crate::storage::{ComponentId, Shape, Transition};
 use crate::type_map::{TypeBits, TypeMap};
 use crate::{Component, Entity, WorldError};
 use alloc::boxed::Box;
-use alloc::collections::BinaryHeap;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -104,39 +103,43 @@ impl World {
     /// The types whose coming or going something waits for. Changes to others take the short way.
     #[inline(always)]
     pub(super) fn observed(&self) -> TypeBits {
-        self.hooks.types.and(self.removals.types())
+        self.hooks.types | self.removals.types()
     }
 
+    #[inline]
     fn add_hook(&mut self, component: TypeId, hook: Hook) {
-        self.hooks.types = self.hooks.types.and(TypeBits::of(component));
+        self.hooks.types = self.hooks.types | TypeBits::of(component);
         let registered = Arc::make_mut(self.hooks.registered.get_or_insert_default());
         registered.by_type.entry(component).or_default().push(registered.in_order.len());
         registered.in_order.push(hook);
     }
 
-    /// The numbers of the hooks for `affected`: components, each with whether its presence changes.
-    fn select_hooks(&self, moment: Moment, affected: impl Iterator<Item = (ComponentId, bool)>) -> Vec<usize> {
-        let Some(Registered { in_order, by_type }) = self.hooks.registered.as_deref() else { return Vec::new() };
-        let mut selected = BinaryHeap::new();
-        for (id, presence_changes) in affected {
-            let numbers = self.storage.registry().get(id).rust_type().and_then(|type_id| by_type.get(&type_id));
-            let applies = |hook: &Hook| hook.moment == moment && (presence_changes || !hook.only_presence);
-            selected.extend(numbers.into_iter().flatten().filter(|&&number| applies(&in_order[number])));
+    /// Adds the numbers of the hooks that apply to one component.
+    fn select_hooks(&self, moment: Moment, id: ComponentId, presence_changes: bool, selected: &mut Vec<usize>) {
+        let Some(Registered { in_order, by_type }) = self.hooks.registered.as_deref() else { return };
+        let numbers = self.storage.registry().get(id).rust_type().and_then(|type_id| by_type.get(&type_id));
+        for &number in numbers.map_or(&[][..], Vec::as_slice) {
+            if in_order[number].moment == moment && (presence_changes || !in_order[number].only_presence) {
+                selected.insert(selected.partition_point(|&earlier| earlier < number), number);
+            }
         }
-        selected.into_sorted_vec()
     }
 
     pub(super) fn hooks_for(&self, transition: &Transition, moment: Moment) -> Vec<usize> {
-        let written = transition.written.iter().filter(|written| moment == Moment::After || written.replaces);
-        let lost = transition.lost.iter().filter(|_| moment == Moment::Before);
-        self.select_hooks(
-            moment,
-            written.map(|written| (written.id, !written.replaces)).chain(lost.map(|lost| (lost.id, true))),
-        )
+        let mut selected = Vec::new();
+        for written in transition.written.iter().filter(|written| moment == Moment::After || written.replaces) {
+            self.select_hooks(moment, written.id, !written.replaces, &mut selected);
+        }
+        if moment == Moment::Before {
+            transition.lost.iter().for_each(|lost| self.select_hooks(moment, lost.id, true, &mut selected));
+        }
+        selected
     }
 
     pub(super) fn hooks_for_despawn(&self, shape: &Shape) -> Vec<usize> {
-        self.select_hooks(Moment::Before, shape.components().map(|id| (id, true)))
+        let mut selected = Vec::new();
+        shape.components().for_each(|id| self.select_hooks(Moment::Before, id, true, &mut selected));
+        selected
     }
 
     /// A hook that panics doesn't stop the change, which would otherwise end half made.

@@ -242,3 +242,27 @@ fn disabled_entities_are_skipped_unless_the_query_names_disabled() {
     assert_eq!(QueryState::<&A>::new().query(&mut world).filter::<With<Disabled>>().single(), Ok(&A(2)));
     assert_eq!((world.get(hidden), world.len()), (Some(&A(2)), 2));
 }
+
+#[test]
+fn a_view_finds_what_the_query_finds() {
+    let mut world = every_mix();
+    let many = world.spawn_batch((0..MANY).map(|n| (A(n), B(n + 1))));
+    many.iter().step_by(7).for_each(|&entity| world.despawn(entity).unwrap());
+    world.disable(many[1]).unwrap();
+    world.insert(many[2], WIDE).unwrap();
+    let snapshot = world.snapshot().unwrap();
+    world.get_mut::<A>(many[3]).unwrap().0 = 77;
+
+    let slots = (0..MANY + 20).chain([1 << 20, u32::MAX]);
+    let ids = Vec::from_iter(slots.flat_map(|index| [1, 2, 1 << 31, u32::MAX].map(|generation| id(index, generation))));
+    let query = world.query_mut::<(Entity, &mut A, Option<&B>, Has<Wide>)>().filter::<Without<C>>();
+    let view = query.view();
+    assert!(ids.iter().all(|&entity| view.get(entity) == query.get(entity).ok()));
+    assert_eq!(ids.iter().filter_map(|&entity| view.get(entity)).count(), query.count());
+    assert_eq!((view.get(many[0]), view.get(many[1])), (None, None));
+    assert_eq!(view.get(many[2]), Some((many[2], &A(2), Some(&B(3)), true)));
+    assert_eq!(view.get(many[3]).unwrap().1, &A(77));
+    assert_eq!(snapshot.query::<&A>().view().get(many[3]), Some(&A(3)));
+    assert_eq!(world.query::<&A>().filter::<With<Disabled>>().view().get(many[1]), Some(&A(1)));
+    assert_eq!(World::new().query::<Entity>().view().get(many[1]), None);
+}

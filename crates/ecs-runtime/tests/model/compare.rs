@@ -51,6 +51,9 @@ fn assert_query_matches<T: Part>(world: &World, model: &Model) {
     found.sort();
     let expected = Vec::from_iter(model.visible(T::KIND).map(|(entity, cell)| (entity, cell.value)));
     assert_eq!(found, expected, "the query of {:?}", T::KIND);
+    let view = world.query::<&T>().view();
+    let viewed = model.entities.keys().filter_map(|&entity| Some((entity, view.get(entity)?.value())));
+    assert!(viewed.eq(expected), "the view of {:?}", T::KIND);
 }
 
 fn assert_index_matches<T: Part + ecs_runtime::Indexed>(world: &World, model: &Model) {

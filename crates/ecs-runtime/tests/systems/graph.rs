@@ -178,3 +178,15 @@ fn a_fused_group_holds_at_most_sixteen() {
     let chart = Chart::of((0..35).map(|_| writes_a("a")).collect::<Vec<_>>());
     assert_eq!(chart.fused.iter().map(Vec::len).collect::<Vec<_>>(), [16, 16, 3]);
 }
+
+#[test]
+fn a_system_is_named_after_its_function() {
+    fn plain() {}
+    fn generic<T>() {}
+    fn maker() -> impl FnMut() {
+        let outer = || || {};
+        outer()
+    }
+    let chart = Chart::of((plain, generic::<Option<A>>, maker()));
+    assert_eq!(chart.labels, ["plain", "generic", "maker::{{closure}}::{{closure}}"]);
+}

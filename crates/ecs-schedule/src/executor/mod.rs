@@ -5,7 +5,6 @@ mod step;
 pub(crate) mod threads;
 
 use crate::config::{Body, Kind, Node};
-use crate::param::State;
 use crate::plan::{Planner, Segment};
 use crate::{ScheduleError, SystemError};
 use ecs_core::World;
@@ -79,12 +78,6 @@ struct Runner {
 }
 
 impl Runner {
-    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        if let Body::Shared(system) = &mut self.body {
-            system.states(visit);
-        }
-    }
-
     fn nanos(&self) -> u64 {
         self.nanos.load(Relaxed)
     }
@@ -96,11 +89,11 @@ impl Runner {
 }
 
 /// A segment of the plan, whose runners lie together in the order of its steps.
+#[derive(Default)]
 struct Stage {
     runners: Range<usize>,
-    /// Each step's number of runners, its memory, and the steps that wait for it.
-    steps: Vec<usize>,
-    scratch: Vec<Scratch>,
+    /// Each step's number of runners and its memory, and the steps that wait for it.
+    steps: Vec<(usize, Scratch)>,
     followers: Vec<Vec<usize>>,
     /// The runners in plan order, and those of them that take commands.
     in_order: Vec<usize>,
@@ -172,39 +165,36 @@ impl Engine {
     }
 
     fn arrange(&mut self, nodes: &[Node], segments: Vec<Segment>) -> Vec<Stage> {
-        let mut position = vec![0; nodes.len()];
-        let members = segments.iter().flat_map(|segment| &segment.steps).flat_map(|step| &step.members);
-        members.clone().enumerate().for_each(|(index, &node)| position[node] = index);
-        let mut waiting: Vec<Option<Runner>> = nodes.iter().map(|_| None).collect();
-        for runner in self.runners.drain(..) {
-            let node = runner.node;
-            waiting[node] = Some(runner);
-        }
-        self.runners.extend(members.filter_map(|&node| waiting[node].take()));
-        // A condition without systems is in no segment, and goes last.
-        self.runners.extend(waiting.into_iter().flatten());
-        let mut end = 0;
-        let stage = |segment: Segment| {
-            let runners = end..end + segment.nodes.len();
-            end = runners.end;
-            segment.nodes.iter().zip(0..).for_each(|(&node, place)| self.runners[position[node]].place = place);
-            let mut followers = vec![Vec::new(); segment.steps.len()];
+        let (mut stages, mut position, mut placed) = (Vec::new(), vec![None; nodes.len()], 0);
+        for segment in &segments {
+            let mut stage = Stage { runners: placed..placed + segment.nodes.len(), ..Stage::default() };
             for (index, step) in segment.steps.iter().enumerate() {
-                step.waits_for.iter().for_each(|&earlier| followers[earlier].push(index));
+                for &node in &step.members {
+                    (position[node], placed) = (Some(placed), placed + 1);
+                }
+                step.waits_for.iter().for_each(|&earlier| stage.followers[earlier].push(index));
+                stage.followers.push(Vec::new());
+                stage.steps.push((step.members.len(), Scratch::default()));
             }
-            let with_commands = segment.nodes.iter().filter(|&&node| nodes[node].has_commands);
-            Stage {
-                runners,
-                steps: segment.steps.iter().map(|step| step.members.len()).collect(),
-                scratch: segment.steps.iter().map(|_| Scratch::default()).collect(),
-                followers,
-                in_order: segment.nodes.iter().map(|&node| position[node]).collect(),
-                with_commands: with_commands.map(|&node| position[node]).collect(),
-                pace: Pace::default(),
-                is_worth_timing: false,
+            for &node in &segment.nodes {
+                let index = position[node].expect("the steps cover the segment");
+                stage.in_order.push(index);
+                if nodes[node].has_commands {
+                    stage.with_commands.push(index);
+                }
             }
-        };
-        segments.into_iter().map(stage).collect()
+            stages.push(stage);
+        }
+        // A condition without systems is in no segment, and ends up last.
+        for index in 0..self.runners.len() {
+            while let Some(home) = position[self.runners[index].node].filter(|&home| home != index) {
+                self.runners.swap(index, home);
+            }
+        }
+        for stage in &stages {
+            stage.in_order.iter().zip(0..).for_each(|(&index, place)| self.runners[index].place = place);
+        }
+        stages
     }
 
     /// Runs a prepared plan once.
@@ -228,18 +218,16 @@ impl Engine {
                 }
                 _ => Splitting::Never,
             };
-            let (cell, start) = (WorldCell::new(world, own.len() as u32), clock.nanos());
             let timed = (is_sampled || stage.is_worth_timing).then_some(*clock);
+            let start = (timed.is_some() || *executor != Executor::Serial).then(|| clock.nanos());
+            let cell = WorldCell::new(world, own.len() as u32);
             let bookmarks = cell.bookmarks(reader);
             stage.run(
                 own,
                 &Shared { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
             );
-            let nanos = clock.nanos().saturating_sub(start);
-            stage.is_worth_timing = nanos > WORTH_TIMING * own.len() as u64;
-            // A run that is timed only as a sample is slower than the others.
-            if timed.is_none() || stage.is_worth_timing {
-                stage.pace.record(nanos);
+            if let Some(start) = start {
+                stage.record(clock.nanos().saturating_sub(start), timed.is_some());
             }
 
             raw::spawn_reserved(world);
@@ -256,7 +244,7 @@ impl Engine {
         raw::discard_reserved(world);
         for runner in &mut self.runners {
             runner.failure = None;
-            runner.states(&mut |state| {
+            runner.body.states(&mut |state| {
                 // The first panic is the one that the caller gets.
                 _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| state.discard()));
             });
@@ -272,11 +260,19 @@ impl Engine {
 }
 
 impl Stage {
+    fn record(&mut self, nanos: u64, timed_each: bool) {
+        self.is_worth_timing = nanos > WORTH_TIMING * self.runners.len() as u64;
+        // A run that is timed only as a sample is slower than the others.
+        if !timed_each || self.is_worth_timing {
+            self.pace.record(nanos);
+        }
+    }
+
     #[inline(never)]
     fn run(&mut self, mut runners: &mut [Runner], shared: &Shared<'_>) {
         let is_serial = shared.splitting == Splitting::Never || self.steps.len() == 1;
-        let steps = self.steps.iter().map(move |&len| runners.split_off_mut(..len).expect("steps cover the stage"));
-        let steps = steps.zip(&mut self.scratch);
+        let mut next_runners = move |len: usize| runners.split_off_mut(..len).expect("steps cover the stage");
+        let steps = self.steps.iter_mut().map(move |(len, scratch)| (next_runners(*len), scratch));
         // SAFETY: these are the steps of the plan, `Engine::run` has registered them, and they run in
         // order or as `followers` allows.
         unsafe {
@@ -298,7 +294,7 @@ impl Stage {
 fn register(runners: &mut [Runner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
     if *epoch != Some(raw::epoch(world)) {
         raw::register_bookmarks(world, reader, runners.len());
-        runners.iter_mut().for_each(|runner| runner.states(&mut |state| state.register(world, reader)));
+        runners.iter_mut().for_each(|runner| runner.body.states(&mut |state| state.register(world, reader)));
         *epoch = Some(raw::epoch(world));
     }
 }
@@ -315,20 +311,22 @@ fn run_exclusive(
     if let (Body::Exclusive(system), true) = (&mut runner.body, is_allowed) {
         #[cfg(feature = "tracing")]
         let _span = trace(&runner.name);
-        errors.extend(system(world).err().map(|message| SystemError { system: runner.name.clone(), message }));
+        if let Err(message) = system(world) {
+            errors.push(SystemError { system: runner.name.clone(), message });
+        }
         *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
     }
 }
 
 /// Reports the runner's failure, and applies its commands.
 fn apply(runner: &mut Runner, world: &mut World, errors: &mut Vec<SystemError>) {
-    let mut messages = Vec::from_iter(runner.failure.take());
-    runner.states(&mut |state| {
+    let mut report = |message: String| errors.push(SystemError { system: runner.name.clone(), message });
+    runner.failure.take().into_iter().for_each(&mut report);
+    runner.body.states(&mut |state| {
         state.commands(&mut |commands| {
             if !commands.is_empty() {
-                messages.extend(commands.apply(world).errors.iter().map(ToString::to_string));
+                commands.apply(world).errors.iter().for_each(|error| report(error.to_string()));
             }
         });
     });
-    errors.extend(messages.into_iter().map(|message| SystemError { system: runner.name.clone(), message }));
 }

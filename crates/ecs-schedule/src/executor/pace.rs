@@ -36,8 +36,7 @@ impl Pace {
         } else if nanos > LONG && !self.in_trial && self.recent[0] > LONG {
             (self.prefers_threads, self.count) = (true, 0);
         } else {
-            self.recent.rotate_right(1);
-            self.recent[0] = nanos;
+            self.recent = [nanos, self.recent[0], self.recent[1]];
             self.count += 1;
             if self.count == TRIAL {
                 self.decide();

@@ -37,6 +37,7 @@ pub struct Shared<'w> {
 #[derive(Default)]
 pub struct Scratch {
     tables: Vec<u32>,
+    merged: Vec<u32>,
     spans: Vec<Span>,
     /// The tables for which a debug build last checked the step's borrows.
     checked_layout: u64,
@@ -111,7 +112,7 @@ impl<'w> Shared<'w> {
         let mut list = |rows: bool, borrows: &mut ColumnBorrows<'w>| {
             for runner in runners.iter_mut() {
                 let mut is_own_row = runner.is_rows;
-                runner.states(&mut |state| {
+                runner.body.states(&mut |state| {
                     if take(&mut is_own_row) == rows {
                         state.list_borrows(self.cell, borrows);
                     }
@@ -155,7 +156,8 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// As for `run_step`.
     #[inline(never)]
-    unsafe fn run_in_spans(self, runners: &mut [Runner], Scratch { tables, spans, .. }: &mut Scratch, splits: bool) {
+    unsafe fn run_in_spans(self, runners: &mut [Runner], scratch: &mut Scratch, splits: bool) {
+        let Scratch { tables, merged, spans, .. } = scratch;
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
@@ -182,11 +184,7 @@ impl<'w> Shared<'w> {
 
         tables.clear();
         for member in members.iter().flatten() {
-            if member.system.tables() != &tables[..] {
-                tables.extend(member.system.tables());
-                tables.sort_unstable();
-                tables.dedup();
-            }
+            merge(tables, member.system.tables(), merged);
         }
         let pieces = if splits { rayon::current_num_threads() * TASKS_PER_THREAD } else { 1 };
         self.cell.cut(tables, pieces, spans);
@@ -227,4 +225,24 @@ impl<'w> Shared<'w> {
             members.iter().flatten().zip(nanos).for_each(|(member, nanos)| _ = member.nanos.fetch_add(nanos, Relaxed));
         }
     }
+}
+
+/// Adds `more` to `tables`. Both are sorted, and list no table twice.
+fn merge(tables: &mut Vec<u32>, mut more: &[u32], merged: &mut Vec<u32>) {
+    if tables == more {
+        return;
+    }
+    merged.clear();
+    for &table in &*tables {
+        while let Some(&other) = more.first().filter(|&&other| other <= table) {
+            more = &more[1..];
+            if other < table {
+                merged.push(other);
+            }
+        }
+        merged.push(table);
+    }
+    merged.extend_from_slice(more);
+    tables.clear();
+    tables.extend_from_slice(merged);
 }

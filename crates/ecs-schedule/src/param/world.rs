@@ -42,10 +42,12 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
 pub struct DynamicState(Option<DynamicCache>);
 
 impl State for DynamicState {
+    #[inline]
     fn new(dynamic: Option<&DynamicQuery>) -> Self {
         Self(dynamic.cloned().map(DynamicCache::new))
     }
 
+    #[inline]
     fn access(&self) -> Access {
         self.0.as_ref().map(|cache| cache.query().access()).unwrap_or_default()
     }

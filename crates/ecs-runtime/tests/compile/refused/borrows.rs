@@ -57,4 +57,16 @@ pub struct Hoard<'w> {
     pub time: Res<'static, Time>,
 }
 
+pub fn view_across_a_write(mut rows: Query<&mut Health>, entity: Entity) -> i32 {
+    let view = rows.view();
+    rows.iter_mut().for_each(|health| health.0 = 0);
+    view.get(entity).unwrap().0
+}
+
+pub fn view_across_a_spawn(world: &mut World, entity: Entity) -> bool {
+    let view = world.query::<Entity>().view();
+    world.spawn(());
+    view.get(entity).is_some()
+}
+
 fn main() {}
