@@ -85,9 +85,11 @@ pub(crate) fn first_repeat(components: &[ComponentType]) -> Option<&ComponentTyp
 }
 
 /// Moves the components of `bundle` into `staged`, in order.
+#[inline(always)]
 pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut Staged) {
     struct Stage<'a>(*const u8, &'a mut Staged);
     impl PartVisitor for Stage<'_> {
+        #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
             // SAFETY: the bundle has a `T` there, is never used again, and visits each part once.
             unsafe { self.1.push_moved(self.0.add(offset), 1, ValueType::of::<T>()) }

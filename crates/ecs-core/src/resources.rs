@@ -175,6 +175,24 @@ impl Resources {
 }
 
 /// A system's shared borrow of a resource.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Speed(f32);
+/// #[derive(Resource)]
+/// struct Gravity(f32);
+///
+/// fn fall(mut bodies: Query<&mut Speed>, gravity: Res<Gravity>) {
+///     bodies.iter_mut().for_each(|speed| speed.0 += gravity.0);
+/// }
+/// # let mut world = World::new();
+/// # let stone = world.spawn(Speed(1.0));
+/// # world.insert_resource(Gravity(9.0));
+/// # let (cell, mut cache) = (raw::WorldCell::new(&mut world, 1), raw::QueryCache::new());
+/// # let stamps = raw::Stamps { since: 0, now: cell.stamp(0) };
+/// # unsafe { fall(cell.query(&mut cache, stamps), cell.resource(stamps).unwrap()) };
+/// # assert_eq!(world.get::<Speed>(stone).unwrap().0, 10.0);
+/// ```
 pub struct Res<'w, R> {
     value: &'w R,
     is_changed: bool,
@@ -219,6 +237,21 @@ impl<R: fmt::Debug> fmt::Debug for Res<'_, R> {
 
 /// A system's exclusive borrow of a resource. The first write marks it changed, and copies it if a
 /// snapshot shares it.
+///
+/// ```
+/// # use ecs_core::*;
+/// #[derive(Resource)]
+/// struct Score(u32);
+///
+/// fn reward(mut score: ResMut<Score>) {
+///     score.0 += 10;
+/// }
+/// # let mut world = World::new();
+/// # world.insert_resource(Score(5));
+/// # let cell = raw::WorldCell::new(&mut world, 1);
+/// # reward(unsafe { cell.resource_mut(raw::Stamps { since: 0, now: cell.stamp(0) }) }.unwrap());
+/// # assert_eq!(world.resource::<Score>().0, 15);
+/// ```
 pub struct ResMut<'w, R> {
     /// One of these two is set: this one until the first write.
     unwritten: Option<&'w mut Stored<R>>,

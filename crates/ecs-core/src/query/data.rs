@@ -122,9 +122,21 @@ pub struct Run<'w> {
     pub(crate) rows: Range<usize>,
     /// What writes are stamped with.
     pub(crate) now: u64,
+    /// It has one row, which was looked up. The compiler sees this, and leaves out the code for the other case.
+    is_lookup: bool,
 }
 
-impl Run<'_> {
+impl<'w> Run<'w> {
+    #[inline(always)]
+    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
+        Self { chunk, rows, now, is_lookup: false }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lookup(chunk: &'w Chunk, row: usize, now: u64) -> Self {
+        Self { chunk, rows: row..row + 1, now, is_lookup: true }
+    }
+
     #[inline(always)]
     fn prefetched<T>(&self, page: NonNull<u8>) -> NonNull<T> {
         simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
@@ -228,7 +240,12 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
         // SAFETY: the table matches, and the caller may write the run.
-        run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
+        unsafe {
+            if run.is_lookup {
+                return run.chunk.write_row(column.into(), run.rows.start, run.now).cast();
+            }
+            run.prefetched(run.chunk.write(column.into(), run.rows.clone(), run.now))
+        }
     }
 }
 

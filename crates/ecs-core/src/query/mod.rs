@@ -184,7 +184,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 && let Some(columns) = self.matcher.columns(chunk)
             {
                 // SAFETY: the chunk matches, and has rows.
-                unsafe { D::open(&columns, &Run { chunk, rows: 0..0, now: self.scope.now }) };
+                unsafe { D::open(&columns, &Run::new(chunk, 0..0, self.scope.now)) };
             }
         }
     }
@@ -218,7 +218,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn locate(&self, entity: Entity) -> Option<(Run<'w>, Columns<D>)> {
         let (chunk, row) = self.scope.storage.find(entity)?;
-        let (columns, run) = (self.matcher.columns(chunk)?, Run { chunk, rows: row..row + 1, now: self.scope.now });
+        let (columns, run) = (self.matcher.columns(chunk)?, Run::lookup(chunk, row, self.scope.now));
         // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
         let passes =
             !F::PER_ROW || unsafe { F::rows(&self.matcher.filter, chunk, row..row + 1, self.scope.since) } & 1 == 1;

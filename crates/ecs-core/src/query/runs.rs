@@ -148,7 +148,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
         let rows = if F::PER_ROW { self.next_passing() } else { mem::take(&mut self.rows) };
         // SAFETY: where there are rows, it is set.
         let (chunk, columns) = (!rows.is_empty()).then(|| unsafe { self.chunk.assume_init() })?;
-        Some((Run { chunk, rows, now: self.now }, columns))
+        Some((Run::new(chunk, rows, self.now), columns))
     }
 
     /// Like `next`, once that has been called. Without a filter on changes, a run is then
@@ -165,7 +165,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
             if F::PER_ROW {
                 self.enter((chunk, columns), 0..chunk.len());
             } else if chunk.len() > 0 {
-                return Some((Run { chunk, rows: 0..chunk.len(), now: self.now }, columns));
+                return Some((Run::new(chunk, 0..chunk.len(), self.now), columns));
             }
         }
     }

@@ -52,7 +52,7 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
         for (run, columns) in runs {
             let number = chunks.element_offset(run.chunk).expect("the run is in one of the chunks");
             // SAFETY: the caller's promise. Reading opens the whole page, and no rows spares it a prefetch.
-            cursors[number] = Some(unsafe { D::open(&columns, &Run { rows: 0..0, ..run }) });
+            cursors[number] = Some(unsafe { D::open(&columns, &Run::new(run.chunk, 0..0, run.now)) });
         }
         Self { ids, cursors, data: PhantomData }
     }

@@ -2,7 +2,7 @@ use crate::bundle::first_repeat;
 use crate::component::ComponentType;
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Transition};
+use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Table, Transition};
 use crate::value::Staged;
 use crate::world::first_on_cycle;
 use crate::{BytesKey, ChildOf, Entity, Has, Key, World, WorldError};
@@ -95,7 +95,12 @@ impl WorldBuilder {
         if let Some(repeated) = first_repeat(components) {
             return Err(WorldError::Invalid(format!("a table has `{}` twice", repeated.name())));
         }
-        if self.world.storage.tables().chunks_left() == 0 {
+        let (tables, registry) = (self.world.storage.tables(), self.world.storage.registry());
+        let is_wanted = |table: Table<'_>| {
+            let has = |component: &ComponentType| table.first_chunk().has(registry.id(&component.0.identity));
+            table.shape().components().len() == components.len() && components.iter().all(has)
+        };
+        if tables.chunks_left() == 0 && !tables.iter().any(is_wanted) {
             return Err(too_many_chunks());
         }
         self.table = Some(self.world.storage.exact_transition(components)?);

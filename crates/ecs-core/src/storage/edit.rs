@@ -4,7 +4,7 @@ use super::Storage;
 use super::chunk::{Chunk, NONE};
 use super::ids::Location;
 use super::row::{Moved, Row};
-use super::shape::Shape;
+use super::table::Tables;
 use super::transition::{Transition, Written};
 use crate::bundle::{Bundle, PartVisitor};
 use crate::component::Component;
@@ -14,10 +14,10 @@ use crate::type_map::TypeBits;
 use crate::value::Staged;
 use crate::{Entity, WorldError};
 use alloc::sync::Arc;
-use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
+use hashbrown::HashMap;
 
 /// A spawn or an edit that inserts a `B`, looked up and ready to go.
 pub(crate) struct Planned<'s, B> {
@@ -126,7 +126,7 @@ impl Storage {
     ///
     /// # Safety
     /// `transition` is this storage's.
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Row) {
         let at = self.tables.reserve(transition.to, 1, &self.tracking);
         let entity = self.ids.allocate(at);
@@ -155,8 +155,7 @@ impl Storage {
             // SAFETY: the caller's promise.
             return unsafe { self.move_row(entity, at, transition, keep_lost) };
         }
-        let chunk = &mut self.tables.chunks[at.chunk()];
-        transition.written.iter().for_each(|written| chunk.unshare_page(written.column.into()));
+        self.tables.chunks[at.chunk()].unshare_written(transition);
         // SAFETY: the row exists.
         unsafe {
             self.stamp(transition, at, 1);
@@ -164,27 +163,30 @@ impl Storage {
         }
     }
 
-    /// Copies the shared pages that would be written if the live `entities` went through `transition`,
+    /// Copies the shared pages that would be written if the distinct, live `entities` went through `transition`,
     /// or else were despawned. A `clone` that panics then does so before anyone is told of the change.
     pub(crate) fn unshare_for(&mut self, entities: &[Entity], transition: Option<&Transition>) {
-        let mut tables = Vec::new();
+        // By table, the last rows that will fill the holes: their chunk, and how many it has left.
+        let mut fillers = HashMap::new();
         for &entity in entities {
-            let (at, _) = self.locate(entity).expect("the caller checked the entity");
-            let chunk = &mut self.tables.chunks[at.chunk()];
+            let (at, &Chunk { table, .. }) = self.locate(entity).expect("the caller checked the entity");
+            let Tables { chunks, chains, .. } = &mut self.tables;
             if let Some(in_place) = transition.filter(|transition| !transition.changes_table()) {
-                in_place.written.iter().for_each(|written| chunk.unshare_page(written.column.into()));
-            } else {
-                chunk.unshare();
-                if !tables.contains(&chunk.table) {
-                    tables.push(chunk.table);
-                }
+                chunks[at.chunk()].unshare_written(in_place);
+                continue;
             }
+            let last = chains[table as usize].last as usize;
+            let (filler, left) = fillers.entry(table).or_insert((last, chunks[last].len));
+            if *left == 0 {
+                *filler = chunks[*filler].previous as usize;
+                *left = chunks[*filler].len;
+            }
+            *left -= 1;
+            chunks[at.chunk()].unshare();
+            chunks[*filler].unshare();
         }
-        for table in tables {
-            self.tables.unshare_last_rows(table, entities.len());
-            if let Some(transition) = transition {
-                self.tables.reserve(transition.to, 1, &self.tracking);
-            }
+        if let Some(transition) = transition.filter(|_| !fillers.is_empty()) {
+            self.tables.reserve(transition.to, 1, &self.tracking);
         }
     }
 
@@ -267,19 +269,28 @@ impl Storage {
         find.2
     }
 
-    /// Frees the id and the row of `entity`. Returns false, having done nothing, if it is dead or
-    /// `allow` refuses its shape.
-    #[inline(always)]
-    pub(crate) fn despawn(&mut self, entity: Entity, allow: impl FnOnce(&Shape) -> bool, panics: &mut Panics) -> bool {
-        let Some((at, chunk)) = self.locate(entity).filter(|(_, chunk)| allow(&chunk.shape)) else { return false };
-        let (needs_drop, width) = (chunk.shape.needs_drop, chunk.strips.len());
-        // SAFETY: the row exists.
-        let lost = unsafe { self.remove_row(entity, at) };
-        if needs_drop {
-            // SAFETY: `remove_row` left the values that need dropping there.
-            unsafe { self.drop_lost(lost, 1..width, panics) };
+    /// Like `despawn`, but returns false, having done nothing, unless `entity` is alive and its shape
+    /// is plain for `observed`.
+    pub(crate) fn despawn_plain(&mut self, entity: Entity, observed: TypeBits) -> bool {
+        match self.locate(entity).filter(|(_, chunk)| chunk.shape.is_plain(observed)) {
+            None => return false,
+            // SAFETY: the entity is in that row.
+            Some((at, chunk)) if !chunk.shape.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },
+            Some(_) => Panics::defer(|panics| self.despawn(entity, panics)),
         }
         true
+    }
+
+    /// Frees the id and the row of a live entity.
+    #[inline(never)]
+    pub(crate) fn despawn(&mut self, entity: Entity, panics: &mut Panics) {
+        let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
+        let columns = 1..chunk.strips.len();
+        // SAFETY: the entity is in that row, and `remove_row` leaves the values that need dropping at `lost`.
+        unsafe {
+            let lost = self.remove_row(entity, at, true);
+            self.drop_lost(lost, columns, panics);
+        }
     }
 
     /// Gives each reserved id a row without components.

@@ -2,7 +2,7 @@
 
 use super::chunk::{Chunk, SHARED, Strip};
 use super::marks::{Mark, Marks};
-use super::shape::CHUNK_ROWS;
+use super::transition::Transition;
 use crate::value::ValueType;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
@@ -37,10 +37,25 @@ impl Chunk {
         unsafe {
             if self.is_gated(column) {
                 core::hint::cold_path();
-                if rows.end == rows.start + 1 {
-                    self.pass_row(column, rows.start, now)
-                } else {
-                    self.pass_rows(column, rows, now)
+                self.pass_gate(column, rows, now);
+            }
+            self.read(column)
+        }
+    }
+
+    /// [`Self::write`] for a lookup, which marks a row of a page that is ready for it without a call.
+    ///
+    /// # Safety
+    /// As for [`Self::write`].
+    #[inline(always)]
+    pub(crate) unsafe fn write_row(&self, column: usize, row: usize, now: u64) -> NonNull<u8> {
+        // SAFETY: the caller's promise, and the row's stamp is writable where it is written.
+        unsafe {
+            if self.gates() != 0 {
+                let strip = self.strip(column).get();
+                match &strip.marks {
+                    Some(marks) if marks.has_own_rows(row + 1) && !strip.page.is_shared() => marks.mark_row(row, now),
+                    _ => return self.write(column, row..row + 1, now),
                 }
             }
             self.read(column)
@@ -62,24 +77,6 @@ impl Chunk {
     /// # Safety
     /// As for [`Self::write`].
     #[inline(never)]
-    unsafe fn pass_rows(&self, column: usize, rows: Range<usize>, now: u64) {
-        // SAFETY: the caller's promise.
-        unsafe { self.pass_gate(column, rows, now) }
-    }
-
-    /// Lookups come here, where the loops over rows and blocks compile to single stores.
-    ///
-    /// # Safety
-    /// As for [`Self::write`].
-    #[inline(never)]
-    unsafe fn pass_row(&self, column: usize, row: usize, now: u64) {
-        // SAFETY: the caller's promise.
-        unsafe { self.pass_gate(column, row % CHUNK_ROWS..row % CHUNK_ROWS + 1, now) }
-    }
-
-    /// # Safety
-    /// As for [`Self::write`].
-    #[inline(always)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
         // SAFETY: the caller's promise. Unless the chunk is whole, `own_strip` makes the rows'
@@ -147,8 +144,14 @@ impl Chunk {
         }
     }
 
+    /// Like `unshare`, for a transition that moves no row.
     #[inline]
-    pub(super) fn unshare_page(&mut self, column: usize) {
+    pub(super) fn unshare_written(&mut self, transition: &Transition) {
+        transition.written.iter().for_each(|written| self.unshare_page(written.column.into()));
+    }
+
+    #[inline]
+    fn unshare_page(&mut self, column: usize) {
         let page = &mut self.strips[column].get_mut().page;
         if page.is_shared() {
             // SAFETY: the page holds `len` values of its column, and the chunk is borrowed mutably.

@@ -195,10 +195,24 @@ impl Marks {
     /// `has_own_rows` holds up to the end of `rows`, which isn't empty.
     #[inline(always)]
     pub(super) unsafe fn open_rows(&self, rows: Range<usize>, now: u64) -> *mut u64 {
-        let raise = |stamp: &AtomicU64| stamp.store(stamp.load(Relaxed).max(now), Relaxed);
-        raise(&self.changed.latest);
-        self.changed.blocks()[rows.start / BLOCK_ROWS..=(rows.end - 1) / BLOCK_ROWS].iter().for_each(raise);
+        raise(&self.changed.latest, now);
+        let blocks = &self.changed.blocks()[rows.start / BLOCK_ROWS..=(rows.end - 1) / BLOCK_ROWS];
+        blocks.iter().for_each(|block| raise(block, now));
         self.changed.rows.as_ptr()
+    }
+
+    /// Opens one row, and marks it changed.
+    ///
+    /// # Safety
+    /// As for `open_rows`, and nothing else uses the row.
+    #[inline(always)]
+    pub(super) unsafe fn mark_row(&self, row: usize, now: u64) {
+        raise(&self.changed.latest, now);
+        // SAFETY: the caller's promise, and each row that has a stamp has a block.
+        unsafe {
+            raise(self.changed.blocks().get_unchecked(row / BLOCK_ROWS), now);
+            self.changed.rows.as_ptr().add(row).write(now);
+        }
     }
 
     /// A bit for each block that may have a row whose stamp is at least `since`.
@@ -237,6 +251,11 @@ impl Marks {
     pub(super) fn bytes(&self) -> usize {
         size_of::<Self>() + self.added.bytes() + self.changed.bytes()
     }
+}
+
+#[inline(always)]
+fn raise(stamp: &AtomicU64, now: u64) {
+    stamp.store(stamp.load(Relaxed).max(now), Relaxed);
 }
 
 /// Stamps stay under 2^63, and AVX2 compares only signed numbers.

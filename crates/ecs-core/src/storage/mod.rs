@@ -149,9 +149,7 @@ impl Storage {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
         // SAFETY: as in `get`, and the whole storage is borrowed mutably.
-        Some(unsafe {
-            chunk.write(chunk.column_of(id)?, row..row + 1, self.tracking.now()).cast::<T>().add(row).as_mut()
-        })
+        Some(unsafe { chunk.write_row(chunk.column_of(id)?, row, self.tracking.now()).cast::<T>().add(row).as_mut() })
     }
 
     #[inline]
@@ -168,7 +166,7 @@ impl Storage {
         let value_type = chunk.shape.columns[column].value_type;
         // SAFETY: the row exists, and the whole storage is borrowed mutably.
         unsafe {
-            let page = chunk.write(column, row..row + 1, self.tracking.now());
+            let page = chunk.write_row(column, row, self.tracking.now());
             Some(ValuesMut::new(page.as_ptr().add(row * value_type.size()), 1, value_type))
         }
     }

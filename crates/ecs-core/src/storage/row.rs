@@ -193,13 +193,13 @@ impl Storage {
         }
     }
 
-    /// Frees `entity`, and moves the last row into its place. Returns where the values that need
-    /// dropping end up.
+    /// Frees `entity`, and moves the last row into its place. With `keep`, the values that need
+    /// dropping end up at the place that it returns.
     ///
     /// # Safety
     /// `entity` is in that row.
     #[inline(always)]
-    pub(super) unsafe fn remove_row(&mut self, entity: Entity, at: Location) -> Location {
+    pub(super) unsafe fn remove_row(&mut self, entity: Entity, at: Location, keep: bool) -> Location {
         // SAFETY: both rows exist and are unshared, and sizes are those of the columns.
         unsafe {
             let table = self.chunk_at(at).table;
@@ -210,20 +210,12 @@ impl Storage {
             let (end, last) = self.end_of(table).pop();
             let moved = *last.entity();
             *hole.entity() = moved;
-            let shape = &*self.chunk_at(at).shape;
-            let columns = (1..).zip(shape.columns.get_unchecked(1..));
-            if shape.needs_drop {
-                for (column, Column { value_type, .. }) in columns {
-                    let size = value_type.size();
-                    fill_hole(hole.value(column, size), last.value(column, size), size, value_type.needs_drop());
-                }
-            } else {
-                for (column, size) in columns.map(|(column, about)| (column, about.value_type.size())) {
-                    copy_along([hole.value(column, size), last.value(column, size)], size);
-                }
-            }
             self.finish_removal(moved, end, at);
             self.ids.free(entity);
+            for (column, Column { value_type, .. }) in (1..).zip(self.chunk_at(at).shape.columns.get_unchecked(1..)) {
+                let size = value_type.size();
+                fill_hole(hole.value(column, size), last.value(column, size), size, keep && value_type.needs_drop());
+            }
             end
         }
     }

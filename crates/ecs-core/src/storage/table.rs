@@ -222,14 +222,6 @@ impl Tables {
         Location::new(number, chunk.len)
     }
 
-    pub(super) fn unshare_last_rows(&mut self, table: u32, mut rows: usize) {
-        let mut number = self.chains[table as usize].last;
-        while let Some(chunk) = self.chunks.get_mut(number as usize).filter(|_| rows > 0) {
-            chunk.unshare();
-            (number, rows) = (chunk.previous, rows.saturating_sub(chunk.len()));
-        }
-    }
-
     /// Goes back a chunk, if the table has one before its last, which has just lost its last row.
     #[cold]
     pub(super) fn step_back(&mut self, last: u32) {

@@ -71,13 +71,23 @@ impl Staged {
         unsafe { self.push_moved(other.release(index), count, value_type) }
     }
 
+    /// Inlined, so that the address of a value doesn't escape and it can stay in registers.
+    ///
     /// # Safety
     /// `from` points at `count` values of `value_type`, which the caller gives up.
+    #[inline(always)]
     pub unsafe fn push_moved(&mut self, from: *const u8, count: usize, value_type: ValueType) {
-        let to = self.allocate(count, value_type);
-        // SAFETY: `to` is fresh room of this size.
-        unsafe { ptr::copy_nonoverlapping(from, to.as_ptr(), count * value_type.size()) };
-        self.entries.push(Entry { first: to, count, value_type });
+        // SAFETY: the entry is fresh room of this size, and is filled at once.
+        unsafe { ptr::copy_nonoverlapping(from, self.push_unfilled(count, value_type), count * value_type.size()) }
+    }
+
+    /// # Safety
+    /// The caller writes the values before anything else runs.
+    #[inline(never)]
+    unsafe fn push_unfilled(&mut self, count: usize, value_type: ValueType) -> *mut u8 {
+        let first = self.allocate(count, value_type);
+        self.entries.push(Entry { first, count, value_type });
+        first.as_ptr()
     }
 
     fn allocate(&mut self, count: usize, value_type: ValueType) -> NonNull<u8> {

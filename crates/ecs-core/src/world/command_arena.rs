@@ -1,4 +1,4 @@
-use super::World;
+use super::{Applied, World};
 use crate::error::Result;
 use crate::panics::Panics;
 use alloc::vec::Vec;
@@ -9,10 +9,12 @@ use core::ptr::NonNull;
 /// An arena this large is let go once a round uses under a quarter of it, so a spike doesn't stay.
 const LARGE_ARENA: usize = 1 << 20;
 
+/// The world that commands change, and the record of their failures. With none, they are dropped.
+type Target<'a> = Option<(&'a mut World, &'a mut Applied)>;
+
 struct Entry {
     closure: NonNull<u8>,
-    /// Takes the closure, and calls it if there is a world.
-    consume: unsafe fn(NonNull<u8>, Option<&mut World>) -> Result<()>,
+    consume: unsafe fn(NonNull<u8>, Target<'_>),
 }
 
 /// Closures to be called once each, in order, without an allocation for each.
@@ -32,15 +34,14 @@ unsafe impl Sync for CommandArena {}
 
 /// # Safety
 /// `closure` points at an `F`, which the caller gives up.
-unsafe fn consume<F: FnOnce(&mut World) -> Result<()>>(closure: NonNull<u8>, world: Option<&mut World>) -> Result<()> {
+unsafe fn consume<F: FnOnce(&mut World) -> Result<()>>(closure: NonNull<u8>, target: Target<'_>) {
     // SAFETY: the caller's promise; one of the two arms takes the value.
     unsafe {
-        match world {
-            Some(world) => return closure.cast::<F>().read()(world),
+        match target {
+            Some((world, applied)) => closure.cast::<F>().read()(world).unwrap_or_else(|error| applied.record(error)),
             None => closure.cast::<F>().drop_in_place(),
         }
     }
-    Ok(())
 }
 
 impl CommandArena {
@@ -58,20 +59,21 @@ impl CommandArena {
         self.entries.push(Entry { closure, consume: consume::<F> });
     }
 
-    /// Calls the next closure, or drops it if there is no world.
+    /// Calls or drops the next closure, and returns whether there was one.
     #[inline]
-    pub fn consume_next(&mut self, world: Option<&mut World>) -> Option<Result<()>> {
-        let entry = self.entries.get(self.next)?;
+    pub fn consume_next(&mut self, target: Target<'_>) -> bool {
+        let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
         // SAFETY: `consume` was made for this closure, and `next` has moved past it.
-        Some(unsafe { (entry.consume)(entry.closure, world) })
+        unsafe { (entry.consume)(entry.closure, target) };
+        true
     }
 
     /// Drops the closures that are left.
     pub fn clear(&mut self) {
         Panics::defer(|panics| {
             while self.len() > 0 {
-                panics.catch(|| drop(self.consume_next(None)));
+                panics.catch(|| _ = self.consume_next(None));
             }
             if self.arena.allocated_bytes() > LARGE_ARENA.max(4 * self.bytes) {
                 (self.arena, self.entries) = Default::default();

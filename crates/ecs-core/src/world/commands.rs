@@ -34,6 +34,16 @@ pub struct Applied {
     pub errors: Vec<WorldError>,
 }
 
+impl Applied {
+    #[cold]
+    pub(super) fn record(&mut self, error: WorldError) {
+        match error {
+            WorldError::NoSuchEntity(_) => self.skipped += 1,
+            error => self.errors.push(error),
+        }
+    }
+}
+
 impl CommandBuffer {
     /// An empty buffer.
     pub fn new() -> Self {
@@ -189,12 +199,7 @@ impl CommandBuffer {
         }
         let (commands, mut applied) = (ClearOnExit(&mut self.0), Applied::default());
         let earlier = world.take_hook_errors();
-        while let Some(result) = commands.0.consume_next(Some(world)) {
-            match result {
-                Ok(()) => {}
-                Err(WorldError::NoSuchEntity(_)) => applied.skipped += 1,
-                Err(error) => applied.errors.push(error),
-            }
+        while commands.0.consume_next(Some((world, &mut applied))) {
             if !world.hooks.errors.is_empty() {
                 applied.errors.append(&mut world.hooks.errors);
             }

@@ -13,11 +13,13 @@ impl World {
     /// holders despawned if they cascade.
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
-        let observed = self.observed();
-        let is_plain = |shape: &Shape| shape.is_plain(observed);
-        if !self.is_pointed_at(entity) && Panics::defer(|panics| self.storage.despawn(entity, is_plain, panics)) {
+        if !self.is_pointed_at(entity) && self.storage.despawn_plain(entity, self.observed()) {
             return Ok(());
         }
+        self.despawn_observed(entity)
+    }
+
+    fn despawn_observed(&mut self, entity: Entity) -> Result<()> {
         if !self.contains(entity) {
             return Err(WorldError::NoSuchEntity(entity));
         }
@@ -34,7 +36,12 @@ impl World {
 
     #[inline]
     pub(super) fn is_pointed_at(&self, target: Entity) -> bool {
-        !self.indexes.all().is_empty() && self.links_to(target).next().is_some()
+        !self.indexes.all().is_empty() && self.has_links_to(target)
+    }
+
+    #[inline(never)]
+    fn has_links_to(&self, target: Entity) -> bool {
+        self.links_to(target).next().is_some()
     }
 
     /// Each holder of a relation to `target`, with the relation and whether it cascades.
@@ -63,7 +70,7 @@ impl World {
         }
         for &entity in doomed.iter().rev() {
             let shape = self.shape_of(entity).clone();
-            self.storage.despawn(entity, |_| true, panics);
+            self.storage.despawn(entity, panics);
             self.forget(shape.components(), &[entity]);
         }
     }

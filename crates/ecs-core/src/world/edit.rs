@@ -39,14 +39,26 @@ impl World {
     ///
     /// # Panics
     /// If the bundle has a type twice. The world is then unchanged.
-    #[inline]
+    // Inlined, the bundle goes from registers to its row. In a debug build that would only fill the stack.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
         let planned = self.storage.plan_spawn::<B>();
         if planned.is_plain(self.hooks.types) {
             return planned.spawn(bundle);
         }
-        let (transition, tables) = (planned.transition().clone(), self.storage.tables().len());
-        bundle::stage(bundle, self.scratch.get_or_insert_default());
+        core::hint::cold_path();
+        bundle::stage(bundle, self.scratch());
+        self.spawn_staged::<B>()
+    }
+
+    #[inline(never)]
+    fn scratch(&mut self) -> &mut Staged {
+        self.scratch.get_or_insert_default()
+    }
+
+    #[inline(never)]
+    fn spawn_staged<B: Bundle>(&mut self) -> Entity {
+        let (transition, tables) = (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
         self.change_staged(Subject::New, &transition, tables).expect("nothing refuses a spawn")
     }
 
@@ -110,8 +122,9 @@ impl World {
             planned.edit(bundle);
             return Ok(());
         }
+        core::hint::cold_path();
         let transition = planned.transition().clone();
-        bundle::stage(bundle, self.scratch.get_or_insert_default());
+        bundle::stage(bundle, self.scratch());
         self.change_staged(subject, &transition, tables).map(drop)
     }
 

@@ -192,6 +192,7 @@ fn the_limit_on_chunks_is_an_error_when_building_and_a_panic_that_loses_nothing_
     builder.add_rows(&entities[..4_096], &mut Columns::new()).unwrap();
     builder.next_table(&table(LIMIT - 1)).unwrap();
     assert_names(builder.next_table(&table(LIMIT)).unwrap_err(), &["524,288"]);
+    builder.next_table(&table(5)).unwrap();
 
     let mut world = builder.finish().unwrap();
     assert_names(panic_message(|| world.spawn(())), &["524,288"]);

@@ -318,3 +318,20 @@ fn a_clone_that_panics_leaves_hooks_in_step_with_the_world() {
         }
     }
 }
+
+#[test]
+fn a_cascade_over_several_chunks_makes_its_clones_before_its_hooks() {
+    let clones_needed = (0..).find(|&calls| {
+        let (mut world, hooks_run) = (World::new(), Arc::new(AtomicIsize::new(0)));
+        let counter = hooks_run.clone();
+        world.on_remove::<Tracked>(move |_, _, _| _ = counter.fetch_add(1, Relaxed));
+        let [doomed, safe] = [world.spawn(()), world.spawn(())];
+        world.spawn_batch((0..21).map(|row| (Tracked::new(row), WIDE, OwnedBy(if row < 6 { doomed } else { safe }))));
+        let _snapshot = world.snapshot().unwrap();
+        let struck = Fault::Clone.strikes_after(calls, || world.despawn(doomed).unwrap());
+        assert_eq!((hooks_run.load(Relaxed), world.len()), if struck { (0, 23) } else { (6, 16) });
+        !struck
+    });
+    // The two chunks of the doomed rows, and the three that hold the last six.
+    assert_eq!(clones_needed, Some(8 + 9));
+}
