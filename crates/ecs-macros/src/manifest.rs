@@ -8,30 +8,34 @@ use std::sync::{Arc, Mutex, PoisonError};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+/// A library sees only the first.
 const SECTIONS: [&str; 4] = ["dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies"];
 
-/// The name of the first of `packages` that the package in `folder` is, or depends on.
+/// The name of one of `packages` that the package in `folder` is, or depends on: the first of them
+/// in the first section that has any.
 pub fn crate_name(folder: &Path, packages: &[&str]) -> Option<String> {
     let own = Manifest::in_folder(folder)?;
     let root = own.workspace.as_ref().map(|path| folder.join(path));
     let roots = || root.as_deref().into_iter().chain(folder.ancestors()).filter_map(Manifest::in_folder);
-    let inherited = |key: &str| roots().find_map(|root| root.shared.get(key).cloned())?;
-    let package_of = |(key, package): &(String, Option<String>)| package.clone().or_else(|| inherited(key));
-    let find = |&wanted: &&str| {
-        let key = || Some(&own.dependencies.iter().find(|entry| package_of(entry).as_deref() == Some(wanted))?.0);
-        own.name.as_ref().filter(|name| *name == wanted).or_else(key)
+    let is = |(key, package): &Dependency, wanted: &str| {
+        let inherited = || roots().find_map(|root| root.shared.get(key).cloned())?;
+        package.clone().or_else(inherited).as_ref().unwrap_or(key) == wanted
     };
-    Some(packages.iter().find_map(find)?.replace('-', "_"))
+    let mut choices = own.sections.iter().flat_map(|section| packages.iter().map(move |wanted| (section, wanted)));
+    let (key, _) = choices.find_map(|(section, wanted)| section.iter().find(|dependency| is(dependency, wanted)))?;
+    Some(key.replace('-', "_"))
 }
+
+/// A key with its package, or with none if that is the workspace's to say.
+type Dependency = (String, Option<String>);
 
 struct Manifest {
     text: String,
-    name: Option<String>,
     /// The way to its workspace, if it says.
     workspace: Option<String>,
-    /// Each key with its package, or with none if that is the workspace's to say.
-    dependencies: Vec<(String, Option<String>)>,
-    /// The same for `workspace.dependencies`.
+    /// The package itself counts among the first.
+    sections: [Vec<Dependency>; SECTIONS.len()],
+    /// Its `workspace.dependencies`.
     shared: BTreeMap<String, Option<String>>,
 }
 
@@ -49,19 +53,21 @@ impl Manifest {
 
     fn parse(text: &str) -> Option<Self> {
         let top = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
-        let owners = [&top].into_iter().chain(entries(&top, &["target"]).map(|(_, target)| target));
-        let sections = owners.flat_map(|owner| SECTIONS.into_iter().flat_map(|section| entries(owner, &[section])));
+        let mut sections = SECTIONS.map(|section| {
+            let owners = [&top].into_iter().chain(entries(&top, &["target"]).map(|(_, target)| target));
+            Vec::from_iter(owners.flat_map(|owner| entries(owner, &[section])).map(dependency))
+        });
+        sections[0].extend(text_at(&top, &["package", "name"]).map(|name| (name.clone(), Some(name))));
         Some(Self {
             text: text.into(),
-            name: text_at(&top, &["package", "name"]),
             workspace: text_at(&top, &["package", "workspace"]),
-            dependencies: sections.map(dependency).collect(),
+            sections,
             shared: entries(&top, &["workspace", "dependencies"]).map(dependency).collect(),
         })
     }
 }
 
-fn dependency((key, about): (&str, &DeValue<'_>)) -> (String, Option<String>) {
+fn dependency((key, about): (&str, &DeValue<'_>)) -> Dependency {
     let package = || text_at(about, &["package"]).unwrap_or_else(|| key.into());
     (key.into(), about.get("workspace").is_none().then(package))
 }
@@ -96,7 +102,10 @@ mod tests {
         write(&elsewhere, "[workspace.dependencies]\nother = { package = 'ecs-runtime' }");
         for (text, expected) in [
             ("[dependencies]\necs-core = '1'", Some("ecs_core")),
-            ("[dependencies]\necs-core = '1'\n[dev-dependencies]\necs-runtime = '1'", Some("ecs_runtime")),
+            ("[dependencies]\necs-core = '1'\n[dev-dependencies]\necs-runtime = '1'", Some("ecs_core")),
+            ("[dependencies]\necs-core = '1'\n[build-dependencies]\necs-runtime = '1'", Some("ecs_core")),
+            ("[dependencies]\necs-core = '1'\necs-runtime = '1'", Some("ecs_runtime")),
+            ("[dev-dependencies]\necs-runtime.workspace = true", Some("ecs_runtime")),
             ("[dependencies.my-ecs]\npackage = \"ecs-core\"", Some("my_ecs")),
             ("[dependencies]\necs = {\n  package = 'ecs-core', # why\n}", Some("ecs")),
             ("\u{feff}[build-dependencies]\r\necs.package = 'ecs-core'\r\n", Some("ecs")),

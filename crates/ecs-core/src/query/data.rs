@@ -86,7 +86,8 @@ pub unsafe trait QueryData {
 /// Query data that writes nothing.
 ///
 /// # Safety
-/// Implement it only through the derive. No term may be a write.
+/// Implement it only through the derive. No term may be a write, and `open` opens every row of the
+/// chunk, whichever the run has.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not read-only query data",
     note = "to write, use `world.query_mut` or the `_mut` method; a derived struct needs `#[query_data(mutable)]`"

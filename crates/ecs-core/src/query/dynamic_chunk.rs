@@ -70,14 +70,14 @@ impl<'w> DynamicChunk<'w> {
     /// The column numbered `column`, which the query reads.
     pub fn read<T: 'static>(&self, column: usize) -> Result<&'w [T]> {
         let values = self.values(self.place(column, false)?);
-        values.as_slice().inspect(|values| announce(values)).ok_or_else(|| self.mismatch(column, type_name::<T>()))
+        values.as_slice().inspect(|values| prefetch(values)).ok_or_else(|| self.mismatch(column, type_name::<T>()))
     }
 
     /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
     pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
         self.values(self.place(column, false)?)
             .as_bytes()
-            .inspect(|bytes| announce(bytes))
+            .inspect(|bytes| prefetch(bytes))
             .ok_or_else(|| self.mismatch(column, "plain bytes"))
     }
 
@@ -97,7 +97,7 @@ impl<'w> DynamicChunk<'w> {
     /// Checks the type of a written column before anything is marked.
     #[inline]
     fn read_as<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
-        view(self.values(self.place(column, true)?)).map(announce).ok_or_else(|| self.mismatch(column, given))
+        view(self.values(self.place(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
     }
 
     #[inline]
@@ -137,7 +137,7 @@ impl<'w> DynamicChunk<'w> {
 }
 
 #[inline(always)]
-fn announce<T>(values: &[T]) {
+fn prefetch<T>(values: &[T]) {
     simd::prefetch(values.as_ptr(), 0..values.len());
 }
 

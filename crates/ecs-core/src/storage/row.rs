@@ -1,5 +1,5 @@
-//! Moves single rows. Nothing here is generic, and nothing runs user code between the first byte
-//! moved and the last location updated.
+//! Moves single rows. Nothing here is generic, and nothing runs user code while values
+//! and locations disagree.
 
 use super::Storage;
 use super::chunk::{Chunk, Strip, WATCHED};

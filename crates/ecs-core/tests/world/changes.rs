@@ -222,3 +222,21 @@ fn changed_rows_come_in_the_longest_runs_that_a_chunk_allows() {
     let runs = [0..1, 60..200, 255..256, 320..384, 385..448, 4_000..4_096, 4_096..4_200, 8_990..9_000];
     assert_eq!(Vec::from_iter(watcher.1.query_ref(&world).chunks()), runs.map(|rows| &entities[rows]));
 }
+
+#[test]
+fn a_reader_that_a_hook_starts_during_a_bulk_change_sees_later_writes() {
+    let changes: [fn(&mut World); 2] =
+        [|world| _ = world.remove_all::<(), B>(), |world| _ = world.insert_all::<()>((B(1), C(1))).unwrap()];
+    for change in changes {
+        let mut world = World::new();
+        let entities = world.spawn_batch((0..10).map(|value| (A(value), B(0))));
+        world.on_replace::<B>(|world, _, _| _ = QueryState::<(), (Changed<A>, Changed<C>)>::new().query_ref(world));
+        change(&mut world);
+
+        let mut reader = QueryState::<Entity, Or<(Changed<A>, Changed<C>)>>::new();
+        assert_eq!(reader.query(&mut world).count(), 10);
+        world.get_mut::<A>(entities[3]).unwrap().0 = 0;
+        let second = world.get_mut::<C>(entities[5]).map(|_| entities[5]);
+        assert!(reader.query(&mut world).iter().eq([entities[3]].into_iter().chain(second)));
+    }
+}

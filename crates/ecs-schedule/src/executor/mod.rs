@@ -219,16 +219,13 @@ impl Engine {
                 _ => Splitting::Never,
             };
             let timed = (is_sampled || stage.is_worth_timing).then_some(*clock);
-            let start = (timed.is_some() || *executor != Executor::Serial).then(|| clock.nanos());
-            let cell = WorldCell::new(world, own.len() as u32);
+            let (cell, start) = (WorldCell::new(world, own.len() as u32), clock.nanos());
             let bookmarks = cell.bookmarks(reader);
             stage.run(
                 own,
                 &Shared { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
             );
-            if let Some(start) = start {
-                stage.record(clock.nanos().saturating_sub(start), timed.is_some());
-            }
+            stage.record(clock.nanos().saturating_sub(start), timed.is_some());
 
             raw::spawn_reserved(world);
             for &index in if has_failures.into_inner() { &stage.in_order } else { &stage.with_commands } {
