@@ -36,18 +36,23 @@ pub(crate) fn prefetch<T>(values: *const T, rows: Range<usize>) {
     const STRIDE: usize = 4096;
 
     #[inline(never)]
-    fn hint(_first: *const u8, _bytes: usize) {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
-        for offset in (STRIDE.._bytes).step_by(STRIDE) {
-            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            // SAFETY: the build targets SSE, and a prefetch accesses nothing.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(_first.wrapping_add(offset).cast()) }
-        }
+    fn hint(first: *const u8, bytes: usize) {
+        (STRIDE..bytes).step_by(STRIDE).for_each(|offset| prefetch_line(first.wrapping_add(offset)));
     }
     let count = rows.end - rows.start;
     if size_of::<T>() > 0 && count > (2 * STRIDE / size_of::<T>()).max(1) {
         core::hint::cold_path();
         hint(values.wrapping_add(rows.start).cast(), count * size_of::<T>());
+    }
+}
+
+/// Starts to bring the cache line at any address closer.
+#[inline(always)]
+pub(crate) fn prefetch_line<T>(_address: *const T) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: the build targets SSE, and a prefetch accesses nothing.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
     }
 }
 

@@ -9,10 +9,27 @@ use core::marker::PhantomData;
 /// The ids of the components that some query data names, in its own shape.
 pub trait IdTree: Copy + Send + Sync + 'static {
     /// Their columns in one table.
-    type Columns: Copy + Send + Sync + 'static;
+    type Columns: ColumnTree;
 
     /// `None` if the chunk's table lacks one that is required.
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
+}
+
+/// Column numbers, in the shape of some query data.
+pub trait ColumnTree: Copy + Send + Sync + 'static {
+    fn for_each(&self, visit: impl Fn(usize) + Copy);
+}
+
+impl ColumnTree for u16 {
+    fn for_each(&self, visit: impl Fn(usize) + Copy) {
+        visit((*self).into());
+    }
+}
+
+impl<C: ColumnTree> ColumnTree for Option<C> {
+    fn for_each(&self, visit: impl Fn(usize) + Copy) {
+        self.iter().for_each(|columns| columns.for_each(visit));
+    }
 }
 
 /// Where `D` is in one table.
@@ -47,6 +64,12 @@ macro_rules! tuple_ids {
             #[inline(always)]
             fn columns(&self, _chunk: &Chunk) -> Option<Self::Columns> {
                 Some(($(self.$index.columns(_chunk)?,)*))
+            }
+        }
+
+        impl<$($part: ColumnTree),*> ColumnTree for ($($part,)*) {
+            fn for_each(&self, _visit: impl Fn(usize) + Copy) {
+                $(self.$index.for_each(_visit);)*
             }
         }
     };

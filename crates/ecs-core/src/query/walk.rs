@@ -1,14 +1,18 @@
 //! Visits the chunks of the tables that match, in row order.
 
+use super::matcher::ColumnTree;
 use crate::storage::{Chain, Chunk, NONE, Tables};
 use core::mem::MaybeUninit;
 use core::ops::Range;
+
+/// Beyond this many chunks, a world's small tables no longer stay in cache between loops.
+const MANY_CHUNKS: usize = 2048;
 
 /// The first chunk of each table that is known to match, with where the wanted columns are.
 pub(super) type Listed<Columns> = [(u32, Columns)];
 
 #[derive(Clone, Copy)]
-pub(super) struct Walk<'w, Columns: Copy> {
+pub(super) struct Walk<'w, Columns: ColumnTree> {
     chunks: &'w [Chunk],
     listed: &'w Listed<Columns>,
     /// Tables that have yet to be tested. They follow the listed ones.
@@ -18,7 +22,7 @@ pub(super) struct Walk<'w, Columns: Copy> {
     columns: MaybeUninit<Columns>,
 }
 
-impl<'w, Columns: Copy> Walk<'w, Columns> {
+impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
     /// Walks the `listed` tables, or all of them.
     ///
     /// # Safety
@@ -55,7 +59,13 @@ impl<'w, Columns: Copy> Walk<'w, Columns> {
     #[inline(always)]
     fn enter_table(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<u32> {
         let (first, columns) = match self.listed.split_off_first() {
-            Some(&listed) => listed,
+            Some(&listed) => {
+                if self.chunks.len() > MANY_CHUNKS {
+                    core::hint::cold_path();
+                    prefetch_tables(self.listed, self.chunks);
+                }
+                listed
+            }
             None => loop {
                 // Kept queries are the ones that run often.
                 core::hint::cold_path();
@@ -74,4 +84,13 @@ impl<'w, Columns: Copy> Walk<'w, Columns> {
 fn listed_in<'w, Columns>(listed: &'w Listed<Columns>, chunks: &[Chunk], tables: Range<u32>) -> &'w Listed<Columns> {
     let place = |table: u32| listed.partition_point(|&(first, _)| chunks[first as usize].table < table);
     &listed[place(tables.start)..place(tables.end)]
+}
+
+/// A table's values lie behind two cache misses, which are taken a few tables apart.
+#[inline(never)]
+fn prefetch_tables<Columns: ColumnTree>(upcoming: &Listed<Columns>, chunks: &[Chunk]) {
+    if let [_, _, _, _, (near, near_columns), _, _, _, (far, far_columns), ..] = upcoming {
+        near_columns.for_each(|column| chunks[*near as usize].prefetch_values(column));
+        far_columns.for_each(|column| chunks[*far as usize].prefetch_strip(column));
+    }
 }

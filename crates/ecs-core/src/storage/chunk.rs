@@ -1,12 +1,13 @@
 //! Up to 4,096 rows of one table, as a page for each column.
 
 use super::marks::{Marks, Tracking};
-use super::page::Page;
+use super::page::{CACHE_LINE, Page};
 use super::registry::ComponentId;
 use super::shape::{CHUNK_ROWS, Column, ColumnMap, Shape};
 use super::sync_cell::SyncCell;
 use crate::Entity;
 use crate::panics::Panics;
+use crate::simd::prefetch_line;
 use crate::value::Values;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
@@ -95,6 +96,33 @@ impl Chunk {
             (copy.len, copy.capacity, copy.gates) = (self.len, self.capacity, self.gates().into());
         }
         copy
+    }
+
+    /// Prefetches the counts that sharing or dropping the first few of `upcoming` will update. An
+    /// atomic update waits for its cache miss alone, where these overlap.
+    #[inline]
+    pub(super) fn prefetch_counts(upcoming: &[Chunk]) {
+        if let [_, _, near, _, far, ..] = upcoming {
+            near.strips.iter().for_each(|strip| prefetch_count(strip.get().page.values()));
+            far.strips.iter().step_by(2).for_each(|strip| prefetch_line(strip));
+            prefetch_count(Arc::as_ptr(&far.shape));
+            prefetch_count(far.column_of.as_ptr());
+        }
+    }
+
+    /// Prefetches the way to a column's page, if the chunk has pages.
+    #[inline(always)]
+    pub(crate) fn prefetch_strip(&self, column: usize) {
+        prefetch_line(self.strips.as_ptr().wrapping_add(column));
+    }
+
+    /// Prefetches the first values of a column, if the chunk has pages.
+    #[inline(always)]
+    pub(crate) fn prefetch_values(&self, column: usize) {
+        if let Some(values) = self.strips.get(column).map(|strip| strip.get().page.values()) {
+            prefetch_line(values);
+            prefetch_line(values.wrapping_add(CACHE_LINE));
+        }
     }
 
     #[inline(always)]
@@ -206,6 +234,12 @@ impl Chunk {
         };
         self.strips.iter().zip(&self.shape.columns).map(held).sum()
     }
+}
+
+/// Pages and `Arc`s both keep their counts just before their contents.
+#[inline(always)]
+fn prefetch_count<T>(contents: *const T) {
+    prefetch_line(contents.cast::<usize>().wrapping_sub(1));
 }
 
 impl Drop for Chunk {

@@ -7,7 +7,7 @@ use core::num::NonZeroUsize;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 /// Pages of this many bytes start on a cache line, so that vector loads don't straddle two.
 const LARGE: usize = 1024;
 /// The same for smaller pages, whose loops use narrower vectors. The count of holders fits in it.

@@ -26,6 +26,11 @@ pub(super) struct ColumnMap(Arc<[Option<NonZeroU16>]>);
 
 impl ColumnMap {
     #[inline(always)]
+    pub fn as_ptr(&self) -> *const Option<NonZeroU16> {
+        self.0.as_ptr()
+    }
+
+    #[inline(always)]
     pub fn get(&self, id: ComponentId) -> Option<usize> {
         Some((*self.0.get(id.0 as usize)?)?.get().into())
     }

@@ -130,9 +130,13 @@ impl Tables {
             borrows: chain.borrows.iter().map(|_| 0.into()).collect(),
             ..*chain
         };
+        let share = |number: usize| {
+            Chunk::prefetch_counts(&self.chunks[number..]);
+            self.chunks[number].share()
+        };
         Self {
             chains: self.chains.iter().map(copy).collect(),
-            chunks: self.chunks.iter().map(Chunk::share).collect(),
+            chunks: (0..self.chunks.len()).map(share).collect(),
             vacant: self.vacant.clone(),
             layout: self.layout,
         }
@@ -276,5 +280,14 @@ impl Tables {
             }
         }
         compact
+    }
+}
+
+impl Drop for Tables {
+    fn drop(&mut self) {
+        let mut chunks = mem::take(&mut self.chunks).into_iter();
+        while chunks.next().is_some() {
+            Chunk::prefetch_counts(chunks.as_slice());
+        }
     }
 }

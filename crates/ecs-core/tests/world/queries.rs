@@ -266,3 +266,22 @@ fn a_view_finds_what_the_query_finds() {
     assert_eq!(world.query::<&A>().filter::<With<Disabled>>().view().get(many[1]), Some(&A(1)));
     assert_eq!(World::new().query::<Entity>().view().get(many[1]), None);
 }
+
+#[test]
+fn a_kept_query_walks_thousands_of_tables_that_are_partly_empty() {
+    let keys = Vec::from_iter((0..12).map(|bit| ComponentKey::<u8>::named(bit.to_string())));
+    let mut world = World::new();
+    for mix in 0..2_200 {
+        let entity = world.spawn(A(mix));
+        let wanted = keys.iter().enumerate().filter(|(bit, _)| mix >> bit & 1 == 1);
+        wanted.for_each(|(_, key)| world.insert_by_key(entity, key, 0).unwrap());
+        (mix % 3 == 0).then(|| world.insert(entity, B(1)).unwrap());
+    }
+    let snapshot = world.snapshot().unwrap();
+    let mut state = QueryState::<(&mut A, Option<&B>)>::new();
+    state.query(&mut world).iter_mut().for_each(|(a, b)| a.0 += b.map_or(0, |b| b.0));
+    let values = |world: &World| sorted(world.query::<&A>().iter().map(|a| a.0));
+    assert_eq!(values(&world), Vec::from_iter((0..2_200).map(|mix| mix + u32::from(mix % 3 == 0))));
+    world.restore(&snapshot);
+    assert_eq!(values(&world), Vec::from_iter(0..2_200));
+}
