@@ -54,35 +54,43 @@ impl<B: Bundle> Planned<'_, B> {
                 self.storage.reserve_run(transition, bundles.size_hint().0.saturating_add(1), &mut pages);
             let mut rows = Unnamed { storage: &mut *self.storage, transition, spawned: &mut *spawned, first, count: 0 };
             // SAFETY: `room` rows are reserved, and the transition writes exactly the parts of `B`.
-            if !unsafe { fill(&pages, room.min(ids_left) as u32, &mut rows.count, bundle, &mut bundles) } {
-                return;
+            match unsafe { fill(&pages, room.min(ids_left) as u32, &mut rows.count, bundle, bundles) } {
+                Some(rest) => bundles = rest,
+                None => return,
             }
         }
     }
 }
 
-/// Writes `first` and then `rest` until there is no room, and returns whether `rest` lasted. As
-/// parameters, the references are known not to overlap the rows, which keeps them in registers.
+/// Writes `first` and then `rest` until there is no room, and returns `rest` if it lasted. The loop is
+/// bound by its stores, so the iterator and the count are locals, which stay in registers.
 ///
 /// # Safety
 /// `pages` has, for each part of `B` in order, room for `room` values, which is not 0.
 #[inline(never)]
-unsafe fn fill<B: Bundle>(
+unsafe fn fill<B: Bundle, I: Iterator<Item = B>>(
     pages: &[*mut u8],
     room: u32,
     count: &mut u32,
     first: B,
-    rest: &mut impl Iterator<Item = B>,
-) -> bool {
-    let mut write = |bundle: B, row: u32| {
+    rest: I,
+) -> Option<I> {
+    /// Reports the count at the end, after a panic too.
+    struct Counter<'a>(u32, &'a mut u32);
+    impl Drop for Counter<'_> {
+        fn drop(&mut self) {
+            *self.1 = self.0;
+        }
+    }
+    let (mut written, mut rest) = (Counter(0, count), rest);
+    let mut write = |bundle: B| {
+        let row = written.0 as usize;
         // SAFETY: the caller's promise, and the row is below `room`.
-        unsafe {
-            write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row as usize * size))
-        };
-        *count = row + 1;
+        unsafe { write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row * size)) };
+        written.0 += 1;
     };
-    write(first, 0);
-    (1..room).all(|row| rest.next().map(|bundle| write(bundle, row)).is_some())
+    write(first);
+    (1..room).all(|_| rest.next().map(&mut write).is_some()).then_some(rest)
 }
 
 impl Storage {

@@ -149,12 +149,10 @@ impl Ids {
             let slots = self.slots.run_mut(self.next.fresh, (end - at) as usize);
             let count = slots.len() as u32;
             let first = self.next.take_fresh(count);
-            let fresh = |offset: u32| Entity::new(first + offset, NonZeroU32::MIN);
-            slots
-                .iter_mut()
-                .zip(0..count)
-                .for_each(|(slot, offset)| *slot = Slot::new(fresh(offset), Location(at + offset)));
-            out.extend((0..count).map(fresh));
+            // As `Slot::new` does, but in whole words, which vectorise better.
+            let (id, place) = (Entity::new(first, NonZeroU32::MIN).to_bits(), u64::from(at));
+            slots.iter_mut().zip(0..).for_each(|(slot, offset)| *slot = Slot((id + offset) ^ (place + offset)));
+            out.extend((first..first + count).map(|index| Entity::new(index, NonZeroU32::MIN)));
             self.alive += count;
             at += count;
         }
