@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 /// Whether a condition holds, or the text of a system's error.
 pub type Outcome = Result<bool, String>;
 
-/// Why a system didn't succeed. It is boxed, so that success comes back in registers.
+/// Why a system didn't succeed. It is boxed, to keep the result of a run small.
 pub enum Failure {
     /// It lacked a parameter, so it has seen no changes.
     NotRun(String),
