@@ -144,6 +144,11 @@ impl Chunk {
         }
     }
 
+    /// Catches up with the change readers that have started since the strips were made.
+    pub(super) fn watch_tracked(&self, tracking: &Tracking) {
+        self.shape.components().filter(|&id| tracking.is_watched(id)).for_each(|id| self.watch(id));
+    }
+
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.len as usize
@@ -201,13 +206,12 @@ impl Chunk {
         }
     }
 
-    /// Makes room for one more row, and for up to `wanted`. A table's first chunk doubles, so that
-    /// small tables stay small. Later ones are allocated whole and never move.
+    /// Makes room for one more row, and for up to `wanted`, by doubling, so that small tables stay small.
     pub(super) fn grow(&mut self, wanted: usize, tracking: &Tracking) {
         if self.strips.is_empty() {
             self.add_strips(tracking);
         }
-        let wanted = if self.previous == NONE { wanted.clamp(1, CHUNK_ROWS) } else { CHUNK_ROWS };
+        let wanted = wanted.clamp(1, CHUNK_ROWS);
         let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.shape.chunk_rows);
         for (strip, column) in self.strips.iter_mut().zip(&self.shape.columns) {
             // SAFETY: that page holds `len` values of its column, and the chunk is borrowed mutably.

@@ -12,6 +12,7 @@ mod registry;
 mod row;
 mod shape;
 mod shared_array;
+mod stock;
 mod sync_cell;
 mod table;
 mod table_edit;

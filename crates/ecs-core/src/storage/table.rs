@@ -5,6 +5,7 @@ use super::chunk::{Chunk, NONE, SHARED};
 use super::ids::{Ids, Location, MAX_CHUNKS};
 use super::marks::Tracking;
 use super::shape::Shape;
+use super::stock::Stock;
 use super::unique_serial;
 use crate::Entity;
 use crate::panics::Panics;
@@ -24,6 +25,7 @@ pub(crate) struct Chain {
     pub(super) len: u32,
     /// Two worlds with the same serial at the same position agree on all tables up to there.
     pub serial: u64,
+    stock: Stock,
     #[cfg(debug_assertions)]
     pub borrows: alloc::boxed::Box<[core::sync::atomic::AtomicIsize]>,
 }
@@ -72,7 +74,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn bytes_held(self) -> usize {
-        self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum()
+        self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum::<usize>() + self.chain.stock.bytes_held()
     }
 }
 
@@ -128,6 +130,7 @@ impl Tables {
         let copy = |chain: &Chain| Chain {
             #[cfg(debug_assertions)]
             borrows: chain.borrows.iter().map(|_| 0.into()).collect(),
+            stock: Stock::default(),
             ..*chain
         };
         let share = |number: usize| {
@@ -152,6 +155,7 @@ impl Tables {
             last: first,
             len: 0,
             serial: self.layout,
+            stock: Stock::default(),
             #[cfg(debug_assertions)]
             borrows: shape.columns.iter().map(|_| 0.into()).collect(),
         });
@@ -219,7 +223,10 @@ impl Tables {
         let is_full = self.chunks[last as usize].len == self.chunks[last as usize].shape.chunk_rows;
         let number = if is_full { self.chunk_after(last) } else { last };
         let chunk = &mut self.chunks[number as usize];
-        if chunk.len == chunk.capacity {
+        if chunk.capacity == 0 && chunk.previous != NONE {
+            let chain = &mut self.chains[chunk.table as usize];
+            chain.stock.supply(chunk, chain.len / chunk.shape.chunk_rows, tracking);
+        } else if chunk.len == chunk.capacity {
             chunk.grow(wanted, tracking);
         }
         chunk.unshare();
@@ -230,9 +237,11 @@ impl Tables {
     #[cold]
     pub(super) fn step_back(&mut self, last: u32) {
         self.vacate_after(last);
-        let Chunk { table, previous, .. } = self.chunks[last as usize];
+        let Chunk { ref shape, table, previous, .. } = self.chunks[last as usize];
         if previous != NONE {
-            self.chains[table as usize].last = previous;
+            let chain = &mut self.chains[table as usize];
+            chain.last = previous;
+            chain.stock.trim(chain.len / shape.chunk_rows);
         }
     }
 
@@ -247,7 +256,7 @@ impl Tables {
         };
         let taken = numbers.into_iter().map(take).collect();
         let chain = &mut self.chains[table as usize];
-        (chain.last, chain.len) = (chain.first, 0);
+        (chain.last, chain.len, chain.stock) = (chain.first, 0, Stock::default());
         self.vacate_after(self.chains[table as usize].first);
         taken
     }

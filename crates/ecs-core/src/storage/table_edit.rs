@@ -104,7 +104,7 @@ impl Storage {
                 mem::swap(&mut new.strips[usize::from(kept.to)], &mut old.strips[usize::from(kept.from)]);
             }
             // A hook may have started a reader since the chunk was prepared.
-            new.shape.components().filter(|&id| self.tracking.is_watched(id)).for_each(|id| new.watch(id));
+            new.watch_tracked(&self.tracking);
             for written in &transition.written {
                 let strip = new.strips[usize::from(written.column)].get_mut();
                 if let Some(replaced) = old.column_of(written.id) {

@@ -165,6 +165,49 @@ fn a_table_keeps_one_spare_chunk_until_the_world_is_shrunk() {
 }
 
 #[test]
+fn a_large_table_allocates_ahead_by_at_most_a_quarter_and_gives_that_back() {
+    const CHUNK_BYTES: usize = 4_096 * (8 + 4 + 4);
+    let (mut world, mut entities, mut most_ahead) = (World::new(), Vec::with_capacity(90 * 4_096), 0);
+    let empty = live_bytes();
+    for chunks in 1..=90 {
+        entities.extend(world.spawn_batch((0..4_096).map(|value| (A(value), B(value)))));
+        let stats = world.stats();
+        let ahead = stats.bytes_held - stats.bytes_used;
+        assert!(ahead <= (chunks / 4).min(15) * CHUNK_BYTES, "{ahead} bytes beside {chunks} chunks");
+        let uncounted = (live_bytes() - empty) as usize - stats.bytes_held - stats.lookup_bytes;
+        assert!(uncounted < CHUNK_BYTES, "{uncounted} bytes beside {chunks} chunks");
+        most_ahead = most_ahead.max(ahead);
+    }
+    assert!(most_ahead > 8 * CHUNK_BYTES);
+
+    let mut cleared = World::new();
+    cleared.spawn_batch((0..66 * 4_096).map(A));
+    cleared.despawn_all::<()>();
+    assert_eq!(cleared.stats().bytes_held, 0);
+    entities[4_096..].iter().rev().for_each(|&entity| world.despawn(entity).unwrap());
+    assert_eq!(world.stats().bytes_held, 2 * CHUNK_BYTES);
+    assert_consistent(&world);
+}
+
+#[test]
+fn pages_allocated_ahead_serve_a_later_reader_and_stay_out_of_snapshots() {
+    const ROWS: u32 = 34 * 4_096;
+    let (mut world, mut reader) = (World::new(), QueryState::<&A, Changed<A>>::new());
+    world.spawn_batch((0..ROWS).map(A));
+    assert!(world.stats().bytes_held > world.stats().bytes_used);
+    assert_eq!(reader.query(&mut world).iter().count(), ROWS as usize);
+    let mut fork = world.fork().unwrap();
+    assert_eq!(fork.stats().bytes_held, fork.stats().bytes_used);
+
+    let later = world.spawn_batch((ROWS..2 * ROWS).map(A));
+    fork.spawn_batch((0..ROWS).map(|_| A(0)));
+    assert!(reader.query(&mut world).iter().map(|a| a.0).eq(ROWS..2 * ROWS));
+    world.get_mut::<A>(later[5_000]).unwrap().0 = 7;
+    assert!(reader.query(&mut world).iter().map(|a| a.0).eq([7]));
+    assert!(fork.query::<&A>().iter().map(|a| a.0).eq((0..ROWS).chain((0..ROWS).map(|_| 0))));
+}
+
+#[test]
 fn change_marks_take_little_until_a_row_is_written_alone_and_then_eight_bytes_a_row() {
     let (mut world, mut reader) = (World::new(), QueryState::<Entity, Changed<A>>::new());
     let entities = world.spawn_batch((0..4_096).map(A));
