@@ -1,7 +1,7 @@
 //! What a query yields.
 
 use super::Mut;
-use super::matcher::{Columns, IdTree, Optional};
+use super::matcher::{Columns, IdTree, Optional, Present};
 use crate::component::{Component, Writable};
 use crate::storage::{Chunk, ComponentId, Storage};
 use crate::{Disabled, Entity, simd};
@@ -386,7 +386,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Slice<'w> = bool;
     type At<'w> = Self;
     type Read<'w, 's> = Self;
-    type Ids = Optional<ComponentId>;
+    type Ids = Present;
     type Cursor = bool;
 
     #[inline(always)]
@@ -396,12 +396,12 @@ unsafe impl<T: Component> QueryData for Has<T> {
 
     #[inline(always)]
     fn ids(storage: &Storage) -> Self::Ids {
-        Optional(storage.registry().id_of::<T>())
+        Present(storage.registry().id_of::<T>())
     }
 
     #[inline(always)]
-    unsafe fn open(column: &Option<u16>, _run: &Run<'_>) -> bool {
-        column.is_some()
+    unsafe fn open(has: &bool, _run: &Run<'_>) -> bool {
+        *has
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ pub trait IdTree: Copy + Send + Sync + 'static {
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 }
 
-/// Column numbers, in the shape of some query data.
+/// The numbers of the columns that some query data borrows, in its shape.
 pub trait ColumnTree: Copy + Send + Sync + 'static {
     fn for_each(&self, visit: impl Fn(usize) + Copy);
 }
@@ -54,6 +54,23 @@ impl<I: IdTree> IdTree for Optional<I> {
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns> {
         Some(self.0.columns(chunk))
     }
+}
+
+/// A component that is tested for and not borrowed, so that its column stays out of reach.
+#[derive(Clone, Copy)]
+pub struct Present(pub(super) ComponentId);
+
+impl IdTree for Present {
+    type Columns = bool;
+
+    #[inline(always)]
+    fn columns(&self, chunk: &Chunk) -> Option<bool> {
+        Some(chunk.has(self.0))
+    }
+}
+
+impl ColumnTree for bool {
+    fn for_each(&self, _visit: impl Fn(usize) + Copy) {}
 }
 
 macro_rules! tuple_ids {

@@ -3,6 +3,7 @@
 use crate::support::*;
 use ecs_runtime::prelude::*;
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
@@ -76,6 +77,38 @@ fn systems_without_a_conflict_overlap() {
     assert_overlap::<EventWriter<Ping>, EventWriter<u32>>();
     assert_overlap::<Removed<A>, Query<&mut A>>();
     assert_overlap::<Lookup<Team>, Query<&Team>>();
+}
+
+/// For ThreadSanitizer: among this many tables a loop looks ahead, while the writer unshares their pages.
+#[test]
+fn has_touches_nothing_of_a_column_that_another_system_writes() {
+    static DONE: AtomicU32 = AtomicU32::new(0);
+    // Relaxed, since anything stronger would order the two loops and hide a race.
+    fn wait_for_other() {
+        let start = std::time::Instant::now();
+        DONE.fetch_add(1, Relaxed);
+        while DONE.load(Relaxed) < 2 {
+            assert!(start.elapsed() < FOREVER, "the systems didn't overlap");
+            std::thread::yield_now();
+        }
+    }
+    let keys = Vec::from_iter((0..12).map(|bit| ComponentKey::<u8>::named(bit.to_string())));
+    let mut world = World::new();
+    for mix in 0..2_200 {
+        let entity = world.spawn((A(0), B(0)));
+        (0..12).filter(|bit| mix >> bit & 1 == 1).for_each(|bit| world.insert_by_key(entity, &keys[bit], 0).unwrap());
+    }
+    let write = |mut rows: Query<&mut B>| {
+        rows.iter_mut().take(20).for_each(|b| b.0 += 1);
+        wait_for_other();
+    };
+    let ask = |rows: Query<(&A, Has<B>)>| {
+        assert!(rows.iter().take(20).all(|(_, has)| has));
+        wait_for_other();
+    };
+    let (_snapshot, mut schedule) = (world.snapshot().unwrap(), schedule(Executor::Parallel, (write, ask)));
+    on_threads(2, || schedule.run(&mut world)).unwrap();
+    assert_eq!(world.query::<&B>().iter().filter(|b| b.0 == 1).count(), 20);
 }
 
 #[test]
