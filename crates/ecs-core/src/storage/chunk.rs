@@ -116,7 +116,7 @@ impl Chunk {
         prefetch_line(self.strips.as_ptr().wrapping_add(column));
     }
 
-    /// Prefetches the first values of a column, if the chunk has pages.
+    /// Prefetches the first values of a column that the caller has borrowed, if the chunk has pages.
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, column: usize) {
         if let Some(values) = self.strips.get(column).map(|strip| strip.get().page.values()) {
@@ -206,12 +206,13 @@ impl Chunk {
         }
     }
 
-    /// Makes room for one more row, and for up to `wanted`, by doubling, so that small tables stay small.
+    /// Makes room for one more row, and for up to `wanted`. A table's first chunk doubles, so that
+    /// small tables stay small. A later one that a bulk change left short becomes whole.
     pub(super) fn grow(&mut self, wanted: usize, tracking: &Tracking) {
         if self.strips.is_empty() {
             self.add_strips(tracking);
         }
-        let wanted = wanted.clamp(1, CHUNK_ROWS);
+        let wanted = if self.previous == NONE { wanted.clamp(1, CHUNK_ROWS) } else { CHUNK_ROWS };
         let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.shape.chunk_rows);
         for (strip, column) in self.strips.iter_mut().zip(&self.shape.columns) {
             // SAFETY: that page holds `len` values of its column, and the chunk is borrowed mutably.

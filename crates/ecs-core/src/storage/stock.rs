@@ -24,15 +24,17 @@ impl Stock {
     /// Gives whole pages to `chunk`, which has none, and follows `before` others in this stock's table.
     pub fn supply(&mut self, chunk: &mut Chunk, before: u32, tracking: &Tracking) {
         let (run, rows) = (run_length(before), chunk.shape.chunk_rows);
-        while self.0.len() < run {
-            self.0.push_mut(chunk.emptied()).add_strips(tracking);
-        }
         for (index, column) in chunk.shape.columns.iter().enumerate() {
-            if self.0[0].strips[index].get().page.capacity() == 0 {
-                // The columns' runs end at different chunks, so that no spawn pays for them all.
-                for ahead in &mut self.0[..run - (before as usize + index) % run] {
-                    ahead.strips[index].get_mut().page = Page::new(&column.value_type, rows);
-                }
+            if self.0.first().is_some_and(|next| next.strips[index].get().page.capacity() > 0) {
+                continue;
+            }
+            // The columns take turns to start a run, so that no spawn pays for them all.
+            let count = if (before as usize + index).is_multiple_of(run) { run } else { 1 };
+            while self.0.len() < count {
+                self.0.push_mut(chunk.emptied()).add_strips(tracking);
+            }
+            for ahead in &mut self.0[..count] {
+                ahead.strips[index].get_mut().page = Page::new(&column.value_type, rows);
             }
         }
         (chunk.strips, chunk.capacity) = (core::mem::take(&mut self.0.remove(0).strips), rows);

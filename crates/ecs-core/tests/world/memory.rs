@@ -6,6 +6,10 @@ use ecs_core::*;
 
 const MILLION: u32 = 1_000_000;
 
+#[derive(Component, Clone)]
+#[component(clone)]
+struct Word<const N: usize>(u64);
+
 #[test]
 fn pitfall_memory_kept_is_given_back_after_a_million_despawns() {
     let routes: [(u32, fn(&mut World)); 4] = [
@@ -123,10 +127,6 @@ fn a_command_buffer_does_not_keep_the_memory_of_a_spike() {
 
 #[test]
 fn sixty_snapshots_one_local_write_apart_take_under_half_a_world() {
-    #[derive(Component, Clone)]
-    #[component(clone)]
-    struct Word<const N: usize>(u64);
-
     let (empty, mut world) = (live_bytes(), World::new());
     let entities = world.spawn_batch((0..MILLION).map(|_| (Word::<0>(0), Word::<1>(0), Word::<2>(0), Word::<3>(0))));
     let one_world = live_bytes() - empty - size_of_val(&entities[..]) as isize;
@@ -205,6 +205,32 @@ fn pages_allocated_ahead_serve_a_later_reader_and_stay_out_of_snapshots() {
     world.get_mut::<A>(later[5_000]).unwrap().0 = 7;
     assert!(reader.query(&mut world).iter().map(|a| a.0).eq([7]));
     assert!(fork.query::<&A>().iter().map(|a| a.0).eq((0..ROWS).chain((0..ROWS).map(|_| 0))));
+}
+
+#[test]
+fn a_spawn_allocates_ahead_for_one_column_at_most_even_after_a_restore() {
+    const PAGE_BYTES: usize = 4_096 * 8;
+    let row = || (Word::<0>(0), Word::<1>(0), Word::<2>(0), Word::<3>(0));
+    let mut world = World::new();
+    world.spawn_batch((0..63 * 4_096).map(|_| row()));
+    for _ in 0..17 {
+        world.spawn_batch((0..4_096).map(|_| row()));
+        let mut restored = World::new();
+        restored.restore(&world.snapshot().unwrap());
+        let before = restored.stats().bytes_held;
+        restored.spawn(row());
+        let pages = (restored.stats().bytes_held - before) / PAGE_BYTES;
+        assert!([5, 4 + 16].contains(&pages), "{pages} pages");
+    }
+}
+
+#[test]
+fn a_later_chunk_that_a_bulk_change_left_short_grows_once() {
+    let mut world = World::new();
+    world.spawn_batch((0..4_097).map(A));
+    world.insert_all::<()>(B(0)).unwrap();
+    world.spawn((A(0), B(0)));
+    assert_eq!(world.stats().bytes_held, 2 * 4_096 * (8 + 4 + 4));
 }
 
 #[test]
