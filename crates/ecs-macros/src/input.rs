@@ -21,7 +21,7 @@ pub fn crate_path(input: &DeriveInput, home: &str) -> Result<TokenStream> {
     if let Some(path) = given {
         return Ok(path.into_token_stream());
     }
-    // Whoever has both uses the runtime, which can't name itself.
+    // Whoever has both in one section uses the runtime, which can't name itself.
     let is_ours = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == home || name == "ecs-runtime");
     let candidates = if is_ours { [home, "ecs-runtime"] } else { ["ecs-runtime", home] };
     let found = std::env::var_os("CARGO_MANIFEST_DIR").and_then(|folder| crate_name(folder.as_ref(), &candidates));
