@@ -62,7 +62,10 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
             Some(&listed) => {
                 if self.chunks.len() > MANY_CHUNKS {
                     core::hint::cold_path();
-                    prefetch_tables(self.listed, self.chunks);
+                    // Where most tables are empty, looking ahead from each would cost more than passing it.
+                    if self.chunks[listed.0 as usize].len() > 0 {
+                        prefetch_tables(self.listed, self.chunks);
+                    }
                 }
                 listed
             }
