@@ -74,6 +74,9 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
                 core::hint::cold_path();
                 let first = self.unlisted.split_off_first()?.first;
                 if let Some(columns) = matches(&self.chunks[first as usize]) {
+                    if self.chunks.len() > MANY_CHUNKS && self.chunks[first as usize].len() > 0 {
+                        prefetch_untested(self.unlisted, self.chunks);
+                    }
                     break (first, columns);
                 }
             },
@@ -95,5 +98,13 @@ fn prefetch_tables<Columns: ColumnTree>(upcoming: &Listed<Columns>, chunks: &[Ch
     if let [_, _, _, _, (near, near_columns), _, _, _, (far, far_columns), ..] = upcoming {
         near_columns.for_each(|column| chunks[*near as usize].prefetch_values(column));
         far_columns.for_each(|column| chunks[*far as usize].prefetch_strip(column));
+    }
+}
+
+/// These tables may not match, and others may be writing them, so their values are out of reach.
+#[inline(never)]
+fn prefetch_untested(upcoming: &[Chain], chunks: &[Chunk]) {
+    if let Some(far) = upcoming.get(8) {
+        chunks[far.first as usize].prefetch_columns();
     }
 }

@@ -110,6 +110,13 @@ impl Chunk {
         }
     }
 
+    /// Prefetches the way to the pages of all columns.
+    #[inline]
+    pub(crate) fn prefetch_columns(&self) {
+        prefetch_line(self.column_of.as_ptr());
+        self.strips.iter().step_by(2).for_each(|strip| prefetch_line(strip));
+    }
+
     /// Prefetches the way to a column's page, if the chunk has pages.
     #[inline(always)]
     pub(crate) fn prefetch_strip(&self, column: usize) {
