@@ -7,6 +7,8 @@ use core::ops::Range;
 
 /// Beyond this many chunks, a world's small tables no longer stay in cache between loops.
 const MANY_CHUNKS: usize = 2048;
+/// How many tables ahead a loop then looks.
+const WINDOW: usize = 8;
 
 /// The first chunk of each table that is known to match, with where the wanted columns are.
 pub(super) type Listed<Columns> = [(u32, Columns)];
@@ -15,7 +17,9 @@ pub(super) type Listed<Columns> = [(u32, Columns)];
 pub(super) struct Walk<'w, Columns: ColumnTree> {
     chunks: &'w [Chunk],
     listed: &'w Listed<Columns>,
-    /// Tables that have yet to be tested. They follow the listed ones.
+    /// Among many chunks, the list starts here and comes a window at a time.
+    later: &'w Listed<Columns>,
+    /// Tables that have yet to be tested, if there is no list.
     unlisted: &'w [Chain],
     /// The next chunk of the current table. Unless it is `NONE`, `columns` is set.
     next: u32,
@@ -30,7 +34,8 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
     #[inline(always)]
     pub unsafe fn new(tables: &'w Tables, listed: Option<&'w Listed<Columns>>) -> Self {
         let (listed, unlisted) = listed.map_or((&[][..], tables.chains()), |listed| (listed, &[][..]));
-        Self { chunks: tables.chunks(), listed, unlisted, next: NONE, columns: MaybeUninit::uninit() }
+        let (listed, later) = listed.split_at(if tables.chunks().len() > MANY_CHUNKS { 0 } else { listed.len() });
+        Self { chunks: tables.chunks(), listed, later, unlisted, next: NONE, columns: MaybeUninit::uninit() }
     }
 
     /// A walk that hasn't begun, kept to the tables with these numbers.
@@ -38,18 +43,25 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
     pub fn narrowed(self, tables: Range<u32>) -> Self {
         let place = |table: u32| self.unlisted.len().min(table as usize);
         let unlisted = &self.unlisted[place(tables.start)..place(tables.end)];
-        Self { listed: listed_in(self.listed, self.chunks, tables), unlisted, ..self }
+        let [listed, later] = [self.listed, self.later].map(|list| listed_in(list, self.chunks, tables.clone()));
+        Self { listed, later, unlisted, ..self }
     }
 
     #[inline(always)]
     pub fn stop(&mut self) {
-        (self.listed, self.unlisted, self.next) = (&[], &[], NONE);
+        (self.listed, self.later, self.unlisted, self.next) = (&[], &[], &[], NONE);
     }
 
     /// The next chunk, which may have no rows. `matches` tests a table by one of its chunks.
     #[inline(always)]
     pub fn next(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<(&'w Chunk, Columns)> {
-        let number = if self.next == NONE { self.enter_table(matches)? } else { self.next };
+        let number = if self.next == NONE {
+            self.enter_table(matches)?
+        } else {
+            // It is small tables that feel the cost of a step.
+            core::hint::cold_path();
+            self.next
+        };
         // SAFETY: the number is that of a table's first chunk, or follows from one, and `columns` was set there.
         let (chunk, columns) = unsafe { (self.chunks.get_unchecked(number as usize), self.columns.assume_init()) };
         self.next = chunk.next;
@@ -59,19 +71,18 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
     #[inline(always)]
     fn enter_table(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<u32> {
         let (first, columns) = match self.listed.split_off_first() {
-            Some(&listed) => {
-                if self.chunks.len() > MANY_CHUNKS {
-                    core::hint::cold_path();
-                    // Where most tables are empty, looking ahead from each would cost more than passing it.
-                    if self.chunks[listed.0 as usize].len() > 0 {
-                        prefetch_tables(self.listed, self.chunks);
-                    }
-                }
-                listed
-            }
+            Some(&listed) => listed,
             None => loop {
                 // Kept queries are the ones that run often.
                 core::hint::cold_path();
+                if let Some((&listed, rest)) = self.later.split_first() {
+                    (self.listed, self.later) = rest.split_at(rest.len().min(WINDOW - 1));
+                    // Where most tables are empty, looking ahead would cost more than passing them.
+                    if self.chunks[listed.0 as usize].len() > 0 {
+                        prefetch_tables(self.later, self.chunks);
+                    }
+                    break listed;
+                }
                 let first = self.unlisted.split_off_first()?.first;
                 if let Some(columns) = matches(&self.chunks[first as usize]) {
                     if self.chunks.len() > MANY_CHUNKS && self.chunks[first as usize].len() > 0 {
@@ -92,19 +103,22 @@ fn listed_in<'w, Columns>(listed: &'w Listed<Columns>, chunks: &[Chunk], tables:
     &listed[place(tables.start)..place(tables.end)]
 }
 
-/// A table's values lie behind two cache misses, which are taken a few tables apart.
+/// A table's values lie behind two cache misses, which are taken a window apart.
 #[inline(never)]
 fn prefetch_tables<Columns: ColumnTree>(upcoming: &Listed<Columns>, chunks: &[Chunk]) {
-    if let [_, _, _, _, (near, near_columns), _, _, _, (far, far_columns), ..] = upcoming {
-        near_columns.for_each(|column| chunks[*near as usize].prefetch_values(column));
-        far_columns.for_each(|column| chunks[*far as usize].prefetch_strip(column));
+    for (place, (first, columns)) in upcoming.iter().take(2 * WINDOW).enumerate() {
+        match &chunks[*first as usize] {
+            chunk if chunk.len() == 0 => {}
+            chunk if place < WINDOW => columns.for_each(|column| chunk.prefetch_values(column)),
+            chunk => columns.for_each(|column| chunk.prefetch_strip(column)),
+        }
     }
 }
 
 /// These tables may not match, and others may be writing them, so their values are out of reach.
 #[inline(never)]
 fn prefetch_untested(upcoming: &[Chain], chunks: &[Chunk]) {
-    if let Some(far) = upcoming.get(8) {
+    if let Some(far) = upcoming.get(WINDOW) {
         chunks[far.first as usize].prefetch_columns();
     }
 }

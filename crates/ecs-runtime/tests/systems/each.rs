@@ -147,3 +147,20 @@ fn a_split_write_leaves_a_snapshot_alone() {
         assert_eq!(values(&world), [1; MANY as usize]);
     });
 }
+
+#[test]
+fn each_row_of_thousands_of_tables_is_visited_once_by_every_kind_of_loop() {
+    for executor in [Executor::Serial, Executor::Parallel] {
+        let mut world = thousands_of_tables();
+        let _snapshot = world.snapshot().unwrap();
+        let systems = (
+            each(|a: &A, b: &mut B| b.0 += a.0),
+            each(|b: &mut B| b.0 *= 2),
+            |mut rows: Query<&mut B>| rows.par_for_each(|b| b.0 += 1),
+            |rows: Query<&A>| assert!(rows.iter().len() == 2_200 && rows.iter().map(|a| a.0).eq(0..2_200)),
+        );
+        let mut schedule = schedule(executor, systems);
+        on_threads(3, || schedule.run(&mut world)).unwrap();
+        assert!(world.query::<&B>().iter().map(|b| b.0).eq((0..2_200).map(|mix| 2 * mix + 1)));
+    }
+}

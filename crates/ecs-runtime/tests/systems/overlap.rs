@@ -79,7 +79,7 @@ fn systems_without_a_conflict_overlap() {
     assert_overlap::<Lookup<Team>, Query<&Team>>();
 }
 
-/// For ThreadSanitizer: among this many tables a loop looks ahead, while the writer unshares their pages.
+/// For ThreadSanitizer: one loop looks ahead while the other unshares pages.
 #[test]
 fn has_touches_nothing_of_a_column_that_another_system_writes() {
     static DONE: AtomicU32 = AtomicU32::new(0);
@@ -92,12 +92,7 @@ fn has_touches_nothing_of_a_column_that_another_system_writes() {
             std::thread::yield_now();
         }
     }
-    let keys = Vec::from_iter((0..12).map(|bit| ComponentKey::<u8>::named(bit.to_string())));
-    let mut world = World::new();
-    for mix in 0..2_200 {
-        let entity = world.spawn((A(0), B(0)));
-        (0..12).filter(|bit| mix >> bit & 1 == 1).for_each(|bit| world.insert_by_key(entity, &keys[bit], 0).unwrap());
-    }
+    let mut world = thousands_of_tables();
     let write = |mut rows: Query<&mut B>| {
         rows.iter_mut().take(20).for_each(|b| b.0 += 1);
         wait_for_other();

@@ -152,3 +152,14 @@ pub fn failed<T: std::fmt::Debug>(result: Result<T, ScheduleError>) -> Vec<Strin
         other => panic!("expected failed systems, got {other:?}"),
     }
 }
+
+/// 2,200 tables, each with one entity that has `B(0)` and its number in `A`. Among so many, loops look ahead.
+pub fn thousands_of_tables() -> World {
+    let keys = Vec::from_iter((0..12).map(|bit| ComponentKey::<u8>::named(bit.to_string())));
+    let mut world = World::new();
+    for mix in 0..2_200 {
+        let entity = world.spawn((A(mix), B(0)));
+        (0..12).filter(|bit| mix >> bit & 1 == 1).for_each(|bit| world.insert_by_key(entity, &keys[bit], 0).unwrap());
+    }
+    world
+}
