@@ -9,7 +9,7 @@ use crate::{Component, ComponentOptions, ResourceOptions};
 use core::fmt::Debug;
 use core::marker::PhantomData;
 
-/// Finds out whether a concrete `T` is `Clone` or `Debug`: its own methods exist only if so, and
+/// Finds out whether a concrete `T` is `Clone`, `Debug` or `Drop`: its own methods exist only if so, and
 /// otherwise the call falls through to [`Fallback`].
 #[derive(Debug)]
 pub struct Probe<T>(pub PhantomData<T>);
@@ -36,7 +36,26 @@ impl<T: Component + Debug> Probe<T> {
 }
 
 #[allow(missing_docs)]
+#[expect(drop_bounds, reason = "only a `Drop` of the type's own keeps its fields from moving")]
+impl<T: Drop> Probe<T> {
+    pub fn move_field(self, _field: impl FieldOfDropBundle<T>) {}
+}
+
+/// What can be moved out of a `B` that implements `Drop`. The borrow checker knows this too, but advises `Clone`.
+#[diagnostic::on_unimplemented(
+    message = "`{B}` can't be a bundle, since it implements `Drop`",
+    label = "a world moves this field out, and never drops the `{B}`",
+    note = "implement `Drop` for one of its components instead, or make `{B}` a component"
+)]
+pub trait FieldOfDropBundle<B> {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Copy, B> FieldOfDropBundle<B> for F {}
+
+#[allow(missing_docs)]
 pub trait Fallback: Sized {
+    fn move_field<F>(self, _field: F) {}
+
     fn clone_component<O>(self, options: O) -> O {
         options
     }
@@ -73,6 +92,13 @@ pub use __for_tuples as for_tuples;
 #[inline(always)]
 pub fn visit_field<B, F: crate::Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &mut impl PartVisitor) {
     F::visit(offset, visitor);
+}
+
+/// The type of the field at `INDEX` of derived query data. The derive writes the type only here, since a
+/// macro in it could expand to another type each time, and `Self` in it means another in the read-only twin.
+pub trait QueryField<const INDEX: usize> {
+    /// The field's type.
+    type Data;
 }
 
 /// Compiles only if `Moved` is `D` borrowed for `'w`.

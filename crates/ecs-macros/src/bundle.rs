@@ -1,8 +1,8 @@
-use crate::input::{crate_path, stored_generics, struct_fields};
+use crate::input::{crate_path, field_names, stored_generics, struct_fields};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, DeriveInput, Error, Result, parse_quote};
+use syn::{Attribute, DeriveInput, Error, Ident, Result, parse_quote};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
@@ -30,10 +30,23 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             #ecs::__private::visit_field(|this: &Self| &this.#member, #offset + ::core::mem::offset_of!(Self, #member), #visitor);
         }
     });
-    // Taking the struct apart must be allowed, since its own `drop` never runs.
-    let take_apart = quote!(let _ = |this: Self| { #(let _field = this.#members;)* };);
+    let names = field_names(fields);
+    let moves = fields.iter().zip(&names).map(|(field, name)| {
+        let name = Ident::new(&name.to_string(), name.span().located_at(field.ty.span()));
+        quote!(#ecs::__private::Probe::<Self>(::core::marker::PhantomData).move_field(#name);)
+    });
+    // An attribute macro below the derive may have changed the type. A pattern without `..` compiles only
+    // for a struct with just these fields, and moves them only if that skips no `drop` of the struct's own.
+    let take_apart = quote! {
+        let _ = |__bundle: Self| {
+            use #ecs::__private::Fallback as _;
+            let Self { #(#members: #names),* } = __bundle;
+            #(#moves)*
+        };
+    };
     Ok(quote! {
-        // SAFETY: each field is visited once, at the offset that the compiler gives.
+        // SAFETY: the pattern shows that these are all the fields. Each is visited once, at the offset that the
+        // compiler gives.
         unsafe impl #parameters #ecs::Bundle for #name #arguments #bounds {
             #[inline(always)]
             fn visit(__offset: ::core::primitive::usize, __visitor: &mut impl #ecs::__private::PartVisitor) {

@@ -1,9 +1,12 @@
 //! A derived struct is the tuple of its fields, put into the struct at the last moment.
 
 use crate::input::{applied, crate_path, flags, struct_fields, tuple, unpack, with_lifetime};
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::{DeriveInput, Error, Fields, GenericArgument, Generics, Ident, PathArguments, Result, Type, parse_quote};
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{
+    DeriveInput, Error, Field, Fields, GenericArgument, Generics, Ident, PathArguments, Result, Type, parse_quote,
+};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
@@ -34,9 +37,9 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     };
 
     let (twin, mut twin_fields) = (format_ident!("{name}ReadOnly"), fields.clone());
-    for field in &mut twin_fields {
-        let ty = &field.ty;
-        field.ty = parse_quote!(<#ty as #ecs::QueryData>::Read<#lifetime, #lifetime>);
+    for (field, ty) in twin_fields.iter_mut().zip(field_types(&ecs, &applied(name, generics), fields)) {
+        field.ty =
+            Type::Verbatim(quote_spanned!(field.ty.span()=> <#ty as #ecs::QueryData>::Read<#lifetime, #lifetime>));
         field.attrs = vec![parse_quote!(#[doc = "The field of the same name, for reading."])];
     }
     let (visibility, bounds, doc) = (&input.vis, &generics.where_clause, format!("[`{name}`] for reading."));
@@ -70,6 +73,15 @@ fn asks_for(ty: &Type, name: &str) -> bool {
     }
 }
 
+/// The type of each field of `owner`, by way of `QueryField`, and with the field's span for errors.
+fn field_types(ecs: &TokenStream, owner: &Type, fields: &Fields) -> Vec<TokenStream> {
+    let projection = |(index, field): (usize, &Field)| {
+        let index = Literal::usize_unsuffixed(index);
+        quote_spanned!(field.ty.span()=> <#owner as #ecs::__private::QueryField<#index>>::Data)
+    };
+    fields.iter().enumerate().map(projection).collect()
+}
+
 /// The impl for `name`, which is read-only unless it has a `twin` that is.
 fn implement(
     ecs: &TokenStream,
@@ -79,14 +91,17 @@ fn implement(
     twin: Option<&Ident>,
 ) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let parts: Type = Type::Verbatim(tuple(fields.iter().map(|field| &field.ty)));
+    let field_impls = fields.iter().enumerate().map(|(index, Field { ty, .. })| {
+        quote!(impl #parameters #ecs::__private::QueryField<#index> for #name #arguments #bounds { type Data = #ty; })
+    });
+    let types = field_types(ecs, &parse_quote!(Self), fields);
+    let parts = tuple(&types);
     let as_data = quote!(<#parts as #ecs::QueryData>);
     let at = with_lifetime(&applied(name, generics), generics, "'__w");
     let read = twin.map_or_else(|| at.clone(), |twin| with_lifetime(&applied(twin, generics), generics, "'__s"));
     let (pattern, built) = unpack(fields);
     // A field that borrows for `'static` would outlive the world, so each must follow the lifetime.
-    let checks = fields.iter().map(|field| {
-        let (ty, moved) = (&field.ty, with_lifetime(&field.ty, generics, "'__w"));
+    let checks = types.iter().zip(field_types(ecs, &at, fields)).map(|(ty, moved)| {
         let read_only = twin.is_none().then(|| quote!(#ecs::__private::assert_read_only::<#ty>();));
         quote!(#ecs::__private::assert_at::<'__w, #ty, #moved>(); #read_only)
     });
@@ -97,7 +112,9 @@ fn implement(
         }
     });
     quote! {
-        // SAFETY: it touches and reports exactly what the tuple of its fields does.
+        #(#field_impls)*
+        // SAFETY: it touches and reports exactly what the tuple of its fields does, and `item` compiles only if
+        // those are the struct's fields.
         unsafe impl #parameters #ecs::QueryData for #name #arguments #bounds {
             type Item = Self;
             type Slice<'__w> = #as_data::Slice<'__w>;

@@ -306,3 +306,36 @@ fn a_required_value_may_be_any_expression() {
     assert_eq!(world.get(root), Some(&Pair(3_u8, 4_u8)));
     assert!(world.has::<Pair<(), ()>>(root));
 }
+
+#[test]
+fn a_read_only_twin_reads_what_its_struct_names_whatever_self_means_in_it() {
+    trait Pick {
+        type Component: Component;
+    }
+    #[derive(QueryData)]
+    struct Row<'w>(&'w mut <Self as Pick>::Component);
+    impl Pick for Row<'_> {
+        type Component = Number<0>;
+    }
+    impl Pick for RowReadOnly<'_> {
+        type Component = Name;
+    }
+
+    let mut world = World::new();
+    world.spawn(Number::<0>(7));
+    let mut rows = world.query_mut::<Row>();
+    rows.single_mut().unwrap().0.0 += 1;
+    assert_eq!(rows.single().unwrap().0, &Number(8));
+}
+
+#[test]
+fn a_bundle_is_read_by_its_real_fields_after_a_macro_reorders_them() {
+    #[derive(Bundle)]
+    #[rewriting_macros::replace_with(#[derive(Debug, PartialEq)] struct Swapped(Name, Order);)]
+    struct Swapped(Order, Name);
+
+    let mut world = World::new();
+    let entity = world.spawn(Swapped(name("Ada"), Order::Hold));
+    assert_eq!(world.get(entity), Some(&name("Ada")));
+    assert_eq!(world.take(entity), Ok(Swapped(name("Ada"), Order::Hold)));
+}
