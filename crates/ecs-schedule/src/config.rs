@@ -2,7 +2,7 @@
 
 use crate::each::{Each, EachSystem, RowFunction};
 use crate::param::{ReadOnly, State, SystemParam};
-use crate::system::{ExclusiveSystem, Function, FunctionSystem, Output, System};
+use crate::system::{Callable, ExclusiveSystem, Function, FunctionSystem, Output, System};
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::Access;
 use ecs_core::{DynamicQuery, QueryFilter, World};
@@ -174,6 +174,16 @@ mod sealed {
         fn build(self) -> Systems;
     }
 
+    /// The signature of `F`, if that is a system. A bound on a signature that is yet to be inferred can't rule an
+    /// impl out, so the compiler goes on to report the parameter at fault, and not only that no impl fits.
+    #[diagnostic::on_unimplemented(
+        message = "`{F}` is not a system",
+        note = "a function of `&mut World` must be `Send`, and return `()` or `Result<(), E>`"
+    )]
+    pub trait SystemSignature<F, Marker> {
+        fn build(function: F) -> Systems;
+    }
+
     pub enum Plain {}
     pub enum Exclusive {}
     pub enum Group {}
@@ -251,9 +261,15 @@ impl sealed::IntoSystems<()> for Systems {
     }
 }
 
-impl<Signature: 'static, F: Function<Signature, Output: Output>> sealed::IntoSystems<(sealed::Plain, Signature)> for F {
+impl<Marker, S: sealed::SystemSignature<F, Marker>, F: Callable<S>> sealed::IntoSystems<fn(S, Marker)> for F {
     fn build(self) -> Systems {
-        function_system(self, None)
+        S::build(self)
+    }
+}
+
+impl<S: 'static, F: Function<S, Output: Output>> sealed::SystemSignature<F, sealed::Plain> for S {
+    fn build(function: F) -> Systems {
+        function_system(function, None)
     }
 }
 
@@ -281,13 +297,20 @@ fn function_system<S: 'static, F: Function<S, Output: Output>>(function: F, dyna
 /// run_once(&mut world, cool).unwrap();
 /// assert_eq!(world.get_by_key(engine, &heat), Some(&4.0));
 /// ```
-pub fn dynamic<Signature: 'static, F: Function<Signature, Output: Output>>(query: DynamicQuery, system: F) -> Systems {
+pub fn dynamic<Signature: 'static, F>(query: DynamicQuery, system: F) -> Systems
+where
+    F: Callable<Signature> + Function<Signature, Output: Output>,
+{
     function_system(system, Some(&query))
 }
 
-impl<Out: Output, F: FnMut(&mut World) -> Out + Send + 'static> sealed::IntoSystems<(sealed::Exclusive, Out)> for F {
-    fn build(mut self) -> Systems {
-        Systems::one::<F>(Body::Exclusive(Box::new(move |world| self(world).outcome())), Kind::Exclusive)
+// `'w` is named since `Callable` infers a signature for one lifetime, not for all.
+impl<'w, Out: Output, F> sealed::SystemSignature<F, sealed::Exclusive> for fn(&'w mut World) -> Out
+where
+    F: FnMut(&mut World) -> Out + Send + 'static,
+{
+    fn build(mut function: F) -> Systems {
+        Systems::one::<F>(Body::Exclusive(Box::new(move |world| function(world).outcome())), Kind::Exclusive)
     }
 }
 
@@ -366,7 +389,7 @@ impl<Marker, T: sealed::Condition<Marker>> Condition<Marker> for T {}
 
 impl<Signature: 'static, F> sealed::Condition<Signature> for F
 where
-    F: Function<Signature, Output = bool, Params: SystemParam<State: ReadOnly>>,
+    F: Callable<Signature> + Function<Signature, Output = bool, Params: SystemParam<State: ReadOnly>>,
 {
     fn build(self) -> Systems {
         Systems::one::<F>(Body::Shared(Box::new(FunctionSystem::new(self, None, Ok))), Kind::Condition)

@@ -96,6 +96,11 @@ impl Output for <fn() -> ! as Returns>::Value {
     }
 }
 
+/// Any function, whatever its parameters. As the first bound, it settles `Signature` before [`Function`] is asked
+/// for, so that the compiler can name the parameter at fault rather than the whole function.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a function of up to 16 parameters")]
+pub trait Callable<Signature> {}
+
 /// A function of system parameters. `Signature` tells the impls apart.
 pub trait Function<Signature>: Send + 'static {
     type Params: SystemParam;
@@ -106,6 +111,8 @@ pub trait Function<Signature>: Send + 'static {
 
 macro_rules! function {
     ($($param:ident $index:tt)*) => {
+        impl<F: FnMut($($param),*) -> Out, Out, $($param),*> Callable<fn($($param),*) -> Out> for F {}
+
         impl<F, Out, $($param: SystemParam),*> Function<fn($($param),*) -> Out> for F
         where
             F: Send + 'static,

@@ -4,4 +4,5 @@
 
 mod derives;
 mod hygiene;
+mod inference;
 mod refusals;

@@ -48,7 +48,8 @@ use std::ops::{Deref, DerefMut};
 /// must report all that `fetch` borrows.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
-    note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`"
+    note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`",
+    note = "`&mut World` must be a system's only parameter"
 )]
 pub unsafe trait SystemParam {
     #[doc(hidden)]
