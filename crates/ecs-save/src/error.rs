@@ -1,9 +1,14 @@
 use ecs_core::WorldError;
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) type Result<T, E = SaveError> = std::result::Result<T, E>;
+
+/// A message may quote any part of a file, so each cause and each subject is cut to this many bytes.
+const LONGEST_CAUSE: usize = 700;
+const LONGEST_SUBJECT: usize = 120;
 
 /// Why a call on a [`Registry`](crate::Registry) failed. Its text says where, and what to do.
 #[derive(Debug)]
@@ -55,7 +60,7 @@ impl SaveError {
 
     /// Puts `subject` in front of the message.
     pub(crate) fn about(self, subject: impl Display) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        Self { message: format!("{}: {}", shortened(&subject.to_string(), LONGEST_SUBJECT), self.message), ..self }
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
@@ -69,7 +74,8 @@ impl SaveError {
 
 impl SaveErrorKind {
     pub(crate) fn because(self, cause: impl Display) -> SaveError {
-        SaveError { kind: self, message: cause.to_string(), path: None, line: None, source: None }
+        let message = shortened(&cause.to_string(), LONGEST_CAUSE).into_owned();
+        SaveError { kind: self, message, path: None, line: None, source: None }
     }
 }
 
@@ -96,6 +102,15 @@ pub(crate) fn damaged(cause: impl Display) -> SaveError {
 
 pub(crate) fn inconsistent(error: WorldError) -> SaveError {
     damaged(error)
+}
+
+/// `text`, without its middle if it has over `most` bytes. A message's remedy is at its end.
+pub(crate) fn shortened(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most {
+        return text.into();
+    }
+    let (head_end, tail_start) = (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
+    format!("{}…{}", &text[..head_end], &text[tail_start..]).into()
 }
 
 /// The end of a message about an unknown name: the nearest of `known`, if it could be a slip for that.

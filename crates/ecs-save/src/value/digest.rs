@@ -2,7 +2,7 @@
 //!
 //! Binary saves and checksums depend on every number here; `docs/save-formats.md` defines them.
 
-use super::too_deep;
+use super::{displayed, too_deep};
 use serde::Serialize;
 use serde::ser::{self, Error as _};
 use std::fmt::{self, Display};
@@ -208,6 +208,10 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
     #[inline(always)]
     fn serialize_struct(self, _: &'static str, _: usize) -> Result<Parts<DETAIL>> {
         self.open(name("struct"))
+    }
+
+    fn collect_str<T: Display + ?Sized>(self, value: &T) -> Result {
+        self.serialize_str(&displayed(value)?)
     }
 
     #[inline(always)]

@@ -3,8 +3,8 @@
 
 use super::decode::{from_json, from_postcard};
 use super::digest::{CONTENTS, SHAPE, digest_of};
+use super::to_json::{Purpose, to_json};
 use super::{Block, Encoding, Fault, Rules, digest, mix, without_position};
-use postcard::Error::{CollectStrError, SerializeBufferFull};
 use postcard::ser_flavors::{Flavor, Slice};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,8 +21,8 @@ pub(crate) trait Values {
     /// Encodes `rows`, with `buffer` as the block's memory.
     fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault>;
 
-    /// One value as text for a message.
-    fn show(&self, row: usize) -> String;
+    /// One value as JSON for people to read.
+    fn show(&self, row: usize) -> Result<String, Fault>;
 }
 
 /// Chunks seen as one run of rows, so that their lengths reach no file and no checksum.
@@ -70,24 +70,25 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
         }
         // Filling a slice is much faster than growing a `Vec`, and the buffer soon has room for any block.
         let len = loop {
-            match self.fill(rows.clone(), buffer) {
-                // The second is how a value written through `Display` finds it full.
-                Err(SerializeBufferFull | CollectStrError) => buffer.resize(buffer.len() * 2 + 256, 0),
-                len => break len.ok()?,
+            let mut is_full = false;
+            let len = self.fill(rows.clone(), Room { slice: Slice::new(buffer), is_full: &mut is_full });
+            if !is_full {
+                break len.ok()?;
             }
+            buffer.resize(buffer.len() * 2 + 256, 0);
         };
         let block = Block { encoding: Encoding::Postcard, fingerprint, bytes: &buffer[..len] };
         from_postcard::<T>(block, rows.len(), Rules::for_saves(max_depth), drop).ok().map(|()| (fingerprint, len))
     }
 
-    fn fill(&self, rows: Range<usize>, buffer: &mut [u8]) -> postcard::Result<usize> {
-        let mut output = postcard::Serializer { output: Slice::new(buffer) };
+    fn fill(&self, rows: Range<usize>, output: Room<'_>) -> postcard::Result<usize> {
+        let mut output = postcard::Serializer { output };
         for (_, run) in self.runs(rows) {
             for value in run {
                 value.serialize(&mut output)?;
             }
         }
-        Ok(output.output.finalize()?.len())
+        output.output.finalize()
     }
 
     fn write_json_array(&self, rows: Range<usize>, max_depth: u32, buffer: &mut Vec<u8>) -> Result<u64, Fault> {
@@ -125,8 +126,36 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
         Ok(Block { encoding: Encoding::Json, fingerprint, bytes: buffer })
     }
 
-    fn show(&self, row: usize) -> String {
-        serde_json::to_string(self.get(row)).unwrap_or_else(|_| "a value that JSON can't show".into())
+    fn show(&self, row: usize) -> Result<String, Fault> {
+        let mut json = Vec::new();
+        to_json(self.get(row), Purpose::Show, &mut json).map_err(|error| Fault::new(row, error))?;
+        String::from_utf8(json).map_err(|error| Fault::new(row, error))
+    }
+}
+
+/// A slice for postcard to fill. `is_full` is kept apart from postcard's errors, which are the same
+/// for a `Display` that fails and for one whose text doesn't fit.
+struct Room<'a> {
+    slice: Slice<'a>,
+    is_full: &'a mut bool,
+}
+
+impl Flavor for Room<'_> {
+    /// How many bytes were written.
+    type Output = usize;
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.slice.try_push(byte).inspect_err(|_| *self.is_full = true)
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.slice.try_extend(bytes).inspect_err(|_| *self.is_full = true)
+    }
+
+    fn finalize(self) -> postcard::Result<usize> {
+        Ok(self.slice.finalize()?.len())
     }
 }
 
@@ -134,13 +163,14 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
 fn write_json<T: Serialize + DeserializeOwned>(value: &T, max_depth: u32, out: &mut Vec<u8>) -> Result<u64, String> {
     const LIMITS: &str = "JSON can't hold NaN, infinity, `Some(None)` or map keys other than text and numbers. \
         `Format::Binary` can, except in types that use serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`";
+    let contents_of = |value| digest_of::<CONTENTS, T>(value, max_depth).map_err(|error| error.to_string());
     // First, since it stops at the depth limit and serde_json doesn't.
-    let contents = digest_of::<CONTENTS, T>(value, max_depth).map_err(|error| error.to_string())?;
+    let contents = contents_of(value)?;
     let start = out.len();
-    let read_back = serde_json::to_writer(&mut *out, value)
+    let read_back = to_json(value, Purpose::Save, out)
         .and_then(|()| from_json::<T>(&out[start..], Rules::for_saves(max_depth)))
         .map_err(|error| format!("it would not load ({}). {LIMITS}", without_position(&error)))?;
-    match digest_of::<CONTENTS, T>(&read_back, max_depth) == Ok(contents) {
+    match contents_of(&read_back)? == contents {
         true => Ok(contents),
         false => Err(format!("it would load as another value. {LIMITS}")),
     }

@@ -4,13 +4,14 @@ mod decode;
 mod digest;
 mod encode;
 mod guard;
+mod to_json;
 
 pub(crate) use decode::{Block, Decoded, Encoding, Source, decode};
 pub(crate) use digest::{digest, mix};
 pub(crate) use encode::{Chunked, Values};
 pub(crate) use guard::Rules;
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 /// What is wrong with one of a run of values.
 #[derive(Debug)]
@@ -40,4 +41,11 @@ pub(crate) fn without_position(error: &serde_json::Error) -> String {
 
 fn too_deep(max_depth: u32) -> String {
     format!("it is nested more than {max_depth} levels deep; `Registry::set_max_depth` raises the limit")
+}
+
+/// The text for a serializer's `collect_str`. serde's default uses `to_string`, which panics if `value` fails.
+fn displayed<E: serde::ser::Error>(value: &(impl Display + ?Sized)) -> Result<String, E> {
+    let mut text = String::new();
+    write!(text, "{value}").map_err(|_| E::custom("a `Display` that it gives to `collect_str` returned an error"))?;
+    Ok(text)
 }

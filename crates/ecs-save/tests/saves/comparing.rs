@@ -1,11 +1,11 @@
 //! Checksums and diffs.
 
 use crate::game::{self, *};
-use crate::values::holding;
+use crate::values::{Value, holding};
 use crate::{Result, saved};
 use ecs_core::*;
 use ecs_save::{Difference, Format};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Two ships of one faction, and a free slot.
 fn pair() -> (World, [Entity; 2]) {
@@ -107,4 +107,49 @@ fn values_that_are_nearly_equal_have_different_checksums() -> Result {
         add((vec![], HashMap::new(), [bits / 64, bits % 64].map(|bit| f64::from_bits(1 << bit))));
     }
     Ok(())
+}
+
+/// How a diff tells of a component that is `a` in one world and `b` in the other.
+fn told<T: Value>(a: T, b: T) -> String {
+    let [(registry, a), (_, b)] = [a, b].map(|value| holding(&[value]));
+    let diff = registry.diff(&a, &b).unwrap();
+    let [Difference::Component { a: Some(a), b: Some(b), .. }] = &diff[..] else { panic!("{diff}") };
+    [a, b].into_iter().for_each(|json| _ = serde_json::from_str::<serde_json::Value>(json).unwrap());
+    diff[0].to_string().strip_prefix("entity 0v1: `value` ").unwrap().into()
+}
+
+#[test]
+fn a_diff_shows_values_that_a_json_save_can_not_hold() {
+    assert_eq!(told(f32::NAN, 1.0), r#"is "NaN" in a, 1.0 in b"#);
+    assert_eq!(told([f64::INFINITY], [f64::NEG_INFINITY]), r#"is ["inf"] in a, ["-inf"] in b"#);
+    assert_eq!(told(f32::NAN, -f32::NAN), r#"is "NaN" in a, "NaN(0xffc00000)" in b"#);
+    let [a, b] = ['x', 'y'].map(|tile| BTreeMap::from([((1, 2), tile)]));
+    assert_eq!(told(a, b), r#"is {"[1,2]":"x"} in a, {"[1,2]":"y"} in b"#);
+    let [a, b] = [1, 2].map(|key| BTreeMap::from([(key, BTreeMap::from([('k', ())]))]));
+    assert_eq!(told(a, b), r#"is {"1":{"k":null}} in a, {"2":{"k":null}} in b"#);
+}
+
+#[test]
+fn a_diff_of_large_values_gives_the_paths_to_the_first_cells_that_differ() {
+    let grid = vec![vec![Position::default(); 100]; 100];
+    let mut other = grid.clone();
+    other[17][3].y = f32::NAN;
+    assert_eq!(told(grid.clone(), other.clone()), r#"at `[17][3].y` is 0.0 in a, "NaN" in b"#);
+    other[50].fill(Position { x: 1.0, y: 0.0 });
+    assert!(told(grid, other).ends_with("; at `[50][3].x` is 0.0 in a, 1.0 in b; and 96 more"));
+
+    let [tiles, mut other] = [(); 2].map(|()| HashMap::<_, _>::from_iter((0..5000).map(|x| ((x, -x), 0))));
+    other.remove(&(7, -7));
+    assert_eq!(told(tiles, other), "at `[[7,-7]]` is 0 in a, absent in b");
+    assert_eq!(told(vec![0; 999], vec![0; 1000]), "at `[999]` is absent in a, 0 in b");
+
+    let text = |middle| format!("{0}{middle}{0}", "é".repeat(100_000));
+    let texts = [
+        told(text("left"), text("right")),
+        told(Some(vec![0; 9999]), None),
+        told(vec![None; 9999], vec![Some(()); 9999]),
+    ];
+    for (text, word) in texts.into_iter().zip(["éleft", "null in b", "doesn't show"]) {
+        assert!(text.len() < 400 && text.contains(word), "{text}");
+    }
 }

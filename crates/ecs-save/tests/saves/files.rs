@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-fn empty_folder(name: &str) -> io::Result<PathBuf> {
+pub fn empty_folder(name: &str) -> io::Result<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("saves").join(name);
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).map(|()| folder)

@@ -5,9 +5,11 @@ mod comparing;
 mod files;
 mod fixtures;
 mod game;
+mod messages;
 mod releases;
 mod round_trips;
 mod scenes;
+mod user_code;
 mod values;
 
 use ecs_core::World;

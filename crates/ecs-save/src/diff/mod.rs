@@ -1,5 +1,7 @@
 //! Where two worlds whose checksums differ do.
 
+mod values;
+
 use crate::Registry;
 use crate::contents::{Column, Contents, Slots, Table};
 use crate::error::{Result, SaveError};
@@ -14,7 +16,10 @@ use std::ops::Deref;
 pub struct Diff(Vec<Difference>);
 
 /// One way in which the worlds `a` and `b` differ. Values are shown as JSON, and are `None` in the
-/// world that lacks them.
+/// world that lacks them. NaN, infinity and map keys of any type are JSON strings there.
+///
+/// It prints small values whole. Of large ones it prints the first few parts that differ, each with
+/// its path, and how many more do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
@@ -73,10 +78,11 @@ impl Registry {
         let digest = |(column, row): (&Column<'_>, usize)| {
             column.values.mix_into(0, row..row + 1, self.max_depth).map_err(|fault: Fault| column.unsavable(&fault))
         };
+        let show = |(column, row): (&Column<'_>, usize)| column.values.show(row).map_err(|it| column.unsavable(&it));
         let mut changes = Vec::new();
         for (name, [a, b]) in side_by_side(cells) {
             if a.map(digest).transpose()? != b.map(digest).transpose()? {
-                changes.push((name.clone(), [a, b].map(|cell| cell.map(|(column, row)| column.values.show(row)))));
+                changes.push((name.clone(), [a.map(show).transpose()?, b.map(show).transpose()?]));
             }
         }
         Ok(changes)
@@ -143,14 +149,7 @@ impl Display for Diff {
 
 impl Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fn both(a: &Option<String>, b: &Option<String>) -> String {
-            let [a, b] = [a, b].map(|value| value.as_deref().unwrap_or("absent"));
-            if a == b {
-                format!("differs in a way that JSON doesn't show: {a}")
-            } else {
-                format!("is {a} in a, {b} in b")
-            }
-        }
+        let both = |a: &Option<String>, b: &Option<String>| values::describe([a.as_deref(), b.as_deref()]);
         match self {
             Self::OnlyInA { entity, components } => write!(f, "entity {entity} with {components:?} is only in a"),
             Self::OnlyInB { entity, components } => write!(f, "entity {entity} with {components:?} is only in b"),
