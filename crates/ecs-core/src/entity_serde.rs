@@ -37,7 +37,11 @@ impl<'de> Visitor<'de> for EntityVisitor {
     type Value = Entity;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an entity id such as \"3v1\"")
+        f.write_str(if has_names() {
+            "the `id` that an entity is given, in quotes"
+        } else {
+            "an entity id such as \"3v1\""
+        })
     }
 
     #[inline]

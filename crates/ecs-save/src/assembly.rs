@@ -129,7 +129,11 @@ impl<'a> Assembly<'a> {
         source: Source<'_>,
         holder: impl Fn(usize) -> String,
     ) -> Result<Decoded> {
-        decoder(source, Rules::for_saves(self.registry.max_depth))
+        let rules = match source {
+            Source::Json(_) => self.registry.json_rules(),
+            Source::Block { .. } => Rules::for_saves(self.registry.max_depth),
+        };
+        decoder(source, rules)
             .map_err(|fault| (self.locate)(source, &fault, mismatch(schema, &fault.cause).about(holder(fault.row))))
     }
 }

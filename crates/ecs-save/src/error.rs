@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub(crate) type Result<T, E = SaveError> = std::result::Result<T, E>;
 
 /// A message may quote any part of a file, so each cause and each subject is cut to this many bytes.
-const LONGEST_CAUSE: usize = 700;
+const LONGEST_CAUSE: usize = 800;
 const LONGEST_SUBJECT: usize = 120;
 
 /// Why a call on a [`Registry`](crate::Registry) failed. Its text says where, and what to do.

@@ -41,18 +41,17 @@ impl Registry {
     /// The world has the ids, row order and index order of the one that was saved. No required
     /// component is added, and it has no hooks, events or change marks.
     pub fn load(&self, mut reader: impl Read) -> Result<World, SaveError> {
-        let file = self.read_all(&mut reader)?;
-        match file.first() {
-            Some(&first) if first == binary::SIGNATURE[0] => binary::read(self, &file),
-            Some(_) => json::read(self, file),
-            None => Err(damaged("it is empty")),
-        }
+        self.load_from(&mut reader, 0)
     }
 
     /// Like [`load`](Self::load), from a file.
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<World, SaveError> {
         let path = path.as_ref();
-        let load = || self.load(File::open(path)?);
+        let load = || {
+            let mut file = File::open(path)?;
+            let len = Some(file.metadata()?).filter(fs::Metadata::is_file).map_or(0, |file| file.len());
+            self.load_from(&mut file, len)
+        };
         load().map_err(|error| error.in_file(path))
     }
 
@@ -60,18 +59,21 @@ impl Registry {
         let contents = Contents::of(self, world)?;
         let mut out = Output { buffer: Vec::new(), writer, hasher: Xxh3Default::new(), len: 0, max: self.max_bytes };
         match format {
-            Format::Json => json::write(&contents, self.max_depth, &mut out)?,
+            Format::Json => json::write(&contents, self.json_rules(), &mut out)?,
             Format::Binary => binary::write(&contents, self.max_depth, &mut out)?,
         }
         out.pass_on()?;
         Ok(writer.flush()?)
     }
 
-    pub(crate) fn read_all(&self, reader: &mut dyn Read) -> Result<Vec<u8>> {
-        self.check()?;
-        let mut file = Vec::new();
-        reader.take(self.max_bytes.saturating_add(1)).read_to_end(&mut file)?;
-        check_size(file.len() as u64, self.max_bytes).map(|()| file)
+    fn load_from(&self, reader: &mut dyn Read, known_len: u64) -> Result<World> {
+        let is_binary = |file: &[u8]| file.first() == binary::SIGNATURE.first();
+        let check_start =
+            |start: &[u8]| if is_binary(start) { binary::check_start(start) } else { json::check_start(start, "save") };
+        match self.read_all(reader, known_len, check_start)? {
+            file if is_binary(&file) => binary::read(self, &file),
+            file => json::read(self, file),
+        }
     }
 }
 
@@ -104,7 +106,7 @@ impl Output<'_> {
     }
 }
 
-fn check_size(len: u64, max: u64) -> Result<()> {
+pub(crate) fn check_size(len: u64, max: u64) -> Result<()> {
     if len <= max {
         return Ok(());
     }

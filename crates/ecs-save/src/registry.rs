@@ -1,7 +1,7 @@
 use crate::binding::{Bytes, Clock, ComponentBinding, Plain, ResourceBinding, TimeBinding, Typed};
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
-use crate::value::decode;
+use crate::value::{Rules, decode};
 use ecs_core::{BytesKey, ChildOf, Component, ComponentKey, Disabled, Key, Resource, Time, Uid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +40,7 @@ pub struct Registry {
     pub(crate) discarded: BTreeSet<String>,
     pub(crate) max_bytes: u64,
     pub(crate) max_depth: u32,
+    strict: bool,
     latest: Option<Latest>,
     first_mistake: Option<String>,
 }
@@ -60,6 +61,7 @@ impl Registry {
             discarded: BTreeSet::new(),
             max_bytes: 1 << 30,
             max_depth: 256,
+            strict: false,
             latest: None,
             first_mistake: None,
         };
@@ -144,6 +146,8 @@ impl Registry {
             schema.migrations.insert(
                 from,
                 Arc::new(move |source, rules| {
+                    // `Old` may leave out the fields that `convert` has no use for.
+                    let rules = Rules { strict: false, ..rules };
                     Ok(Box::new(Vec::from_iter(decode::<Old>(source, rules)?.into_iter().map(&convert))))
                 }),
             );
@@ -162,6 +166,20 @@ impl Registry {
     pub fn set_max_depth(&mut self, levels: u32) -> &mut Self {
         self.max_depth = levels;
         self
+    }
+
+    /// Sets whether a JSON save is read as strictly as a scene: an unknown field, or a key that a map
+    /// has twice, is then an error. By default the field is dropped and the last key counts.
+    ///
+    /// Values that are migrated are exempt. `save` refuses a value whose JSON breaks these rules.
+    pub fn set_strict(&mut self, strict: bool) -> &mut Self {
+        self.strict = strict;
+        self
+    }
+
+    /// The rules for the values in a JSON save.
+    pub(crate) fn json_rules(&self) -> Rules {
+        Rules { strict: self.strict, ..Rules::for_saves(self.max_depth) }
     }
 
     /// Fails if the registry was set up wrongly.

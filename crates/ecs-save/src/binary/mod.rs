@@ -4,7 +4,7 @@ mod ids;
 mod read;
 mod write;
 
-pub(crate) use read::read;
+pub(crate) use read::{check_start, read};
 pub(crate) use write::write;
 
 use serde::{Deserialize, Serialize};

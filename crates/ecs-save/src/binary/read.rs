@@ -9,6 +9,18 @@ use ecs_core::{Entity, World};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// Checks the signature and the version, if `start` is long enough to have them.
+pub(crate) fn check_start(start: &[u8]) -> Result<()> {
+    let Some((signature, rest)) = start.split_first_chunk() else { return Ok(()) };
+    if signature != SIGNATURE {
+        return Err(damaged(
+            "its first bytes are wrong, as they are in another sort of file or after a transfer as text",
+        ));
+    }
+    rest.first_chunk().map_or(Ok(()), |version| check_version(u32::from_le_bytes(*version), VERSION))
+}
+
+/// `file` must have passed [`check_start`].
 pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
     let mut input = Input::open(file)?;
     let header: Header<'_> = input.record("a header")?;
@@ -56,12 +68,7 @@ impl<'a> Input<'a> {
     fn open(file: &'a [u8]) -> Result<Self> {
         let cut_short = || damaged(format_args!("it ends after {} bytes", file.len()));
         let (hashed, hash) = file.split_last_chunk().ok_or_else(cut_short)?;
-        let (signature, rest) = hashed.split_first_chunk().ok_or_else(cut_short)?;
-        let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
-        if signature != SIGNATURE {
-            return Err(damaged("its first bytes are wrong, as they are after a transfer as text"));
-        }
-        check_version(u32::from_le_bytes(*version), VERSION)?;
+        let rest = hashed.get(SIGNATURE.len() + size_of_val(&VERSION)..).ok_or_else(cut_short)?;
         if xxh3_64(hashed) != u64::from_le_bytes(*hash) {
             return Err(damaged(format_args!(
                 "its {} bytes don't match their checksum: it was cut or altered",

@@ -1,9 +1,11 @@
 //! The JSON format, and the reading of JSON text that scenes share with it.
 
+mod plain;
 mod read;
 mod text;
 mod write;
 
+pub(crate) use plain::check_start;
 pub(crate) use read::read;
 pub(crate) use text::{Object, Text};
 pub(crate) use write::write;

@@ -9,12 +9,16 @@ use ecs_core::{Entity, World};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::value::RawValue;
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 
 type Versions = BTreeMap<String, u32>;
 
 pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     let text = Text::new(file)?;
+    if text.is_blank() {
+        return Err(damaged("it is empty"));
+    }
     let root = text.root()?;
     check_format(&text, root)?;
     let [_, _, component_versions, resource_versions, slots, free, retired, resources, tables, indexes] = all_fields(
@@ -38,18 +42,19 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     let tables = tables.collect::<Result<Vec<_>>>()?;
     let alive = tables.iter().map(|table| table.rows.0.len() as u64).sum();
     let listed = Slots { count: text.parse(slots)?, free: text.parse(free)?, retired: text.parse(retired)? };
+    check_slot_count(&listed, alive, &tables).map_err(|error| text.at(slots, error))?;
     let locate = |source: Source<'_>, fault: &Fault, error: SaveError| match source {
         Source::Json(values) => text.at_fault(values, fault, error),
         Source::Block { .. } => error,
     };
     let mut assembly = Assembly::new(registry, listed, alive, &locate).map_err(|error| text.at(slots, error))?;
 
-    let versions: Versions = text.parse(resource_versions)?;
+    let versions = parse_versions(&text, resource_versions)?;
     for (name, value) in text.object(resources)?.0 {
         let added = saved(&versions, &name).and_then(|saved| assembly.add_resource(saved, Source::Json(&[value])));
         added.map_err(|error| text.at(value, error))?;
     }
-    let versions: Versions = text.parse(component_versions)?;
+    let versions = parse_versions(&text, component_versions)?;
     for table in &tables {
         table.add_to(&mut assembly, &text, &versions).map_err(|error| text.at(table.piece, error))?;
     }
@@ -78,6 +83,35 @@ fn all_fields<'a, const N: usize>(text: &Text, object: &'a RawValue, keys: [&str
     Ok(values)
 }
 
+fn parse_versions(text: &Text, piece: &RawValue) -> Result<Versions> {
+    text.object(piece)?.0.into_iter().map(|(name, version)| Ok((name.into(), text.parse(version)?))).collect()
+}
+
+/// Says how to mend a save in which an entity's line was deleted or added.
+fn check_slot_count(Slots { count, free, retired }: &Slots, alive: u64, tables: &[Table<'_>]) -> Result<()> {
+    let listed = alive + free.len() as u64 + retired.len() as u64;
+    let remedy = match listed.cmp(&u64::from(*count)) {
+        Ordering::Equal => return Ok(()),
+        Ordering::Greater => "If an entity was added, raise `slots`, or take the entity's slot out of `free`".into(),
+        Ordering::Less => {
+            let ids = tables.iter().flat_map(|table| &table.rows.0).filter_map(|(id, _)| parse_id(id).ok());
+            let used = BTreeSet::from_iter(ids.chain(free.iter().copied()).map(Entity::index).chain(retired.clone()));
+            let slot = (0..*count).find(|slot| !used.contains(slot)).expect("fewer are listed than there are");
+            format!(
+                "The entity in slot {slot} is missing, as when its line is deleted. Put it back; or add its id with the \
+                 next generation to `free` (\"{slot}v2\" for {slot}v1), and take it out of `indexes` and of relations"
+            )
+        }
+    };
+    Err(SaveErrorKind::Malformed.because(format_args!(
+        "the save has {count} entity slots, but lists {listed} as live, free or retired. {remedy}"
+    )))
+}
+
+fn parse_id(id: &str) -> Result<Entity, Error> {
+    Entity::deserialize(StrDeserializer::new(id))
+}
+
 fn saved<'a>(versions: &Versions, name: &'a str) -> Result<Saved<'a>> {
     let version = versions.get(name).ok_or_else(|| damaged(format_args!("it gives no version for `{name}`")))?;
     Ok((name, *version))
@@ -103,8 +137,7 @@ impl<'a> Table<'a> {
         for rows in self.rows.0.chunks(1024) {
             let (mut entities, mut columns) = (Vec::new(), vec![Vec::new(); self.components.len()]);
             for (id, row) in rows {
-                let entity = Entity::deserialize(StrDeserializer::<Error>::new(id));
-                entities.push(entity.map_err(|error| text.at(row, damaged(error)))?);
+                entities.push(parse_id(id).map_err(|error| text.at(row, damaged(error)))?);
                 let Object(mut values) = text.parse(row)?;
                 values.sort_by(|(a, _), (b, _)| a.cmp(b));
                 if !values.iter().map(|(name, _)| name).eq(&self.components) {

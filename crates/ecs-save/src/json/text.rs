@@ -1,6 +1,7 @@
 //! JSON as people and their editors write it. It is taken apart a level at a time, into pieces that
 //! borrow from the text, so that every error can give its line.
 
+use super::plain::to_plain;
 use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
 use crate::value::{Fault, without_position};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -13,23 +14,21 @@ pub(crate) struct Text(String);
 
 impl Text {
     pub fn new(file: Vec<u8>) -> Result<Self> {
-        let original = to_unicode(file)?;
-        let mut plain = original.clone().into_bytes();
-        let stripped = json_strip_comments::strip_slice(&mut plain);
-        // Comments have become spaces, and so have the line ends in them.
-        plain.iter_mut().zip(original.bytes()).filter(|(_, was)| *was == b'\n').for_each(|(byte, was)| *byte = was);
-        if stripped.is_err() {
-            let slash = plain.iter().zip(original.bytes()).rposition(|(&byte, was)| byte != was).unwrap_or(0);
-            return Err(malformed("a `/` starts no comment; write `//` or `/*`").on_line(last_line(&plain[..slash])));
-        }
-        to_utf8(plain).map(Self)
+        to_plain(&file).map(Self)
+    }
+
+    /// Whether it has nothing but white space and comments.
+    pub fn is_blank(&self) -> bool {
+        self.0.trim_ascii_start().is_empty()
     }
 
     /// The whole, once its syntax is checked.
     pub fn root(&self) -> Result<&RawValue> {
         serde_json::from_str(&self.0).map_err(|error| {
             let (cause, column) = (without_position(&error), error.column());
-            malformed(format_args!("not valid JSON at column {column}: {cause}")).on_line(error.line())
+            let remedy =
+                if error.is_eof() { "; the file was cut short, or lacks a closing bracket or quote" } else { "" };
+            malformed(format_args!("not valid JSON at column {column}: {cause}{remedy}")).on_line(error.line())
         })
     }
 
@@ -89,38 +88,12 @@ impl Text {
     }
 }
 
-fn malformed(cause: impl Display) -> SaveError {
+pub(super) fn malformed(cause: impl Display) -> SaveError {
     SaveErrorKind::Malformed.because(cause)
 }
 
-fn last_line(text: &[u8]) -> usize {
+pub(super) fn last_line(text: &[u8]) -> usize {
     1 + text.iter().filter(|&&byte| byte == b'\n').count()
-}
-
-fn to_unicode(mut file: Vec<u8>) -> Result<String> {
-    // JSON starts with ASCII, so UTF-16 shows even without a byte-order mark.
-    match file.as_slice() {
-        [0xff, 0xfe, rest @ ..] | rest @ [1..0x80, 0, ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] | rest @ [0, 1..0x80, ..] => from_utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, ..] => to_utf8(file.split_off(3)),
-        _ => to_utf8(file),
-    }
-}
-
-fn to_utf8(bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes).map_err(|error| not_unicode(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (mut text, (pairs, odd_byte)) = (String::new(), bytes.as_chunks());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| not_unicode(text.as_bytes()))?);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(not_unicode(text.as_bytes())) }
-}
-
-fn not_unicode(valid: &[u8]) -> SaveError {
-    malformed("the file is not text in UTF-8 or UTF-16; if it is text, save it as UTF-8").on_line(last_line(valid))
 }
 
 /// The keys and values of an object, in the file's order.

@@ -2,15 +2,16 @@ use super::{FORMAT, VERSION};
 use crate::contents::{Column, Contents, Slots, Table};
 use crate::error::Result;
 use crate::files::Output;
+use crate::value::Rules;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_>) -> Result<()> {
+pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>) -> Result<()> {
     let slots = Slots::of(contents.world);
     let components = contents.components.iter().map(|(name, entry)| (name, entry.schema.version));
     let resources = contents.resources.iter().map(|column| (&column.schema.name, column.schema.version));
 
-    let mut json = Writer { out, max_depth, indent: 0, is_first: true };
+    let mut json = Writer { out, rules, indent: 0, is_first: true };
     json.open("{");
     json.field("format", &FORMAT);
     json.field("version", &VERSION);
@@ -23,7 +24,7 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
     json.key("resources").open("{");
     for resource in &contents.resources {
         json.key(&resource.schema.name);
-        resource.values.write_json(0, max_depth, &mut json.out.buffer).map_err(|fault| resource.unsavable(&fault))?;
+        resource.values.write_json(0, rules, &mut json.out.buffer).map_err(|fault| resource.unsavable(&fault))?;
     }
     json.close("}");
 
@@ -42,7 +43,7 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
 /// Lays the outer levels out an item to a line, so that a change to one entity is a change to one line.
 struct Writer<'a, 'w> {
     out: &'a mut Output<'w>,
-    max_depth: u32,
+    rules: Rules,
     indent: usize,
     is_first: bool,
 }
@@ -56,7 +57,7 @@ impl Writer<'_, '_> {
             self.key(&entity).text("{");
             for (place, column @ Column { schema, values }) in table.columns.iter().enumerate() {
                 self.text(if place == 0 { "" } else { ", " }).value(&schema.name).text(": ");
-                let written = values.write_json(row, self.max_depth, &mut self.out.buffer);
+                let written = values.write_json(row, self.rules, &mut self.out.buffer);
                 written.map_err(|fault| table.unsavable(column, fault))?;
             }
             self.text("}").out.pass_on_if_full()?;

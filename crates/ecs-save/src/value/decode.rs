@@ -2,7 +2,8 @@
 
 use super::digest::{CONTENTS, SHAPE, digest_of};
 use super::guard::Watch;
-use super::{Fault, Rules};
+use super::unique_keys::UniqueKeys;
+use super::{Fault, Rules, without_position};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -93,9 +94,26 @@ fn from_json_texts<T: DeserializeOwned>(texts: &[&RawValue], rules: Rules) -> Re
 }
 
 pub(super) fn from_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde_json::Result<T> {
-    let mut input = serde_json::Deserializer::from_slice(text);
+    let value = read_json(text, rules)?;
+    match rules {
+        Rules { strict: false, .. } => {}
+        Rules { hand_written: true, .. } => _ = read_json::<UniqueKeys<true>>(text, rules)?,
+        Rules { hand_written: false, .. } => _ = read_json::<UniqueKeys<false>>(text, rules)?,
+    }
+    Ok(value)
+}
+
+fn read_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde_json::Result<T> {
+    let (mut input, watch) = (serde_json::Deserializer::from_slice(text), Watch::new(rules, text.len()));
     // The watch has the limit that the user set.
     input.disable_recursion_limit();
-    let value = Watch::new(rules, text.len()).read(&mut input)?;
-    input.end().map(|()| value)
+    match watch.read(&mut input) {
+        Ok(value) => input.end().map(|()| value),
+        Err(error) if watch.met_number_as_map() => Err(serde::de::Error::custom(format_args!(
+            "{}. serde_json's feature `arbitrary_precision` is on, which breaks floats in types that use `untagged`, \
+             `tag` or `flatten`; `cargo tree -e features -i serde_json` shows which crate turns it on",
+            without_position(&error)
+        ))),
+        Err(error) => Err(error),
+    }
 }

@@ -15,8 +15,8 @@ pub(crate) trait Values {
     /// Mixes the digest of each of `rows` into `state`.
     fn mix_into(&self, state: u64, rows: Range<usize>, max_depth: u32) -> Result<u64, Fault>;
 
-    /// Appends the JSON of one value.
-    fn write_json(&self, row: usize, max_depth: u32, out: &mut Vec<u8>) -> Result<(), Fault>;
+    /// Appends the JSON of one value, which is to load under `rules`.
+    fn write_json(&self, row: usize, rules: Rules, out: &mut Vec<u8>) -> Result<(), Fault>;
 
     /// Encodes `rows`, with `buffer` as the block's memory.
     fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault>;
@@ -95,7 +95,8 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
         let mut fingerprint = 0_u64;
         for row in rows.clone() {
             buffer.push(if row == rows.start { b'[' } else { b',' });
-            let digest = write_json(self.get(row), max_depth, buffer).map_err(|cause| Fault::new(row, cause))?;
+            let digest = write_json(self.get(row), Rules::for_saves(max_depth), buffer)
+                .map_err(|cause| Fault::new(row, cause))?;
             fingerprint = fingerprint.wrapping_add(digest);
         }
         buffer.push(b']');
@@ -113,8 +114,8 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
         Ok(state)
     }
 
-    fn write_json(&self, row: usize, max_depth: u32, out: &mut Vec<u8>) -> Result<(), Fault> {
-        write_json(self.get(row), max_depth, out).map(drop).map_err(|cause| Fault::new(row, cause))
+    fn write_json(&self, row: usize, rules: Rules, out: &mut Vec<u8>) -> Result<(), Fault> {
+        write_json(self.get(row), rules, out).map(drop).map_err(|cause| Fault::new(row, cause))
     }
 
     fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault> {
@@ -160,15 +161,15 @@ impl Flavor for Room<'_> {
 }
 
 /// Appends `value` and gives the digest of its contents, or says why it wouldn't come back the same.
-fn write_json<T: Serialize + DeserializeOwned>(value: &T, max_depth: u32, out: &mut Vec<u8>) -> Result<u64, String> {
+fn write_json<T: Serialize + DeserializeOwned>(value: &T, rules: Rules, out: &mut Vec<u8>) -> Result<u64, String> {
     const LIMITS: &str = "JSON can't hold NaN, infinity, `Some(None)` or map keys other than text and numbers. \
         `Format::Binary` can, except in types that use serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`";
-    let contents_of = |value| digest_of::<CONTENTS, T>(value, max_depth).map_err(|error| error.to_string());
+    let contents_of = |value| digest_of::<CONTENTS, T>(value, rules.max_depth).map_err(|error| error.to_string());
     // First, since it stops at the depth limit and serde_json doesn't.
     let contents = contents_of(value)?;
     let start = out.len();
     let read_back = to_json(value, Purpose::Save, out)
-        .and_then(|()| from_json::<T>(&out[start..], Rules::for_saves(max_depth)))
+        .and_then(|()| from_json::<T>(&out[start..], rules))
         .map_err(|error| format!("it would not load ({}). {LIMITS}", without_position(&error)))?;
     match contents_of(&read_back)? == contents {
         true => Ok(contents),

@@ -9,17 +9,23 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Error, Ignored
 use std::cell::Cell;
 use std::fmt;
 
+/// With its feature `arbitrary_precision`, serde_json hands a float to a type that asks for any
+/// value as a map with this key.
+const NUMBER_KEY: &str = "$serde_json::private::Number";
+
 /// What a run of values may and may not do.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     pub max_depth: u32,
-    /// For text typed by hand: an unknown field is a slip, and a marker may be written `{}` or `true`.
+    /// An unknown field, or a key that comes twice, is an error.
+    pub strict: bool,
+    /// A marker may be written `{}` or `true`, and keys that look the same are the same.
     pub hand_written: bool,
 }
 
 impl Rules {
     pub fn for_saves(max_depth: u32) -> Self {
-        Self { max_depth, hand_written: false }
+        Self { max_depth, strict: false, hand_written: false }
     }
 }
 
@@ -29,11 +35,12 @@ pub(super) struct Watch {
     /// Elements that take no bytes would otherwise let a short input claim 2^60 of them.
     elements_left: Cell<usize>,
     went_too_deep: Cell<bool>,
+    met_number_as_map: Cell<bool>,
 }
 
 impl Watch {
     pub fn new(rules: Rules, input_bytes: usize) -> Self {
-        Self { rules, elements_left: input_bytes.into(), went_too_deep: false.into() }
+        Self { rules, elements_left: input_bytes.into(), went_too_deep: false.into(), met_number_as_map: false.into() }
     }
 
     #[inline(always)]
@@ -46,6 +53,11 @@ impl Watch {
     fn too_deep<E: Error>(&self) -> E {
         self.went_too_deep.set(true);
         E::custom(too_deep(self.rules.max_depth))
+    }
+
+    /// Whether the input had a `NUMBER_KEY`, which few types can read.
+    pub fn met_number_as_map(&self) -> bool {
+        self.met_number_as_map.get()
     }
 
     /// For formats whose errors carry no message.
@@ -61,6 +73,8 @@ enum Role {
     Collection,
     /// A struct with these fields.
     Struct(&'static [&'static str]),
+    /// A key that may be anything.
+    Key,
     /// The name of one of these fields.
     FieldName(&'static [&'static str]),
 }
@@ -101,6 +115,10 @@ impl<'w, T> Guard<'w, T> {
                 "unknown field `{name}`{}; the fields are {fields:?}",
                 suggestion(name, fields.iter().copied())
             ))),
+            Role::Key if name == NUMBER_KEY => {
+                self.watch.met_number_as_map.set(true);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -227,8 +245,8 @@ impl<'de, A: de::MapAccess<'de>> de::MapAccess<'de> for Guard<'_, A> {
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
         let role = match self.role {
-            Role::Struct(fields) if self.watch.rules.hand_written => Role::FieldName(fields),
-            _ => Role::Plain,
+            Role::Struct(fields) if self.watch.rules.strict => Role::FieldName(fields),
+            _ => Role::Key,
         };
         let key = self.inner.next_key_seed(self.wrap(seed, role))?;
         self.count(key)

@@ -5,11 +5,13 @@ mod digest;
 mod encode;
 mod guard;
 mod to_json;
+mod unique_keys;
 
 pub(crate) use decode::{Block, Decoded, Encoding, Source, decode};
 pub(crate) use digest::{digest, mix};
 pub(crate) use encode::{Chunked, Values};
 pub(crate) use guard::Rules;
+pub(crate) use unique_keys::composed;
 
 use std::fmt::{Display, Write};
 

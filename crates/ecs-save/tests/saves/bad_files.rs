@@ -6,6 +6,7 @@ use ecs_core::World;
 use ecs_save::SaveErrorKind::{Malformed, Mismatch, NewerVersion, TooLarge};
 use ecs_save::{Format, Registry, SaveError};
 use serde::Serialize;
+use std::io::{self, Read};
 
 #[test]
 fn every_cut_and_every_flipped_bit_of_a_binary_save_is_refused() -> Result {
@@ -140,6 +141,27 @@ fn the_size_limit_holds_both_ways() -> Result {
         assert_error(saved(&registry, &world, format), TooLarge, &["set_max_bytes"]);
         assert_error(registry.load(file.as_slice()), TooLarge, &["set_max_bytes"]);
         assert_error(registry.spawn_scene(&mut World::new(), std::io::repeat(b' ')), TooLarge, &[]);
+    }
+    Ok(())
+}
+
+#[test]
+fn what_is_no_save_or_scene_is_refused_by_its_first_bytes() {
+    let starts: [&[u8]; 7] =
+        [b"\0", b"{\0", b"[", b"a", b"// {\n<", b"\x89PNG\r\n\x1a\n", b"\x89ECS\r\n\x1a\n\0\0\0\0"];
+    for start in starts {
+        let [mut save, mut scene] = [(); 2].map(|()| start.chain(io::repeat(b' ')).take(900 << 20));
+        assert_error(Registry::new().load(&mut save), Malformed, &[]);
+        assert_error(Registry::new().spawn_scene(&mut World::new(), &mut scene), Malformed, &[]);
+        assert!((900 << 20) - save.limit().min(scene.limit()) <= 4096, "{start:?}");
+    }
+}
+
+#[test]
+fn a_good_file_loads_wherever_its_first_bytes_end() -> Result {
+    for padding in 4080..4100 {
+        let scene = format!("{}/* é */ // 🚀\n{{\"entities\": [{{}}]}}", " ".repeat(padding));
+        assert_eq!(Registry::new().spawn_scene(&mut World::new(), scene.as_bytes())?.len(), 1);
     }
     Ok(())
 }

@@ -59,14 +59,16 @@ fn the_ways_of_typing_a_scene_give_one_world() -> Result {
         (r#""disabled": null"#, r#""disabled": true"#),
         (r#""id": "Étoile""#, r#""\u0069d": "\u00c9toile""#),
         (r#""id": "Étoile""#, "\"id\": \"E\u{301}toile\""),
+        ("[7, 1]", "[ /* a, b */ # c, d\n 7, 1]"),
+        (r#""disabled": null"#, r#""disabled": { /* , */ }"#),
         ("\n  ]\n", ", // it's \"the end\"\n /* of é,\n all */ ],"),
     ];
     let edited = edits.map(|(from, to)| SCENE.replace(from, to).into_bytes());
     assert!(edited.iter().all(|scene| scene != SCENE.as_bytes()));
-    let encoded = [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| [utf16(&marked, bytes), utf16(SCENE, bytes)]);
+    let encoded = [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| utf16(&marked, bytes));
 
     let (registry, (clean, _)) = (game::registry(), spawned(SCENE)?);
-    for scene in edited.into_iter().chain(encoded.concat()).chain([marked.into_bytes()]) {
+    for scene in edited.into_iter().chain(encoded).chain([marked.into_bytes()]) {
         assert_eq!(registry.diff(&clean, &spawned(scene)?.0)?.to_string(), "");
     }
     Ok(())
@@ -125,5 +127,62 @@ fn former_and_discarded_names_work_as_in_saves() -> Result {
     assert!(world.has::<Turret>(ids[0]));
     let both = br#"{"entities": [{"components": {"gun": {}, "turret": {}}}]}"#;
     assert_error(registry.spawn_scene(&mut world, &both[..]), Malformed, &["former name"]);
+    Ok(())
+}
+
+#[test]
+fn what_only_looks_like_json_is_refused_with_its_line() {
+    let slips: [(&str, &str, _, &[&str]); 9] = [
+        (
+            r#""ore": 300"#,
+            "\"ore\": 300,\n\"\\u006fre\": 1",
+            Mismatch,
+            &["line 11: entity `ship`", "`ore` is given twice"],
+        ),
+        (r#""Étoile": 12"#, "\"Étoile\": 12, \"E\u{301}toile\": 1", Mismatch, &["line 10", "`Étoile` is given twice"]),
+        (
+            r#""type": "Hold""#,
+            r#""type": "Hold", "x": [{"a": 1, "a": 2}]"#,
+            Mismatch,
+            &["line 16", "`a` is given twice"],
+        ),
+        ("]\n}", "]\n} /* closed */\n// a /* b\n/* open\n\n*", Malformed, &["line 20", "never closed"]),
+        ("\"targets\"", "/* \"targets\"", Malformed, &["line 9", "never closed"]),
+        ("]\n}\n", "]\n}/", Malformed, &["line 18", "`/`"]),
+        (r#"["Étoile", "ship"]"#, "[,]", Malformed, &["line 4", "`,` follows no value"]),
+        (r#"{"ore": 300}"#, "{ // none, yet\n /* , */\n , }", Malformed, &["line 12", "`,` follows no value"]),
+        (
+            r#""child_of": "ship""#,
+            r#""child_of": null"#,
+            Mismatch,
+            &["line 4", "`child_of`", "the `id`", "leave it out"],
+        ),
+    ];
+    for (from, to, kind, words) in slips {
+        let scene = SCENE.replace("\r\n", "\n").replace(from, to);
+        assert_error(game::registry().spawn_scene(&mut World::new(), scene.as_bytes()), kind, words);
+    }
+}
+
+#[test]
+fn a_disabled_entry_disables_its_tree_before_any_hook_runs() -> Result {
+    let mut entries = [
+        r#"{"id": "root", "components": {"child_of": "live", "disabled": {}, "name": "off"}}"#,
+        r#"{"id": "a", "components": {"child_of": "root", "name": "off"}}"#,
+        r#"{"id": "b", "components": {"child_of": "a", "disabled": true, "name": "off"}}"#,
+        r#"{"id": "c", "components": {"child_of": "b", "name": "off"}}"#,
+        r#"{"components": {"child_of": "c", "name": "off"}}"#,
+        r#"{"components": {"child_of": "live", "targets": "root", "name": "on"}}"#,
+        r#"{"id": "live", "components": {"name": "on"}}"#,
+    ];
+    let is_right = |world: &World, id| world.has::<Disabled>(id) == (world.get_by_key(id, &NAME).unwrap() == "off");
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..50 {
+        rng.shuffle(&mut entries);
+        let (mut world, scene) = (World::new(), format!(r#"{{"entities": [{}]}}"#, entries.join(",")));
+        world.on_add::<ChildOf>(move |world, child, _| assert!(is_right(world, child)));
+        let ids = game::registry().spawn_scene(&mut world, scene.as_bytes())?;
+        assert!(ids.iter().all(|&id| is_right(&world, id)) && world.query::<Entity>().count() == 2, "{scene}");
+    }
     Ok(())
 }
