@@ -5,6 +5,7 @@ use crate::binding::ComponentBinding;
 use crate::catalog::{Catalog, Decoder, Entry, Schema};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged, inconsistent};
+use crate::registry::CHILD_OF;
 use crate::value::{Decoded, Fault, Rules, Source};
 use ecs_core::raw::{Columns, WorldBuilder};
 use ecs_core::{Entity, World};
@@ -22,8 +23,12 @@ pub(crate) struct Assembly<'a> {
     locate: Locate<'a>,
     builder: WorldBuilder,
     retired: Vec<u32>,
+    /// The names in the save's own list of indexes.
+    indexed: BTreeSet<&'a str>,
     /// A reader for each column of the current table, or `None` where it is discarded.
     table: Vec<Option<Reader<'a, dyn ComponentBinding>>>,
+    /// The indexed components of the current table whose saved values need not have had live targets.
+    unchecked: Vec<&'a dyn ComponentBinding>,
     columns: Columns,
     resources: Vec<Box<dyn FnOnce(&mut World) + 'a>>,
     resource_names: BTreeSet<&'a str>,
@@ -36,7 +41,13 @@ struct Reader<'a, B: ?Sized> {
 
 impl<'a> Assembly<'a> {
     /// `alive` must be no more than the file has room for.
-    pub fn new(registry: &'a Registry, slots: Slots, alive: u64, locate: Locate<'a>) -> Result<Self> {
+    pub fn new(
+        registry: &'a Registry,
+        slots: Slots,
+        alive: u64,
+        indexed: BTreeSet<&'a str>,
+        locate: Locate<'a>,
+    ) -> Result<Self> {
         let Slots { count, free, retired } = slots;
         let listed = alive + free.len() as u64 + retired.len() as u64;
         if listed != u64::from(count) {
@@ -45,8 +56,8 @@ impl<'a> Assembly<'a> {
             )));
         }
         let builder = WorldBuilder::new(count, &free).map_err(inconsistent)?;
-        let (table, columns, resources, resource_names) = Default::default();
-        Ok(Self { registry, locate, builder, retired, table, columns, resources, resource_names })
+        let (table, unchecked, columns, resources, resource_names) = Default::default();
+        Ok(Self { registry, locate, builder, retired, indexed, table, unchecked, columns, resources, resource_names })
     }
 
     pub fn add_resource(&mut self, saved: Saved<'_>, source: Source<'_>) -> Result<()> {
@@ -63,6 +74,7 @@ impl<'a> Assembly<'a> {
         let catalog = &self.registry.components;
         let mut types = Vec::new();
         self.table.clear();
+        self.unchecked.clear();
         for saved in components {
             // An empty table only keeps a place in the order. It needs no decoder, nor a type that is gone.
             let entry = if is_empty {
@@ -77,6 +89,9 @@ impl<'a> Assembly<'a> {
                     return Err(damaged(format_args!("a table has the component `{}` twice", schema.name)));
                 }
                 types.push(binding.component_type().clone());
+                if binding.component_type().is_indexed() && !self.had_live_targets(saved, schema) {
+                    self.unchecked.push(&**binding);
+                }
             }
         }
         self.builder.next_table(&types).map_err(inconsistent)
@@ -90,7 +105,9 @@ impl<'a> Assembly<'a> {
             let values = self.decode(schema, *decoder, source, holder)?;
             binding.add_column(values, &mut self.columns).map_err(|cause| mismatch(schema, cause))?;
         }
-        self.builder.add_rows(entities, &mut self.columns).map_err(inconsistent)
+        self.builder.add_rows(entities, &mut self.columns).map_err(inconsistent)?;
+        self.unchecked.iter().for_each(|binding| binding.allow_dead_targets(&mut self.builder, entities));
+        Ok(())
     }
 
     /// Call it once all rows are there.
@@ -104,11 +121,17 @@ impl<'a> Assembly<'a> {
 
     pub fn finish(self) -> Result<World> {
         let mut world = self.builder.finish().map_err(inconsistent)?;
-        if !self.retired.is_empty() && Slots::of(&world).retired != self.retired {
+        if !self.retired.is_empty() && !are_retired(&self.retired, &world) {
             return Err(damaged("its retired slots are not those that are neither live nor free"));
         }
         self.resources.into_iter().for_each(|insert| insert(&mut world));
         Ok(world)
+    }
+
+    /// Whether a dead target shows damage. It doesn't if a migration gave it, or if the type was no
+    /// relation when it was saved, since a plain [`Entity`] may outlive what it names.
+    fn had_live_targets(&self, (name, version): Saved<'_>, schema: &Schema) -> bool {
+        name == CHILD_OF || (version == schema.version && self.indexed.contains(name))
     }
 
     fn reader<B: ?Sized>(&self, catalog: &'a Catalog<B>, (name, version): Saved<'_>) -> Result<Option<Reader<'a, B>>> {
@@ -136,6 +159,12 @@ impl<'a> Assembly<'a> {
         decoder(source, rules)
             .map_err(|fault| (self.locate)(source, &fault, mismatch(schema, &fault.cause).about(holder(fault.row))))
     }
+}
+
+/// `world` may have more retired slots than were `listed`, if loading despawned the holder of a relation.
+fn are_retired(listed: &[u32], world: &World) -> bool {
+    let retired = Slots::of(world).retired;
+    listed.is_sorted_by(|a, b| a < b) && listed.iter().all(|slot| retired.binary_search(slot).is_ok())
 }
 
 fn mismatch(Schema { name, type_name, .. }: &Schema, cause: impl Display) -> SaveError {

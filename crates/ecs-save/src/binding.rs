@@ -1,8 +1,8 @@
 //! How the values of each sort of component and resource come out of a world and go into one.
 
 use crate::value::{Chunked, Decoded, Values};
-use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView};
-use ecs_core::{BytesKey, ComponentKey, Key, Resource, Time, World, WorldError};
+use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView, WorldBuilder};
+use ecs_core::{BytesKey, ComponentKey, Entity, Key, Resource, Time, World, WorldError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
@@ -16,6 +16,9 @@ pub(crate) trait ComponentBinding: Send + Sync {
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError>;
 
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError>;
+
+    /// See [`WorldBuilder::allow_dead_targets`]. Only a Rust type can be a relation.
+    fn allow_dead_targets(&self, _builder: &mut WorldBuilder, _holders: &[Entity]) {}
 }
 
 pub(crate) trait ResourceBinding: Send + Sync {
@@ -33,17 +36,26 @@ fn unpack<T: 'static>(values: Decoded) -> Vec<T> {
 pub(crate) struct Typed<T> {
     component: ComponentType,
     add: Box<dyn Fn(&mut SpawnBatch, T) + Send + Sync>,
+    allow_dead_targets: fn(&mut WorldBuilder, &[Entity]),
 }
 
 impl<T: ecs_core::Component> Typed<T> {
     pub fn component() -> Self {
-        Self { component: ComponentType::of::<T>(), add: Box::new(|batch, value| _ = batch.add(value)) }
+        Self {
+            component: ComponentType::of::<T>(),
+            add: Box::new(|batch, value| _ = batch.add(value)),
+            allow_dead_targets: WorldBuilder::allow_dead_targets::<T>,
+        }
     }
 }
 
 impl<T: Clone + Send + Sync + 'static> Typed<T> {
     pub fn key(key: ComponentKey<T>) -> Self {
-        Self { component: key.component_type(), add: Box::new(move |batch, value| _ = batch.add_by_key(&key, value)) }
+        Self {
+            component: key.component_type(),
+            add: Box::new(move |batch, value| _ = batch.add_by_key(&key, value)),
+            allow_dead_targets: |_, _| {},
+        }
     }
 }
 
@@ -64,6 +76,10 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
         unpack(values).into_iter().for_each(|value| (self.add)(batch, value));
         Ok(())
+    }
+
+    fn allow_dead_targets(&self, builder: &mut WorldBuilder, holders: &[Entity]) {
+        (self.allow_dead_targets)(builder, holders);
     }
 }
 

@@ -1,10 +1,11 @@
 //! One number for a whole world. `docs/save-formats.md` defines it, and it never changes.
 
 use crate::Registry;
-use crate::contents::{Contents, Slots};
+use crate::contents::Contents;
 use crate::error::SaveError;
+use crate::grouping::EmptyTables;
 use crate::value::mix;
-use ecs_core::{Entity, World};
+use ecs_core::{Entity, World, raw};
 use xxhash_rust::xxh3::xxh3_64;
 
 impl Registry {
@@ -14,15 +15,13 @@ impl Registry {
     /// order and the ids to come. Maps count in any order, but a `HashSet` looks like a sequence
     /// whose order changes: use a `BTreeSet`. It finds accidents, and is no defence against cheats.
     pub fn checksum(&self, world: &World) -> Result<u64, SaveError> {
-        let (contents, slots) = (Contents::of(self, world)?, Slots::of(world));
-        let mut state = mix_ids(mix(1, slots.count.into()), slots.free.len(), slots.free);
-
-        state = mix(state, contents.resources.len() as u64);
+        let contents = Contents::of(self, world, EmptyTables::LeaveOut)?;
+        let mut state = mix(mix_slots(world), contents.resources.len() as u64);
         for resource in &contents.resources {
             let named = mix_name(state, &resource.schema.name);
             state = resource.values.mix_into(named, 0..1, self.max_depth).map_err(|it| resource.unsavable(&it))?;
         }
-        for table in contents.tables.iter().filter(|table| table.len > 0) {
+        for table in &contents.tables {
             state = mix(mix_ids(state, table.len, table.ids()), table.columns.len() as u64);
             for column in &table.columns {
                 let mixed = column.values.mix_into(mix_name(state, &column.schema.name), 0..table.len, self.max_depth);
@@ -31,6 +30,15 @@ impl Registry {
         }
         Ok(contents.indexes().fold(state, |state, (name, ids)| mix_ids(mix_name(state, name), ids.len(), ids)))
     }
+}
+
+/// The count of the free ids comes before them. Unless slots have retired it is that of the dead
+/// slots, so one walk of the list is enough.
+fn mix_slots(world: &World) -> u64 {
+    let (slots, mut free) = (raw::slot_count(world), 0);
+    let (start, dead) = (mix(1, slots.into()), slots as usize - world.len());
+    let state = mix_ids(start, dead, raw::free_ids(world).inspect(|_| free += 1));
+    if free == dead { state } else { mix_ids(start, free, raw::free_ids(world)) }
 }
 
 fn mix_name(state: u64, name: &str) -> u64 {

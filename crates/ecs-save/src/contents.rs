@@ -4,16 +4,16 @@
 use crate::Registry;
 use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity, Schema};
-use crate::error::{Result, SaveError, SaveErrorKind};
+use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
+use crate::grouping::{EmptyTables, Group, Groups};
 use crate::value::{Chunked, Fault, Values};
-use ecs_core::raw::{self, ComponentType, TableView};
+use ecs_core::raw::{self, TableView, WorldBuilder};
 use ecs_core::{Entity, World};
-use std::collections::BTreeMap;
 
 pub(crate) struct Contents<'a> {
     pub world: &'a World,
-    /// Those that any table has, by name.
-    pub components: BTreeMap<&'a str, &'a Entry<dyn ComponentBinding>>,
+    /// Those that any table has, sorted by name.
+    pub components: Vec<&'a Entry<dyn ComponentBinding>>,
     /// Sorted by name, one row each.
     pub resources: Vec<Column<'a>>,
     pub tables: Vec<Table<'a>>,
@@ -22,7 +22,9 @@ pub(crate) struct Contents<'a> {
 pub(crate) struct Table<'a> {
     pub len: usize,
     pub entities: Chunked<&'a [Entity]>,
-    /// Sorted by name.
+    /// Ascending places in [`Contents::components`].
+    pub components: Vec<u32>,
+    /// One for each component, or none if the table is empty.
     pub columns: Vec<Column<'a>>,
 }
 
@@ -31,51 +33,48 @@ pub(crate) struct Column<'a> {
     pub values: Box<dyn Values + 'a>,
 }
 
-/// The components of one table, by name.
-type Shape<'a> = BTreeMap<&'a str, &'a Entry<dyn ComponentBinding>>;
-
 impl<'a> Contents<'a> {
-    pub fn of(registry: &'a Registry, world: &'a World) -> Result<Self> {
+    pub fn of(registry: &'a Registry, world: &'a World, empty_tables: EmptyTables) -> Result<Self> {
         registry.check()?;
-        // Tables that differ only in skipped components become one.
-        let (mut places, mut groups) = (BTreeMap::new(), Vec::<(Shape<'a>, Vec<TableView<'a>>)>::new());
-        for view in raw::tables(world) {
-            let shape = match shape_of(registry, view) {
-                Err(_) if view.is_empty() => continue,
-                shape => shape?,
-            };
-            let place = *places.entry(Vec::from_iter(shape.keys().copied())).or_insert(groups.len());
-            match groups.get_mut(place) {
-                Some((_, views)) => views.push(view),
-                None => groups.push((shape, vec![view])),
-            }
-        }
-        Ok(Self {
-            world,
-            components: groups.iter().flat_map(|(shape, _)| shape.clone()).collect(),
-            resources: resources_of(registry, world)?,
-            tables: groups.iter().map(|(shape, views)| Table::new(shape, views)).collect(),
-        })
+        let Groups { components, in_order } = Groups::of(registry, world, empty_tables)?;
+        let tables = in_order.into_iter().map(|group| Table::new(group, &components)).collect();
+        Ok(Self { world, components, resources: resources_of(registry, world)?, tables })
     }
 
     /// The holders of each indexed component that has any.
     pub fn indexes(&self) -> impl Iterator<Item = (&'a str, Vec<Entity>)> {
-        let holders =
-            |entry: &Entry<dyn ComponentBinding>| raw::index_order(self.world, entry.binding.component_type());
-        self.components.iter().map(move |(&name, entry)| (name, holders(entry))).filter(|(_, ids)| !ids.is_empty())
+        let indexed = self.components.iter().filter(|entry| entry.binding.component_type().is_indexed());
+        let holders = |entry: &&'a Entry<dyn ComponentBinding>| {
+            (entry.schema.name.as_str(), raw::index_order(self.world, entry.binding.component_type()))
+        };
+        indexed.map(holders).filter(|(_, ids)| !ids.is_empty())
+    }
+
+    /// Fails for a relation that `load` would refuse, as a hook can meet one during a change.
+    pub fn check_relations(&self) -> Result<()> {
+        self.components.iter().try_for_each(|Entry { schema, binding }| {
+            WorldBuilder::check_targets(self.world, binding.component_type()).map_err(|error| {
+                SaveErrorKind::Unsavable.because(format_args!(
+                    "`{}` can't be saved: {}. A hook sees the world in the middle of a change; save once that is over",
+                    schema.name,
+                    without_remedy(&error)
+                ))
+            })
+        })
     }
 }
 
 impl<'a> Table<'a> {
-    fn new(shape: &Shape<'a>, views: &[TableView<'a>]) -> Self {
-        let column = |entry: &&'a Entry<dyn ComponentBinding>| Column {
-            schema: &entry.schema,
-            values: entry.binding.values(views),
+    fn new(Group { components, tables }: Group<'a>, entries: &[&'a Entry<dyn ComponentBinding>]) -> Self {
+        let column = |&place: &u32| {
+            let Entry { schema, binding } = entries[place as usize];
+            Column { schema, values: binding.values(&tables) }
         };
         Self {
-            len: views.iter().map(|view| view.len()).sum(),
-            entities: Chunked::new(views.iter().flat_map(|view| view.entities())),
-            columns: shape.values().map(column).collect(),
+            len: tables.iter().map(|view| view.len()).sum(),
+            entities: Chunked::new(tables.iter().flat_map(|view| view.entities())),
+            columns: if tables.is_empty() { Vec::new() } else { components.iter().map(column).collect() },
+            components,
         }
     }
 
@@ -93,29 +92,6 @@ impl Column<'_> {
         let Schema { name, type_name, .. } = self.schema;
         SaveErrorKind::Unsavable.because(format_args!("`{name}` (`{type_name}`) can't be saved: {cause}"))
     }
-}
-
-fn shape_of<'a>(registry: &'a Registry, view: TableView<'_>) -> Result<Shape<'a>> {
-    let (mut shape, mut unknown) = (Shape::new(), Vec::new());
-    for component in view.components() {
-        let identity = Identity::of(component);
-        match registry.components.by_identity(&identity) {
-            _ if registry.skipped.contains(&identity) => {}
-            Some(entry) if entry.binding.component_type() == component => _ = shape.insert(&entry.schema.name, entry),
-            _ => unknown.push(component),
-        }
-    }
-    unknown.into_iter().min_by_key(|component| component.name()).map_or(Ok(shape), |it| Err(unregistered(it, view)))
-}
-
-fn unregistered(component: &ComponentType, view: TableView<'_>) -> SaveError {
-    let holder = view.entities().flatten().next().map_or_else(String::new, |entity| format!(" of entity {entity}"));
-    let remedy = match component.rust_type() {
-        Some(_) => "; register it with `component`, or leave it out with `skip`",
-        None => " with the type that it holds; register it with `key` or `bytes_key`, or leave it out with `skip_key`",
-    };
-    let name = component.name();
-    SaveErrorKind::Unregistered.because(format_args!("the component `{name}`{holder} is not registered{remedy}"))
 }
 
 fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Column<'a>>> {
@@ -138,7 +114,6 @@ fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Colu
 }
 
 /// The entity slots that aren't alive.
-#[derive(PartialEq)]
 pub(crate) struct Slots {
     /// Live ones too.
     pub count: u32,

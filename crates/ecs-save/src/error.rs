@@ -101,7 +101,20 @@ pub(crate) fn damaged(cause: impl Display) -> SaveError {
 }
 
 pub(crate) fn inconsistent(error: WorldError) -> SaveError {
-    damaged(error)
+    damaged(without_remedy(&error))
+}
+
+/// The text of `error`, without advice that is meant for the caller of `insert`.
+pub(crate) fn without_remedy(error: &WorldError) -> String {
+    match error {
+        WorldError::DeadTarget { entity, relation, target } => {
+            format!("`{relation}` of entity {entity} points at {target}, which is not alive")
+        }
+        WorldError::HierarchyCycle { entity, parent } => {
+            format!("the parent {parent} makes entity {entity} its own ancestor")
+        }
+        _ => error.to_string(),
+    }
 }
 
 /// `text`, without its middle if it has over `most` bytes. A message's remedy is at its end.

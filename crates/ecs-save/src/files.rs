@@ -2,6 +2,7 @@
 
 use crate::contents::Contents;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged};
+use crate::grouping::EmptyTables;
 use crate::{Registry, binary, json};
 use ecs_core::World;
 use std::fs::{self, File};
@@ -24,7 +25,10 @@ impl Registry {
     /// Writes `world`, or a snapshot, to `writer`, which needs no buffering.
     ///
     /// It is an error if the world has a type that is neither registered nor [skipped](Self::skip),
-    /// or a value that wouldn't load as it is. Part of a save may have been written by then.
+    /// or a value or a relation that wouldn't load as it is. Part of a save may have been written by then.
+    ///
+    /// Unread events, removals and change marks are left out. If systems had yet to read any, a
+    /// loaded game can part from the one that went on.
     pub fn save(&self, world: &World, format: Format, mut writer: impl Write) -> Result<(), SaveError> {
         self.save_to(world, format, &mut writer)
     }
@@ -56,7 +60,8 @@ impl Registry {
     }
 
     fn save_to(&self, world: &World, format: Format, writer: &mut dyn Write) -> Result<()> {
-        let contents = Contents::of(self, world)?;
+        let contents = Contents::of(self, world, EmptyTables::Keep)?;
+        contents.check_relations()?;
         let mut out = Output { buffer: Vec::new(), writer, hasher: Xxh3Default::new(), len: 0, max: self.max_bytes };
         match format {
             Format::Json => json::write(&contents, self.json_rules(), &mut out)?,

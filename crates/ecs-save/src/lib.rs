@@ -35,6 +35,7 @@ mod contents;
 mod diff;
 mod error;
 mod files;
+mod grouping;
 mod input;
 mod json;
 mod registry;

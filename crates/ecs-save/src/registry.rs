@@ -11,6 +11,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub(crate) const CHILD_OF: &str = "child_of";
+
 /// The types that go into files, and the names that they have there.
 ///
 /// A name is for good: the Rust type may move or be renamed, and old saves still load.
@@ -65,7 +67,7 @@ impl Registry {
             latest: None,
             first_mistake: None,
         };
-        registry.component::<ChildOf>("child_of").component::<Disabled>("disabled").component::<Uid>("uid");
+        registry.component::<ChildOf>(CHILD_OF).component::<Disabled>("disabled").component::<Uid>("uid");
         registry.add_resource::<Time>(Schema::of::<Clock>("time".into()), TimeBinding);
         Self { latest: None, ..registry }
     }
@@ -132,6 +134,8 @@ impl Registry {
 
     /// Reads values that were saved at the earlier version `from` as `Old`, and makes values of the
     /// type registered last of them.
+    ///
+    /// A relation that it gives may point at a dead entity. It loads as if the target died just after.
     pub fn migrate<Old, New>(&mut self, from: u32, convert: impl Fn(Old) -> New + Send + Sync + 'static) -> &mut Self
     where
         Old: Serialize + DeserializeOwned,

@@ -5,10 +5,11 @@ use crate::panics::Panics;
 use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Table, Transition};
 use crate::value::Staged;
 use crate::world::first_on_cycle;
-use crate::{BytesKey, ChildOf, Entity, Has, Key, World, WorldError};
+use crate::{BytesKey, ChildOf, Component, Entity, Has, Key, World, WorldError};
 use alloc::format;
 use alloc::vec::Vec;
 use core::fmt;
+use hashbrown::HashMap;
 
 /// The values for some rows of a table, column by column.
 #[derive(Default)]
@@ -59,10 +60,27 @@ impl fmt::Debug for Columns {
 pub struct WorldBuilder {
     world: World,
     table: Option<Transition>,
+    /// The relations whose targets may be dead, by component and holder.
+    allowed: HashMap<(ComponentId, Entity), Remove>,
+    /// The holders of those whose targets are, in the order in which they were linked.
+    dangling: Vec<Dangling>,
+}
+
+/// Takes one type of component from an entity.
+type Remove = fn(&mut World, Entity) -> Result<()>;
+
+struct Dangling {
+    holder: Entity,
+    cascades: bool,
+    remove: Remove,
 }
 
 fn bad_id(entity: Entity) -> WorldError {
     WorldError::Invalid(format!("the slot of entity {entity} is used twice, or lies beyond the world's slots"))
+}
+
+fn dead_target(entity: Entity, relation: &ComponentType, target: Entity) -> WorldError {
+    WorldError::DeadTarget { entity, relation: relation.name().into(), target }
 }
 
 fn too_many_chunks() -> WorldError {
@@ -79,7 +97,8 @@ impl WorldBuilder {
         if slots > MAX_SLOTS {
             return Err(WorldError::Invalid(format!("a world has at most {MAX_SLOTS} entity slots, not {slots}")));
         }
-        Ok(Self { world: World::around(Storage::with_ids(slots, free).map_err(bad_id)?), table: None })
+        let world = World::around(Storage::with_ids(slots, free).map_err(bad_id)?);
+        Ok(Self { world, table: None, allowed: HashMap::new(), dangling: Vec::new() })
     }
 
     /// Starts the table of `components`, or goes back to it. After an error there is no current table.
@@ -123,6 +142,18 @@ impl WorldBuilder {
         result
     }
 
+    /// Lets the relation `T` of `holders` point at dead entities. [`finish`](Self::finish) then acts as
+    /// if those died just after: a holder loses `T`, or is despawned if `T` cascades.
+    ///
+    /// Call it once the holders have their rows, and before [`order_index`](Self::order_index). It
+    /// does nothing if `T` is no relation.
+    pub fn allow_dead_targets<T: Component>(&mut self, holders: &[Entity]) {
+        if ComponentType::of::<T>().relation().is_some() {
+            let (id, remove): (_, Remove) = (self.world.storage.registry().id_of::<T>(), World::remove::<T>);
+            self.allowed.extend(holders.iter().map(|&holder| ((id, holder), remove)));
+        }
+    }
+
     /// Sets the order in which [`World::find`] yields the holders of `component`, once all rows are
     /// there. Holders that are left out follow in row order.
     #[inline]
@@ -143,20 +174,20 @@ impl WorldBuilder {
         let World { storage, indexes, .. } = &mut self.world;
         let Some(value) = storage.value(holder, id) else { return Ok(false) };
         let Some(index) = indexes.open(storage, id).filter(|index| !index.is_linked(holder)) else { return Ok(false) };
-        if let Some(target) = index.relation().map(|relation| (relation.target)(value))
+        if let Some(relation) = index.relation()
+            && let target = (relation.target)(value)
             && storage.find(target).is_none()
         {
-            return Err(WorldError::DeadTarget {
-                entity: holder,
-                relation: storage.registry().get(id).name().into(),
-                target,
-            });
+            let refusal = || dead_target(holder, storage.registry().get(id), target);
+            let &remove = self.allowed.get(&(id, holder)).ok_or_else(refusal)?;
+            self.dangling.push(Dangling { holder, cascades: relation.cascade, remove });
         }
         index.link(holder, index.probe(storage, value));
         Ok(true)
     }
 
-    /// The world. It is an error if a relation points at a dead entity, or parents form a cycle.
+    /// The world. It is an error if parents form a cycle, or if a relation points at a dead entity
+    /// without [`allow_dead_targets`](Self::allow_dead_targets).
     #[inline]
     pub fn finish(mut self) -> Result<World> {
         for table in 0..self.world.storage.tables().len() as u32 {
@@ -169,8 +200,39 @@ impl WorldBuilder {
         }
         let children = self.world.query::<(Entity, &ChildOf, Has<crate::Disabled>)>();
         let links: Vec<_> = children.iter().map(|(child, parent, _)| (child, parent.0)).collect();
-        first_on_cycle(&links)
-            .map_or(Ok(self.world), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
+        if let Some((entity, parent)) = first_on_cycle(&links) {
+            return Err(WorldError::HierarchyCycle { entity, parent });
+        }
+        // Cascades go first, so that no table is made for a holder that they take.
+        self.dangling.sort_by_key(|dangling| !dangling.cascades);
+        for Dangling { holder, cascades, remove } in self.dangling {
+            if self.world.contains(holder) {
+                (if cascades { World::despawn } else { remove })(&mut self.world, holder)?;
+            }
+        }
+        Ok(self.world)
+    }
+
+    /// Fails as [`finish`](Self::finish) would for a copy of `world`, if `component` is a relation that
+    /// points at a dead entity, or makes one its own parent. A hook of a spawn can see either.
+    #[inline]
+    pub fn check_targets(world: &World, component: &ComponentType) -> Result<()> {
+        let Some(relation) = component.relation() else { return Ok(()) };
+        let (id, is_parent) = (world.storage.registry().checked_id(component)?, component.is::<ChildOf>());
+        for table in world.storage.tables().iter().filter(|table| table.len() > 0) {
+            let Some(column) = table.shape().column_of(id) else { continue };
+            for (_, chunk) in table.chunks() {
+                for (row, &entity) in chunk.entities().iter().enumerate() {
+                    let target = (relation.target)(chunk.values(column, row..row + 1));
+                    if !world.contains(target) {
+                        return Err(dead_target(entity, component, target));
+                    } else if is_parent && target == entity {
+                        return Err(WorldError::HierarchyCycle { entity, parent: target });
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 }
 

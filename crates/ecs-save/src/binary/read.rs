@@ -37,7 +37,8 @@ pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
         return Err(damaged(format_args!("it claims {alive} entities in {} bytes", file.len())));
     }
     let slots = Slots { count: header.slots, free: input.ids(header.free as usize)?, retired: header.retired.clone() };
-    let mut assembly = Assembly::new(registry, slots, alive, &|_, _, error| error)?;
+    let indexed = header.indexes.iter().map(|&(place, _)| Ok(component(place)?.0)).collect::<Result<_>>()?;
+    let mut assembly = Assembly::new(registry, slots, alive, indexed, &|_, _, error| error)?;
 
     for &resource in &header.resources {
         assembly.add_resource(resource, input.values(1)?)?;

@@ -36,12 +36,10 @@ fn record(record: &impl Serialize, out: &mut Output<'_>) {
 }
 
 fn header<'a>(contents: &Contents<'a>, slots: &Slots, indexes: &[(&str, Vec<Entity>)]) -> Header<'a> {
-    let components = Vec::from_iter(contents.components.iter().map(|(&name, entry)| (name, entry.schema.version)));
+    let components =
+        Vec::from_iter(contents.components.iter().map(|entry| (entry.schema.name.as_str(), entry.schema.version)));
     let place = |name: &str| components.partition_point(|&(before, _)| before < name) as u32;
-    let table_header = |table: &Table<'_>| TableHeader {
-        components: table.columns.iter().map(|column| place(&column.schema.name)).collect(),
-        rows: table.len as u32,
-    };
+    let table_header = |table: &Table<'_>| TableHeader { components: table.components.clone(), rows: table.len as u32 };
     Header {
         resources: contents.resources.iter().map(|it| (it.schema.name.as_str(), it.schema.version)).collect(),
         slots: slots.count,

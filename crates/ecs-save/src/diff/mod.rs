@@ -3,10 +3,11 @@
 mod values;
 
 use crate::Registry;
-use crate::contents::{Column, Contents, Slots, Table};
+use crate::contents::{Column, Contents, Table};
 use crate::error::{Result, SaveError};
+use crate::grouping::EmptyTables;
 use crate::value::Fault;
-use ecs_core::{Entity, World};
+use ecs_core::{Entity, World, raw};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Deref;
@@ -45,7 +46,7 @@ impl Registry {
     ///
     /// Orders and upcoming ids are compared only once all entities are equal, since they follow from those.
     pub fn diff(&self, a: &World, b: &World) -> Result<Diff, SaveError> {
-        let [a, b] = [Contents::of(self, a)?, Contents::of(self, b)?];
+        let [a, b] = [Contents::of(self, a, EmptyTables::LeaveOut)?, Contents::of(self, b, EmptyTables::LeaveOut)?];
         let mut found = Vec::new();
         for (entity, rows) in side_by_side([&a, &b].map(rows_by_entity)) {
             match rows {
@@ -110,7 +111,9 @@ fn orders(a: &Contents<'_>, b: &Contents<'_>) -> Vec<Difference> {
     let [rows_a, rows_b] = [a, b].map(|contents| contents.tables.iter().flat_map(Table::ids));
     let rows = rows_a.zip(rows_b).find(|(a, b)| a != b).map(|(a, b)| Difference::RowOrder { a, b });
     let indexes = side_by_side([a, b].map(Contents::indexes)).into_iter().filter(|(_, [a, b])| a != b);
-    let upcoming = (Slots::of(a.world) != Slots::of(b.world)).then_some(Difference::UpcomingIds);
+    let has_same_slots =
+        raw::slot_count(a.world) == raw::slot_count(b.world) && raw::free_ids(a.world).eq(raw::free_ids(b.world));
+    let upcoming = (!has_same_slots).then_some(Difference::UpcomingIds);
     let indexes = indexes.map(|(name, _)| Difference::IndexOrder { name: name.into() });
     rows.into_iter().chain(indexes).chain(upcoming).collect()
 }

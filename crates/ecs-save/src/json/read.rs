@@ -47,7 +47,10 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
         Source::Json(values) => text.at_fault(values, fault, error),
         Source::Block { .. } => error,
     };
-    let mut assembly = Assembly::new(registry, listed, alive, &locate).map_err(|error| text.at(slots, error))?;
+    let Object(indexes) = text.object(indexes)?;
+    let indexed = indexes.iter().map(|(name, _)| &**name).collect();
+    let mut assembly =
+        Assembly::new(registry, listed, alive, indexed, &locate).map_err(|error| text.at(slots, error))?;
 
     let versions = parse_versions(&text, resource_versions)?;
     for (name, value) in text.object(resources)?.0 {
@@ -58,8 +61,8 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     for table in &tables {
         table.add_to(&mut assembly, &text, &versions).map_err(|error| text.at(table.piece, error))?;
     }
-    for (name, holders) in text.object(indexes)?.0 {
-        assembly.order_index(&name, &text.parse::<Vec<_>>(holders)?).map_err(|error| text.at(holders, error))?;
+    for (name, holders) in &indexes {
+        assembly.order_index(name, &text.parse::<Vec<_>>(holders)?).map_err(|error| text.at(holders, error))?;
     }
     assembly.finish()
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>) -> Result<()> {
     let slots = Slots::of(contents.world);
-    let components = contents.components.iter().map(|(name, entry)| (name, entry.schema.version));
+    let components = contents.components.iter().map(|entry| (&entry.schema.name, entry.schema.version));
     let resources = contents.resources.iter().map(|column| (&column.schema.name, column.schema.version));
 
     let mut json = Writer { out, rules, indent: 0, is_first: true };
@@ -29,7 +29,7 @@ pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>)
     json.close("}");
 
     json.key("tables").open("[");
-    contents.tables.iter().try_for_each(|table| json.table(table))?;
+    contents.tables.iter().try_for_each(|table| json.table(contents, table))?;
     json.close("]");
 
     json.key("indexes").open("{");
@@ -49,9 +49,10 @@ struct Writer<'a, 'w> {
 }
 
 impl Writer<'_, '_> {
-    fn table(&mut self, table: &Table<'_>) -> Result<()> {
+    fn table(&mut self, contents: &Contents<'_>, table: &Table<'_>) -> Result<()> {
         self.item().open("{");
-        self.field("components", &Vec::from_iter(table.columns.iter().map(|column| &column.schema.name)));
+        let names = table.components.iter().map(|&place| &contents.components[place as usize].schema.name);
+        self.field("components", &Vec::from_iter(names));
         self.key("entities").open("{");
         for (row, entity) in table.ids().enumerate() {
             self.key(&entity).text("{");
@@ -64,7 +65,7 @@ impl Writer<'_, '_> {
         }
         self.close("}");
         self.close("}");
-        Ok(())
+        self.out.pass_on_if_full()
     }
 
     fn field(&mut self, key: &str, value: &impl Serialize) {

@@ -2,10 +2,12 @@
 
 mod bad_files;
 mod comparing;
+mod costs;
 mod files;
 mod fixtures;
 mod game;
 mod messages;
+mod relations;
 mod releases;
 mod round_trips;
 mod scenes;
