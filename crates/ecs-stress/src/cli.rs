@@ -5,6 +5,7 @@ use crate::scenario::{self, Kind};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 use ecs_runtime::Executor;
+use indicatif::HumanCount;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -95,7 +96,7 @@ impl From<ExecutorName> for Executor {
 
 fn scenarios() -> impl TypedValueParser<Value = &'static Kind> {
     let describe = |kind: &Kind| {
-        let entities = count::grouped(kind.default_entities as u64);
+        let entities = HumanCount(kind.default_entities as u64);
         PossibleValue::new(kind.name).help(format!("{} ({entities} entities)", kind.about))
     };
     PossibleValuesParser::new(scenario::ALL.iter().map(describe))

@@ -1,4 +1,6 @@
-//! Counts as people type and read them.
+//! Counts as people type them.
+
+use indicatif::HumanCount;
 
 const SPELLINGS: &str = "write a whole number, such as 100000, 100_000, 100,000, 100k or 1.5M";
 
@@ -6,7 +8,7 @@ const SPELLINGS: &str = "write a whole number, such as 100000, 100_000, 100,000,
 pub fn up_to(most: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
     move |text| {
         let count = usize::try_from(parse(text)?).ok().filter(|count| (1..=most).contains(count));
-        count.ok_or_else(|| format!("it must be from 1 to {}", grouped(most as u64)))
+        count.ok_or_else(|| format!("it must be from 1 to {}", HumanCount(most as u64)))
     }
 }
 
@@ -24,9 +26,4 @@ pub fn parse(text: &str) -> Result<u64, String> {
         return Err(SPELLINGS.into());
     }
     digits.parse().map_err(|_| "it is too large".into())
-}
-
-/// The count with commas between its thousands.
-pub fn grouped(count: u64) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }

@@ -1,8 +1,8 @@
 //! How much memory a run may take, and how much it took.
 
 use crate::cli::{MAX_ENTITIES, Options};
-use crate::count::grouped;
 use anyhow::{Result, ensure};
+use indicatif::{HumanBytes, HumanCount};
 use std::path::Path;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -17,11 +17,11 @@ pub fn check(options: &Options, entities: usize) -> Result<()> {
     ensure!(
         needed <= free,
         "{} entities of {} for {} ticks need about {} of memory, and {} is free; lower --entities or --ticks",
-        grouped(entities as u64),
+        HumanCount(entities as u64),
         options.scenario.name,
-        grouped(options.ticks as u64),
-        in_units(needed),
-        in_units(free),
+        HumanCount(options.ticks as u64),
+        HumanBytes(needed),
+        HumanBytes(free),
     );
     Ok(())
 }
@@ -33,8 +33,8 @@ pub fn check_save(path: &Path) -> Result<()> {
     ensure!(
         needed <= free,
         "loading '{file}' needs about {} of memory, and {} is free",
-        in_units(needed),
-        in_units(free)
+        HumanBytes(needed),
+        HumanBytes(free)
     );
     Ok(())
 }
@@ -80,10 +80,4 @@ pub fn resident() -> Option<u64> {
     let memory = ProcessRefreshKind::nothing().with_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
     Some(system.process(id)?.memory())
-}
-
-/// The size in KiB, MiB, GiB or TiB.
-pub fn in_units(bytes: u64) -> String {
-    let power = (bytes.max(1).ilog2() / 10).clamp(1, 4);
-    format!("{:.1} {}", bytes as f64 / 1024_f64.powi(power as i32), ["KiB", "MiB", "GiB", "TiB"][power as usize - 1])
 }

@@ -1,8 +1,8 @@
 //! Draws a run's frame times as SVG.
 
-use crate::count::grouped;
 use crate::frames::{BUDGET_MS, in_ms};
 use crate::report::Report;
+use indicatif::HumanCount;
 use std::fmt::{self, Display, Formatter};
 
 const WIDTH: f64 = 960.0;
@@ -72,7 +72,7 @@ impl Scale {
             text(f, (LEFT - 8.0, self.y(time) + 4.0), "end", &format!("{time:.decimals$}"))?;
         }
         for tick in (0..=self.ticks).step_by(round_step(self.ticks as f64).round().max(1.0) as usize) {
-            text(f, (self.x(tick), BOTTOM + 20.0), "middle", &grouped(tick as u64))?;
+            text(f, (self.x(tick), BOTTOM + 20.0), "middle", &HumanCount(tick as u64).to_string())?;
         }
         text(f, (LEFT.midpoint(RIGHT), HEIGHT - 14.0), "middle", "tick")?;
         writeln!(f, r#"<g transform="rotate(-90)">"#)?;

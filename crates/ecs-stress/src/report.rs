@@ -1,10 +1,9 @@
 //! What a run found. It serializes as the JSON output, and displays as the text.
 
 use crate::cli::ExecutorName;
-use crate::count::grouped;
 use crate::frames::{BUDGET_MS, Frames, in_ms};
-use crate::memory::in_units;
 use clap::ValueEnum;
+use indicatif::{HumanBytes, HumanCount};
 use serde::{Serialize, Serializer};
 use std::fmt::{self, Display, Formatter};
 
@@ -73,7 +72,7 @@ fn as_object<S: Serializer>(pairs: &[(&str, u64)], serializer: S) -> Result<S::O
 
 /// The count with the noun in its number.
 fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{} {}", grouped(count as u64), if count == 1 { one } else { many })
+    format!("{} {}", HumanCount(count as u64), if count == 1 { one } else { many })
 }
 
 impl Report {
@@ -106,7 +105,12 @@ impl Report {
         let tallest = frames.histogram.iter().map(|bucket| bucket.frames).max().unwrap_or(1);
         for bucket in &frames.histogram {
             let bar = "#".repeat((bucket.frames * BAR_WIDTH).div_ceil(tallest));
-            writeln!(f, "  up to {:>11} {bar:<BAR_WIDTH$} {}", in_ms(bucket.up_to_ms), grouped(bucket.frames as u64))?;
+            writeln!(
+                f,
+                "  up to {:>11} {bar:<BAR_WIDTH$} {}",
+                in_ms(bucket.up_to_ms),
+                HumanCount(bucket.frames as u64)
+            )?;
         }
         Ok(())
     }
@@ -127,12 +131,12 @@ impl Report {
             counted(entities, "entity", "entities"),
             counted(tables, "table", "tables")
         )?;
-        let (used, held) = (in_units(self.memory.used_bytes), in_units(self.memory.held_bytes));
-        let process = self.memory.process_bytes.map(|bytes| format!(", {} in the process", in_units(bytes)));
+        let (used, held) = (HumanBytes(self.memory.used_bytes), HumanBytes(self.memory.held_bytes));
+        let process = self.memory.process_bytes.map(|bytes| format!(", {} in the process", HumanBytes(bytes)));
         writeln!(f, "Memory    {used} in rows, {held} in the world{}", process.unwrap_or_default())?;
         if !self.counters.is_empty() {
             let counters: Vec<_> =
-                self.counters.iter().map(|(name, count)| format!("{name} {}", grouped(*count))).collect();
+                self.counters.iter().map(|(name, count)| format!("{name} {}", HumanCount(*count))).collect();
             writeln!(f, "Counters  {}", counters.join(", "))?;
         }
         write!(f, "Checksum  {}", self.checksum)
@@ -153,10 +157,15 @@ impl Display for Search {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Search")?;
         for Trial { entities, ticks, p99_ms, holds } in &self.trials {
-            let verdict = if *holds { "holds".into() } else { format!("misses by tick {}", grouped(*ticks as u64)) };
-            writeln!(f, "  {:>13} entities  p99 {:>9}  {verdict}", grouped(*entities as u64), in_ms(*p99_ms))?;
+            let verdict = if *holds { "holds".into() } else { format!("misses by tick {}", HumanCount(*ticks as u64)) };
+            writeln!(
+                f,
+                "  {:>13} entities  p99 {:>9}  {verdict}",
+                HumanCount(*entities as u64).to_string(),
+                in_ms(*p99_ms)
+            )?;
         }
         let limit = if self.limited_by_memory { ", which is all that fit in memory" } else { "" };
-        write!(f, "The most entities that hold 60 FPS at p99: {}{limit}", grouped(self.max_entities as u64))
+        write!(f, "The most entities that hold 60 FPS at p99: {}{limit}", HumanCount(self.max_entities as u64))
     }
 }

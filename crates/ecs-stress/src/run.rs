@@ -1,14 +1,13 @@
 //! Runs a scenario and times its frames.
 
 use crate::cli::Options;
-use crate::count::grouped;
 use crate::frames::{self, BUDGET_MS, Frames};
 use crate::report::{Memory, Report, SystemTime};
 use crate::scenario::Scenario;
 use crate::{memory, save};
 use anyhow::{Context, Result};
 use ecs_runtime::{Runtime, World, raw};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use std::time::Instant;
 
 /// A scenario with its world.
@@ -67,7 +66,7 @@ impl Simulation {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} ticks, {eta} left");
         ProgressBar::new(options.ticks as u64)
             .with_style(style.expect("the template is valid"))
-            .with_message(format!("{}, {} entities", options.scenario.name, grouped(self.entities as u64)))
+            .with_message(format!("{}, {} entities", options.scenario.name, HumanCount(self.entities as u64)))
             .with_finish(ProgressFinish::AndClear)
     }
 

@@ -27,7 +27,8 @@ pub fn load(kind: &Kind, path: &Path) -> Result<World> {
 
     let (file, saved_by) = (path.display(), world.remove_resource());
     let SavedBy(name) = saved_by.with_context(|| format!("'{file}' is a save, but not one of ecs-stress"))?;
-    ensure!(name == kind.name, "'{file}' is a save of {name}, not of {}; name that scenario to load it", kind.name);
+    ensure!(name == kind.name, "'{file}' is a save of {name:.40}, not of {}; name that scenario to load it", kind.name);
+    (kind.create)().check_loaded(&world).with_context(|| format!("can't load '{file}'"))?;
     Ok(world)
 }
 

@@ -33,7 +33,10 @@ impl fmt::Display for GameError {
             Self::MapSize(size) => write!(f, "the map's size must be a positive number, not {size}"),
             Self::NotAGame => f.write_str("this save has no `map` or no `statistics`; load one made by `Game::save`"),
             Self::UnknownRole(ship, role) => {
-                write!(f, "entity {ship} has the role `{role}`, which has no handler; add one with `register_role`")
+                write!(
+                    f,
+                    "entity {ship} has the role `{role:.100}`, which has no handler; add one with `register_role`"
+                )
             }
             Self::NoAutopilot(ship) => {
                 write!(f, "entity {ship} has no autopilot to go back to; hand back only what `take_over` took")

@@ -58,7 +58,7 @@ impl Game {
 
     /// How many ticks are complete.
     pub fn ticks(&self) -> u64 {
-        self.world().resource::<Time>().tick()
+        self.world().get_resource().map_or(0, Time::tick)
     }
 
     /// The map.
@@ -117,13 +117,19 @@ impl Game {
     /// Goes on from a save of either format. After an error the game is as it was.
     pub fn load(&mut self, reader: impl Read) -> Result<(), GameError> {
         let saved = self.registry.load(reader)?;
-        if !(saved.contains_resource::<Map>() && saved.contains_resource::<Statistics>()) {
-            return Err(GameError::NotAGame);
-        }
-        saved.resource::<Map>().validate()?;
+        Self::check_world(&saved)?;
         // Unlike an assignment, a restore keeps the transient resources, and so the registered roles.
         self.restore(&saved.snapshot()?);
         Ok(())
+    }
+
+    /// Fails as [`load`](Self::load) does if the game can't go on from `world`. It is for a host that
+    /// loads saves through [`registry`] itself.
+    pub fn check_world(world: &World) -> Result<(), GameError> {
+        if !(world.contains_resource::<Map>() && world.contains_resource::<Statistics>()) {
+            return Err(GameError::NotAGame);
+        }
+        world.resource::<Map>().validate().map(drop)
     }
 
     /// The world.

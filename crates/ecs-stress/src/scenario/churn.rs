@@ -2,10 +2,10 @@
 //! gain or lose a component.
 
 use super::motion::{self, Velocity, movement, random_body};
+use super::rng::Rng;
 use super::{Kind, Scenario};
 use anyhow::Result;
 use ecs_runtime::prelude::*;
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 /// The entry in the list of scenarios.
@@ -34,15 +34,15 @@ struct Boost {
 }
 
 fn random_entity(rng: &mut Rng) -> impl Bundle + use<> {
-    let ticks_left = rng.u32(2..=LONGEST_LIFE);
-    (random_body(rng), Life { ticks_left, boost_at: rng.u32(1..ticks_left), successor: rng.u64(..) })
+    let ticks_left = rng.within(2..LONGEST_LIFE + 1);
+    (random_body(rng), Life { ticks_left, boost_at: rng.within(1..ticks_left), successor: rng.u64() })
 }
 
 fn age(entity: Entity, life: &mut Life, mut commands: Commands) {
     life.ticks_left = life.ticks_left.saturating_sub(1);
     if life.ticks_left == 0 {
         commands.despawn(entity);
-        commands.spawn(random_entity(&mut Rng::with_seed(life.successor)));
+        commands.spawn(random_entity(&mut Rng::new(life.successor)));
     } else if life.ticks_left == life.boost_at {
         commands.insert(entity, Boost { ticks_left: BOOST_TICKS });
     }
@@ -61,7 +61,7 @@ pub struct Churn;
 
 impl Scenario for Churn {
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime> {
-        let (mut runtime, mut rng) = (Runtime::new(), Rng::with_seed(seed));
+        let (mut runtime, mut rng) = (Runtime::new(), Rng::new(seed));
         runtime.on_tick((each(movement), each(boost), each(age)));
         runtime.world_mut().spawn_batch((0..entities).map(|_| random_entity(&mut rng)));
         Ok(runtime)

@@ -1,9 +1,9 @@
 //! The particles, spread evenly over 1,000 archetypes, so that the cost of each table shows.
 
+use super::rng::Rng;
 use super::{Kind, Scenario, particles};
 use anyhow::Result;
 use ecs_runtime::prelude::*;
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 /// The entry in the list of scenarios.
@@ -44,7 +44,7 @@ struct Fragmented;
 
 impl Scenario for Fragmented {
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime> {
-        let (mut runtime, mut rng) = (particles::runtime(), Rng::with_seed(seed));
+        let (mut runtime, mut rng) = (particles::runtime(), Rng::new(seed));
         let world = runtime.world_mut();
         for archetype in (0..ARCHETYPES).cycle().take(entities) {
             let entity = world.spawn(particles::random_particle(&mut rng));

@@ -4,6 +4,7 @@ mod churn;
 mod fragmented;
 mod motion;
 mod particles;
+mod rng;
 mod rollback;
 mod space;
 
@@ -30,6 +31,11 @@ pub trait Scenario {
 
     /// The types that go into saves and checksums.
     fn registry(&self) -> Registry;
+
+    /// Refuses a loaded world that the systems can't run on.
+    fn check_loaded(&self, _world: &World) -> Result<()> {
+        Ok(())
+    }
 
     /// The work that is timed.
     fn frame(&mut self, runtime: &mut Runtime) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Bodies that move in a box, which the synthetic scenarios share.
 
+use super::rng::Rng;
 use ecs_runtime::prelude::*;
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 /// The box reaches this far from the origin along each axis.
@@ -18,8 +18,7 @@ pub struct Velocity(pub [f32; 3]);
 
 /// A body somewhere in the box.
 pub fn random_body(rng: &mut Rng) -> (Position, Velocity) {
-    // Only integers are drawn, so a seed gives the same floats on every platform.
-    let mut within = |limit: f32| [(); 3].map(|()| f32::from(rng.i16(..)) / 32768.0 * limit);
+    let mut within = |limit: f32| [(); 3].map(|()| (rng.fraction() * 2.0 - 1.0) * limit);
     (Position(within(REACH)), Velocity(within(TOP_SPEED)))
 }
 

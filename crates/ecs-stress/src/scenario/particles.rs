@@ -1,10 +1,10 @@
 //! Five `each` systems over one table: the path that is vectorised, fused and spread over threads.
 
 use super::motion::{self, Position, REACH, Velocity, movement, random_body};
+use super::rng::Rng;
 use super::{Kind, Scenario};
 use anyhow::Result;
 use ecs_runtime::prelude::*;
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 /// The entry in the list of scenarios.
@@ -26,7 +26,7 @@ struct Health(f32);
 
 /// A particle somewhere in the box, at some point of its life.
 pub fn random_particle(rng: &mut Rng) -> impl Bundle + use<> {
-    (random_body(rng), Health(f32::from(rng.u16(..)) / 65536.0 * FULL_HEALTH))
+    (random_body(rng), Health(rng.fraction() * FULL_HEALTH))
 }
 
 /// A runtime with the five systems and no particles.
@@ -63,7 +63,7 @@ pub struct Particles;
 
 impl Scenario for Particles {
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime> {
-        let (mut runtime, mut rng) = (runtime(), Rng::with_seed(seed));
+        let (mut runtime, mut rng) = (runtime(), Rng::new(seed));
         runtime.world_mut().spawn_batch((0..entities).map(|_| random_particle(&mut rng)));
         Ok(runtime)
     }

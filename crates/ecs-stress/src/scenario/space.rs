@@ -26,6 +26,10 @@ impl Scenario for Space {
         space_game::registry()
     }
 
+    fn check_loaded(&self, world: &World) -> Result<()> {
+        Ok(Game::check_world(world)?)
+    }
+
     fn counters(&self, world: &World) -> Vec<(&'static str, u64)> {
         let totals = world.resource::<Statistics>();
         vec![

@@ -1,6 +1,6 @@
 //! A checksum depends on the scenario, the count, the ticks and the seed, and on nothing else.
 
-use crate::{checksum, json, stress};
+use crate::{SCENARIOS, checksum, json, stress};
 
 /// 9,000 entities fill more than two chunks, so the work really is split.
 fn assert_deterministic(scenario: &str, ticks: u32) {
@@ -45,6 +45,20 @@ fn rollback() {
 #[test]
 fn space() {
     assert_deterministic("space", 8);
+}
+
+/// `SCENARIOS` is compared with the program's own list, so that a new scenario can't be left out.
+#[test]
+fn every_scenario_has_one_checksum_on_1_2_and_5_threads() {
+    let refusal = String::from_utf8(stress("no-such-scenario").output().unwrap().stderr).unwrap();
+    let (names, _) = refusal.split_once("[possible values: ").unwrap().1.split_once(']').unwrap();
+    assert!(names.split(", ").eq(SCENARIOS), "{names}");
+    for scenario in SCENARIOS {
+        // An odd count, so that no split of the rows is even.
+        let flags = format!("{scenario} --entities 9001 --ticks 3 --executor parallel --threads");
+        let checksums = ["1", "2", "5"].map(|threads| checksum(stress(&flags).arg(threads)));
+        assert_eq!(checksums, [checksums[0].as_str(); 3], "{scenario}");
+    }
 }
 
 #[test]

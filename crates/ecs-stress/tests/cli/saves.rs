@@ -62,3 +62,22 @@ fn bad_files_are_refused_first() {
     }
     assert_eq!(fs::read(folder.path().join("good.svg")).unwrap(), good);
 }
+
+#[test]
+fn a_save_that_the_scenario_can_not_go_on_from_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    text(stress("space --entities 50 --ticks 1 --save good.json").current_dir(&folder));
+    let good = fs::read_to_string(folder.path().join("good.json")).unwrap();
+    let without = |name: &str| good.lines().filter(|line| !line.starts_with(&format!("    \"{name}\": "))).collect();
+    let (before_size, rest) = good.split_once("\"size\":").unwrap();
+    let edits: [(String, &str); 4] = [
+        (without("map"), "has no `map`"),
+        (without("statistics"), "no `statistics`"),
+        (format!("{before_size}\"size\":0,{}", rest.split_once(',').unwrap().1), "positive number, not 0"),
+        (good.replace("\"space\"", &format!("\"{}\"", "x".repeat(9999))), &format!("of {}, not", "x".repeat(40))),
+    ];
+    for (edited, cause) in edits {
+        fs::write(folder.path().join("bad.json"), edited).unwrap();
+        assert_refused(stress("space --load bad.json --ticks 1").current_dir(&folder), cause);
+    }
+}

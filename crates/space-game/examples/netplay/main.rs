@@ -7,7 +7,7 @@ mod duel;
 mod link;
 
 use duel::Duel;
-use ggrs::{Frame, GgrsEvent, P2PSession, PlayerHandle, PlayerType, SessionBuilder, SessionState};
+use ggrs::{DesyncDetection, Frame, GgrsEvent, P2PSession, PlayerHandle, PlayerType, SessionBuilder, SessionState};
 use link::SlowLink;
 use space_game::Input;
 use std::error::Error;
@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const FRAMES: Frame = 600;
 const LAG_FRAMES: usize = 4;
+/// How often the peers send each other a checksum.
+const FRAMES_PER_CHECK: u32 = 10;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Stands in for a keyboard, with new keys five times a second.
@@ -33,13 +35,14 @@ struct Peer {
 }
 
 impl Peer {
-    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr) -> Result<Self> {
+    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr, duel: Duel) -> Result<Self> {
         let session = SessionBuilder::new()
             .with_disconnect_timeout(PATIENCE)
+            .with_desync_detection_mode(DesyncDetection::On { interval: FRAMES_PER_CHECK })
             .add_player(PlayerType::Local, player)?
             .add_player(PlayerType::Remote(other), 1 - player)?
             .start_p2p_session(link)?;
-        Ok(Self { player, session, duel: Duel::new() })
+        Ok(Self { player, session, duel })
     }
 
     /// What a game does in each of its frames.
@@ -50,18 +53,22 @@ impl Peer {
         } else {
             self.session.poll_remote_clients();
         }
-        if self.session.events().any(|event| matches!(event, GgrsEvent::Disconnected { .. })) {
-            return Err(format!("player {} lost the other peer", self.player).into());
-        }
-        Ok(())
+        self.session.events().try_for_each(|event| match event {
+            GgrsEvent::Disconnected { .. } => Err(format!("player {} lost the other peer", self.player).into()),
+            GgrsEvent::DesyncDetected { frame, .. } => {
+                Err(format!("the peers' games differ at frame {frame}; `Registry::diff` of their saves shows where")
+                    .into())
+            }
+            _ => Ok(()),
+        })
     }
 }
 
 /// Plays until both peers have every input of the first `frames`.
-fn play(frames: Frame) -> Result<[Duel; 2]> {
+fn play([ours, theirs]: [Duel; 2], frames: Frame) -> Result<[Duel; 2]> {
     let (first, second) = (SlowLink::bind(LAG_FRAMES)?, SlowLink::bind(LAG_FRAMES)?);
     let addresses = (first.address()?, second.address()?);
-    let mut peers = [Peer::new(0, first, addresses.1)?, Peer::new(1, second, addresses.0)?];
+    let mut peers = [Peer::new(0, first, addresses.1, ours)?, Peer::new(1, second, addresses.0, theirs)?];
 
     let start = Instant::now();
     while peers.iter().any(|peer| peer.session.confirmed_frame() < frames) {
@@ -74,7 +81,7 @@ fn play(frames: Frame) -> Result<[Duel; 2]> {
 }
 
 fn main() -> Result<()> {
-    let duels = play(FRAMES)?;
+    let duels = play([Duel::new(), Duel::new()], FRAMES)?;
     for (player, Duel { rollbacks, checksums, .. }) in duels.iter().enumerate() {
         println!("player {player}: {rollbacks} rollbacks, checksum {:016x} at frame {FRAMES}", checksums[&FRAMES]);
     }
@@ -123,12 +130,20 @@ mod tests {
     }
 
     #[test]
+    fn peers_whose_games_differ_are_told_so() {
+        let mut altered = Duel::new();
+        altered.game.world_mut().resource_mut::<Map>().seed += 1;
+        let error = play([Duel::new(), altered], FRAMES).unwrap_err();
+        assert!(error.to_string().contains("differ at frame"), "{error}");
+    }
+
+    #[test]
     fn two_lagging_peers_roll_back_and_agree_with_an_offline_game() -> Result<()> {
         let mut offline = Duel::new();
         for frame in 0..FRAMES {
             offline.advance([scripted_input(0, frame), scripted_input(1, frame)])?;
         }
-        for peer in play(FRAMES)? {
+        for peer in play([Duel::new(), Duel::new()], FRAMES)? {
             assert!(peer.rollbacks >= 10, "only {} rollbacks", peer.rollbacks);
             assert_eq!(peer.checksums[&FRAMES], offline.game.checksum()?);
         }

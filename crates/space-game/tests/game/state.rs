@@ -92,3 +92,19 @@ fn a_bad_scene_names_its_fault() {
     let message = Game::from_scene(Map { size: 100.0, seed: 0 }, scene.as_bytes()).unwrap_err().to_string();
     assert!(message.contains("warp_drive"), "{message}");
 }
+
+#[test]
+fn a_save_without_a_time_starts_at_tick_0() {
+    let (mut game, mut file) = (mid_battle(), Vec::new());
+    registry().skip::<Time>().save(game.world(), Format::Binary, &mut file).unwrap();
+    game.load(file.as_slice()).unwrap();
+    assert_eq!(game.ticks(), 0);
+}
+
+#[test]
+fn an_unknown_role_from_a_file_is_quoted_in_part() {
+    let scene = include_str!("../../scenes/opening.json").replace("combat_patrol", &"x".repeat(10_000));
+    let mut game = Game::from_scene(Map { size: 1800.0, seed: 0 }, scene.as_bytes()).unwrap();
+    let message = game.tick().unwrap_err().to_string();
+    assert!(message.len() < 1000 && message.contains("register_role"), "{message}");
+}
