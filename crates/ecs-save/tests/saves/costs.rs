@@ -24,7 +24,7 @@ fn after_toggling(sets: usize) -> Result<(Registry, World)> {
     for step in 1..sets {
         let marker = &markers[step.trailing_zeros() as usize];
         match world.get_by_key(toggled, marker) {
-            Some(()) => _ = world.remove_by_key(toggled, marker)?,
+            Some(()) => world.remove_by_key(toggled, marker)?,
             None => world.insert_by_key(toggled, marker, ())?,
         }
     }
