@@ -37,20 +37,21 @@ impl<'a> Groups<'a> {
         let mut groups = HashMap::<Vec<u32>, (usize, Vec<TableView<'a>>)>::new();
         let mut last_start = 0;
         for (place, view) in raw::tables(world).enumerate().filter(|(_, view)| !view.is_empty()) {
-            let shape = shapes.of(view).ok_or_else(|| unregistered(registry, view))?;
+            let shape = shapes.of(view, usize::MAX).ok_or_else(|| unregistered(registry, view))?;
             let (first, tables) = groups.entry_ref(shape).or_insert((place, Vec::new()));
             tables.push(view);
             last_start = last_start.max(*first);
         }
 
         // An empty table that is left out can only move a group forward, and that takes a skipped component.
-        let tables_to_visit = match empty_tables {
-            EmptyTables::Keep => usize::MAX,
-            EmptyTables::LeaveOut if registry.skipped.is_empty() || groups.len() < 2 => 0,
-            EmptyTables::LeaveOut => last_start,
+        // It also can't have a saved component that no group has.
+        let (tables_to_visit, known) = match empty_tables {
+            EmptyTables::Keep => (usize::MAX, usize::MAX),
+            EmptyTables::LeaveOut if registry.skipped.is_empty() || groups.len() < 2 => (0, 0),
+            EmptyTables::LeaveOut => (last_start, shapes.entries.len()),
         };
         for (place, view) in raw::tables(world).enumerate().take(tables_to_visit).filter(|(_, view)| view.is_empty()) {
-            let Some(shape) = shapes.of(view) else { continue };
+            let Some(shape) = shapes.of(view, known) else { continue };
             match groups.get_mut(shape) {
                 Some((first, _)) => *first = place.min(*first),
                 None if empty_tables == EmptyTables::Keep => _ = groups.insert(shape.to_vec(), (place, Vec::new())),
@@ -111,8 +112,8 @@ struct Shapes<'a> {
 }
 
 impl<'a> Shapes<'a> {
-    /// Ascending places in `entries`, or `None` if a component is unregistered.
-    fn of(&mut self, view: TableView<'a>) -> Option<&[u32]> {
+    /// Ascending places in `entries`, or `None` if a component is unregistered or not among the first `known`.
+    fn of(&mut self, view: TableView<'a>, known: usize) -> Option<&[u32]> {
         self.shape.clear();
         for component in view.components() {
             let role = self.roles.entry(component).or_insert_with(|| match role_of(self.registry, component) {
@@ -124,9 +125,9 @@ impl<'a> Shapes<'a> {
                 Role::Unregistered => Role::Unregistered,
             });
             match *role {
-                Role::Saved(place) => self.shape.push(place),
+                Role::Saved(place) if (place as usize) < known => self.shape.push(place),
                 Role::Skipped => {}
-                Role::Unregistered => return None,
+                Role::Saved(_) | Role::Unregistered => return None,
             }
         }
         self.shape.sort_unstable();

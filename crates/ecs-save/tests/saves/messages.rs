@@ -104,7 +104,7 @@ fn a_strict_registry_refuses_in_a_json_save_what_a_scene_does() -> Result {
     Ok(())
 }
 
-/// It takes its other branch under `cargo test --features serde_json/arbitrary_precision`.
+/// It takes its other branch when it is run with `--features serde_json/arbitrary_precision`.
 #[test]
 fn a_float_in_a_tagged_enum_is_saved_or_the_error_names_the_feature_that_prevents_it() -> Result {
     #[derive(Clone, Debug, Serialize, Deserialize)]
