@@ -1,7 +1,9 @@
 use crate::component::{Component, ComponentType};
+use crate::panics::Panics;
 use crate::value::{Staged, ValueType};
 use alloc::vec::Vec;
-use core::mem::{ManuallyDrop, offset_of};
+use core::mem::{ManuallyDrop, needs_drop, offset_of};
+use core::ops::Deref;
 use core::ptr;
 
 /// Components that are spawned or inserted together: one component, a tuple of up to 16 bundles,
@@ -97,4 +99,43 @@ pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut Staged) {
     }
     let bundle = ManuallyDrop::new(bundle);
     B::visit(0, &mut Stage(ptr::from_ref(&bundle).cast(), staged));
+}
+
+/// A bundle whose components are dropped one at a time. In the bundle's own `drop`, a second panic would abort.
+pub(crate) struct DropByPart<B: Bundle>(ManuallyDrop<B>);
+
+impl<B: Bundle> DropByPart<B> {
+    #[inline(always)]
+    pub fn new(bundle: B) -> Self {
+        Self(ManuallyDrop::new(bundle))
+    }
+
+    #[inline(always)]
+    pub fn into_inner(self) -> B {
+        // SAFETY: `self` is wrapped in `ManuallyDrop`, so its `drop` never sees the bundle that was taken.
+        unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) }
+    }
+}
+
+impl<B: Bundle> Deref for DropByPart<B> {
+    type Target = B;
+
+    fn deref(&self) -> &B {
+        &self.0
+    }
+}
+
+impl<B: Bundle> Drop for DropByPart<B> {
+    fn drop(&mut self) {
+        struct DropPart<'a>(*mut u8, &'a mut Panics);
+        impl PartVisitor for DropPart<'_> {
+            fn part<T: Component>(&mut self, offset: usize) {
+                // SAFETY: `Bundle` guarantees a `T` at `offset`, visited once, and the bundle is not used again.
+                unsafe { ValueType::of::<T>().drop_values(self.0.add(offset), 1, self.1) }
+            }
+        }
+        if needs_drop::<B>() {
+            Panics::defer(|panics| B::visit(0, &mut DropPart(ptr::from_mut(&mut self.0).cast(), panics)));
+        }
+    }
 }

@@ -3,6 +3,7 @@
 pub use crate::bundle::PartVisitor;
 pub use crate::component::sealed::{DerivedIndex, Relation};
 pub use crate::query::{Columns, Run, Term};
+pub use crate::shrink::ShrinkPolicy;
 pub use crate::storage::Storage;
 
 use crate::{Component, ComponentOptions, ResourceOptions};

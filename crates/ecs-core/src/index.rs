@@ -7,10 +7,14 @@ use crate::Entity;
 use crate::component::{Indexing, RelationMethods};
 use crate::storage::{ComponentId, Paged, Storage};
 use crate::value::Values;
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::hash::BuildHasher;
 use core::iter;
-use hashbrown::DefaultHashBuilder;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+
+/// That of the smallest table of buckets.
+const MIN_MASK: u32 = 7;
 
 /// A holder's place in its ring, by entity slot. A `hash` of 0 means that it is in none.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +44,7 @@ pub(crate) struct Index {
     indexing: Indexing,
     hasher: DefaultHashBuilder,
     links: Paged<Link>,
-    /// Linear probing, at most half full.
+    /// Linear probing, at most half full, and at least a sixteenth unless it is the smallest.
     buckets: Paged<Bucket>,
     mask: u32,
     rings: u32,
@@ -49,7 +53,7 @@ pub(crate) struct Index {
 impl Index {
     fn new(component: ComponentId, indexing: Indexing) -> Self {
         let (links, buckets) = Default::default();
-        Self { component, indexing, hasher: DefaultHashBuilder::default(), links, buckets, mask: 7, rings: 0 }
+        Self { component, indexing, hasher: DefaultHashBuilder::default(), links, buckets, mask: MIN_MASK, rings: 0 }
     }
 
     pub fn relation(&self) -> Option<RelationMethods> {
@@ -83,6 +87,36 @@ impl Index {
         }
     }
 
+    /// Probes the values of entities that hold none yet, for linking in this order. No user code is left to run then.
+    pub fn probe_new<'a>(
+        &self,
+        storage: &Storage,
+        holders: impl Iterator<Item = (Entity, Values<'a>)>,
+    ) -> impl Iterator<Item = (Entity, Probe)> {
+        let mut new_rings = HashTable::<(Probe, Values<'a>)>::new();
+        let spread = |probe: &Probe| u64::from(probe.hash) << 32 | u64::from(probe.hash);
+        holders.map(move |(entity, value)| {
+            let probe = self.probe(storage, value);
+            if probe.first.is_some() {
+                return (entity, probe);
+            }
+            let is_same = |(ring, held): &(Probe, Values<'_>)| ring.hash == probe.hash && self.are_equal(*held, value);
+            if let Some(&(ring, _)) = new_rings.find(spread(&probe), is_same) {
+                return (entity, ring);
+            }
+            let ring = Probe { first: Some(entity.index()), ..probe };
+            new_rings.insert_unique(spread(&probe), (ring, value), |(ring, _)| spread(ring));
+            (entity, probe)
+        })
+    }
+
+    fn are_equal(&self, first: Values<'_>, second: Values<'_>) -> bool {
+        match self.indexing {
+            Indexing::ByValue { equal, .. } => equal(first, second),
+            Indexing::ByTarget(relation) => (relation.target)(first) == (relation.target)(second),
+        }
+    }
+
     pub fn probe_target(&self, storage: &Storage, target: Entity) -> Probe {
         let points_there = |held: Values<'_>| self.relation().is_some_and(|relation| (relation.target)(held) == target);
         self.search(storage, self.hasher.hash_one(target), points_there)
@@ -111,7 +145,7 @@ impl Index {
         self.links.get_mut(next).previous = slot;
         if first.is_none() {
             if self.rings > self.mask / 2 && self.mask < u32::MAX {
-                self.grow();
+                self.resize(self.mask * 2 + 1);
             }
             self.rings += 1;
             self.place(Bucket { hash, first: slot });
@@ -155,11 +189,14 @@ impl Index {
             }
         }
         *self.buckets.get_mut(gap) = Bucket::default();
+        if self.rings <= self.mask / 16 && self.mask > MIN_MASK {
+            self.resize(self.mask / 2);
+        }
     }
 
-    fn grow(&mut self) {
+    fn resize(&mut self, mask: u32) {
         let (old, places) = (core::mem::take(&mut self.buckets), 0..=self.mask);
-        self.mask = self.mask * 2 + 1;
+        self.mask = mask;
         places.map(|place| old.get(place)).filter(|bucket| bucket.hash != 0).for_each(|bucket| self.place(bucket));
     }
 
@@ -171,6 +208,37 @@ impl Index {
     pub fn next_holder(&self, storage: &Storage, entity: Entity) -> Option<Entity> {
         let next = self.links.get(entity.index()).next;
         (self.is_linked(entity) && self.bucket_of(next).is_none()).then(|| storage.ids().occupant(next))
+    }
+
+    /// Sorts `items` so that those whose `holder`s share a value come in insertion order. It walks only the stretch of
+    /// each ring that they span.
+    pub fn sort_by_insertion<T>(&self, items: &mut Vec<T>, holder: impl Fn(&T) -> Entity) {
+        let slots: Vec<u32> = items.iter().map(|item| holder(item).index()).collect();
+        let mut unsorted: HashMap<u32, T> = slots.iter().copied().zip(items.drain(..)).collect();
+        let mut left_by_hash = HashMap::<u32, usize>::new();
+        slots.iter().for_each(|&slot| *left_by_hash.entry(self.links.get(slot).hash).or_default() += 1);
+        let is_first = |slot: &u32| self.bucket_of(*slot).is_some();
+        for slot in slots {
+            let Some(item) = unsorted.remove(&slot) else { continue };
+            let wanted = left_by_hash.get_mut(&self.links.get(slot).hash).expect("every slot was counted");
+            let (mut ring, mut earlier, mut later) = (VecDeque::from([item]), Some(slot), Some(slot));
+            while ring.len() < *wanted && (earlier.is_some() || later.is_some()) {
+                earlier = earlier.filter(|slot| !is_first(slot)).map(|slot| self.links.get(slot).previous);
+                later = later.map(|slot| self.links.get(slot).next).filter(|slot| !is_first(slot));
+                earlier.and_then(|slot| unsorted.remove(&slot)).into_iter().for_each(|item| ring.push_front(item));
+                ring.extend(later.and_then(|slot| unsorted.remove(&slot)));
+            }
+            *wanted -= ring.len();
+            items.extend(ring);
+        }
+    }
+
+    /// Frees the pages of links that no holder is in.
+    fn shrink_to_fit(&mut self) {
+        let old = core::mem::take(&mut self.links);
+        (0..old.len())
+            .filter(|&slot| old.get(slot).hash != 0)
+            .for_each(|slot| *self.links.get_mut(slot) = old.get(slot));
     }
 
     /// Every holder: ring by ring, ordered by the slots of their first holders.
@@ -258,7 +326,8 @@ impl Indexes {
         self.0.iter().filter(|index| index.rings > 0).filter_map(|index| Some((index, index.relation()?)))
     }
 
-    pub fn drop_empty(&mut self) {
+    pub fn shrink_to_fit(&mut self) {
         self.0.retain(|index| index.rings > 0);
+        self.0.iter_mut().for_each(Index::shrink_to_fit);
     }
 }

@@ -58,6 +58,7 @@ mod query;
 pub mod raw;
 mod reader;
 mod resources;
+mod shrink;
 #[allow(unsafe_code)]
 mod simd;
 #[allow(unsafe_code)]
@@ -87,6 +88,7 @@ pub use query::{
 };
 pub use query::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Query, QueryChunks, QueryIter, QueryView};
 pub use resources::{Res, ResMut, Resource, ResourceOptions};
+pub use simd::pin_baseline;
 pub use time::Time;
 #[cfg(feature = "uuid")]
 pub use uuid::Uuid;

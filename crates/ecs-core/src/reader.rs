@@ -1,5 +1,6 @@
 //! Who has read what. A reader's progress lives in the world, so that it rolls back with it.
 
+use crate::storage::unique_serial;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,78 +9,135 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 #[derive(Debug)]
 pub struct Reader {
     token: Arc<()>,
+    serial: u64,
     presents: bool,
 }
 
 impl Reader {
+    fn new(presents: bool) -> Self {
+        Self { token: Arc::new(()), serial: unique_serial(), presents }
+    }
+
     /// A reader whose progress is part of the world, and so of its snapshots.
     pub fn simulation() -> Self {
-        Self { token: Arc::new(()), presents: false }
+        Self::new(false)
     }
 
     /// A reader that only presents the world. It starts afresh after a restore.
     pub fn presentation() -> Self {
-        Self { token: Arc::new(()), presents: true }
+        Self::new(true)
     }
 
     /// A new reader of the same kind.
     #[must_use]
     pub fn sibling(&self) -> Self {
-        Self { token: Arc::new(()), presents: self.presents }
+        Self::new(self.presents)
     }
 
     pub(crate) fn registration(&self) -> Registration {
-        Registration { token: Arc::downgrade(&self.token), presents: self.presents }
+        Registration { token: Arc::downgrade(&self.token), serial: self.serial, presents: self.presents }
+    }
+
+    #[inline]
+    pub(crate) fn presents(&self) -> bool {
+        self.presents
     }
 }
 
-/// A world's note of a reader.
+/// A world's weak handle to a [`Reader`].
 #[derive(Clone)]
 pub(crate) struct Registration {
     token: Weak<()>,
+    serial: u64,
     pub presents: bool,
 }
 
 impl Registration {
     #[inline]
-    pub fn is(&self, reader: &Reader) -> bool {
-        self.token.as_ptr() == Arc::as_ptr(&reader.token)
-    }
-
-    #[inline]
-    pub fn is_alive(&self) -> bool {
+    fn is_alive(&self) -> bool {
         self.token.strong_count() > 0
-    }
-
-    pub fn belongs_in_snapshots(&self) -> bool {
-        !self.presents && self.is_alive()
     }
 }
 
-/// For each reader, a row of stamps: the oldest change that each of its systems hasn't seen.
+/// A `T` for each of some readers, sorted by their serials.
+pub(crate) struct PerReader<T>(Vec<(Registration, T)>);
+
+impl<T> Default for PerReader<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> PerReader<T> {
+    #[inline]
+    fn search(&self, serial: u64) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&serial, |(reader, _)| reader.serial)
+    }
+
+    #[inline]
+    pub fn get(&self, reader: &Reader) -> Option<&T> {
+        Some(&self.0[self.search(reader.serial).ok()?].1)
+    }
+
+    pub fn get_or_insert_with(&mut self, reader: Registration, make: impl FnOnce() -> T) -> &mut T {
+        // Only when the list is about to grow, so that adding many readers takes linear time.
+        if self.0.len() == self.0.capacity() {
+            self.remove_dropped();
+        }
+        let index = self.search(reader.serial).unwrap_or_else(|index| {
+            self.0.insert(index, (reader, make()));
+            index
+        });
+        &mut self.0[index].1
+    }
+
+    /// The readers that are alive, oldest first.
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Registration, &T)> {
+        self.0.iter().filter(|(reader, _)| reader.is_alive()).map(|(reader, value)| (reader, value))
+    }
+
+    /// Dropped readers count until `remove_dropped`.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn remove_dropped(&mut self) {
+        self.0.retain(|(reader, _)| reader.is_alive());
+    }
+
+    /// What a snapshot keeps: a `copy` for each simulation reader.
+    #[inline]
+    pub fn share(&self, copy: impl Fn(&T) -> T) -> Self {
+        let kept = self.iter().filter(|(reader, _)| !reader.presents);
+        Self(kept.map(|(reader, value)| (reader.clone(), copy(value))).collect())
+    }
+}
+
+/// For each reader, a stamp for each of its systems: the oldest change that the system hasn't seen.
 #[derive(Default)]
-pub(crate) struct Bookmarks(Vec<(Registration, Vec<AtomicU64>)>);
+pub(crate) struct Bookmarks(PerReader<Vec<AtomicU64>>);
 
 impl Bookmarks {
     pub fn register(&mut self, reader: &Reader, count: usize) {
-        self.0.retain(|(registration, _)| registration.is_alive());
-        let place = self.0.iter().position(|(registration, _)| registration.is(reader)).unwrap_or_else(|| {
-            self.0.push((reader.registration(), Vec::new()));
-            self.0.len() - 1
-        });
-        let stamps = &mut self.0[place].1;
+        let stamps = self.0.get_or_insert_with(reader.registration(), Vec::new);
         stamps.resize_with(count.max(stamps.len()), AtomicU64::default);
     }
 
     #[inline]
     pub fn get(&self, reader: &Reader) -> &[AtomicU64] {
-        self.0.iter().find(|(registration, _)| registration.is(reader)).map_or(&[], |(_, stamps)| stamps)
+        self.0.get(reader).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a simulation's schedule is registered.
+    pub fn has_simulation(&self) -> bool {
+        self.0.iter().any(|(reader, _)| !reader.presents)
     }
 
     #[inline]
     pub fn share(&self) -> Self {
-        let copy = |stamps: &[AtomicU64]| stamps.iter().map(|stamp| stamp.load(Relaxed).into()).collect();
-        let kept = self.0.iter().filter(|(registration, _)| registration.belongs_in_snapshots());
-        Self(kept.map(|(registration, stamps)| (registration.clone(), copy(stamps))).collect())
+        Self(self.0.share(|stamps| stamps.iter().map(|stamp| stamp.load(Relaxed).into()).collect()))
     }
 }

@@ -1,18 +1,33 @@
 //! What row loops ask of the processor, whose instruction set is chosen at run time.
 //!
-//! Both versions give the same bits, because Rust neither contracts nor reorders float arithmetic.
+//! Rust neither contracts nor reorders float arithmetic, so both versions give the same numbers. They can differ in
+//! which zero `max` and `min` return, and in the bits of a NaN.
 
 use core::ops::Range;
 
 /// The instruction set that row loops use in this process: `"avx2"` or `"baseline"`.
 ///
-/// Setting the environment variable `ECS_BASELINE` before the first loop forces the second.
+/// [`pin_baseline`](crate::pin_baseline), or the environment variable `ECS_BASELINE`, forces the second.
 pub fn instruction_set() -> &'static str {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     if avx2::is_usable() {
         return "avx2";
     }
     if cfg!(target_feature = "avx2") { "avx2" } else { "baseline" }
+}
+
+/// Makes all later loops in this process use the instruction set that the program was built for, and not AVX2.
+///
+/// The two can differ in which zero `max` and `min` return, and in the bits of a NaN. Peers that run one build on
+/// different processors call this before their first tick, unless their float code avoids both.
+///
+/// ```
+/// ecs_core::pin_baseline();
+/// assert_eq!(ecs_core::raw::instruction_set() == "avx2", cfg!(target_feature = "avx2"));
+/// ```
+pub fn pin_baseline() {
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    avx2::disable();
 }
 
 /// Runs `work` compiled for the best instruction set of this processor. Only what is inlined into
@@ -95,12 +110,20 @@ mod avx2 {
     #[cold]
     fn detect() -> bool {
         let usable = std::is_x86_feature_detected!("avx2") && std::env::var_os("ECS_BASELINE").is_none();
-        SUPPORT.store(if usable { USABLE } else { UNUSABLE }, Relaxed);
-        usable
+        // `UNUSABLE` is the highest, so a `disable` on another thread isn't undone.
+        SUPPORT.fetch_max(if usable { USABLE } else { UNUSABLE }, Relaxed);
+        SUPPORT.load(Relaxed) == USABLE
     }
 
+    pub fn disable() {
+        SUPPORT.store(UNUSABLE, Relaxed);
+    }
+
+    /// Never inlined, so that the serial and the split way to run a system share one copy of its loop.
+    ///
     /// # Safety
     /// The processor has AVX2.
+    #[inline(never)]
     #[target_feature(enable = "avx2")]
     pub fn run<R>(work: impl FnOnce() -> R) -> R {
         work()

@@ -1,7 +1,7 @@
 use crate::panics::Panics;
 use core::any::TypeId;
 use core::hash::{BuildHasherDefault, Hash, Hasher};
-use core::ops::BitOr;
+use core::ops::{BitAnd, BitOr};
 
 /// A map that uses the hash a `TypeId` already is, so a lookup by type hashes nothing at run time.
 /// Its order must never reach a result or a message.
@@ -31,7 +31,21 @@ impl TypeBits {
     /// False only if no type is in both.
     #[inline(always)]
     pub fn may_overlap(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        !(self & other).is_empty()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl BitAnd for TypeBits {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 

@@ -49,11 +49,15 @@ pub(crate) struct Node {
     pub access: Access,
     pub own_conflict: Option<String>,
     pub has_commands: bool,
+    pub buffers_events: bool,
     pub sets: Vec<String>,
     pub before: Vec<Target>,
     pub after: Vec<Target>,
     pub chained_after: Vec<usize>,
+    /// For a system, all its conditions. For a condition, empty.
     pub conditions: Vec<usize>,
+    /// For a condition, the others that guard every system that it does.
+    pub co_guards: Vec<usize>,
 }
 
 impl Node {
@@ -87,11 +91,12 @@ impl Systems {
     }
 
     fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
-        let (mut accesses, mut buffers) = (Vec::new(), 0);
+        let (mut accesses, mut buffers, mut buffers_events) = (Vec::new(), 0, false);
         let is_rows = if let Body::Shared(system) = &mut body { system.as_rows().is_some() } else { false };
         body.states(&mut |state| {
             accesses.push(state.access());
             state.commands(&mut |_| buffers += 1);
+            buffers_events |= state.buffers_events();
         });
         let access = accesses.iter().cloned().fold(Access::default(), Access::and);
         let mut own_conflict = access.own_conflict();
@@ -107,11 +112,13 @@ impl Systems {
             access,
             own_conflict,
             has_commands: buffers > 0,
+            buffers_events,
             sets: Vec::new(),
             before: Vec::new(),
             after: Vec::new(),
             chained_after: Vec::new(),
             conditions: Vec::new(),
+            co_guards: Vec::new(),
         };
         Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
     }
@@ -119,7 +126,8 @@ impl Systems {
     pub(crate) fn append(&mut self, mut other: Systems) {
         let offset = self.nodes.len();
         for node in &mut other.nodes {
-            node.chained_after.iter_mut().chain(&mut node.conditions).for_each(|index| *index += offset);
+            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_guards);
+            references.for_each(|index| *index += offset);
         }
         self.groups.push(offset);
         self.nodes.append(&mut other.nodes);
@@ -144,8 +152,12 @@ impl Systems {
         self
     }
 
-    fn guarded(self, mut condition: Systems) -> Self {
-        let index = self.nodes.len();
+    fn guarded(mut self, mut condition: Systems) -> Self {
+        let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
+        let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());
+        shared.retain(|earlier| systems.clone().all(|system| system.conditions.contains(earlier)));
+        condition.nodes[0].co_guards = shared;
+        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_guards.push(index));
         let mut systems = self.for_each(|node| node.conditions.push(index));
         systems.nodes.append(&mut condition.nodes);
         systems.bodies.append(&mut condition.bodies);

@@ -1,6 +1,6 @@
 //! Systems that are written for one entity.
 
-use crate::param::{Commands, Context, EventWriter, State, SystemParam};
+use crate::param::{Commands, Context, EventWriter, RowCommands, State, SystemParam};
 use crate::system::{Failure, RowSystem, System, not_run};
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::{QueryCache, Span, WorldCell};
@@ -13,7 +13,8 @@ use std::sync::{Mutex, PoisonError};
 ///
 /// Its parameters are query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], and a
 /// read-only `Query` or a `Lookup` of what it doesn't write. What it does through them is what a
-/// serial loop in row order would do, the order of commands and events included.
+/// serial loop in row order would do, the order of commands and events included. Its `Commands`
+/// holds only the commands of the entity at hand.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};
@@ -109,8 +110,18 @@ shared_param! {
     [R: Resource] Option<Res<'_, R>>, |resource| *resource;
     [T: Indexed] Lookup<'_, T>, |lookup| *lookup;
     [D: ReadOnlyQueryData, F: QueryFilter] Query<'_, D, F>, |query| *query;
-    [] Commands<'_>, |commands| Commands(commands.0);
     [E: Send + Sync + 'static] EventWriter<'_, E>, |events| EventWriter(events.0);
+}
+
+impl RowParam<Shared> for Commands<'_> {
+    type Data = ();
+    type Shared = &'static mut RowCommands;
+    type Item<'r> = Commands<'r>;
+
+    #[inline(always)]
+    fn item<'r, 'w: 'r>((): (), buffers: &'r mut &'w mut RowCommands) -> Commands<'r> {
+        buffers.next_row()
+    }
 }
 
 /// A function of one entity.

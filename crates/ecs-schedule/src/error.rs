@@ -1,5 +1,8 @@
 use std::{fmt, mem};
 
+/// How many failures the text of `ScheduleError::Failed` has.
+const MAX_SHOWN: usize = 20;
+
 /// Why a schedule didn't run, or what went wrong while it did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -11,7 +14,8 @@ pub enum ScheduleError {
     UnknownName { system: String, name: String },
     /// The parameters of `system` would borrow `subject` twice at once. Nothing ran.
     SelfConflict { system: String, subject: String },
-    /// These systems failed, in plan order. All the others ran.
+    /// These systems failed, in plan order. All the others ran. Of one system's failed commands, ten are listed and
+    /// the rest counted.
     Failed(Vec<SystemError>),
 }
 
@@ -51,7 +55,9 @@ impl fmt::Display for ScheduleError {
             ),
             Self::Failed(errors) => {
                 let mut separator = "";
-                errors.iter().try_for_each(|error| write!(f, "{}{error}", mem::replace(&mut separator, "\n")))
+                let (shown, rest) = errors.split_at(errors.len().min(MAX_SHOWN));
+                shown.iter().try_for_each(|error| write!(f, "{}{error}", mem::replace(&mut separator, "\n")))?;
+                if rest.is_empty() { Ok(()) } else { write!(f, "\nand {} more failures", rest.len()) }
             }
         }
     }

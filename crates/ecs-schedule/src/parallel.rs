@@ -1,6 +1,6 @@
 //! Queries over several threads.
 
-use crate::executor::threads::{TASKS_PER_THREAD, spread};
+use crate::executor::threads::spread;
 use ecs_core::{Query, QueryData, QueryFilter, QueryIter, ReadOnlyQueryData};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
@@ -12,9 +12,37 @@ impl<D: QueryData, F: QueryFilter> sealed::Sealed for Query<'_, D, F> {}
 impl<D: QueryData, F: QueryFilter> sealed::Sealed for &Query<'_, D, F> {}
 impl<D: QueryData, F: QueryFilter> sealed::Sealed for &mut Query<'_, D, F> {}
 
-/// More than for systems: nobody has measured these rows, and each may be heavy.
-fn pieces() -> usize {
-    rayon::current_num_threads() * TASKS_PER_THREAD * 4
+/// It doesn't follow the number of threads, since where a piece ends can decide the bits of a float.
+const PIECES: usize = 128;
+
+/// A piece that is visited to its end even if rayon stops early, so that which rows `&mut T` marks as changed
+/// doesn't depend on timing.
+struct Exhausted<'w, D: QueryData, F: QueryFilter>(Option<QueryIter<'w, D, F>>);
+
+impl<D: QueryData, F: QueryFilter> Iterator for Exhausted<'_, D, F> {
+    type Item = D::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<D::Item> {
+        self.0.as_mut()?.next()
+    }
+
+    #[inline(always)]
+    fn fold<B, Fold: FnMut(B, D::Item) -> B>(mut self, init: B, fold: Fold) -> B {
+        self.0.take().expect("only `fold` and `drop` take the rows").fold(init, fold)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.as_ref().map_or((0, Some(0)), Iterator::size_hint)
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Drop for Exhausted<'_, D, F> {
+    fn drop(&mut self) {
+        if let Some(rows) = self.0.take().filter(|_| !std::thread::panicking()) {
+            rows.for_each(drop);
+        }
+    }
 }
 
 /// A query's rows as a rayon iterator. `collect` keeps row order. Rayon groups reductions as it
@@ -34,7 +62,7 @@ pub trait ParallelQuery<'w, D: QueryData>: sealed::Sealed {
     where
         <D::Read<'w, 's> as QueryData>::Item: Send;
 
-    /// Visits each row.
+    /// Visits each row. `&mut T` marks every matching row changed, even if the iterator stops early.
     fn par_iter_mut<'s>(&'s mut self) -> impl ParallelIterator<Item = <D::At<'s> as QueryData>::Item>
     where
         <D::At<'s> as QueryData>::Item: Send;
@@ -45,14 +73,14 @@ impl<'w, D: QueryData, F: QueryFilter> ParallelQuery<'w, D> for Query<'w, D, F> 
     where
         <D::Read<'w, 's> as QueryData>::Item: Send,
     {
-        self.split(pieces()).into_par_iter().flatten_iter()
+        self.split(PIECES).into_par_iter().flatten_iter()
     }
 
     fn par_iter_mut<'s>(&'s mut self) -> impl ParallelIterator<Item = <D::At<'s> as QueryData>::Item>
     where
         <D::At<'s> as QueryData>::Item: Send,
     {
-        self.split_mut(pieces()).into_par_iter().flatten_iter()
+        Vec::from_iter(self.split_mut(PIECES).into_iter().map(Some).map(Exhausted)).into_par_iter().flatten_iter()
     }
 }
 
@@ -82,7 +110,7 @@ impl<'w, 's, D: ReadOnlyQueryData, F: QueryFilter> ParallelForEach for &'s Query
     type Item = <D::Read<'w, 's> as QueryData>::Item;
 
     fn par_for_each(self, f: impl Fn(Self::Item) + Sync) {
-        for_each_row(self.split(pieces()), f);
+        for_each_row(self.split(PIECES), f);
     }
 }
 
@@ -90,6 +118,6 @@ impl<'s, D: QueryData, F: QueryFilter> ParallelForEach for &'s mut Query<'_, D, 
     type Item = <D::At<'s> as QueryData>::Item;
 
     fn par_for_each(self, f: impl Fn(Self::Item) + Sync) {
-        for_each_row(self.split_mut(pieces()), f);
+        for_each_row(self.split_mut(PIECES), f);
     }
 }

@@ -144,7 +144,8 @@ impl<'a> Planner<'a> {
 
     /// Adds to `groups` those in `tied` that `node` may have to wait for.
     fn find_awaited(&self, node: usize, tied: &Tied<'_>, groups: &mut Bits) {
-        self.access[node].hashes().for_each(|hash| tied.find(Tie::Uses(hash), groups));
+        self.access[node].hashes().for_each(|hash| tied.find(Tie::Writes(hash), groups));
+        self.access[node].written_hashes().for_each(|hash| tied.find(Tie::Uses(hash), groups));
         for &earlier in self.explicit[node].iter().chain(&self.nodes[node].conditions) {
             tied.find(Tie::Is(earlier), groups);
         }
@@ -153,6 +154,7 @@ impl<'a> Planner<'a> {
     /// Gives `group` all by which later nodes may have to wait for its member `node`.
     fn tie(&self, node: usize, group: usize, tied: &mut Tied<'_>) {
         self.access[node].hashes().for_each(|hash| tied.add(Tie::Uses(hash), group));
+        self.access[node].written_hashes().for_each(|hash| tied.add(Tie::Writes(hash), group));
         tied.add(Tie::Is(node), group);
     }
 
@@ -208,6 +210,7 @@ impl<'a> Planner<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tie<'a> {
     Uses(u64),
+    Writes(u64),
     Is(usize),
     Named(&'a str),
     Runs(TypeId),

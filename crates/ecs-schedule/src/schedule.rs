@@ -2,7 +2,7 @@ use crate::config::{IntoSystems, Systems};
 use crate::executor::{Clock, Engine, Executor};
 use crate::{ScheduleError, graph};
 use ecs_core::World;
-use ecs_core::raw::Reader;
+use ecs_core::raw::{self, Reader};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 use std::{fmt, mem};
@@ -38,12 +38,16 @@ pub struct Schedule {
 impl Schedule {
     /// A schedule that simulates: what its systems have seen is part of the world, and rolls back with it.
     pub fn new() -> Self {
-        Self { systems: Systems::default(), engine: Engine::new(Reader::simulation()) }
+        Self::with_engine(Engine::new(Reader::simulation(), raw::finish_run))
     }
 
     /// A schedule that only presents the world. After a restore, its next run is a first run.
     pub fn presentation() -> Self {
-        Self { systems: Systems::default(), engine: Engine::new(Reader::presentation()) }
+        Self::with_engine(Engine::new(Reader::presentation(), raw::finish_side_run))
+    }
+
+    fn with_engine(engine: Engine) -> Self {
+        Self { systems: Systems::default(), engine }
     }
 
     /// Adds a system, or a tuple of them.
@@ -94,7 +98,7 @@ impl Schedule {
 
     /// The same as the function [`run_once`].
     pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
-        Self::new().add_systems(systems).run(world)
+        Self::with_engine(Engine::new(Reader::simulation(), raw::finish_side_run)).add_systems(systems).run(world)
     }
 
     /// Each system's name and its time in the last run, summed over threads, in plan order. Systems

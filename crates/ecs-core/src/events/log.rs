@@ -1,7 +1,9 @@
+use crate::panics::Panics;
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::sync::Arc;
 use core::any::Any;
+use core::mem::needs_drop;
 
 const SEGMENT_EVENTS: usize = 1024;
 const BLOCK_SEGMENTS: usize = 256;
@@ -15,6 +17,21 @@ pub(super) struct Segment<E> {
 impl<E> Segment<E> {
     pub fn end(&self) -> u64 {
         self.first + self.events.len() as u64
+    }
+
+    /// One at a time, since in the deque's own `drop` a second panic would abort.
+    fn drop_first(&mut self, count: usize, panics: &mut Panics) {
+        self.first += count as u64;
+        let dropped = self.events.drain(..count);
+        if needs_drop::<E>() {
+            dropped.for_each(|event| panics.catch(|| drop(event)));
+        }
+    }
+}
+
+impl<E> Drop for Segment<E> {
+    fn drop(&mut self) {
+        Panics::defer(|panics| self.drop_first(self.events.len(), panics));
     }
 }
 
@@ -61,7 +78,8 @@ impl<E> Log<E> {
 pub(super) trait AnyLog: Any + Send + Sync {
     fn share(&self) -> Box<dyn AnyLog>;
     fn emptied(&self) -> Box<dyn AnyLog>;
-    fn free_before(&mut self, start: u64);
+    fn free_before(&mut self, start: u64, panics: &mut Panics);
+    fn bytes(&self) -> usize;
 }
 
 impl<E: Send + Sync + 'static> AnyLog for Log<E> {
@@ -74,23 +92,26 @@ impl<E: Send + Sync + 'static> AnyLog for Log<E> {
         Box::new(Self::default())
     }
 
-    fn free_before(&mut self, start: u64) {
+    fn free_before(&mut self, start: u64, panics: &mut Panics) {
         while self.0.front().is_some_and(|block| block[0].first < start) {
             let is_last_block = self.0.len() == 1;
             let block = Arc::make_mut(&mut self.0[0]);
             // The last segment is kept for its memory, so that a steady stream allocates nothing.
             let stays = block[0].end() > start || (is_last_block && block.len() == 1);
             if stays && let Some(segment) = Arc::get_mut(&mut block[0]) {
-                let count = (start - segment.first) as usize;
-                segment.first = start;
-                segment.events.drain(..count);
+                segment.drop_first((start - segment.first) as usize, panics);
             } else if block[0].end() > start {
                 return;
             } else if block.len() == 1 {
-                self.0.pop_front();
+                panics.catch(|| drop(self.0.pop_front()));
             } else {
-                block.pop_front();
+                panics.catch(|| drop(block.pop_front()));
             }
         }
+    }
+
+    fn bytes(&self) -> usize {
+        let bytes = |segment: &Segment<E>| size_of_val(segment) + segment.events.capacity() * size_of::<(E, u64)>();
+        self.0.iter().flat_map(|block| block.iter()).map(|segment| bytes(segment)).sum()
     }
 }

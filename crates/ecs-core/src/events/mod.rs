@@ -3,8 +3,10 @@
 mod channel;
 mod log;
 
+pub(crate) use channel::Backlog;
 pub use channel::DEFAULT_EVENT_LIMIT;
 
+use crate::panics::Panics;
 use crate::reader::Reader;
 use crate::storage::SyncCell;
 use crate::type_map::{TypeBits, TypeMap, drop_values};
@@ -74,10 +76,10 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
         self.by_type.is_empty()
     }
 
-    pub fn trim(&mut self) {
+    pub fn trim(&mut self, backlog: Backlog, panics: &mut Panics) {
         let mut types = TypeBits::default();
         self.by_type.retain(|&key, channel| {
-            channel.get_mut().trim();
+            panics.catch(|| channel.get_mut().trim(backlog));
             let stays = TAKES_BACKLOG || channel.get().is_needed();
             types = if stays { types | TypeBits::of(key) } else { types };
             stays
@@ -92,11 +94,13 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
 
     /// Registers the presentation readers of `old` anew, so that replayed events wait for them.
     pub fn take_presenters_from(&mut self, old: &Self) {
-        for (&key, old) in &old.by_type {
-            for reader in old.get().presenters() {
-                self.open_with(key, || old.get().emptied()).register(reader, TAKES_BACKLOG);
-            }
+        for (&key, old) in old.by_type.iter().filter(|(_, old)| old.get().has_presenters()) {
+            self.open_with(key, || old.get().emptied()).take_presenters_from(old.get(), TAKES_BACKLOG);
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.by_type.values().map(|channel| channel.get().bytes()).sum()
     }
 }
 

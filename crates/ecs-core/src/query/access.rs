@@ -109,6 +109,7 @@ impl Claim {
 pub struct Access {
     claims: Vec<Arc<Claim>>,
     own_conflict: Option<Subject>,
+    reads_changes: bool,
 }
 
 impl Access {
@@ -125,7 +126,7 @@ impl Access {
     fn of(uses: Vec<(Subject, bool)>, condition: Condition) -> Self {
         let repeats = |used: &&(Subject, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
         let own_conflict = uses.iter().find(repeats).map(|(subject, _)| subject.clone());
-        Self { claims: vec![Arc::new(Claim { uses, condition })], own_conflict }
+        Self { claims: vec![Arc::new(Claim { uses, condition })], own_conflict, reads_changes: false }
     }
 
     /// That of a `Query<D, F>`.
@@ -146,7 +147,7 @@ impl Access {
                 columns.push((watched, false));
             }
         });
-        Self::columns(columns, condition.and(F::condition()))
+        Self { reads_changes: F::PER_ROW, ..Self::columns(columns, condition.and(F::condition())) }
     }
 
     /// That of a [`Lookup<T>`](crate::Lookup).
@@ -181,6 +182,7 @@ impl Access {
     pub fn or(mut self, other: Access) -> Self {
         self.own_conflict = self.own_conflict.or(other.own_conflict);
         self.claims.extend(other.claims);
+        self.reads_changes |= other.reads_changes;
         self
     }
 
@@ -192,6 +194,20 @@ impl Access {
     /// planner needn't compare every pair.
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
         self.claims.iter().flat_map(|claim| &claim.uses).map(|(subject, _)| subject.hash())
+    }
+
+    /// Those of [`hashes`](Self::hashes) that it writes. Accesses that only read don't conflict.
+    pub fn written_hashes(&self) -> impl Iterator<Item = u64> {
+        self.claims
+            .iter()
+            .flat_map(|claim| &claim.uses)
+            .filter(|(_, writes)| *writes)
+            .map(|(subject, _)| subject.hash())
+    }
+
+    /// Whether a query in it has `Added` or `Changed`.
+    pub fn reads_changes(&self) -> bool {
+        self.reads_changes
     }
 
     /// Whether one writes something that the other uses.

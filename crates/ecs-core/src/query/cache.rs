@@ -2,10 +2,15 @@ use super::data::{Mode, QueryData, ReadOnlyQueryData, assert_no_alias};
 use super::filter::QueryFilter;
 use super::matcher::{Columns, Matcher};
 use super::runs::Scope;
+use super::window::{ChangeWindow, SkippedRows};
 use super::{ColumnBorrows, Query};
 use crate::storage::{ComponentId, Storage};
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::fmt;
+
+/// A restore to before this many changes of layout makes a cache test every table again.
+const HISTORY: usize = 64;
 
 /// The tables that a query matches, kept between runs. It notices new tables, a restore, and
 /// another world by itself. [`WorldCell`](crate::raw::WorldCell) turns it into a [`Query`].
@@ -14,15 +19,15 @@ pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
     /// Both have an entry for each table that matches: its first chunk and columns, and its number.
     listed: Vec<(u32, Columns<D>)>,
     tables: Vec<u32>,
-    /// How many tables were looked at, and the serial of the last.
-    seen: usize,
     layout: u64,
+    /// The number of tables and the layout at each of the latest refreshes, oldest first.
+    history: VecDeque<(usize, u64)>,
 }
 
 impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     /// A cache that has seen no world.
     pub const fn new() -> Self {
-        Self { matcher: None, listed: Vec::new(), tables: Vec::new(), seen: 0, layout: u64::MAX }
+        Self { matcher: None, listed: Vec::new(), tables: Vec::new(), layout: u64::MAX, history: VecDeque::new() }
     }
 
     /// The numbers of the matching tables in row order, as of the last refresh.
@@ -40,20 +45,24 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     #[cold]
     fn catch_up(&mut self, storage: &Storage) {
         let tables = storage.tables();
-        if tables.chains().get(self.seen.wrapping_sub(1)).is_none_or(|last_seen| last_seen.serial != self.layout) {
-            self.seen = 0;
-            self.listed.clear();
-            self.tables.clear();
+        while self.history.pop_back_if(|&mut (count, layout)| tables.layout_of_first(count) != Some(layout)).is_some() {
         }
+        let seen = self.history.back().map_or(0, |&(count, _)| count);
+        self.tables.truncate(self.tables.partition_point(|&table| (table as usize) < seen));
+        self.listed.truncate(self.tables.len());
         let matcher = self.matcher.insert(Matcher::new(storage));
-        for number in self.seen as u32..tables.len() as u32 {
+        for number in seen as u32..tables.len() as u32 {
             let table = tables.get(number);
             if let Some(columns) = matcher.columns(table.first_chunk()) {
                 self.listed.push((table.chain.first, columns));
                 self.tables.push(number);
             }
         }
-        (self.seen, self.layout) = (tables.len(), storage.tables().layout());
+        self.layout = tables.layout();
+        if seen < tables.len() {
+            self.history.push_back((tables.len(), self.layout));
+            self.history.drain(..self.history.len().saturating_sub(HISTORY));
+        }
     }
 
     /// Panics unless the cache was refreshed for this storage.
@@ -61,7 +70,12 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     /// # Safety
     /// `E` is `D` with other lifetimes, and doesn't alias. The caller has its access for `'w`.
     #[inline(always)]
-    pub(crate) unsafe fn query<'w, E>(&'w self, storage: &'w Storage, since: u64, now: u64) -> Query<'w, E, F>
+    pub(crate) unsafe fn query<'w, E>(
+        &'w self,
+        storage: &'w Storage,
+        window: ChangeWindow<'w>,
+        now: u64,
+    ) -> Query<'w, E, F>
     where
         E: QueryData<Ids = D::Ids>,
     {
@@ -71,7 +85,7 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
         unsafe {
             let mut matcher: Matcher<'w, E, F> = self.matcher.unwrap_unchecked().cast();
             matcher.listed = Some(&self.listed);
-            Query::new(Scope { storage, since, now }, matcher)
+            Query::new(Scope { storage, window, now }, matcher)
         }
     }
 
@@ -130,12 +144,13 @@ pub(crate) struct KeptQuery<D: QueryData, F: QueryFilter> {
     /// The history that `since` belongs to.
     epoch: u64,
     since: u64,
+    skipped: SkippedRows,
 }
 
 impl<D: QueryData, F: QueryFilter> KeptQuery<D, F> {
     pub fn new() -> Self {
         assert_no_alias::<D>();
-        Self { cache: QueryCache::new(), epoch: 0, since: 0 }
+        Self { cache: QueryCache::new(), epoch: 0, since: 0, skipped: SkippedRows::default() }
     }
 
     #[inline]
@@ -161,10 +176,15 @@ impl<D: QueryData, F: QueryFilter> KeptQuery<D, F> {
     /// The caller has the query's access for `'w`.
     #[inline]
     unsafe fn query<'w>(&'w mut self, storage: &'w Storage, epoch: u64, now: u64) -> Query<'w, D, F> {
-        let since = if self.epoch == epoch { self.since } else { 0 };
-        (self.epoch, self.since) = (epoch, now + 1);
+        if F::PER_ROW {
+            if self.epoch != epoch {
+                (self.epoch, self.since, self.skipped) = (epoch, 0, SkippedRows::default());
+            }
+            self.skipped.update(storage, self.since);
+        }
+        let window = ChangeWindow::new(core::mem::replace(&mut self.since, now + 1), Some(&self.skipped));
         self.cache.refresh(storage);
         // SAFETY: `new` ruled out aliasing; the rest is the caller's promise.
-        unsafe { self.cache.query(storage, since, now) }
+        unsafe { self.cache.query(storage, window, now) }
     }
 }

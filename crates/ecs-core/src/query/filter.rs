@@ -39,6 +39,8 @@ mod sealed {
         fn ids(storage: &Storage) -> Self::Ids;
         fn condition() -> Condition;
         fn names_disabled() -> bool;
+        /// Whether no disabled entity passes.
+        fn excludes_disabled() -> bool;
         fn matches(ids: &Self::Ids, chunk: &Chunk) -> bool;
 
         /// Reports the components whose marks it reads.
@@ -99,6 +101,11 @@ macro_rules! component_filter {
             #[inline(always)]
             fn names_disabled() -> bool {
                 TypeId::of::<T>() == TypeId::of::<Disabled>()
+            }
+
+            #[inline(always)]
+            fn excludes_disabled() -> bool {
+                !$has && Self::names_disabled()
             }
 
             #[inline(always)]
@@ -195,6 +202,11 @@ macro_rules! joined_filter {
             #[inline(always)]
             fn names_disabled() -> bool {
                 false $(|| $part::names_disabled())*
+            }
+
+            #[inline(always)]
+            fn excludes_disabled() -> bool {
+                !($none $($logic !$part::excludes_disabled())*)
             }
 
             #[inline(always)]

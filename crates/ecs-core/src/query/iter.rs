@@ -2,6 +2,7 @@ use super::data::{QueryData, ReadOnlyQueryData, Run};
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::matcher::Columns;
 use super::runs::Runs;
+use super::span::tile_rows;
 use crate::simd;
 use core::iter::FusedIterator;
 use core::mem::MaybeUninit;
@@ -46,9 +47,35 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         self.rows = run.rows;
     }
 
+    /// Like `fold_here`, with a loop for each [tile](tile_rows). The iterator must not have been advanced.
+    #[inline(always)]
+    pub(crate) fn fold_tiles<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+        let mut next = self.runs.next();
+        while let Some((run, columns)) = next {
+            // SAFETY: `columns` are those of the run's table, and the caller of `new` has `D`'s access to its rows.
+            let cursor = unsafe { D::open(&columns, &run) };
+            let (mut start, last_in_tile) = (run.rows.start, tile_rows(run.chunk.len()) - 1);
+            loop {
+                let end = run.rows.end.min((start | last_in_tile) + 1);
+                // SAFETY: runs are never empty, and the loop ends once `start` reaches the end of the run.
+                unsafe { hint::assert_unchecked(start < end) };
+                for row in start..end {
+                    // SAFETY: `row` is in the opened run, and tiles don't overlap, so it is fetched once.
+                    folded = fold(folded, unsafe { D::item(&cursor, row) });
+                }
+                start = end;
+                if start == run.rows.end {
+                    break;
+                }
+            }
+            next = self.runs.next_after_first();
+        }
+        folded
+    }
+
     /// `fold`, in the instruction set of the caller.
     #[inline(always)]
-    pub(crate) fn fold_here<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+    fn fold_here<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
         if self.rows.is_empty() {
             let Some(run) = self.runs.next() else { return folded };
             self.open(run);
@@ -74,6 +101,7 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<D::Item> {
+        let () = D::CHECK;
         if self.rows.start == self.rows.end {
             hint::cold_path();
             let run = self.runs.next()?;
@@ -87,6 +115,7 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
 
     #[inline(always)]
     fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, fold: Fold) -> B {
+        let () = D::CHECK;
         // Borrowed, or each version would get a copy of it.
         let this = &self;
         simd::dispatch(
@@ -134,6 +163,7 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        let () = D::CHECK;
         let (run, columns) = self.0.next()?;
         // SAFETY: the run's table matches, runs don't overlap, and the access was promised to `new`.
         Some(unsafe { D::slice(&D::open(&columns, &run), run.rows) })
@@ -141,6 +171,7 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
 
     #[inline]
     fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, fold: Fold) -> B {
+        let () = D::CHECK;
         simd::fold(self, init, fold)
     }
 }

@@ -3,6 +3,7 @@
 use super::data::{QueryData, names_disabled};
 use super::filter::QueryFilter;
 use super::walk::Listed;
+use super::window::ChangeWindow;
 use crate::storage::{Chunk, ComponentId, Storage, Table};
 use core::marker::PhantomData;
 
@@ -127,6 +128,13 @@ impl<'w, D: QueryData, F: QueryFilter> Matcher<'w, D, F> {
         let columns = self.data.columns(chunk)?;
         let is_visible = !chunk.is_disabled || names_disabled::<D>() || F::names_disabled();
         (is_visible && F::matches(&self.filter, chunk)).then_some(columns)
+    }
+
+    /// The reader's `window`, as it holds for this query.
+    #[inline(always)]
+    pub fn window<'a>(&self, window: ChangeWindow<'a>) -> ChangeWindow<'a> {
+        let visits_disabled = (names_disabled::<D>() || F::names_disabled()) && !F::excludes_disabled();
+        if visits_disabled { window.with_none_skipped() } else { window }
     }
 
     pub fn matches(&self, table: Table<'_>) -> bool {

@@ -14,6 +14,7 @@ mod runs;
 mod span;
 mod view;
 mod walk;
+mod window;
 
 pub use access::Access;
 pub use borrows::{ColumnBorrows, HeldColumns};
@@ -30,8 +31,9 @@ pub(crate) use matcher::Matcher;
 pub use mutation::Mut;
 pub(crate) use runs::Scope;
 pub use span::Span;
-pub(crate) use span::cut;
+pub(crate) use span::{CutAt, cut};
 pub use view::QueryView;
+pub(crate) use window::{ChangeWindow, SkippedRows};
 
 use crate::component::Component;
 use crate::error::Result;
@@ -142,7 +144,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Divides the rows, in order, among about `pieces` iterators that threads can run at once.
     /// Large queries give one for each chunk.
+    ///
+    /// Where a piece ends can decide the sign of a zero or the bits of a NaN, so a simulation that must repeat
+    /// exactly passes a constant, not the number of threads.
     pub fn split_mut(&mut self, pieces: usize) -> Vec<QueryIter<'_, D::At<'_>, F>> {
+        let () = D::CHECK;
         // SAFETY: the query stays borrowed mutably.
         unsafe { self.split_as(pieces) }
     }
@@ -160,9 +166,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         match self.matcher.listed {
             Some(listed) => {
                 let numbers = listed.iter().map(|&(first, _)| tables.chunks()[first as usize].table);
-                cut(numbers.map(|number| (number, tables.get(number))), pieces, &mut spans);
+                cut(numbers.map(|number| (number, tables.get(number))), pieces, CutAt::Rows, &mut spans);
             }
-            None => cut((0..).zip(tables.iter()).filter(|&(_, table)| self.matcher.matches(table)), pieces, &mut spans),
+            None => cut(
+                (0..).zip(tables.iter()).filter(|&(_, table)| self.matcher.matches(table)),
+                pieces,
+                CutAt::Rows,
+                &mut spans,
+            ),
         }
         let query = Query::<E, F> { scope: self.scope, matcher: self.matcher.cast() };
         // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
@@ -220,8 +231,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let (chunk, row) = self.scope.storage.find(entity)?;
         let (columns, run) = (self.matcher.columns(chunk)?, Run::lookup(chunk, row, self.scope.now));
         // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
-        let passes =
-            !F::PER_ROW || unsafe { F::rows(&self.matcher.filter, chunk, row..row + 1, self.scope.since) } & 1 == 1;
+        let filter = |rows, since| unsafe { F::rows(&self.matcher.filter, chunk, rows, since) };
+        let passes = !F::PER_ROW || self.matcher.window(self.scope.window).rows(chunk, row..row + 1, filter) & 1 == 1;
         passes.then_some((run, columns))
     }
 
@@ -263,6 +274,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Visits the row of `entity`.
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Result<<D::At<'_> as QueryData>::Item> {
+        let () = D::CHECK;
         // SAFETY: the query stays borrowed mutably.
         Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_or_explain(entity)?) })
     }
@@ -272,6 +284,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         &mut self,
         entities: [Entity; N],
     ) -> Result<[<D::At<'_> as QueryData>::Item; N]> {
+        let () = D::CHECK;
         let mut runs = [const { None }; N];
         for (index, &entity) in entities.iter().enumerate() {
             runs[index] = Some(self.locate_or_explain(entity)?);
@@ -299,6 +312,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Visits the only row. It is an error if there is none, or more than one.
     pub fn single_mut(&mut self) -> Result<<D::At<'_> as QueryData>::Item> {
+        let () = D::CHECK;
         // SAFETY: the query stays borrowed mutably.
         Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_single()?) })
     }

@@ -5,6 +5,7 @@ use super::filter::QueryFilter;
 use super::matcher::{Columns, Matcher};
 use super::span::{Extent, Span};
 use super::walk::Walk;
+use super::window::ChangeWindow;
 use crate::storage::{BLOCK_ROWS, Chunk, Storage};
 use core::mem::{self, MaybeUninit};
 use core::ops::Range;
@@ -13,7 +14,7 @@ use core::ops::Range;
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'w> {
     pub storage: &'w Storage,
-    pub since: u64,
+    pub window: ChangeWindow<'w>,
     pub now: u64,
 }
 
@@ -21,14 +22,14 @@ impl<'w> Scope<'w> {
     /// For a query that is not kept.
     #[inline]
     pub fn passing(storage: &'w Storage) -> Self {
-        Self { storage, since: 0, now: storage.tracking().now() }
+        Self { storage, window: ChangeWindow::new(0, None), now: storage.tracking().now() }
     }
 }
 
 pub(crate) struct Runs<'w, D: QueryData, F: QueryFilter> {
     matcher: Matcher<'w, D, F>,
     walk: Walk<'w, Columns<D>>,
-    since: u64,
+    window: ChangeWindow<'w>,
     now: u64,
     /// Set whenever `rows` isn't empty.
     chunk: MaybeUninit<(&'w Chunk, Columns<D>)>,
@@ -59,10 +60,11 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     /// `matcher` is right for the storage, and nothing else writes what `F` watches in the rows of
     /// `span` not yet yielded. Other threads write their chunks only if those were prepared.
     #[inline(always)]
-    pub unsafe fn new(Scope { storage, since, now }: Scope<'w>, matcher: Matcher<'w, D, F>, span: Span) -> Self {
+    pub unsafe fn new(Scope { storage, window, now }: Scope<'w>, matcher: Matcher<'w, D, F>, span: Span) -> Self {
         // SAFETY: the caller's promise.
         let (walk, chunk) = (unsafe { Walk::new(storage.tables(), matcher.listed) }, MaybeUninit::uninit());
-        let mut runs = Self { matcher, walk, since, now, chunk, rows: 0..0, blocks: 0, passing: 0, scanned: 0 };
+        let window = matcher.window(window);
+        let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, scanned: 0 };
         match span.0 {
             Extent::All => {}
             Extent::Tables { start, end } => runs.walk = walk.narrowed(start..end),
@@ -82,7 +84,8 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     fn enter(&mut self, chunk: (&'w Chunk, Columns<D>), rows: Range<usize>) {
         if F::PER_ROW && !rows.is_empty() {
             let covered = bits(rows.start / BLOCK_ROWS..rows.end.div_ceil(BLOCK_ROWS));
-            self.blocks = F::blocks(&self.matcher.filter, chunk.0, self.since) & covered;
+            self.blocks =
+                self.window.blocks(chunk.0, |since| F::blocks(&self.matcher.filter, chunk.0, since)) & covered;
         }
         (self.chunk, self.rows) = (MaybeUninit::new(chunk), rows);
     }
@@ -113,7 +116,10 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
         let rows = self.rows.start.max(self.scanned)..self.rows.end.min(self.scanned + BLOCK_ROWS);
         let places = rows.start - self.scanned..rows.end - self.scanned;
         // SAFETY: there are blocks only where there are rows, and the rest was promised to `new`.
-        let passing = unsafe { F::rows(&self.matcher.filter, self.chunk.assume_init().0, rows, self.since) };
+        let passing = unsafe {
+            let chunk = self.chunk.assume_init().0;
+            self.window.rows(chunk, rows, |rows, since| F::rows(&self.matcher.filter, chunk, rows, since))
+        };
         self.passing = passing << places.start & bits(places);
     }
 

@@ -18,9 +18,32 @@ impl Span {
     pub const ALL: Self = Self(Extent::All);
 }
 
+/// How many rows make a tile of a chunk that has `len` rows, which is not 0: a power of two, for at most eight tiles.
+///
+/// A vectorised loop ends with scalar code, which can give other bits for `max`, `min` and NaN. So an `each` loop
+/// starts anew at every tile, on one thread too, and threads cut a chunk only between tiles.
+#[inline(always)]
+pub(super) fn tile_rows(len: usize) -> usize {
+    const MIN_TILE_ROWS: usize = 64;
+    const MAX_TILES: usize = 8;
+    (2 << ((len - 1) | (MIN_TILE_ROWS * MAX_TILES - 1)).ilog2()) / MAX_TILES
+}
+
+/// Where [`cut`] may divide a chunk.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CutAt {
+    Rows,
+    Tiles,
+}
+
 /// Covers `tables`, which come in order, with about `pieces` spans, or with more so that none is
 /// much longer than a chunk. Small tables go together, and chunks are cut only if there are too few.
-pub(crate) fn cut<'w>(tables: impl Iterator<Item = (u32, Table<'w>)> + Clone, pieces: usize, spans: &mut Vec<Span>) {
+pub(crate) fn cut<'w>(
+    tables: impl Iterator<Item = (u32, Table<'w>)> + Clone,
+    pieces: usize,
+    at: CutAt,
+    spans: &mut Vec<Span>,
+) {
     spans.clear();
     let total: usize = tables.clone().map(|(_, table)| table.len()).sum();
     let wanted = total.div_ceil(pieces.max(1)).clamp(1, CHUNK_ROWS);
@@ -28,8 +51,9 @@ pub(crate) fn cut<'w>(tables: impl Iterator<Item = (u32, Table<'w>)> + Clone, pi
     for (number, table) in tables.filter(|(_, table)| table.len() > 0) {
         if table.len() > wanted || !table.is_one_chunk() {
             for (chunk, len) in table.chunks().map(|(number, chunk)| (number, chunk.len() as u32)) {
-                let part = |start: u32| Span(Extent::Rows { chunk, start, end: len.min(start + wanted as u32) });
-                spans.extend((0..len).step_by(wanted).map(part));
+                let step = if at == CutAt::Tiles { wanted.next_multiple_of(tile_rows(len as usize)) } else { wanted };
+                let part = |start: u32| Span(Extent::Rows { chunk, start, end: len.min(start + step as u32) });
+                spans.extend((0..len).step_by(step).map(part));
             }
         } else if let Some(Span(Extent::Tables { end, .. })) = spans.last_mut().filter(|_| gathered < wanted) {
             (*end, gathered) = (number + 1, gathered + table.len());

@@ -1,7 +1,9 @@
 //! Disjoint borrows of one world, and what a scheduler does before and after handing them out.
 
 use crate::error::Result;
-use crate::query::{self, ColumnBorrows, DynamicCache, QueryCache, Span};
+use crate::events::Backlog;
+use crate::panics::Panics;
+use crate::query::{self, ChangeWindow, ColumnBorrows, CutAt, DynamicCache, QueryCache, SkippedRows, Span};
 use crate::reader::Reader;
 use crate::{Bundle, CommandBuffer, Component, DynamicChunks, Entity, EventReader, Indexed, Lookup};
 use crate::{Query, QueryData, QueryFilter, Removed, Res, ResMut, Resource, World};
@@ -26,6 +28,11 @@ pub fn register_bookmarks(world: &mut World, reader: &Reader, count: usize) {
     world.bookmarks.register(reader, count);
 }
 
+/// Allows [`WorldCell::for_change_reader`] of `reader`, which stands for one system.
+pub fn register_change_reader(world: &mut World, reader: &Reader) {
+    world.skipped_rows.get_or_insert_with(reader.registration(), Default::default);
+}
+
 /// Allows [`WorldCell::write_events`] of `E`.
 pub fn register_event_writer<E: Send + Sync + 'static>(world: &mut World) {
     world.events.open::<E, E>();
@@ -44,28 +51,34 @@ pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader)
 /// Makes the ids from [`WorldCell::spawn`] alive. Call it before any command applies.
 #[inline]
 pub fn spawn_reserved(world: &mut World) {
-    world.unclaimed.clear();
-    world.storage.spawn_reserved(|entity| world.unclaimed.push_back(entity));
+    world.spawn_reserved();
 }
 
 /// Uses up the ids from [`WorldCell::spawn`], whose commands will never apply, and despawns those
 /// that are already alive.
 pub fn discard_reserved(world: &mut World) {
     world.storage.discard_reserved();
-    while let Some(entity) = world.unclaimed.pop_back() {
-        if world.storage.find(entity).is_some_and(|(chunk, _)| chunk.shape.components().len() == 0) {
-            _ = world.despawn(entity);
+    Panics::defer(|panics| {
+        while let Some(entity) = world.unclaimed.pop_back() {
+            if world.storage.find(entity).is_some_and(|(chunk, _)| chunk.shape.components().len() == 0) {
+                panics.catch(|| _ = world.despawn(entity));
+            }
         }
-    }
+    });
 }
 
-/// Frees the events that every reader has had.
+/// Ends a run of a simulation, and frees the events that every reader has had.
+///
+/// Events that only presentation readers get also wait for two such calls, in case a simulation reader turns up.
 #[inline]
 pub fn finish_run(world: &mut World) {
-    if !world.events.is_empty() || !world.removals.is_empty() {
-        world.events.trim();
-        world.removals.trim();
-    }
+    world.free_after_run(Backlog::Age);
+}
+
+/// Like [`finish_run`], after a run that is no step of the simulation, such as a frame's.
+#[inline]
+pub fn finish_side_run(world: &mut World) {
+    world.free_after_run(Backlog::Keep);
 }
 
 /// Where one run of a system stands in the world's history of changes.
@@ -99,6 +112,7 @@ pub struct WorldCell<'w> {
     world: &'w World,
     first_stamp: u64,
     tick: u64,
+    skipped_rows: Option<&'w SkippedRows>,
 }
 
 impl<'w> WorldCell<'w> {
@@ -107,7 +121,7 @@ impl<'w> WorldCell<'w> {
     pub fn new(world: &'w mut World, systems: u32) -> Self {
         let first_stamp = world.storage.advance_stamps(systems.into());
         let tick = if world.events.is_empty() { 0 } else { world.tick() };
-        Self { world, first_stamp, tick }
+        Self { world, first_stamp, tick, skipped_rows: None }
     }
 
     /// The [`Stamps::now`] for the run numbered `system`. Conflicting runs go in the order of their numbers.
@@ -128,6 +142,28 @@ impl<'w> WorldCell<'w> {
         self.world.bookmarks.get(reader)
     }
 
+    /// The cell for one run of a system that has `Added` or `Changed`. Its queries also yield the changes that
+    /// `reader` skipped while their entities were disabled. Without [`register_change_reader`], they don't.
+    ///
+    /// # Safety
+    /// No other cell that this method gave for `reader`, nor anything borrowed through such a cell, is used again.
+    #[must_use]
+    pub unsafe fn for_change_reader(self, reader: &Reader, stamps: Stamps) -> Self {
+        let skipped_rows = self.world.skipped_rows.get(reader).map(|skipped_rows| {
+            // SAFETY: while the world is lent, only cells from this method reach the rows of `reader`, and the
+            // caller uses no other such cell.
+            let skipped_rows = unsafe { skipped_rows.get_unchecked() };
+            skipped_rows.update(&self.world.storage, stamps.since);
+            &*skipped_rows
+        });
+        Self { skipped_rows, ..self }
+    }
+
+    #[inline(always)]
+    fn window(self, stamps: Stamps) -> ChangeWindow<'w> {
+        ChangeWindow::new(stamps.since, self.skipped_rows)
+    }
+
     /// Brings `cache` up to date with this world.
     #[inline]
     pub fn refresh<D: QueryData, F: QueryFilter>(self, cache: &mut QueryCache<D, F>) {
@@ -146,17 +182,19 @@ impl<'w> WorldCell<'w> {
     ) -> Query<'w, D, F> {
         self.refresh(cache);
         // SAFETY: the caller's promise.
-        unsafe { cache.query(&self.world.storage, stamps.since, stamps.now) }
+        unsafe { cache.query(&self.world.storage, self.window(stamps), stamps.now) }
     }
 
     /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
-    /// spans, or with more so that none is much longer than a chunk.
+    /// spans, or with more so that none is much longer than a chunk. A chunk is cut in at most eight, and only where
+    /// [`fold_rows`](Self::fold_rows) starts a new loop anyway, so that floats get the same bits from any cut.
     ///
     /// # Panics
     /// Unless each number is a table's, and higher than the one before.
     pub fn cut(self, tables: &[u32], pieces: usize, spans: &mut Vec<Span>) {
         assert!(tables.is_sorted_by(|earlier, later| earlier < later), "sort the tables, and list each once");
-        query::cut(tables.iter().map(|&index| (index, self.world.storage.tables().get(index))), pieces, spans);
+        let tables = tables.iter().map(|&index| (index, self.world.storage.tables().get(index)));
+        query::cut(tables, pieces, CutAt::Tiles, spans);
     }
 
     /// Prepares the chunks that `spans` cut through, so that threads can write the spans at once.
@@ -171,7 +209,7 @@ impl<'w> WorldCell<'w> {
         stamps: Stamps,
     ) {
         // SAFETY: the caller's promise.
-        unsafe { cache.query::<D>(&self.world.storage, stamps.since, stamps.now).prepare_cuts(spans) }
+        unsafe { cache.query::<D>(&self.world.storage, self.window(stamps), stamps.now).prepare_cuts(spans) }
     }
 
     /// Folds over the rows of a query in one span, in a vectorised loop. The cache must be
@@ -191,14 +229,15 @@ impl<'w> WorldCell<'w> {
         init: B,
         fold: impl FnMut(B, <D::At<'w> as QueryData>::Item) -> B,
     ) -> B {
-        let storage = &self.world.storage;
+        let (storage, skipped_rows) = (&self.world.storage, self.skipped_rows.filter(|_| F::PER_ROW));
         // The query is made inside, so that it never has to be in memory.
         crate::simd::dispatch(
             #[inline(always)]
             move || {
+                let window = ChangeWindow::new(stamps.since, skipped_rows);
                 // SAFETY: the caller's promise.
-                let rows = unsafe { cache.query::<D>(storage, stamps.since, stamps.now).rows_in::<D::At<'w>>(span) };
-                rows.fold_here(init, fold)
+                let rows = unsafe { cache.query::<D>(storage, window, stamps.now).rows_in::<D::At<'w>>(span) };
+                rows.fold_tiles(init, fold)
             },
         )
     }

@@ -21,6 +21,7 @@ pub use crate::reader::Reader;
 pub use crate::simd::instruction_set;
 pub use crate::world::SpawnBatch;
 pub use builder::{Columns, WorldBuilder};
-pub use cell::{Stamps, WorldCell, epoch, finish_run, register_bookmarks, register_event_reader};
+pub use cell::{Stamps, WorldCell, epoch, finish_run, finish_side_run, register_bookmarks};
 pub use cell::{discard_reserved, register_event_writer, register_query, register_removed_reader, spawn_reserved};
+pub use cell::{register_change_reader, register_event_reader};
 pub use walk::{TableView, free_ids, index_order, resources, slot_count, tables, upcoming_ids};

@@ -45,7 +45,7 @@ impl<B: Bundle> Planned<'_, B> {
     #[inline]
     pub fn spawn_all(self, mut bundles: impl Iterator<Item = B>, spawned: &mut Vec<Entity>) {
         let transition = &**self.transition();
-        assert!(transition.is_plain && transition.from == NONE);
+        assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
         let mut pages = Vec::with_capacity(transition.written.len());
         while let Some(bundle) = bundles.next() {
             // Ids must not run out half way through a run of rows.

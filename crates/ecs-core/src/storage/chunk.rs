@@ -163,7 +163,7 @@ impl Chunk {
 
     #[inline(always)]
     pub(crate) fn column_of(&self, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id)
+        self.column_of.get(id, &self.shape)
     }
 
     #[inline(always)]
@@ -245,6 +245,15 @@ impl Chunk {
             page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
         };
         self.strips.iter().zip(&self.shape.columns).map(held).sum()
+    }
+
+    /// The bytes allocated beside `bytes_held`: the list of columns, and the header of each page.
+    pub(super) fn overhead_bytes(&self) -> usize {
+        let header = |(strip, column): (&SyncCell<Strip>, &Column)| {
+            let Strip { page, marks, .. } = strip.get();
+            page.header_bytes(column.value_type.layout()) + marks.as_ref().map_or(0, |marks| marks.header_bytes())
+        };
+        size_of_val(&*self.strips) + self.strips.iter().zip(&self.shape.columns).map(header).sum::<usize>()
     }
 }
 

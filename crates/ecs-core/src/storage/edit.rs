@@ -2,22 +2,20 @@
 
 use super::Storage;
 use super::chunk::{Chunk, NONE};
+use super::footprint::Listeners;
 use super::ids::Location;
 use super::row::{Moved, Row};
-use super::table::Tables;
 use super::transition::{Transition, Written};
 use crate::bundle::{Bundle, PartVisitor};
 use crate::component::Component;
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::type_map::TypeBits;
 use crate::value::Staged;
 use crate::{Entity, WorldError};
 use alloc::sync::Arc;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
-use hashbrown::HashMap;
 
 /// A spawn or an edit that inserts a `B`, looked up and ready to go.
 pub(crate) struct Planned<'s, B> {
@@ -36,17 +34,16 @@ impl<'s, B: Bundle> Planned<'s, B> {
         unsafe { &*self.transition }
     }
 
-    /// Whether `spawn`, `edit` and their kin are enough, if changes to `observed` types must be
-    /// reported. Otherwise, go through `Storage::commit`.
+    /// Whether `spawn`, `edit` and `spawn_all` are enough. Otherwise, go through `Storage::commit`.
     #[inline(always)]
-    pub fn is_plain(&self, observed: TypeBits) -> bool {
-        self.transition().is_plain && !self.transition().types.may_overlap(observed)
+    pub fn takes_fast_path(&self, listeners: Listeners) -> bool {
+        self.transition().footprint.takes_fast_path(listeners)
     }
 
     #[inline(always)]
     pub fn spawn(self, bundle: B) -> Entity {
         let transition = &**self.transition();
-        assert!(transition.is_plain && transition.from == NONE);
+        assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
         // SAFETY: the transition is this storage's and spawns, and it writes exactly the parts of `B`.
         unsafe {
             let (entity, row) = self.storage.push_row(transition);
@@ -58,7 +55,7 @@ impl<'s, B: Bundle> Planned<'s, B> {
     #[inline(always)]
     pub fn edit(self, bundle: B) {
         let transition = &**self.transition();
-        let subject = self.subject.filter(|_| transition.is_plain).expect("this is a plain edit");
+        let subject = self.subject.filter(|_| !transition.footprint.needs_pipeline).expect("it only moves bytes");
         // SAFETY: the transition is this storage's and starts at the entity's table. It writes
         // exactly the parts of `B`, and those it replaces need no drop.
         unsafe {
@@ -105,7 +102,7 @@ pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: imp
 impl Storage {
     #[inline(always)]
     pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> Planned<'_, B> {
-        let transition = self.bundle_transition::<(), B>(NONE);
+        let transition = ptr::from_ref(self.transition::<(), B>(NONE));
         Planned { transition, storage: self, subject: None, bundle: PhantomData }
     }
 
@@ -115,7 +112,7 @@ impl Storage {
             return Err(WorldError::NoSuchEntity(entity));
         };
         Ok(Planned {
-            transition: self.bundle_transition::<R, B>(table),
+            transition: ptr::from_ref(self.transition::<R, B>(table)),
             storage: self,
             subject: Some((entity, at)),
             bundle: PhantomData,
@@ -160,33 +157,6 @@ impl Storage {
         unsafe {
             self.stamp(transition, at, 1);
             Moved { row: self.row_at(at), lost: at }
-        }
-    }
-
-    /// Copies the shared pages that would be written if the distinct, live `entities` went through `transition`,
-    /// or else were despawned. A `clone` that panics then does so before anyone is told of the change.
-    pub(crate) fn unshare_for(&mut self, entities: &[Entity], transition: Option<&Transition>) {
-        // By table, the last rows that will fill the holes: their chunk, and how many it has left.
-        let mut fillers = HashMap::new();
-        for &entity in entities {
-            let (at, &Chunk { table, .. }) = self.locate(entity).expect("the caller checked the entity");
-            let Tables { chunks, chains, .. } = &mut self.tables;
-            if let Some(in_place) = transition.filter(|transition| !transition.changes_table()) {
-                chunks[at.chunk()].unshare_written(in_place);
-                continue;
-            }
-            let last = chains[table as usize].last as usize;
-            let (filler, left) = fillers.entry(table).or_insert((last, chunks[last].len));
-            if *left == 0 {
-                *filler = chunks[*filler].previous as usize;
-                *left = chunks[*filler].len;
-            }
-            *left -= 1;
-            chunks[at.chunk()].unshare();
-            chunks[*filler].unshare();
-        }
-        if let Some(transition) = transition.filter(|_| !fillers.is_empty()) {
-            self.tables.reserve(transition.to, 1, &self.tracking);
         }
     }
 
@@ -244,7 +214,7 @@ impl Storage {
         }
         assert!(self.first_missing::<B>(entity).is_none());
         let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
-        let transition = self.transition::<B, ()>(chunk.table);
+        let transition = self.transition::<B, ()>(chunk.table).clone();
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: the transition is fresh. What it loses is exactly `B`, and each part is read once.
         unsafe {
@@ -269,10 +239,9 @@ impl Storage {
         find.2
     }
 
-    /// Like `despawn`, but returns false, having done nothing, unless `entity` is alive and its shape
-    /// is plain for `observed`.
-    pub(crate) fn despawn_plain(&mut self, entity: Entity, observed: TypeBits) -> bool {
-        match self.locate(entity).filter(|(_, chunk)| chunk.shape.is_plain(observed)) {
+    /// Like `despawn`, but returns false, having done nothing, unless `entity` is alive and may take the fast path.
+    pub(crate) fn despawn_on_fast_path(&mut self, entity: Entity, listeners: Listeners) -> bool {
+        match self.locate(entity).filter(|(_, chunk)| chunk.shape.despawn_footprint.takes_fast_path(listeners)) {
             None => return false,
             // SAFETY: the entity is in that row.
             Some((at, chunk)) if !chunk.shape.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },

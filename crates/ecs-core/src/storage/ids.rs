@@ -13,6 +13,9 @@ pub(super) const MAX_CHUNKS: usize = DEAD as usize / CHUNK_ROWS;
 /// No slot has this index, so it also ends the free list.
 pub(crate) const MAX_SLOTS: u32 = DEAD - 1;
 
+/// How many free slots lie between two of `Ids::waypoints`.
+const STRIDE: u32 = 256;
+
 /// The number of a chunk, and a row in it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Location(u32);
@@ -59,6 +62,11 @@ pub(crate) struct Ids {
     slots: Paged<Slot>,
     next: NextId,
     alive: u32,
+    /// The length of the free list.
+    free_count: u32,
+    /// Entry `n` is the slot that has `n * STRIDE` free slots behind it. With them, `free_list` can follow
+    /// several stretches of the list at once, and their cache misses overlap.
+    waypoints: Paged<u32>,
     /// How many ids `reserve` has promised, and where it would go on.
     reserved: AtomicU32,
     reserved_free: AtomicU32,
@@ -92,16 +100,13 @@ impl NextId {
 }
 
 impl Ids {
-    fn with(slots: Paged<Slot>, next: NextId, alive: u32) -> Self {
-        Self { slots, next, alive, reserved: 0.into(), reserved_free: 0.into(), reserved_fresh: 0.into() }
-    }
-
     pub(super) fn new() -> Self {
-        Self::with(Paged::default(), NextId { free: MAX_SLOTS, fresh: 0 }, 0)
+        Self::retired(0)
     }
 
     pub(super) fn share(&self) -> Self {
-        Self::with(self.slots.clone(), self.next, self.alive)
+        let Self { next, alive, free_count, .. } = *self;
+        Self { slots: self.slots.clone(), waypoints: self.waypoints.clone(), next, alive, free_count, ..Self::new() }
     }
 
     #[inline]
@@ -114,7 +119,7 @@ impl Ids {
     }
 
     pub fn bytes(&self) -> usize {
-        self.slots.bytes()
+        self.slots.bytes() + self.waypoints.bytes()
     }
 
     /// Where a live entity is, and its chunk's entry in `by_chunk`, which has one for each chunk.
@@ -131,8 +136,16 @@ impl Ids {
     }
 
     #[inline(always)]
+    fn take_next(&mut self) -> Entity {
+        if self.next.free != MAX_SLOTS {
+            self.free_count -= 1;
+        }
+        self.next.take(&self.slots)
+    }
+
+    #[inline(always)]
     pub(super) fn allocate(&mut self, at: Location) -> Entity {
-        let entity = self.next.take(&self.slots);
+        let entity = self.take_next();
         self.relocate(entity, at);
         self.alive += 1;
         entity
@@ -187,6 +200,16 @@ impl Ids {
     fn push_free(&mut self, next: Entity) {
         self.relocate(next, Location(DEAD | self.next.free));
         self.next.free = next.index();
+        if self.free_count.is_multiple_of(STRIDE) {
+            self.set_waypoint();
+        }
+        self.free_count += 1;
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn set_waypoint(&mut self) {
+        *self.waypoints.get_mut(self.free_count / STRIDE) = self.next.free;
     }
 
     /// The ids that the next spawns will get, without end.
@@ -197,8 +220,22 @@ impl Ids {
 
     /// The upcoming ids that reuse a slot.
     pub fn free_list(&self) -> impl Iterator<Item = Entity> {
-        let mut next = self.next;
-        core::iter::from_fn(move || (next.free != MAX_SLOTS).then(|| next.take(&self.slots)))
+        const LANES: u32 = 16;
+        let (mut head, waypoints) = (self.next, self.free_count.div_ceil(STRIDE));
+        // The stretch from the first waypoint is one slot, and is the end of the list.
+        let before_waypoints = (0..self.free_count.saturating_sub(1) % STRIDE).map(move |_| head.take(&self.slots));
+        let stretches = (1..waypoints).rev().step_by(LANES as usize).flat_map(move |last| {
+            let lane = |waypoint: u32| NextId { free: self.waypoints.get(waypoint), ..self.next };
+            let mut lanes: Vec<NextId> = (1..=last).rev().take(LANES as usize).map(lane).collect();
+            let mut ids = alloc::vec![None; lanes.len() * STRIDE as usize];
+            for step in 0..STRIDE as usize {
+                for (lane, next) in lanes.iter_mut().enumerate() {
+                    ids[lane * STRIDE as usize + step] = Some(next.take(&self.slots));
+                }
+            }
+            ids.into_iter().flatten()
+        });
+        before_waypoints.chain(stretches).chain((waypoints > 0).then(|| self.occupant(self.waypoints.get(0))))
     }
 
     /// Promises the next upcoming id that isn't promised yet. Calls that overlap may promise one twice.
@@ -223,14 +260,16 @@ impl Ids {
 
     /// Uses up the promised ids, so that they are never alive.
     pub(super) fn discard_reserved(&mut self) {
-        let promised: Vec<_> = (0..self.take_reserved()).map(|_| self.next.take(&self.slots)).collect();
+        let promised: Vec<_> = (0..self.take_reserved()).map(|_| self.take_next()).collect();
         promised.iter().rev().for_each(|&entity| self.recycle(entity));
     }
 
     /// `count` slots, all retired until `claim` puts them to use.
     pub(super) fn retired(count: u32) -> Self {
         assert!(count <= MAX_SLOTS);
-        Self::with(Paged::default(), NextId { free: MAX_SLOTS, fresh: count }, 0)
+        let (slots, waypoints, reserved, reserved_free, reserved_fresh) = Default::default();
+        let next = NextId { free: MAX_SLOTS, fresh: count };
+        Self { slots, next, alive: 0, free_count: 0, waypoints, reserved, reserved_free, reserved_fresh }
     }
 
     /// Makes `entity` the next id to be reused. False if its slot isn't retired.

@@ -251,6 +251,10 @@ impl Marks {
     pub(super) fn bytes(&self) -> usize {
         size_of::<Self>() + self.added.bytes() + self.changed.bytes()
     }
+
+    pub(super) fn header_bytes(&self) -> usize {
+        [&self.added, &self.changed].iter().map(|it| it.rows.header_bytes() + it.blocks.header_bytes()).sum()
+    }
 }
 
 #[inline(always)]

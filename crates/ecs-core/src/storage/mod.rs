@@ -3,7 +3,9 @@
 mod bulk;
 mod chunk;
 mod copy;
+mod disabled_log;
 mod edit;
+mod footprint;
 mod gate;
 mod ids;
 mod marks;
@@ -17,17 +19,21 @@ mod sync_cell;
 mod table;
 mod table_edit;
 mod transition;
+mod transition_cache;
+mod unshare;
 
 pub use chunk::Chunk;
 pub(crate) use chunk::NONE;
+pub(crate) use footprint::Listeners;
 pub(crate) use ids::{Ids, MAX_SLOTS};
 pub(crate) use marks::{BLOCK_ROWS, Mark, Marks, Tracking};
 pub use registry::ComponentId;
 pub(crate) use registry::Registry;
-pub(crate) use shape::{CHUNK_ROWS, Shape};
+pub(crate) use shape::CHUNK_ROWS;
 pub(crate) use shared_array::Paged;
 pub(crate) use sync_cell::SyncCell;
 pub(crate) use table::{Chain, TOO_MANY_CHUNKS, Table, Tables};
+pub(crate) use table_edit::TableEdit;
 pub(crate) use transition::Transition;
 
 use crate::component::{Component, ComponentType};
@@ -36,9 +42,13 @@ use crate::value::{Values, ValuesMut};
 use crate::{Entity, WorldError};
 use alloc::sync::Arc;
 use core::mem;
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use disabled_log::DisabledLog;
 use ids::Location;
-use transition::Transitions;
+use transition_cache::TransitionCache;
+
+/// The two counts that an `Arc` keeps before its value.
+const ARC_BYTES: usize = 2 * size_of::<usize>();
 
 /// A number that this process has not seen before. Never 0.
 pub(crate) fn unique_serial() -> u64 {
@@ -52,7 +62,9 @@ pub struct Storage {
     ids: Ids,
     registry: Arc<Registry>,
     tracking: Tracking,
-    transitions: Transitions,
+    transitions: TransitionCache,
+    disabled_log: DisabledLog,
+    was_shared: AtomicBool,
 }
 
 impl Storage {
@@ -62,7 +74,9 @@ impl Storage {
             ids: Ids::new(),
             registry: Arc::default(),
             tracking: Tracking::new(),
-            transitions: Transitions::default(),
+            transitions: TransitionCache::default(),
+            disabled_log: DisabledLog::default(),
+            was_shared: false.into(),
         }
     }
 
@@ -74,6 +88,7 @@ impl Storage {
         if let Some(name) = stuck.map(|column| self.registry.get(column.id).name()).min() {
             return Err(WorldError::NotCloneable { name: name.into() });
         }
+        self.was_shared.store(true, Relaxed);
         // Before the tables: `watch` may run meanwhile, and it flags them first.
         let tracking = self.tracking.share();
         Ok(Self {
@@ -81,15 +96,16 @@ impl Storage {
             tables: self.tables.share(),
             ids: self.ids.share(),
             registry: self.registry.clone(),
-            transitions: Transitions::default(),
+            transitions: TransitionCache::default(),
+            disabled_log: self.disabled_log.clone(),
+            was_shared: true.into(),
         })
     }
 
-    /// Takes over from `old` what a restore keeps: its caches, if they still hold, and its clock.
+    /// Takes over from `old` what a restore keeps: the cached transitions that still hold, and its clock.
     pub(crate) fn succeed(&mut self, old: &mut Storage) {
-        if self.tables.layout() == old.tables.layout() {
-            self.transitions = mem::take(&mut old.transitions);
-        }
+        self.transitions = mem::take(&mut old.transitions);
+        self.transitions.keep_first_tables(self.tables.common_len(&old.tables));
         // Transient resources keep their stamps, which must not lie in the future.
         self.tracking.advance(old.tracking.now().saturating_sub(self.tracking.now()));
     }
@@ -112,6 +128,21 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn tracking(&self) -> &Tracking {
         &self.tracking
+    }
+
+    #[inline(always)]
+    pub(crate) fn disabled_log(&self) -> &DisabledLog {
+        &self.disabled_log
+    }
+
+    pub(crate) fn disabled_log_mut(&mut self) -> &mut DisabledLog {
+        &mut self.disabled_log
+    }
+
+    /// The bytes allocated for everything but rows and their marks.
+    pub(crate) fn overhead_bytes(&self) -> usize {
+        let lookups = self.ids.bytes() + self.registry.bytes() + self.disabled_log.bytes();
+        lookups + self.tables.overhead_bytes() + self.transitions.bytes()
     }
 
     #[inline]
@@ -193,13 +224,13 @@ impl Storage {
     pub(crate) fn forget_tables_from(&mut self, first: usize) {
         if first < self.tables.len() {
             self.tables.truncate(first);
-            self.transitions = Transitions::default();
+            self.transitions.keep_first_tables(first);
         }
     }
 
     #[inline]
     pub(crate) fn shrink_to_fit(&mut self) {
-        self.transitions = Transitions::default();
+        self.transitions = TransitionCache::default();
         self.tables = mem::take(&mut self.tables).compacted(&mut self.ids);
     }
 }

@@ -89,6 +89,11 @@ impl Page {
         self.shared.load(Ordering::Relaxed)
     }
 
+    /// The bytes allocated before the first value, which has the layout `value`.
+    pub fn header_bytes(&self, value: Layout) -> usize {
+        if self.has_block { block(value, self.capacity).1 } else { 0 }
+    }
+
     fn holders(&self) -> Option<&AtomicUsize> {
         // SAFETY: `new` put the count there.
         self.has_block.then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })

@@ -1,4 +1,4 @@
-use crate::component::{ComponentType, Identity};
+use crate::component::{ComponentType, Details, Identity};
 use crate::error::Result;
 use crate::type_map::TypeMap;
 use alloc::string::String;
@@ -59,6 +59,12 @@ impl Registry {
             Some(known) if known != component => Err(known.mismatch(component.value_name())),
             _ => Ok(id),
         }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let names: usize = self.by_key.keys().map(String::len).sum();
+        let each = size_of::<ComponentType>() + super::ARC_BYTES + size_of::<Details>();
+        self.components.len() * each + self.by_type.allocation_size() + self.by_key.allocation_size() + names
     }
 
     pub(super) fn add(&mut self, component: &ComponentType) -> ComponentId {

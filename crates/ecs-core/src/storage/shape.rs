@@ -1,5 +1,7 @@
 //! What the rows of one table are made of.
 
+use super::ARC_BYTES;
+use super::footprint::Footprint;
 use super::registry::{ComponentId, Registry};
 use crate::type_map::TypeBits;
 use crate::value::ValueType;
@@ -20,7 +22,11 @@ pub(crate) struct Column {
     pub value_type: ValueType,
 }
 
-/// The column of each component id.
+/// Each table maps the component ids below this straight to their columns, and searches for the others. A map of all
+/// ids would grow as tables times types.
+const MAPPED_IDS: u32 = 512;
+
+/// The column of each component id below [`MAPPED_IDS`].
 #[derive(Clone)]
 pub(super) struct ColumnMap(Arc<[Option<NonZeroU16>]>);
 
@@ -30,9 +36,14 @@ impl ColumnMap {
         self.0.as_ptr()
     }
 
+    /// The column of `id` in `shape`, whose map this is.
     #[inline(always)]
-    pub fn get(&self, id: ComponentId) -> Option<usize> {
-        Some((*self.0.get(id.0 as usize)?)?.get().into())
+    pub fn get(&self, id: ComponentId, shape: &Arc<Shape>) -> Option<usize> {
+        match self.0.get(id.0 as usize) {
+            Some(column) => Some((*column)?.get().into()),
+            None if id.0 < MAPPED_IDS || id == ComponentId::UNKNOWN => None,
+            None => shape.search(id),
+        }
     }
 }
 
@@ -42,7 +53,8 @@ pub(crate) struct Shape {
     pub(super) column_of: ColumnMap,
     /// A power of two.
     pub chunk_rows: u32,
-    pub types: TypeBits,
+    /// That of despawning a row.
+    pub despawn_footprint: Footprint,
     pub is_disabled: bool,
     pub has_index: bool,
     pub(super) needs_drop: bool,
@@ -54,12 +66,15 @@ impl Shape {
         assert!(components.len() <= usize::from(u16::MAX), "an entity has at most 65,535 components");
         let mut columns = Vec::with_capacity(components.len() + 1);
         columns.push(Column { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() });
-        let mut column_of = alloc::vec![None; components.last().map_or(0, |id| id.0 as usize + 1)];
+        let mut column_of =
+            alloc::vec![None; components.iter().rfind(|id| id.0 < MAPPED_IDS).map_or(0, |id| id.0 as usize + 1)];
         let (mut widest, mut types) = (size_of::<Entity>(), TypeBits::default());
         let (mut is_disabled, mut has_index, mut needs_drop) = (false, false, false);
         for &id in components {
             let (component, value_type) = (registry.get(id), registry.get(id).0.value_type);
-            column_of[id.0 as usize] = NonZeroU16::new(columns.len() as u16);
+            if let Some(column) = column_of.get_mut(id.0 as usize) {
+                *column = NonZeroU16::new(columns.len() as u16);
+            }
             columns.push(Column { id, value_type });
             (widest, types) = (widest.max(value_type.size()), types | component.type_bits());
             is_disabled |= component.is::<Disabled>();
@@ -68,17 +83,23 @@ impl Shape {
         }
         let (column_of, chunk_rows) =
             (ColumnMap(column_of.into()), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
-        Self { columns: columns.into(), column_of, chunk_rows, types, is_disabled, has_index, needs_drop }
+        let despawn_footprint = Footprint { touched: types, lost: types, needs_pipeline: has_index };
+        Self { columns: columns.into(), column_of, chunk_rows, despawn_footprint, is_disabled, has_index, needs_drop }
     }
 
-    /// Whether its rows can go without telling an index, or whatever awaits changes to `observed` types.
-    #[inline(always)]
-    pub fn is_plain(&self, observed: TypeBits) -> bool {
-        !self.has_index && !self.types.may_overlap(observed)
+    pub fn column_of(self: &Arc<Self>, id: ComponentId) -> Option<usize> {
+        self.column_of.get(id, self)
     }
 
-    pub fn column_of(&self, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id)
+    #[cold]
+    #[inline]
+    fn search(&self, id: ComponentId) -> Option<usize> {
+        Some(self.columns.get(1..)?.binary_search_by_key(&id, |column| column.id).ok()? + 1)
+    }
+
+    /// The bytes allocated for it, in its `Arc`.
+    pub(super) fn bytes(&self) -> usize {
+        2 * ARC_BYTES + size_of::<Self>() + size_of_val(&*self.columns) + size_of_val(&*self.column_of.0)
     }
 
     /// The components, which are in columns 1 and up.

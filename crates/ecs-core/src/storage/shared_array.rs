@@ -4,9 +4,11 @@ use super::page::Page;
 use crate::panics::Panics;
 use crate::value::ValueType;
 use alloc::vec::Vec;
+use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::slice;
+use hashbrown::HashSet;
 
 pub(crate) trait Plain: Copy + Default + Send + Sync + 'static {}
 impl<T: Copy + Default + Send + Sync + 'static> Plain for T {}
@@ -30,6 +32,10 @@ impl<T: Plain> SharedArray<T> {
     pub fn get(&self, index: usize) -> Option<T> {
         // SAFETY: all `len` values are initialised.
         (index < self.len()).then(|| unsafe { self.as_ptr().add(index).read() })
+    }
+
+    pub fn header_bytes(&self) -> usize {
+        self.0.header_bytes(Layout::new::<T>())
     }
 
     #[inline(always)]
@@ -148,7 +154,15 @@ impl<T: Plain> Paged<T> {
         self.len = (page * PAGE_LEN).saturating_add(self.pages[page].len());
     }
 
+    /// No value from here on was ever written.
+    pub fn len(&self) -> u32 {
+        self.len.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// Pages that were never written share one block, which counts once.
     pub fn bytes(&self) -> usize {
-        self.len.saturating_mul(size_of::<T>())
+        let mut seen = HashSet::new();
+        let distinct = self.pages.iter().filter(|page| seen.insert(page.as_ptr()));
+        distinct.map(|page| page.len() * size_of::<T>() + page.header_bytes()).sum()
     }
 }

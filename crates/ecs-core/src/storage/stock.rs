@@ -49,4 +49,8 @@ impl Stock {
     pub fn bytes_held(&self) -> usize {
         self.0.iter().map(Chunk::bytes_held).sum()
     }
+
+    pub fn overhead_bytes(&self) -> usize {
+        self.0.iter().map(|chunk| size_of::<Chunk>() + chunk.overhead_bytes()).sum()
+    }
 }

@@ -13,7 +13,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::{iter, mem};
 
-pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one";
+pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one, even \
+    when empty; call `shrink_to_fit` to free the empty tables, and keep flags that combine freely in fields";
 
 /// The ends of one table's chain. All chunks before `last` are full, and one spare may follow it,
 /// so that a count hovering at a boundary doesn't call the allocator.
@@ -93,6 +94,24 @@ impl Tables {
     #[inline(always)]
     pub fn layout(&self) -> u64 {
         self.layout
+    }
+
+    /// What `layout` was when there were `count` tables, if there are that many.
+    pub fn layout_of_first(&self, count: usize) -> Option<u64> {
+        count.checked_sub(1).map_or(Some(0), |last| Some(self.chains.get(last)?.serial))
+    }
+
+    /// How many tables, from the first on, are the same in `other`.
+    pub(super) fn common_len(&self, other: &Tables) -> usize {
+        let mut counts = (0..=self.len().min(other.len())).rev();
+        counts.find(|&count| self.layout_of_first(count) == other.layout_of_first(count)).unwrap_or(0)
+    }
+
+    /// The bytes allocated to describe the tables and their chunks.
+    pub(super) fn overhead_bytes(&self) -> usize {
+        let lists = self.chains.capacity() * size_of::<Chain>() + self.chunks.capacity() * size_of::<Chunk>();
+        let tables = self.iter().map(|table| table.shape().bytes() + table.chain.stock.overhead_bytes());
+        lists + tables.chain(self.chunks.iter().map(Chunk::overhead_bytes)).sum::<usize>()
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::shape::CHUNK_ROWS;
 use super::table::TOO_MANY_CHUNKS;
 use super::transition::Transition;
 use crate::Entity;
-use crate::bundle::{self, Bundle};
+use crate::bundle::{self, Bundle, DropByPart};
 use crate::panics::Panics;
 use crate::value::Staged;
 use alloc::sync::Arc;
@@ -17,24 +17,30 @@ use alloc::vec::Vec;
 use core::mem::{self, ManuallyDrop};
 
 /// A change to a whole table, with all the clones that it needs already made.
-pub(crate) struct TableEdit<B> {
+pub(crate) struct TableEdit<B: Bundle> {
     transition: Arc<Transition>,
     /// The rows that move one by one, each with its bundle.
-    alone: Vec<(Entity, B)>,
+    alone: Vec<(Entity, DropByPart<B>)>,
     /// For each chunk that the other rows fill, the pages of the written columns.
     fresh: Vec<Chunk>,
 }
 
 impl Storage {
-    /// Does all that can fail in removing `R` from the rows of table `from` and inserting copies of
-    /// `bundle`, which must need no required component. Nothing that shows has changed by then.
-    pub(crate) fn prepare_table_edit<R: Bundle, B: Bundle + Clone>(&mut self, from: u32, bundle: &B) -> TableEdit<B> {
-        let transition = self.transition::<R, B>(from);
+    /// Runs all the user code that removing `R` from the rows of table `from` and inserting clones of `bundle` needs.
+    /// The change must need no required component. Nothing that shows has changed by then.
+    ///
+    /// `arriving_first` counts the rows that earlier edits will have added to the destination by then.
+    pub(crate) fn prepare_table_edit<R: Bundle, B: Bundle + Clone>(
+        &mut self,
+        from: u32,
+        bundle: &B,
+        arriving_first: usize,
+    ) -> TableEdit<B> {
+        let transition = self.transition::<R, B>(from).clone();
         assert!(transition.required.is_empty());
-        let (alone, table) = (self.rows_to_move_alone(&transition), self.tables.get(from));
-        // The source keeps its first number, so the rest of the move may take one more.
-        assert!(self.has_room(&transition, alone.len() + CHUNK_ROWS), "{TOO_MANY_CHUNKS}");
+        let (alone, table) = (self.rows_to_move_alone(&transition, arriving_first), self.tables.get(from));
         let (others, chunk_rows) = ((table.len() - alone.len()) as u32, table.shape().chunk_rows);
+        self.assert_room(&transition, alone.len());
         let fill = |first: u32| {
             let mut fresh = self.written_pages(&transition, chunk_rows.min(others - first));
             while fresh.len < fresh.capacity {
@@ -47,15 +53,22 @@ impl Storage {
             fresh
         };
         let fresh = (0..others).step_by(chunk_rows as usize).map(fill).collect();
-        self.unshare_for(&alone, Some(&transition));
-        TableEdit { alone: alone.into_iter().map(|entity| (entity, bundle.clone())).collect(), fresh, transition }
+        self.unshare_for(alone.iter().map(|&entity| (entity, &*transition)));
+        let alone = alone.into_iter().map(|entity| (entity, DropByPart::new(bundle.clone()))).collect();
+        TableEdit { transition, alone, fresh }
+    }
+
+    /// The source keeps its first chunk number, so beside `alone` rows the move may take one more.
+    fn assert_room(&self, transition: &Transition, alone: usize) {
+        assert!(self.has_room(transition, alone + CHUNK_ROWS), "{TOO_MANY_CHUNKS}");
     }
 
     /// Makes a prepared change.
     pub(crate) fn edit_table<B: Bundle>(&mut self, edit: TableEdit<B>, panics: &mut Panics) {
+        self.assert_room(&edit.transition, edit.alone.len());
         let mut staged = Staged::default();
         for (entity, bundle) in edit.alone {
-            bundle::stage(bundle, &mut staged);
+            bundle::stage(bundle.into_inner(), &mut staged);
             self.commit(Some(entity), &edit.transition, &mut staged, panics);
             staged.clear(panics);
         }
@@ -65,12 +78,13 @@ impl Storage {
     /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
     /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
     #[inline]
-    fn rows_to_move_alone(&self, transition: &Transition) -> Vec<Entity> {
+    fn rows_to_move_alone(&self, transition: &Transition, arriving_first: usize) -> Vec<Entity> {
         let (from, to) = (self.tables.get(transition.from), self.tables.get(transition.to));
         if !transition.changes_table() {
             return Vec::new();
         }
-        let staying = from.len().saturating_sub(to.len().next_multiple_of(CHUNK_ROWS) - to.len());
+        let destination_len = to.len() + arriving_first;
+        let staying = from.len().saturating_sub(destination_len.next_multiple_of(CHUNK_ROWS) - destination_len);
         let mut rows: Vec<Entity> = from.entities().skip(staying).collect();
         rows.reverse();
         if from.shape().chunk_rows != to.shape().chunk_rows {

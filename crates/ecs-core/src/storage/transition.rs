@@ -1,33 +1,31 @@
-//! Works out, once, what a structural change does to the rows of a table.
+//! `Transition`: what a structural change does to the rows of one table.
 
-use super::Storage;
 use super::chunk::NONE;
+use super::footprint::Footprint;
 use super::registry::ComponentId;
 use super::shape::Shape;
-use crate::bundle::{self, Bundle};
+use super::{ARC_BYTES, Storage};
+use crate::Disabled;
 use crate::component::{ComponentType, Requirement};
 use crate::error::Result;
-use crate::type_map::{TypeBits, type_hash};
-use crate::value::ValueType;
+use crate::type_map::TypeBits;
+use crate::value::{Staged, ValueType};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::any::TypeId;
-use hashbrown::{HashMap, HashTable};
 
-const RECENT: usize = 8;
-
-/// The way from one table, or from nowhere, to another.
+/// A cached move between two tables: which columns are kept, lost and written.
 pub(crate) struct Transition {
+    /// `NONE` for a spawn.
     pub(super) from: u32,
+    /// `NONE` for a despawn.
     pub(super) to: u32,
-    /// Ties it to the tables it was made for: the serials of `from`, or 0, and of `to`.
+    /// The serials of `from` and `to`, or 0 for `NONE`. `Storage::check` compares them with the present tables'.
     pub(super) serials: (u64, u64),
-    /// Only moves bytes: nothing is required, indexed, or dropped on being replaced.
-    pub is_plain: bool,
+    pub footprint: Footprint,
     pub touches_index: bool,
-    /// The types that it writes or loses.
-    pub types: TypeBits,
+    /// Whether the rows gain `Disabled`, or lose it and live on.
+    pub toggles_disabled: bool,
     pub(super) drops_lost: bool,
     pub(super) kept: Box<[Kept]>,
     pub lost: Box<[Lost]>,
@@ -56,6 +54,10 @@ pub(crate) struct Written {
 }
 
 impl Transition {
+    pub fn spawns(&self) -> bool {
+        self.from == NONE
+    }
+
     pub fn changes_table(&self) -> bool {
         self.from != self.to
     }
@@ -63,102 +65,50 @@ impl Transition {
     pub(super) fn lost_columns(&self) -> impl Iterator<Item = usize> {
         self.lost.iter().map(|lost| lost.from.into())
     }
-}
 
-/// A change to the rows of table `from`: a Rust type that stands for it, and a component for keys.
-#[derive(Clone, Copy, PartialEq)]
-struct Change {
-    kind: TypeId,
-    from: u32,
-    key: ComponentId,
-}
-
-impl Change {
-    #[inline(always)]
-    fn hash(&self) -> u64 {
-        let place = u64::from(self.from) + (u64::from(self.key.0) << 20);
-        type_hash(self.kind).wrapping_add(place.wrapping_mul(0x9e37_79b9_7f4a_7c15))
-    }
-}
-
-/// Caches that follow from the tables, and so are no part of a snapshot.
-#[derive(Default)]
-pub(super) struct Transitions {
-    all: Vec<Arc<Transition>>,
-    known: HashTable<(Change, u32)>,
-    /// The last lookup of each kind of bundle change. A guess that the processor can act on before it
-    /// knows the entity's table, which a hash of that table would have to wait for.
-    recent: [Option<(TypeId, u32, u32)>; RECENT],
-    /// Holds the first so many tables, and catches up when asked.
-    table_of: HashMap<Box<[ComponentId]>, u32>,
-}
-
-impl Transitions {
-    #[inline]
-    fn find(&self, change: Change) -> Option<u32> {
-        self.known.find(change.hash(), |(known, _)| *known == change).map(|&(_, number)| number)
+    /// The table that the rows end up in.
+    pub fn destination(&self) -> u32 {
+        self.to
     }
 
-    fn add(&mut self, change: Change, transition: Transition) -> u32 {
-        let number = self.all.len() as u32;
-        self.all.push(Arc::new(transition));
-        self.known.insert_unique(change.hash(), (change, number), |(change, _)| change.hash());
-        number
+    /// Adds the values of `required` to `staged`. It runs the user's expressions.
+    pub fn stage_required(&self, staged: &mut Staged) {
+        self.required.iter().for_each(|requirement| (requirement.stage)(staged));
+    }
+
+    /// The bytes allocated for it, in its `Arc`.
+    pub(super) fn bytes(&self) -> usize {
+        let columns = size_of_val(&*self.kept) + size_of_val(&*self.lost) + size_of_val(&*self.written);
+        ARC_BYTES + size_of::<Self>() + columns + size_of_val(&*self.required)
     }
 }
 
 impl Storage {
-    /// The transition that removes `R` and inserts `B`. The pointer is good until the next lookup.
-    #[inline(always)]
-    pub(super) fn bundle_transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> *const Arc<Transition> {
-        let kind = TypeId::of::<(R, B)>();
-        let number = match self.transitions.recent[type_hash(kind) as usize % RECENT] {
-            Some((recent, table, number)) if recent == kind && table == from => number,
-            _ => self.look_up(kind, from, bundle::component_types::<R>, bundle::component_types::<B>),
-        };
-        &self.transitions.all[number as usize]
-    }
-
-    #[inline(never)]
-    fn look_up(&mut self, kind: TypeId, from: u32, remove: Lister, insert: Lister) -> u32 {
-        let change = Change { kind, from, key: ComponentId(0) };
-        let number = self.transitions.find(change).unwrap_or_else(|| {
-            core::hint::cold_path();
-            let transition = self.work_out(from, &remove(), &insert(), true).expect("a Rust type is always itself");
-            self.transitions.add(change, transition)
-        });
-        self.transitions.recent[type_hash(kind) as usize % RECENT] = Some((kind, from, number));
-        number
-    }
-
-    /// The transition that removes `R` from the rows of table `from` and inserts `B`.
-    pub(crate) fn transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> Arc<Transition> {
-        // SAFETY: nothing has changed since the lookup.
-        unsafe { &*self.bundle_transition::<R, B>(from) }.clone()
-    }
-
-    /// The transition that inserts or removes the known component `id`.
-    pub(crate) fn key_transition(&mut self, from: u32, id: ComponentId, inserts: bool) -> Arc<Transition> {
-        enum Insert {}
-        enum Remove {}
-        let change =
-            Change { kind: if inserts { TypeId::of::<Insert>() } else { TypeId::of::<Remove>() }, from, key: id };
-        let number = self.transitions.find(change).unwrap_or_else(|| {
-            let component = [self.registry.get(id).clone()];
-            let (remove, insert) = component.split_at(usize::from(!inserts));
-            let transition = self.work_out(from, remove, insert, true).expect("the component is the world's own");
-            self.transitions.add(change, transition)
-        });
-        self.transitions.all[number as usize].clone()
+    pub(super) fn build_despawn_transition(&self, from: u32) -> Transition {
+        let shape = self.tables.get(from).shape();
+        let lost = shape.columns[1..].iter().zip(1..=u16::MAX);
+        Transition {
+            from,
+            to: NONE,
+            serials: (self.serial_of(from), 0),
+            footprint: shape.despawn_footprint,
+            touches_index: shape.has_index,
+            toggles_disabled: false,
+            drops_lost: shape.needs_drop,
+            kept: Box::default(),
+            lost: lost.map(|(column, from)| Lost { id: column.id, from, size: column.value_type.size() }).collect(),
+            written: Box::default(),
+            required: Box::default(),
+        }
     }
 
     /// The transition that spawns exactly `components`.
     pub(crate) fn exact_transition(&mut self, components: &[ComponentType]) -> Result<Transition> {
-        self.work_out(NONE, &[], components, false)
+        self.build_transition(NONE, &[], components, false)
     }
 
     /// Neither list may hold a component twice.
-    pub(crate) fn work_out(
+    pub(crate) fn build_transition(
         &mut self,
         from: u32,
         remove: &[ComponentType],
@@ -202,19 +152,24 @@ impl Storage {
             Written { id, column, replaces: before.contains(&id), value_type: self.registry.get(id).0.value_type }
         };
         let written: Box<[Written]> = written.iter().map(place).collect();
-        let (mut types, mut touches_index) = (TypeBits::default(), false);
-        for id in written.iter().map(|written| written.id).chain(lost.iter().map(|lost| lost.id)) {
-            types = types | self.registry.get(id).type_bits();
-            touches_index |= self.registry.get(id).is_indexed();
+        let (mut footprint, mut touches_index, mut toggles_disabled) = (Footprint::default(), false, false);
+        let changes = written.iter().map(|written| (written.id, false));
+        for (id, is_lost) in changes.chain(lost.iter().map(|lost| (lost.id, true))) {
+            let component = self.registry.get(id);
+            footprint.touched = footprint.touched | component.type_bits();
+            footprint.lost = footprint.lost | if is_lost { component.type_bits() } else { TypeBits::default() };
+            touches_index |= component.is_indexed();
+            toggles_disabled |= component.is::<Disabled>() && (is_lost || !before.contains(&id));
         }
         let drops_replaced = written.iter().any(|written| written.replaces && written.value_type.needs_drop());
+        footprint.needs_pipeline = !required.is_empty() || touches_index || toggles_disabled || drops_replaced;
         Ok(Transition {
             from,
             to,
             serials: (self.serial_of(from), self.serial_of(to)),
-            is_plain: required.is_empty() && !touches_index && !drops_replaced,
+            footprint,
             touches_index,
-            types,
+            toggles_disabled,
             drops_lost: lost.iter().any(|lost| self.registry.get(lost.id).0.value_type.needs_drop()),
             kept: kept.into(),
             lost: lost.into(),
@@ -245,11 +200,7 @@ impl Storage {
     }
 
     fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {
-        let table_of = &mut self.transitions.table_of;
-        for table in table_of.len() as u32..self.tables.len() as u32 {
-            table_of.insert(self.tables.get(table).shape().components().collect(), table);
-        }
-        let known = table_of.get(&*components).copied();
+        let known = self.transitions.find_table(&self.tables, &components);
         known.unwrap_or_else(|| self.tables.push(Arc::new(Shape::new(&components, &self.registry))))
     }
 
@@ -264,5 +215,3 @@ impl Storage {
         assert!(transition.from == from && transition.serials == serials, "a transition outlived its tables");
     }
 }
-
-type Lister = fn() -> Vec<ComponentType>;

@@ -101,6 +101,10 @@ impl Staged {
         unsafe { Values::new(entry.first.as_ptr(), entry.count, entry.value_type) }
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = Values<'_>> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
     /// Whether the entries are exactly `count` values of each of `types`, in order.
     #[inline]
     pub fn holds(&self, count: usize, types: impl ExactSizeIterator<Item = ValueType>) -> bool {

@@ -1,16 +1,18 @@
 //! Spawning a group of entities whose components are known only at run time.
 
 use super::World;
-use super::edit::Subject;
+use super::pipeline::{Change, IndexEntry, RowGroup};
+use super::relations::HeldRelation;
 use crate::bundle::first_repeat;
 use crate::component::ComponentType;
 use crate::error::Result;
-use crate::storage::Transition;
+use crate::storage::{ComponentId, NONE, Transition};
 use crate::value::Staged;
 use crate::{BytesKey, ChildOf, Component, ComponentKey, Entity, Key, WorldError};
 use alloc::format;
+use alloc::rc::Rc;
 use alloc::vec::Vec;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 /// Entities to be spawned together, all or none. They may point at one another, in any order, by
 /// the ids that [`upcoming_ids`](crate::raw::upcoming_ids) gives.
@@ -75,11 +77,11 @@ impl SpawnBatch {
         Ok(self.added(component))
     }
 
-    /// Spawns the entities in order, with required components and hooks. After an error the world
-    /// is unchanged.
+    /// Spawns the entities in order, with required components. Hooks run once all of them exist. After an error the
+    /// world is unchanged.
     #[inline]
     pub fn spawn(self, world: &mut World) -> Result<Vec<Entity>> {
-        self.spawn_with(world, true)
+        self.spawn_copies(world, None)
     }
 
     fn rows(&self) -> impl Iterator<Item = core::ops::Range<usize>> {
@@ -109,35 +111,117 @@ impl SpawnBatch {
         first_on_cycle(&parents).map_or(Ok(()), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
     }
 
+    /// Spawns the batch. If its entities are copies of `originals`, they get no required components, and join the
+    /// indexes in the order that the originals have there.
     #[inline]
-    pub(super) fn spawn_with(mut self, world: &mut World, with_required: bool) -> Result<Vec<Entity>> {
+    pub(super) fn spawn_copies(mut self, world: &mut World, originals: Option<&[Entity]>) -> Result<Vec<Entity>> {
         let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
         self.check(world, &ids)?;
-        let rows: Vec<_> = self.rows().collect();
-        world.settled(|world, panics| {
-            // All ids are alive before any relation to them is checked.
-            ids.iter().for_each(|_| _ = world.storage.plan_spawn().spawn(()));
-            let (mut transitions, mut staged) = (HashMap::<Vec<_>, Transition>::new(), Staged::default());
-            for (row, &entity) in rows.into_iter().zip(&ids) {
-                // A cascade from an earlier entity with a dead target may have taken it.
-                let Ok(from) = world.storage.table_of(entity) else { continue };
-                let components = &self.components[row.clone()];
-                let shape =
-                    components.iter().map(|component| world.storage.register(component)).collect::<Result<_>>()?;
-                let transition = match transitions.entry(shape) {
-                    hashbrown::hash_map::Entry::Occupied(known) => known.into_mut(),
-                    hashbrown::hash_map::Entry::Vacant(new) => {
-                        new.insert(world.storage.work_out(from, &[], components, with_required)?)
+        if ids.is_empty() {
+            return Ok(ids);
+        }
+        let (rows, mut values) = self.stage(world, originals.is_none())?;
+        let index_entries = probe_indexes(world, &ids, &rows, &values, originals);
+        let dangling = find_dangling(world, &ids, &rows, &values);
+        let groups = Vec::from_iter(rows.iter().zip(&ids).map(|(row, id)| RowGroup::one(&row.transition, id)));
+        world.run_then_flush_hooks(|world, panics| {
+            world.run_pipeline(
+                Change { index_entries: &index_entries, ..Change::of(&groups) },
+                panics,
+                |world, panics| {
+                    ids.iter().for_each(|_| _ = world.storage.plan_spawn().spawn(()));
+                    let mut staged = Staged::default();
+                    for (row, &entity) in rows.iter().zip(&ids) {
+                        row.values.clone().for_each(|index| staged.push_from(&mut values, index));
+                        world.storage.commit(Some(entity), &row.transition, &mut staged, panics);
+                        staged.clear(panics);
                     }
-                };
-                row.for_each(|index| staged.push_from(&mut self.values, index));
-                world.change(Subject::Reserved(entity), transition, &mut staged, panics)?;
-                staged.clear(panics);
-            }
-            Ok(())
-        })?;
+                },
+            );
+            world.resolve_dangling(&dangling, panics);
+        });
         Ok(ids)
     }
+
+    /// Finds each entity's transition from the table without components, and gathers all that those write.
+    #[inline]
+    fn stage(&mut self, world: &mut World, with_required: bool) -> Result<(Vec<StagedRow>, Staged)> {
+        let from = world.storage.transition::<(), ()>(NONE).destination();
+        let (mut transitions, mut values, mut rows) = (HashMap::new(), Staged::default(), Vec::new());
+        for given in Vec::from_iter(self.rows()) {
+            let components = &self.components[given.clone()];
+            let ids = components.iter().map(|component| world.storage.register(component));
+            let transition: &Rc<Transition> = match transitions.entry(ids.collect::<Result<Vec<_>>>()?) {
+                hashbrown::hash_map::Entry::Occupied(known) => known.into_mut(),
+                hashbrown::hash_map::Entry::Vacant(new) => {
+                    new.insert(Rc::new(world.storage.build_transition(from, &[], components, with_required)?))
+                }
+            };
+            world.storage.unshare_destination(transition);
+            let first = values.len();
+            given.for_each(|index| values.push_from(&mut self.values, index));
+            transition.stage_required(&mut values);
+            rows.push(StagedRow { transition: transition.clone(), values: first..values.len() });
+        }
+        Ok((rows, values))
+    }
+}
+
+/// One entity of a batch that is about to be spawned.
+struct StagedRow {
+    transition: Rc<Transition>,
+    /// The staged entries that `transition` writes.
+    values: core::ops::Range<usize>,
+}
+
+/// The relations in `rows` whose targets are neither alive nor among `ids`.
+#[inline]
+fn find_dangling(world: &World, ids: &[Entity], rows: &[StagedRow], values: &Staged) -> Vec<HeldRelation> {
+    let (new, mut dangling) = (HashSet::<_>::from_iter(ids), Vec::new());
+    for (row, &entity) in rows.iter().zip(ids).filter(|(row, _)| row.transition.touches_index) {
+        for (written, index) in row.transition.written.iter().zip(row.values.clone()) {
+            let Some(relation) = world.storage.registry().get(written.id).relation() else { continue };
+            let target = (relation.target)(values.get(index));
+            if !world.contains(target) && !new.contains(&target) {
+                dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
+            }
+        }
+    }
+    dangling
+}
+
+/// Where each indexed value in `rows` will join its index.
+#[inline]
+fn probe_indexes(
+    world: &mut World,
+    ids: &[Entity],
+    rows: &[StagedRow],
+    values: &Staged,
+    originals: Option<&[Entity]>,
+) -> Vec<IndexEntry> {
+    // For each indexed component: the number of each row that has it, and the entry of its value.
+    let mut holders = HashMap::<ComponentId, Vec<(usize, usize)>>::new();
+    for (number, row) in rows.iter().enumerate().filter(|(_, row)| row.transition.touches_index) {
+        let written = row.transition.written.iter().zip(row.values.clone());
+        for (written, index) in written.filter(|(written, _)| world.storage.registry().get(written.id).is_indexed()) {
+            holders.entry(written.id).or_default().push((number, index));
+        }
+    }
+    // Indexes are independent of one another, so the map's order doesn't show.
+    let mut entries = Vec::new();
+    for (component, mut holders) in holders {
+        let index = world.indexes.open(&world.storage, component).expect("the component is indexed");
+        if let Some(originals) = originals {
+            index.sort_by_insertion(&mut holders, |&(number, _)| originals[number]);
+        }
+        let held = holders.into_iter().map(|(number, entry)| (ids[number], values.get(entry)));
+        entries.extend(index.probe_new(&world.storage, held).map(|(entity, probe)| IndexEntry {
+            component,
+            entity,
+            probe,
+        }));
+    }
+    entries
 }
 
 impl core::fmt::Debug for SpawnBatch {

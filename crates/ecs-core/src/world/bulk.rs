@@ -3,17 +3,45 @@
 //! Which way a change takes decides ids and row order, so it never depends on who is observing.
 
 use super::World;
-use super::edit::Subject;
-use super::hooks::Moment;
-use crate::bundle::{self, Bundle};
+use super::pipeline::{Change, RowGroup};
+use super::relations::{HeldRelation, OnDeadTarget};
+use crate::bundle::{self, Bundle, DropByPart};
 use crate::error::Result;
 use crate::panics::Panics;
 use crate::query::Matcher;
-use crate::storage::Transition;
+use crate::storage::{CHUNK_ROWS, TableEdit, Transition};
 use crate::value::Staged;
 use crate::{ArchetypeFilter, Disabled, Entity, Has};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use hashbrown::HashMap;
+
+/// A change to the rows of one table, with its values made.
+struct PreparedTable<B: Bundle> {
+    transition: Arc<Transition>,
+    /// Empty if `method` moves chunks and nothing listens.
+    entities: Vec<Entity>,
+    method: Method<B>,
+}
+
+enum Method<B: Bundle> {
+    ByChunk(TableEdit<B>),
+    /// With the values of each row in turn.
+    ByRow(Staged),
+}
+
+/// The rows that the tables prepared so far will bring to one destination.
+#[derive(Default)]
+struct Arrivals {
+    rows: usize,
+    /// Where the last of them come from.
+    last_table: Option<u32>,
+}
+
+/// Whether each row needs its own values or index entries.
+fn goes_by_row(transition: &Transition) -> bool {
+    transition.touches_index || !transition.required.is_empty()
+}
 
 impl World {
     /// Inserts a clone of `bundle` into every entity that passes `F`, moving whole chunks where it
@@ -32,14 +60,23 @@ impl World {
     /// # Ok::<(), WorldError>(())
     /// ```
     pub fn insert_all<F: ArchetypeFilter>(&mut self, bundle: impl Bundle + Clone) -> Result<usize> {
-        self.edit_tables::<(), _>(self.matching_tables::<F>(false), &bundle)
+        self.insert_in_tables::<F, _>(&DropByPart::new(bundle), OnDeadTarget::Refuse)
+    }
+
+    pub(super) fn insert_in_tables<F: ArchetypeFilter, B: Bundle + Clone>(
+        &mut self,
+        bundle: &DropByPart<B>,
+        on_dead_target: OnDeadTarget,
+    ) -> Result<usize> {
+        self.edit_tables::<(), B>(self.matching_tables::<F>(false), bundle, on_dead_target)
     }
 
     /// Drops whichever components of `B` they have from the entities that pass `F`, and returns how
     /// many passed.
     pub fn remove_all<F: ArchetypeFilter, B: Bundle>(&mut self) -> usize {
         let names_disabled = bundle::component_types::<B>().iter().any(|component| component.is::<Disabled>());
-        self.edit_tables::<B, ()>(self.matching_tables::<F>(names_disabled), &()).expect("nothing refuses a removal")
+        let tables = self.matching_tables::<F>(names_disabled);
+        self.edit_tables::<B, ()>(tables, &(), OnDeadTarget::Refuse).expect("nothing refuses a removal")
     }
 
     /// Despawns the entities that pass `F`, and returns how many did, not counting cascades.
@@ -49,9 +86,9 @@ impl World {
         let entities = || tables.iter().flat_map(|&table| self.table(table).entities());
         if self.indexes.relations().next().is_some() && entities().any(|entity| self.is_pointed_at(entity)) {
             let doomed: Vec<Entity> = entities().collect();
-            self.settled(|world, panics| world.despawn_linked(&doomed, panics));
+            self.run_then_flush_hooks(|world, panics| world.despawn_cascading(&doomed, panics));
         } else {
-            self.settled(|world, panics| world.despawn_tables(&tables, panics));
+            self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
         }
         count
     }
@@ -68,61 +105,84 @@ impl World {
         tables.iter().map(|&table| self.table(table).len()).sum()
     }
 
-    fn edit_tables<R: Bundle, B: Bundle + Clone>(&mut self, tables: Vec<u32>, bundle: &B) -> Result<usize> {
+    /// Removes `R` from the rows of `tables` and inserts clones of `bundle`. Every value is made and checked before
+    /// the first row moves.
+    fn edit_tables<R: Bundle, B: Bundle + Clone>(
+        &mut self,
+        tables: Vec<u32>,
+        bundle: &B,
+        on_dead_target: OnDeadTarget,
+    ) -> Result<usize> {
         let (count, table_count) = (self.count_rows(&tables), self.storage.tables().len());
         let mut edits: Vec<(u32, Arc<Transition>)> =
-            tables.into_iter().map(|table| (table, self.storage.transition::<R, B>(table))).collect();
-        if let Err(error) =
-            edits.iter().try_for_each(|(table, transition)| self.check_table(*table, transition, bundle))
-        {
-            self.storage.forget_tables_from(table_count);
-            return Err(error);
-        }
+            tables.into_iter().map(|table| (table, self.storage.transition::<R, B>(table).clone())).collect();
+        edits.retain(|(_, transition)| transition.changes_table() || !transition.written.is_empty());
         // Destinations first, so that no row is changed twice.
         edits.sort_by_key(|(_, transition)| transition.changes_table());
-        self.settled(|world, panics| {
-            edits
-                .iter()
-                .try_for_each(|(table, transition)| world.edit_table::<R, B>(*table, transition, bundle, panics))
-        })?;
+
+        let (mut prepared, mut dangling, mut arrivals) = (Vec::new(), Vec::new(), HashMap::<u32, Arrivals>::new());
+        for (table, transition) in edits {
+            let is_unheard = transition.footprint.takes_fast_path(self.listeners());
+            let entities = if is_unheard { Vec::new() } else { self.table(table).entities().collect() };
+            let earlier = arrivals.entry(transition.destination()).or_default();
+            if let Some(last_table) = earlier.last_table {
+                // A chunk from its end will be the destination's last, which the rows of `table` may then join.
+                self.storage.unshare_last_rows(last_table, CHUNK_ROWS);
+            }
+            let method = if goes_by_row(&transition) {
+                let group = RowGroup { transition: &transition, entities: &entities };
+                let staged = self.stage_rows(group, bundle, on_dead_target, &mut dangling);
+                Method::ByRow(staged.inspect_err(|_| self.storage.forget_tables_from(table_count))?)
+            } else {
+                Method::ByChunk(self.storage.prepare_table_edit::<R, B>(table, bundle, earlier.rows))
+            };
+            if transition.changes_table() {
+                *earlier = Arrivals { rows: earlier.rows + self.table(table).len(), last_table: Some(table) };
+            }
+            prepared.push(PreparedTable { transition, entities, method });
+        }
+        self.run_then_flush_hooks(|world, panics| {
+            prepared.into_iter().for_each(|table| world.edit_prepared(table, panics));
+            world.resolve_dangling(&dangling, panics);
+        });
         Ok(count)
     }
 
-    fn check_table<B: Bundle + Clone>(&self, table: u32, transition: &Transition, bundle: &B) -> Result<()> {
-        if !transition.touches_index {
-            return Ok(());
-        }
+    /// Makes and checks the values that `group` is to get, row after row.
+    fn stage_rows<B: Bundle + Clone>(
+        &mut self,
+        group: RowGroup<'_>,
+        bundle: &B,
+        on_dead_target: OnDeadTarget,
+        dangling: &mut Vec<HeldRelation>,
+    ) -> Result<Staged> {
         let mut staged = Staged::default();
-        bundle::stage(bundle.clone(), &mut staged);
-        transition.required.iter().for_each(|requirement| (requirement.stage)(&mut staged));
-        let check = |entity: Entity| self.check_relations(Subject::Existing(entity), transition, &staged).map(drop);
-        self.table(table).entities().try_for_each(check)
+        for &entity in group.entities {
+            let first = staged.len();
+            bundle::stage(bundle.clone(), &mut staged);
+            group.transition.stage_required(&mut staged);
+            let values = (first..staged.len()).map(|index| staged.get(index));
+            self.check_relations(entity, group.transition, values, on_dead_target, dangling)?;
+        }
+        self.storage.unshare_for(group.moves());
+        Ok(staged)
     }
 
-    fn edit_table<R: Bundle, B: Bundle + Clone>(
-        &mut self,
-        table: u32,
-        transition: &Transition,
-        bundle: &B,
-        panics: &mut Panics,
-    ) -> Result<()> {
-        let row_by_row = transition.touches_index || !transition.required.is_empty();
-        let needs_ids = row_by_row || transition.types.may_overlap(self.observed());
-        let entities: Vec<Entity> = if needs_ids { self.table(table).entities().collect() } else { Vec::new() };
-        if row_by_row {
-            let mut staged = Staged::default();
-            for entity in entities {
-                bundle::stage(bundle.clone(), &mut staged);
-                self.change(Subject::Existing(entity), transition, &mut staged, panics)?;
-                staged.clear(panics);
+    fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut Panics) {
+        let PreparedTable { transition, entities, method } = table;
+        match method {
+            Method::ByChunk(edit) => {
+                let groups = [RowGroup { transition: &transition, entities: &entities }];
+                self.run_pipeline(Change::of(&groups), panics, |world, panics| world.storage.edit_table(edit, panics));
             }
-        } else if transition.changes_table() || !transition.written.is_empty() {
-            let edit = self.storage.prepare_table_edit::<R, B>(table, bundle);
-            self.run_hooks(&self.hooks_for(transition, Moment::Before), entities.iter().copied(), panics);
-            self.storage.edit_table(edit, panics);
-            self.forget(transition.lost.iter().map(|lost| lost.id), &entities);
-            self.run_hooks(&self.hooks_for(transition, Moment::After), entities, panics);
+            Method::ByRow(mut all) => {
+                let (mut row, width) = (Staged::default(), transition.written.len());
+                for (number, entity) in entities.into_iter().enumerate() {
+                    (number * width..(number + 1) * width).for_each(|index| row.push_from(&mut all, index));
+                    self.edit_row(entity, &transition, &mut row, panics);
+                    row.clear(panics);
+                }
+            }
         }
-        Ok(())
     }
 }

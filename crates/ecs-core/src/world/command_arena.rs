@@ -1,45 +1,57 @@
+//! `CommandArena`: the closures of a `CommandBuffer`, stored without an allocation for each.
+
 use super::{Applied, World};
 use crate::error::Result;
 use crate::panics::Panics;
+use crate::shrink::ShrinkPolicy;
 use alloc::vec::Vec;
 use bumpalo::Bump;
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-/// An arena this large is let go once a round uses under a quarter of it, so a spike doesn't stay.
-const LARGE_ARENA: usize = 1 << 20;
-
-/// The world that commands change, and the record of their failures. With none, they are dropped.
-type Target<'a> = Option<(&'a mut World, &'a mut Applied)>;
+/// What to do with a closure that leaves the arena.
+pub(super) enum Action<'a> {
+    /// Calls it on the world, and records its failure.
+    Apply(&'a mut World, &'a mut Applied),
+    MoveTo(&'a mut CommandArena),
+    Drop,
+}
 
 struct Entry {
     closure: NonNull<u8>,
-    consume: unsafe fn(NonNull<u8>, Target<'_>),
+    /// [`consume`] for the type of `closure`.
+    consume: unsafe fn(NonNull<u8>, Action<'_>),
 }
 
-/// Closures to be called once each, in order, without an allocation for each.
+/// Closures to be consumed once each, in order.
 #[derive(Default)]
 pub(super) struct CommandArena {
     arena: Bump,
     entries: Vec<Entry>,
     /// The entries before this one have been consumed.
     next: usize,
-    bytes: usize,
+    /// The size of the closures pushed since the last `clear`.
+    closure_bytes: usize,
+    shrink: ShrinkPolicy,
 }
 
-// SAFETY: the closures are `Send`, and the arena moves with them.
+// SAFETY: `push` takes only `Send` closures, and `arena`, which the entries point into, moves with them.
 unsafe impl Send for CommandArena {}
-// SAFETY: `&CommandArena` reaches neither the closures nor the arena.
+// SAFETY: the only method on `&CommandArena` is `len`, which reaches neither the closures nor `arena`.
 unsafe impl Sync for CommandArena {}
 
 /// # Safety
-/// `closure` points at an `F`, which the caller gives up.
-unsafe fn consume<F: FnOnce(&mut World) -> Result<()>>(closure: NonNull<u8>, target: Target<'_>) {
-    // SAFETY: the caller's promise; one of the two arms takes the value.
+/// - `closure` points at a valid `F`.
+/// - That `F` is not used or dropped again.
+unsafe fn consume<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(closure: NonNull<u8>, action: Action<'_>) {
+    // SAFETY: `closure` is a valid `F` that the caller gives up, and exactly one arm takes it.
     unsafe {
-        match target {
-            Some((world, applied)) => closure.cast::<F>().read()(world).unwrap_or_else(|error| applied.record(error)),
-            None => closure.cast::<F>().drop_in_place(),
+        match action {
+            Action::Apply(world, applied) => {
+                closure.cast::<F>().read()(world).unwrap_or_else(|error| applied.record(error));
+            }
+            Action::MoveTo(other) => other.push(closure.cast::<F>().read()),
+            Action::Drop => closure.cast::<F>().drop_in_place(),
         }
     }
 }
@@ -53,40 +65,54 @@ impl CommandArena {
     #[inline]
     pub fn push<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(&mut self, command: F) {
         let closure = self.arena.alloc_layout(Layout::new::<F>());
-        // SAFETY: that is fresh room for an `F`.
+        // SAFETY: `closure` was just allocated with the layout of `F`.
         unsafe { closure.cast::<F>().write(command) };
-        self.bytes += size_of::<F>();
+        self.closure_bytes += size_of::<F>();
         self.entries.push(Entry { closure, consume: consume::<F> });
     }
 
-    /// Calls or drops the next closure, and returns whether there was one.
+    /// Consumes the next closure, and returns whether there was one.
     #[inline]
-    pub fn consume_next(&mut self, target: Target<'_>) -> bool {
+    pub fn consume_next(&mut self, action: Action<'_>) -> bool {
         let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
-        // SAFETY: `consume` was made for this closure, and `next` has moved past it.
-        unsafe { (entry.consume)(entry.closure, target) };
+        // SAFETY: `push` paired `consume` with a closure of its type, and `next` has moved past the entry, so the
+        // closure is not used again even if it panics.
+        unsafe { (entry.consume)(entry.closure, action) };
         true
     }
 
-    /// Drops the closures that are left.
+    /// Drops the closures that are left, and gives back the memory of an earlier burst.
+    #[inline]
     pub fn clear(&mut self) {
-        Panics::defer(|panics| {
-            while self.len() > 0 {
-                panics.catch(|| _ = self.consume_next(None));
-            }
-            if self.arena.allocated_bytes() > LARGE_ARENA.max(4 * self.bytes) {
-                (self.arena, self.entries) = Default::default();
-            }
+        if self.len() > 0 {
+            return self.drop_rest();
+        }
+        let used = self.closure_bytes + size_of_val(&self.entries[..]);
+        if self.shrink.should_free(used, self.arena.allocated_bytes() + self.entries.capacity() * size_of::<Entry>()) {
+            *self = Self::default();
+        } else if used > 0 {
             self.arena.reset();
             self.entries.clear();
-            (self.next, self.bytes) = (0, 0);
+            (self.next, self.closure_bytes) = (0, 0);
+        }
+    }
+
+    #[cold]
+    fn drop_rest(&mut self) {
+        Panics::defer(|panics| {
+            while self.len() > 0 {
+                panics.catch(|| _ = self.consume_next(Action::Drop));
+            }
+            self.clear();
         });
     }
 }
 
 impl Drop for CommandArena {
     fn drop(&mut self) {
-        self.clear();
+        if self.len() > 0 {
+            self.drop_rest();
+        }
     }
 }

@@ -1,6 +1,7 @@
 use super::World;
-use super::command_arena::CommandArena;
-use super::edit::Subject;
+use super::command_arena::{Action, CommandArena};
+use super::relations::OnDeadTarget;
+use crate::bundle::DropByPart;
 use crate::{ArchetypeFilter, Bundle, BytesKey, ComponentKey, Entity, Key, Resource, WorldError};
 use alloc::vec::Vec;
 use core::fmt;
@@ -63,14 +64,22 @@ impl CommandBuffer {
     }
 
     /// Drops the waiting commands with their values.
+    #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
+    /// Moves the commands of `other` behind these, and leaves `other` empty.
+    pub fn append(&mut self, other: &mut CommandBuffer) {
+        while other.0.consume_next(Action::MoveTo(&mut self.0)) {}
+        other.clear();
+    }
+
     /// Queues [`World::spawn`].
     pub fn spawn<B: Bundle>(&mut self, bundle: B) {
+        let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
-            world.spawn(bundle);
+            world.spawn(bundle.into_inner());
             Ok(())
         });
     }
@@ -81,9 +90,10 @@ impl CommandBuffer {
         self.0.push(move |world| world.despawn(entity));
     }
 
-    /// Queues [`World::insert`].
+    /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is no
+    /// error here: the bundle is inserted, and then the target counts as dying.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
-        self.0.push(move |world| world.insert(entity, bundle));
+        self.exchange::<()>(entity, bundle);
     }
 
     /// Queues [`World::remove`].
@@ -91,9 +101,10 @@ impl CommandBuffer {
         self.0.push(move |world| world.remove::<B>(entity));
     }
 
-    /// Queues [`World::exchange`].
+    /// Queues [`World::exchange`], with dead targets as in [`insert`](Self::insert).
     pub fn exchange<B: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) {
-        self.0.push(move |world| world.exchange::<B>(entity, bundle));
+        let bundle = DropByPart::new(bundle);
+        self.0.push(move |world| world.edit::<B, _>(entity, bundle.into_inner(), OnDeadTarget::Resolve));
     }
 
     /// Queues [`World::insert_resource`].
@@ -129,9 +140,10 @@ impl CommandBuffer {
         self.0.push(move |world| world.clone_entity(entity).map(drop));
     }
 
-    /// Queues [`World::insert_all`].
+    /// Queues [`World::insert_all`], with dead targets as in [`insert`](Self::insert).
     pub fn insert_all<F: ArchetypeFilter>(&mut self, bundle: impl Bundle + Clone) {
-        self.0.push(move |world| world.insert_all::<F>(bundle).map(drop));
+        let bundle = DropByPart::new(bundle);
+        self.0.push(move |world| world.insert_in_tables::<F, _>(&bundle, OnDeadTarget::Resolve).map(drop));
     }
 
     /// Queues [`World::remove_all`].
@@ -146,8 +158,8 @@ impl CommandBuffer {
 
     /// Queues [`World::spawn_batch`].
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) {
-        let bundles: Vec<B> = bundles.into_iter().collect();
-        self.queue(move |world| drop(world.spawn_batch(bundles)));
+        let bundles: Vec<_> = bundles.into_iter().map(DropByPart::new).collect();
+        self.queue(move |world| drop(world.spawn_batch(bundles.into_iter().map(DropByPart::into_inner))));
     }
 
     /// Queues [`World::insert_by_key`].
@@ -179,32 +191,38 @@ impl CommandBuffer {
 
     #[inline]
     pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, epoch: u64, bundle: B) {
+        let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
             // After a restore, or in another world, the id may be a stranger's.
             if world.epoch != epoch {
                 return Err(WorldError::NoSuchEntity(entity));
             }
             world.unclaimed.pop_front_if(|next| *next == entity);
-            world.edit::<(), B>(Subject::Reserved(entity), entity, bundle)
+            world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve)
         });
     }
 
     /// Applies the commands in order, and leaves the buffer empty. If one panics, the rest are dropped.
     pub fn apply(&mut self, world: &mut World) -> Applied {
-        struct ClearOnExit<'a>(&'a mut CommandArena);
-        impl Drop for ClearOnExit<'_> {
+        /// Empties the buffer, and gives the world back the errors that earlier calls left, after a panic too.
+        struct Applying<'a> {
+            commands: &'a mut CommandArena,
+            world: &'a mut World,
+            earlier_errors: Vec<WorldError>,
+        }
+        impl Drop for Applying<'_> {
             fn drop(&mut self) {
-                self.0.clear();
+                self.world.hooks.errors = core::mem::take(&mut self.earlier_errors);
+                self.commands.clear();
             }
         }
-        let (commands, mut applied) = (ClearOnExit(&mut self.0), Applied::default());
-        let earlier = world.take_hook_errors();
-        while commands.0.consume_next(Some((world, &mut applied))) {
+        let mut guard = Applying { commands: &mut self.0, earlier_errors: world.take_hook_errors(), world };
+        let (Applying { commands, world, .. }, mut applied) = (&mut guard, Applied::default());
+        while commands.consume_next(Action::Apply(world, &mut applied)) {
             if !world.hooks.errors.is_empty() {
                 applied.errors.append(&mut world.hooks.errors);
             }
         }
-        world.hooks.errors = earlier;
         applied
     }
 }

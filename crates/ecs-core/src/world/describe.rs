@@ -32,7 +32,8 @@ impl fmt::Display for Description {
     }
 }
 
-/// How large a world is. Pages that it shares with snapshots count in full.
+/// How large a world is. Pages that it shares with snapshots count in full. Resources don't count, nor does the heap
+/// memory that components and events own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WorldStats {
@@ -46,8 +47,11 @@ pub struct WorldStats {
     pub bytes_used: usize,
     /// The bytes allocated for rows, with spare room and change marks.
     pub bytes_held: usize,
-    /// The bytes that find an entity by id or by value. Slots stay, to keep old ids dead.
+    /// The bytes that find things: slots, indexes, the descriptions of tables, and the cached moves between those.
+    /// Slots stay, to keep old ids dead.
     pub lookup_bytes: usize,
+    /// The bytes allocated for events and removals.
+    pub event_bytes: usize,
 }
 
 impl World {
@@ -78,8 +82,9 @@ impl World {
             chunks: tables.iter().map(|table| table.chunks().count()).sum(),
             bytes_used: tables.iter().map(Table::bytes_used).sum(),
             bytes_held: tables.iter().map(Table::bytes_held).sum(),
-            lookup_bytes: self.storage.ids().bytes()
+            lookup_bytes: self.storage.overhead_bytes()
                 + self.indexes.all().iter().map(|index| index.bytes()).sum::<usize>(),
+            event_bytes: self.events.bytes() + self.removals.bytes(),
         }
     }
 }

@@ -1,29 +1,36 @@
+//! Despawning entities, with all that cascades from them.
+
 use super::World;
+use super::pipeline::{Change, RowGroup};
+use super::relations::HeldRelation;
+use crate::Entity;
 use crate::error::Result;
 use crate::panics::Panics;
-use crate::storage::{ComponentId, Shape, Table};
-use crate::{Entity, WorldError};
-use alloc::borrow::Cow;
+use crate::storage::Transition;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 impl World {
     /// Removes `entity` with its components. Relations that point at it are removed, or their
     /// holders despawned if they cascade.
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
-        if !self.is_pointed_at(entity) && self.storage.despawn_plain(entity, self.observed()) {
+        if !self.is_pointed_at(entity) && self.storage.despawn_on_fast_path(entity, self.listeners()) {
             return Ok(());
         }
-        self.despawn_observed(entity)
+        self.despawn_in_pipeline(entity)
     }
 
-    fn despawn_observed(&mut self, entity: Entity) -> Result<()> {
-        if !self.contains(entity) {
-            return Err(WorldError::NoSuchEntity(entity));
-        }
-        self.settled(|world, panics| world.despawn_linked(&[entity], panics));
+    fn despawn_in_pipeline(&mut self, entity: Entity) -> Result<()> {
+        let table = self.storage.table_of(entity)?;
+        self.run_then_flush_hooks(|world, panics| {
+            if world.is_pointed_at(entity) {
+                return world.despawn_cascading(&[entity], panics);
+            }
+            let transition = world.storage.despawn_transition(table);
+            world.despawn_groups(&[RowGroup::one(&transition, &entity)], &[], panics);
+        });
         Ok(())
     }
 
@@ -31,90 +38,76 @@ impl World {
     #[inline]
     pub fn clear(&mut self) {
         let tables: Vec<u32> = (0..self.storage.tables().len() as u32).collect();
-        self.settled(|world, panics| world.despawn_tables(&tables, panics));
+        self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
     }
 
-    #[inline]
-    pub(super) fn is_pointed_at(&self, target: Entity) -> bool {
-        !self.indexes.all().is_empty() && self.has_links_to(target)
-    }
-
-    #[inline(never)]
-    fn has_links_to(&self, target: Entity) -> bool {
-        self.links_to(target).next().is_some()
-    }
-
-    /// Each holder of a relation to `target`, with the relation and whether it cascades.
-    fn links_to(&self, target: Entity) -> impl Iterator<Item = (Entity, ComponentId, bool)> {
-        self.indexes.relations().flat_map(move |(index, relation)| {
-            let holders = index.holders(&self.storage, index.probe_target(&self.storage, target));
-            holders.map(move |holder| (holder, index.component, relation.cascade))
-        })
-    }
-
-    /// Despawns the distinct, live entities in `doomed`, and all that cascades from them.
-    ///
-    /// Their hooks all run first, on a world that is still whole. Then holders go before their
-    /// targets, so that even a panic half way leaves no child without its parent.
-    pub(super) fn despawn_linked(&mut self, doomed: &[Entity], panics: &mut Panics) {
-        let mut doomed = Cow::Borrowed(doomed);
-        let cut = self.follow_links(&mut doomed);
-        if doomed.iter().any(|&entity| self.shape_of(entity).types.may_overlap(self.hooks.types)) {
-            self.storage.unshare_for(&doomed, None);
-        }
-        for &entity in doomed.iter() {
-            self.run_hooks(&self.hooks_for_despawn(self.shape_of(entity)), [entity], panics);
-        }
-        for (holder, relation) in cut {
-            self.remove_component(holder, relation, panics);
-        }
-        for &entity in doomed.iter().rev() {
-            let shape = self.shape_of(entity).clone();
-            self.storage.despawn(entity, panics);
-            self.forget(shape.components(), &[entity]);
-        }
-    }
-
-    /// Adds what cascades to `doomed`, and returns the relations that survivors lose.
-    fn follow_links(&self, doomed: &mut Cow<'_, [Entity]>) -> Vec<(Entity, ComponentId)> {
-        let mut cut = Vec::new();
-        let Some(mut next) = doomed.iter().position(|&entity| self.is_pointed_at(entity)) else { return cut };
-        let mut seen: HashSet<Entity> = doomed.iter().copied().collect();
+    /// Despawns the distinct, live entities in `roots`, and all that cascades from them.
+    pub(super) fn despawn_cascading(&mut self, roots: &[Entity], panics: &mut Panics) {
+        let (mut doomed, mut cut, mut next) = (roots.to_vec(), Vec::new(), 0);
+        let mut is_doomed: HashSet<Entity> = roots.iter().copied().collect();
         while let Some(&target) = doomed.get(next) {
             next += 1;
-            for (holder, relation, cascades) in self.links_to(target) {
-                if !cascades {
-                    cut.push((holder, relation));
-                } else if seen.insert(holder) {
-                    doomed.to_mut().push(holder);
+            for held in self.relations_to(target) {
+                if !held.cascades {
+                    cut.push(held);
+                } else if is_doomed.insert(held.holder) {
+                    doomed.push(held.holder);
                 }
             }
         }
-        cut.retain(|(holder, _)| !seen.contains(holder));
-        cut
+        cut.retain(|held| !is_doomed.contains(&held.holder));
+
+        let transitions: Vec<_> =
+            doomed.iter().map(|&entity| self.storage.despawn_transition(self.live_table_of(entity))).collect();
+        let groups = transitions.iter().zip(&doomed).map(|(transition, entity)| RowGroup::one(transition, entity));
+        self.despawn_groups(&Vec::from_iter(groups), &cut, panics);
+    }
+
+    /// Despawns the entities of `doomed`, in which targets come before their holders, and takes the relations in `cut`
+    /// from the survivors. The hooks of `doomed` all run first, on a world that is still whole.
+    fn despawn_groups(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation], panics: &mut Panics) {
+        self.unshare_for_despawn(doomed, cut);
+        self.run_pipeline(Change { moves_in_reverse: true, ..Change::of(doomed) }, panics, |world, panics| {
+            cut.iter().for_each(|held| world.remove_component(held.holder, held.relation, panics));
+            if !world.hooks.types.is_empty() {
+                // A hook may have taken a snapshot.
+                world.unshare_for_despawn(doomed, &[]);
+            }
+            let entities = doomed.iter().flat_map(|group| group.entities);
+            entities.rev().for_each(|&entity| world.storage.despawn(entity, panics));
+        });
+    }
+
+    fn unshare_for_despawn(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation]) {
+        if !self.storage.may_be_shared() {
+            return;
+        }
+        // The cuts will need these transitions in this order, so building them early doesn't change the tables' order.
+        let (mut table_after_cuts, mut cuts) = (HashMap::new(), Vec::new());
+        for &HeldRelation { holder, relation, .. } in cut {
+            let table = table_after_cuts.entry(holder).or_insert_with(|| self.live_table_of(holder));
+            let transition = self.storage.key_transition(*table, relation, false);
+            *table = transition.destination();
+            cuts.push((holder, transition));
+        }
+        let cuts = cuts.iter().map(|(holder, transition)| (*holder, &**transition));
+        self.storage.unshare_for(cuts.chain(doomed.iter().flat_map(|group| group.moves())));
     }
 
     /// Empties `tables`, at which nothing elsewhere points.
     #[inline]
     pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut Panics) {
-        let observed_rows = |table: Table<'_>| {
-            if table.shape().is_plain(self.observed()) { Vec::new() } else { table.entities().collect() }
-        };
-        let rows: Vec<Vec<Entity>> = tables.iter().map(|&table| observed_rows(self.table(table))).collect();
-        for (&table, entities) in tables.iter().zip(&rows) {
-            self.run_hooks(&self.hooks_for_despawn(self.table(table).shape()), entities.iter().copied(), panics);
+        let mut rows: Vec<(Arc<Transition>, Vec<Entity>)> = Vec::new();
+        for &number in tables {
+            let table = self.table(number);
+            if table.len() > 0 && !table.shape().despawn_footprint.takes_fast_path(self.listeners()) {
+                let entities = table.entities().collect();
+                rows.push((self.storage.despawn_transition(number), entities));
+            }
         }
-        for (&table, entities) in tables.iter().zip(&rows) {
-            self.storage.despawn_table(table, panics);
-            self.forget(self.table(table).shape().clone().components(), entities);
-        }
-    }
-
-    pub(super) fn table(&self, table: u32) -> Table<'_> {
-        self.storage.tables().get(table)
-    }
-
-    pub(super) fn shape_of(&self, entity: Entity) -> &Arc<Shape> {
-        &self.storage.find(entity).expect("the caller checked the entity").0.shape
+        let groups = Vec::from_iter(rows.iter().map(|(transition, entities)| RowGroup { transition, entities }));
+        self.run_pipeline(Change::of(&groups), panics, |world, panics| {
+            tables.iter().for_each(|&table| world.storage.despawn_table(table, panics));
+        });
     }
 }

@@ -1,36 +1,15 @@
 //! Spawning an entity and changing its components.
-//!
-//! A change that only moves bytes, of types that nothing observes, goes straight to storage.
-//! Every other goes through `change`, whatever its route.
 
 use super::World;
-use super::hooks::Moment;
-use crate::bundle::{self, Bundle};
+use super::pipeline::{Change, IndexEntry, RowGroup};
+use super::relations::{HeldRelation, OnDeadTarget};
+use crate::bundle::{self, Bundle, DropByPart};
 use crate::error::Result;
-use crate::index::Probe;
 use crate::panics::Panics;
 use crate::storage::{ComponentId, Transition};
 use crate::value::Staged;
-use crate::{ChildOf, Entity, WorldError};
+use crate::{Entity, WorldError};
 use alloc::vec::Vec;
-
-/// Whose components change.
-#[derive(Clone, Copy)]
-pub(super) enum Subject {
-    New,
-    /// Already alive, but treated as new: it may point at dead entities.
-    Reserved(Entity),
-    Existing(Entity),
-}
-
-impl Subject {
-    fn entity(self) -> Option<Entity> {
-        match self {
-            Self::New => None,
-            Self::Reserved(entity) | Self::Existing(entity) => Some(entity),
-        }
-    }
-}
 
 impl World {
     /// Adds an entity with the components of `bundle`.
@@ -42,8 +21,9 @@ impl World {
     // Inlined, the bundle goes from registers to its row. In a debug build that would only fill the stack.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
+        let listeners = self.listeners();
         let planned = self.storage.plan_spawn::<B>();
-        if planned.is_plain(self.hooks.types) {
+        if planned.takes_fast_path(listeners) {
             return planned.spawn(bundle);
         }
         core::hint::cold_path();
@@ -59,7 +39,7 @@ impl World {
     #[inline(never)]
     fn spawn_staged<B: Bundle>(&mut self) -> Entity {
         let (transition, tables) = (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
-        self.change_staged(Subject::New, &transition, tables).expect("nothing refuses a spawn")
+        self.edit_from_scratch(None, &transition, OnDeadTarget::Resolve, tables).expect("nothing refuses a spawn")
     }
 
     /// Spawns each of `bundles`, faster than one by one, and returns their ids.
@@ -68,8 +48,9 @@ impl World {
         let Some(first) = bundles.next() else { return Vec::new() };
         let mut spawned = Vec::with_capacity(bundles.size_hint().0.min(1 << 24) + 1);
         spawned.push(self.spawn(first));
+        let listeners = self.listeners();
         let planned = self.storage.plan_spawn::<B>();
-        if planned.is_plain(self.hooks.types) {
+        if planned.takes_fast_path(listeners) {
             planned.spawn_all(bundles, &mut spawned);
         } else {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
@@ -79,23 +60,23 @@ impl World {
 
     /// Adds the components of `bundle` to `entity`, replacing those that it has.
     ///
-    /// It is an error, and changes nothing, if a relation points at a dead entity or a [`ChildOf`]
-    /// closes a cycle.
+    /// It is an error, and changes nothing, if a relation points at a dead entity or a
+    /// [`ChildOf`](crate::ChildOf) closes a cycle.
     #[inline]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result<()> {
-        self.edit::<(), B>(Subject::Existing(entity), entity, bundle)
+        self.edit::<(), B>(entity, bundle, OnDeadTarget::Refuse)
     }
 
     /// Drops whichever components of `B` the entity has.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<()> {
-        self.edit::<B, ()>(Subject::Existing(entity), entity, ())
+        self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse)
     }
 
     /// Removes `B` and inserts `bundle`, in one move.
     #[inline]
     pub fn exchange<B: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) -> Result<()> {
-        self.edit::<B, _>(Subject::Existing(entity), entity, bundle)
+        self.edit::<B, _>(entity, bundle, OnDeadTarget::Refuse)
     }
 
     /// Removes all of `B` and returns it, or does nothing. If a snapshot shares the values, the
@@ -105,139 +86,91 @@ impl World {
         if let Some(component) = self.storage.first_missing::<B>(entity) {
             return Err(WorldError::MissingComponent { entity, component: component.into() });
         }
-        let transition = self.storage.transition::<B, ()>(from);
-        Ok(self.settled(|world, panics| {
-            world.run_hooks_before(entity, &transition, panics);
-            let bundle = world.storage.take(entity);
-            world.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
-            bundle
-        }))
+        let transition = self.storage.transition::<B, ()>(from).clone();
+        self.storage.unshare_for([(entity, &*transition)]);
+        let taken = self.run_then_flush_hooks(|world, panics| {
+            let take = |world: &mut World, _: &mut Panics| DropByPart::new(world.storage.take::<B>(entity));
+            world.run_pipeline(Change::of(&[RowGroup::one(&transition, &entity)]), panics, take)
+        });
+        Ok(taken.into_inner())
     }
 
+    /// Removes `R` from `entity` and inserts `bundle`.
     #[inline]
-    pub(super) fn edit<R: Bundle, B: Bundle>(&mut self, subject: Subject, entity: Entity, bundle: B) -> Result<()> {
-        let (tables, observed) = (self.storage.tables().len(), self.observed());
+    pub(super) fn edit<R: Bundle, B: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: B,
+        on_dead_target: OnDeadTarget,
+    ) -> Result<()> {
+        let (bundle, tables, listeners) = (DropByPart::new(bundle), self.storage.tables().len(), self.listeners());
         let planned = self.storage.plan_edit::<R, B>(entity)?;
-        if planned.is_plain(observed) {
-            planned.edit(bundle);
+        if planned.takes_fast_path(listeners) {
+            planned.edit(bundle.into_inner());
             return Ok(());
         }
         core::hint::cold_path();
         let transition = planned.transition().clone();
-        bundle::stage(bundle, self.scratch());
-        self.change_staged(subject, &transition, tables).map(drop)
+        bundle::stage(bundle.into_inner(), self.scratch());
+        self.edit_from_scratch(Some(entity), &transition, on_dead_target, tables).map(drop)
     }
 
-    /// Makes a change with the values in `scratch`. If it is refused, the world goes back to having
-    /// `tables` tables.
-    pub(super) fn change_staged(&mut self, subject: Subject, transition: &Transition, tables: usize) -> Result<Entity> {
+    /// Takes `entity`, or a new one, through `transition`, with the given values in `scratch`. If that is refused, the
+    /// world goes back to having `tables` tables.
+    pub(super) fn edit_from_scratch(
+        &mut self,
+        entity: Option<Entity>,
+        transition: &Transition,
+        on_dead_target: OnDeadTarget,
+        tables: usize,
+    ) -> Result<Entity> {
         let mut staged = self.scratch.take().unwrap_or_default();
-        self.settled(move |world, panics| {
-            let result = world.change(subject, transition, &mut staged, panics);
-            if result.is_err() {
+        let id = entity.unwrap_or_else(|| self.storage.ids().upcoming().next().expect("ids come without end"));
+        self.run_then_flush_hooks(move |world, panics| {
+            transition.stage_required(&mut staged);
+            let mut dangling: Vec<HeldRelation> = Vec::new();
+            let checked = world.check_relations(id, transition, staged.iter(), on_dead_target, &mut dangling);
+            if checked.is_ok() {
+                world.edit_row(id, transition, &mut staged, panics);
+                world.resolve_dangling(&dangling, panics);
+            } else {
                 world.storage.forget_tables_from(tables);
             }
             staged.clear(panics);
             world.scratch = Some(staged);
-            result
+            checked.map(|()| id)
         })
     }
 
-    /// The whole of a change: checks, hooks, the move, indexes and the record of removals.
-    /// `staged` is left with values to drop.
-    pub(super) fn change(
+    /// Takes `entity`, which is the next id if `transition` spawns, through the pipeline. `staged` has the checked value
+    /// of all that `transition` writes, and is left with values to drop.
+    pub(super) fn edit_row(
         &mut self,
-        subject: Subject,
+        entity: Entity,
         transition: &Transition,
         staged: &mut Staged,
         panics: &mut Panics,
-    ) -> Result<Entity> {
-        transition.required.iter().for_each(|requirement| (requirement.stage)(staged));
-        let dangling = self.check_relations(subject, transition, staged)?;
-        let probes = self.probe_indexes(transition, staged);
-        if let Some(entity) = subject.entity() {
-            self.run_hooks_before(entity, transition, panics);
+    ) {
+        let mut index_entries = Vec::new();
+        for (written, value) in transition.written.iter().zip(staged.iter()).filter(|_| transition.touches_index) {
+            if let Some(index) = self.indexes.open(&self.storage, written.id) {
+                index_entries.push(IndexEntry {
+                    component: written.id,
+                    entity,
+                    probe: index.probe(&self.storage, value),
+                });
+            }
         }
-
-        let entity = self.storage.commit(subject.entity(), transition, staged, panics);
-        self.forget(transition.lost.iter().map(|lost| lost.id), &[entity]);
-        for (component, probe) in probes {
-            self.indexes.get_mut(component).expect("probing made it").link(entity, probe);
-        }
-
-        self.run_hooks(&self.hooks_for(transition, Moment::After), [entity], panics);
-        if dangling.iter().any(|&(_, cascades)| cascades) {
-            self.despawn_linked(&[entity], panics);
-        } else {
-            dangling.into_iter().for_each(|(relation, _)| self.remove_component(entity, relation, panics));
-        }
-        Ok(entity)
-    }
-
-    /// Runs the hooks that come before a change, once it can no longer fail.
-    fn run_hooks_before(&mut self, entity: Entity, transition: &Transition, panics: &mut Panics) {
-        let hooks = self.hooks_for(transition, Moment::Before);
-        if !hooks.is_empty() {
-            self.storage.unshare_for(&[entity], Some(transition));
-            self.run_hooks(&hooks, [entity], panics);
-        }
+        let existing = Some(entity).filter(|_| !transition.spawns());
+        self.storage.unshare_for(existing.map(|entity| (entity, transition)));
+        let groups = [RowGroup::one(transition, &entity)];
+        self.run_pipeline(Change { index_entries: &index_entries, ..Change::of(&groups) }, panics, |world, panics| {
+            world.storage.commit(existing, transition, staged, panics);
+        });
     }
 
     pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut Panics) {
-        let from = self.storage.table_of(entity).expect("the caller checked the entity");
-        let transition = self.storage.key_transition(from, component, false);
-        self.change(Subject::Existing(entity), &transition, &mut Staged::default(), panics)
-            .expect("nothing refuses a removal");
-    }
-
-    /// Refuses cycles, and dead targets too unless the subject is new. Otherwise returns the
-    /// relations with dead targets, and whether each cascades.
-    pub(super) fn check_relations(
-        &self,
-        subject: Subject,
-        transition: &Transition,
-        staged: &Staged,
-    ) -> Result<Vec<(ComponentId, bool)>> {
-        let mut dangling = Vec::new();
-        for (index, written) in transition.written.iter().enumerate().filter(|_| transition.touches_index) {
-            let component = self.storage.registry().get(written.id);
-            let Some(relation) = component.relation() else { continue };
-            let target = (relation.target)(staged.get(index));
-            if !self.contains(target) {
-                if let Subject::Existing(entity) = subject {
-                    return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
-                }
-                dangling.push((written.id, relation.cascade));
-            } else if let Some(entity) = subject.entity()
-                && component.is::<ChildOf>()
-                && self.lookup().is_within(target, entity)
-            {
-                return Err(WorldError::HierarchyCycle { entity, parent: target });
-            }
-        }
-        Ok(dangling)
-    }
-
-    fn probe_indexes(&mut self, transition: &Transition, staged: &Staged) -> Vec<(ComponentId, Probe)> {
-        let written = transition.written.iter().enumerate().filter(|_| transition.touches_index);
-        let probe = |(index, id): (usize, ComponentId)| {
-            Some((id, self.indexes.open(&self.storage, id)?.probe(&self.storage, staged.get(index))))
-        };
-        written.map(|(index, written)| (index, written.id)).filter_map(probe).collect()
-    }
-
-    /// Tells the indexes and the readers of `Removed` that `entities` have lost `components`.
-    pub(super) fn forget(&mut self, components: impl Iterator<Item = ComponentId>, entities: &[Entity]) {
-        for id in components {
-            let component = self.storage.registry().get(id);
-            if component.is_indexed()
-                && let Some(index) = self.indexes.get_mut(id)
-            {
-                entities.iter().for_each(|&entity| index.unlink(entity));
-            }
-            if let Some(type_id) = component.rust_type() {
-                self.removals.record(type_id, entities.iter().copied());
-            }
-        }
+        let transition = self.storage.key_transition(self.live_table_of(entity), component, false);
+        self.edit_row(entity, &transition, &mut Staged::default(), panics);
     }
 }

@@ -1,6 +1,5 @@
 //! Calls that cover an entity with its descendants.
 
-use super::edit::Subject;
 use super::{SpawnBatch, World};
 use crate::bundle::{self, Bundle};
 use crate::component::ComponentType;
@@ -43,22 +42,25 @@ impl World {
     fn edit_tree<R: Bundle, B: Bundle + Copy>(&mut self, root: Entity, bundle: B, where_disabled: bool) -> Result<()> {
         let mut tree = self.tree(root)?;
         tree.retain(|&entity| self.has::<Disabled>(entity) == where_disabled);
-        self.settled(|world, panics| {
+        let transitions: Vec<_> =
+            tree.iter().map(|&entity| self.storage.transition::<R, B>(self.live_table_of(entity)).clone()).collect();
+        let moves = || tree.iter().copied().zip(transitions.iter().map(|transition| &**transition));
+        self.storage.unshare_for(moves());
+        self.run_then_flush_hooks(|world, panics| {
             let mut staged = Staged::default();
-            for entity in tree {
-                let transition = world.storage.transition::<R, B>(world.storage.table_of(entity)?);
+            for (entity, transition) in moves() {
                 bundle::stage(bundle, &mut staged);
-                world.change(Subject::Existing(entity), &transition, &mut staged, panics)?;
+                world.edit_row(entity, transition, &mut staged, panics);
                 staged.clear(panics);
             }
-            Ok(())
-        })
+        });
+        Ok(())
     }
 
     /// Copies `entity` with its descendants, and returns the copy of `entity`, which has the same parent.
     ///
     /// Copies are enabled, so a disabled tree serves as a prefab. They have no `Uid`, and their
-    /// relations within the tree point at the copies.
+    /// relations within the tree point at the copies. Hooks run once the whole copy exists.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -78,7 +80,7 @@ impl World {
         let mut batch = SpawnBatch::new();
         for &original in &tree {
             batch.next_entity();
-            for id in self.shape_of(original).components() {
+            for id in self.table(self.live_table_of(original)).shape().components() {
                 let component = self.storage.registry().get(id);
                 let value = self.storage.value(original, id).expect("its table has the component");
                 if !is_copied(component) {
@@ -94,7 +96,7 @@ impl World {
                 batch.components.push(component.clone());
             }
         }
-        Ok(batch.spawn_with(self, false)?[0])
+        Ok(batch.spawn_copies(self, Some(&tree))?[0])
     }
 }
 

@@ -1,8 +1,9 @@
 //! Functions that run when components come and go.
 
+use super::pipeline::RowGroup;
 use super::{CommandBuffer, World};
 use crate::panics::Panics;
-use crate::storage::{ComponentId, Shape, Transition};
+use crate::storage::{ComponentId, Transition};
 use crate::type_map::{TypeBits, TypeMap};
 use crate::{Component, Entity, WorldError};
 use alloc::boxed::Box;
@@ -49,6 +50,14 @@ pub(super) struct Hooks {
 impl Hooks {
     pub fn shrink_to_fit(&mut self) {
         self.pending.take_if(|commands| commands.is_empty());
+    }
+
+    /// Counts a round in which the buffer of the hooks' commands was idle, so that the memory of a burst goes back.
+    #[inline]
+    pub fn end_round(&mut self) {
+        if let Some(commands) = self.pending.as_deref_mut().filter(|commands| commands.is_empty()) {
+            commands.clear();
+        }
     }
 
     pub fn inherit(&self) -> Self {
@@ -100,12 +109,6 @@ impl World {
         mem::take(&mut self.hooks.errors)
     }
 
-    /// The types whose coming or going something waits for. Changes to others take the short way.
-    #[inline(always)]
-    pub(super) fn observed(&self) -> TypeBits {
-        self.hooks.types | self.removals.types()
-    }
-
     #[inline]
     fn add_hook(&mut self, component: TypeId, hook: Hook) {
         self.hooks.types = self.hooks.types | TypeBits::of(component);
@@ -125,7 +128,8 @@ impl World {
         }
     }
 
-    pub(super) fn hooks_for(&self, transition: &Transition, moment: Moment) -> Vec<usize> {
+    /// The numbers of the hooks that run at `moment` for each row that takes `transition`, in the order added.
+    fn hooks_for(&self, transition: &Transition, moment: Moment) -> Vec<usize> {
         let mut selected = Vec::new();
         for written in transition.written.iter().filter(|written| moment == Moment::After || written.replaces) {
             self.select_hooks(moment, written.id, !written.replaces, &mut selected);
@@ -136,31 +140,24 @@ impl World {
         selected
     }
 
-    pub(super) fn hooks_for_despawn(&self, shape: &Shape) -> Vec<usize> {
-        let mut selected = Vec::new();
-        shape.components().for_each(|id| self.select_hooks(Moment::Before, id, true, &mut selected));
-        selected
-    }
-
     /// A hook that panics doesn't stop the change, which would otherwise end half made.
-    pub(super) fn run_hooks(
-        &mut self,
-        numbers: &[usize],
-        entities: impl IntoIterator<Item = Entity>,
-        panics: &mut Panics,
-    ) {
-        let Some(registered) = self.hooks.registered.as_deref().filter(|_| !numbers.is_empty()) else { return };
-        let mut commands = self.hooks.pending.take().unwrap_or_default();
-        for entity in entities {
-            for &number in numbers {
-                panics.catch(|| (registered.in_order[number].run)(self, entity, &mut commands));
+    pub(super) fn run_hooks(&mut self, groups: &[RowGroup<'_>], moment: Moment, panics: &mut Panics) {
+        let Some(registered) = self.hooks.registered.as_deref() else { return };
+        let hooked = self.hooks.types;
+        for group in groups.iter().filter(|group| group.transition.footprint.touched.may_overlap(hooked)) {
+            let numbers = self.hooks_for(group.transition, moment);
+            let mut commands = self.hooks.pending.take().unwrap_or_default();
+            for &entity in group.entities {
+                for &number in &numbers {
+                    panics.catch(|| (registered.in_order[number].run)(self, entity, &mut commands));
+                }
             }
+            self.hooks.pending = Some(commands);
         }
-        self.hooks.pending = Some(commands);
     }
 
-    /// Makes a change, applies the commands of its hooks, and only then lets a held panic go.
-    pub(super) fn settled<R>(&mut self, change: impl FnOnce(&mut World, &mut Panics) -> R) -> R {
+    /// Makes a change, applies the commands of its hooks, and only then lets the first held panic go.
+    pub(super) fn run_then_flush_hooks<R>(&mut self, change: impl FnOnce(&mut World, &mut Panics) -> R) -> R {
         /// After a panic, the commands must not wait for some unrelated call.
         struct DropPending<'a>(&'a mut World);
         impl Drop for DropPending<'_> {
@@ -171,8 +168,10 @@ impl World {
         Panics::defer(|panics| {
             let guard = DropPending(self);
             let result = change(guard.0, panics);
-            guard.0.apply_hook_commands();
-            mem::forget(guard);
+            panics.catch(|| {
+                guard.0.apply_hook_commands();
+                mem::forget(guard);
+            });
             result
         })
     }

@@ -1,7 +1,7 @@
 //! Components named at run time.
 
 use super::World;
-use super::edit::Subject;
+use super::relations::OnDeadTarget;
 use crate::error::Result;
 use crate::key::Parts;
 use crate::storage::ComponentId;
@@ -36,7 +36,7 @@ impl World {
     pub fn remove_by_key(&mut self, entity: Entity, key: &impl Key) -> Result<()> {
         self.storage.table_of(entity)?;
         if let Some(id) = self.key_id(key) {
-            self.settled(|world, panics| world.remove_component(entity, id, panics));
+            self.run_then_flush_hooks(|world, panics| world.remove_component(entity, id, panics));
         }
         Ok(())
     }
@@ -82,6 +82,6 @@ impl World {
     #[inline]
     fn insert_staged(&mut self, entity: Entity, id: ComponentId) -> Result<()> {
         let transition = self.storage.key_transition(self.storage.table_of(entity)?, id, true);
-        self.change_staged(Subject::Existing(entity), &transition, self.storage.tables().len()).map(drop)
+        self.edit_from_scratch(Some(entity), &transition, OnDeadTarget::Refuse, self.storage.tables().len()).map(drop)
     }
 }

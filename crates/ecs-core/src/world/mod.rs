@@ -11,7 +11,9 @@ mod edit;
 mod hierarchy;
 mod hooks;
 mod keys;
+mod pipeline;
 mod query_state;
+mod relations;
 mod snapshot;
 
 pub use batch::SpawnBatch;
@@ -23,11 +25,14 @@ pub use snapshot::Snapshot;
 
 use crate::component::Writable;
 use crate::error::Result;
-use crate::events::{Events, Removals};
+use crate::events::{Backlog, Events, Removals};
 use crate::index::{Holders, Indexes};
-use crate::reader::Bookmarks;
+use crate::panics::Panics;
+use crate::query::SkippedRows;
+use crate::reader::{Bookmarks, PerReader};
 use crate::resources::Resources;
-use crate::storage::{Storage, unique_serial};
+use crate::shrink::ShrinkPolicy;
+use crate::storage::{Storage, SyncCell, Table, unique_serial};
 use crate::value::Staged;
 use crate::{Component, DynamicChunks, DynamicQuery, Entity, Indexed, Lookup, Resource, Time, WorldError};
 use crate::{Query, QueryData, ReadOnlyQueryData};
@@ -62,11 +67,13 @@ pub struct World {
     pub(crate) events: Events,
     pub(crate) removals: Removals,
     pub(crate) bookmarks: Bookmarks,
+    pub(crate) skipped_rows: PerReader<SyncCell<SkippedRows>>,
     /// Differs between worlds, and changes with each restore.
     pub(crate) epoch: u64,
     hooks: Hooks,
     /// Reserved ids that are alive, and whose spawn commands are still to come.
     pub(crate) unclaimed: VecDeque<Entity>,
+    unclaimed_shrink: ShrinkPolicy,
     /// Empty between calls; kept for its memory.
     scratch: Option<Box<Staged>>,
 }
@@ -85,9 +92,11 @@ impl World {
             events: Events::default(),
             removals: Removals::default(),
             bookmarks: Bookmarks::default(),
+            skipped_rows: PerReader::default(),
             epoch: unique_serial(),
             hooks: Hooks::default(),
             unclaimed: VecDeque::new(),
+            unclaimed_shrink: ShrinkPolicy::default(),
             scratch: None,
         }
     }
@@ -239,12 +248,48 @@ impl World {
         self.get_resource().map_or(0, Time::tick)
     }
 
+    fn table(&self, table: u32) -> Table<'_> {
+        self.storage.tables().get(table)
+    }
+
+    fn live_table_of(&self, entity: Entity) -> u32 {
+        self.storage.table_of(entity).expect("the caller checked the entity")
+    }
+
+    /// Makes the reserved ids alive, and lists them in `unclaimed`.
+    #[inline]
+    pub(crate) fn spawn_reserved(&mut self) {
+        self.unclaimed.clear();
+        self.storage.spawn_reserved(|entity| self.unclaimed.push_back(entity));
+        let [used, capacity] = [self.unclaimed.len(), self.unclaimed.capacity()].map(|ids| ids * size_of::<Entity>());
+        if self.unclaimed_shrink.should_free(used, capacity) {
+            self.unclaimed.shrink_to_fit();
+        }
+    }
+
+    /// Frees what the run of a schedule has made needless.
+    #[inline]
+    pub(crate) fn free_after_run(&mut self, backlog: Backlog) {
+        self.hooks.end_round();
+        if !self.events.is_empty() || !self.removals.is_empty() {
+            self.trim_channels(backlog);
+        }
+    }
+
+    fn trim_channels(&mut self, backlog: Backlog) {
+        let backlog = if self.bookmarks.has_simulation() { backlog } else { Backlog::Release };
+        Panics::defer(|panics| {
+            self.events.trim(backlog, panics);
+            self.removals.trim(Backlog::Release, panics);
+        });
+    }
+
     /// Gives back spare chunks and empty tables. Since tables then come back in a new order, peers
     /// that must agree on row order call it at the same point.
     #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();
-        self.indexes.drop_empty();
+        self.indexes.shrink_to_fit();
         self.hooks.shrink_to_fit();
         self.scratch = None;
         self.unclaimed.shrink_to_fit();

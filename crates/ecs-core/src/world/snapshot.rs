@@ -3,6 +3,7 @@
 
 use super::World;
 use crate::error::Result;
+use crate::storage::SyncCell;
 use alloc::sync::Arc;
 use core::ops::Deref;
 
@@ -45,6 +46,7 @@ impl World {
             events: self.events.share(),
             removals: self.removals.share(),
             bookmarks: self.bookmarks.share(),
+            skipped_rows: self.skipped_rows.share(|rows| SyncCell::new(rows.get().clone())),
             hooks: self.hooks.inherit(),
             ..World::around(self.storage.share()?)
         })

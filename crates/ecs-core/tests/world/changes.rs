@@ -240,3 +240,66 @@ fn a_reader_that_a_hook_starts_during_a_bulk_change_sees_later_writes() {
         assert!(reader.query(&mut world).iter().eq([entities[3]].into_iter().chain(second)));
     }
 }
+
+const ENABLE_ROUTES: [fn(&mut World, Entity); 5] = [
+    |world, entity| world.enable(entity).unwrap(),
+    |world, entity| world.remove::<Disabled>(entity).unwrap(),
+    |world, entity| _ = world.take::<Disabled>(entity).unwrap(),
+    |world, entity| world.exchange::<Disabled>(entity, C(0)).unwrap(),
+    |world, _| _ = world.remove_all::<(), Disabled>(),
+];
+
+#[test]
+fn what_a_reader_skipped_while_it_was_disabled_comes_once_after_it_is_enabled() {
+    for enable in ENABLE_ROUTES {
+        let (mut world, entities, mut watcher) = Watcher::caught_up();
+        let (untouched, written_before, written_after) = (entities[0], entities[1], entities[2]);
+        let (born_disabled, prefab) = (world.spawn((A(0), Disabled)), world.spawn(A(0)));
+        world.get_mut::<A>(written_before);
+        let hidden = [untouched, written_before, written_after, born_disabled, prefab];
+        hidden.iter().for_each(|&entity| world.disable(entity).unwrap());
+        watcher.expect(&world, &[], &[]);
+        world.get_mut::<A>(written_after);
+        watcher.expect(&world, &[], &[]);
+
+        // A spell of being enabled that the reader doesn't see changes nothing.
+        world.enable(prefab).unwrap();
+        world.disable(prefab).unwrap();
+        watcher.expect(&world, &[], &[]);
+
+        for entity in hidden {
+            if world.has::<Disabled>(entity) {
+                enable(&mut world, entity);
+            }
+        }
+        watcher.expect(&world, &hidden[3..], &hidden[1..]);
+        world.disable(prefab).unwrap();
+        watcher.expect(&world, &[], &[]);
+        enable(&mut world, prefab);
+        watcher.expect(&world, &[], &[]);
+    }
+}
+
+#[test]
+fn so_does_all_that_was_disabled_before_a_readers_first_run_or_in_bulk() {
+    let (mut world, mut watcher) = (World::new(), Watcher::default());
+    let early = world.spawn_batch((0..MANY).map(|value| (A(value), Disabled)));
+    watcher.expect(&world, &[], &[]);
+    let late = world.spawn_batch((0..MANY).map(A));
+    world.insert_all::<()>(Disabled).unwrap();
+    watcher.expect(&world, &[], &[]);
+    world.remove_all::<(), Disabled>();
+    let all = [early, late].concat();
+    watcher.expect(&world, &all, &all);
+}
+
+#[test]
+fn a_reader_that_visits_disabled_rows_does_not_see_their_changes_again() {
+    let mut world = World::new();
+    let mut everyone = QueryState::<Has<Disabled>, Added<A>>::new();
+    let mut enabled = QueryState::<Entity, (Added<A>, Without<Disabled>)>::new();
+    let entity = world.spawn((A(0), Disabled));
+    assert_eq!((everyone.query(&mut world).count(), enabled.query(&mut world).count()), (1, 0));
+    world.enable(entity).unwrap();
+    assert_eq!((everyone.query(&mut world).count(), enabled.query(&mut world).get(entity)), (0, Ok(entity)));
+}

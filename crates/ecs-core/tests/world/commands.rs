@@ -67,9 +67,8 @@ fn pitfall_late_command_is_skipped_and_later_ones_run() {
 #[test]
 fn other_failures_are_reported_in_order() {
     let mut world = World::new();
-    let (entity, dead) = (world.spawn(Unique(0)), dead_entity(&mut world));
+    let entity = world.spawn(Unique(0));
     let applied = apply(&mut world, |commands| {
-        commands.insert(entity, (Likes(dead), Tracked::new(0)));
         commands.insert(entity, ChildOf(entity));
         commands.insert_by_key(entity, &ComponentKey::new("key"), 1_u8);
         commands.insert_by_key(entity, &ComponentKey::new("key"), Tracked::new(0));
@@ -78,7 +77,7 @@ fn other_failures_are_reported_in_order() {
     });
     use WorldError::*;
     let errors = &applied.errors[..];
-    assert!(matches!(errors, [DeadTarget { .. }, HierarchyCycle { .. }, TypeMismatch { .. }, NotCloneable { .. }]));
+    assert!(matches!(errors, [HierarchyCycle { .. }, TypeMismatch { .. }, NotCloneable { .. }]));
     assert_eq!((applied.skipped, alive(), world.get(entity)), (0, 0, Some(&A(1))));
 }
 

@@ -120,3 +120,25 @@ fn a_tree_that_cannot_be_cloned_is_an_error_that_changes_nothing() {
     assert_names(world.clone_entity(root).unwrap_err(), &["Unique", "Clone"]);
     assert_eq!((contents(&world), alive()), (before, 1));
 }
+
+#[test]
+fn hooks_see_the_whole_copy_in_the_orders_of_the_original() {
+    let mut world = World::new();
+    let (outsider, [root, left, leaf, right]) = (world.spawn(()), tree(&mut world));
+    let order = [right, leaf, root, left];
+    for entity in order {
+        world.insert(entity, (Likes(outsider), OwnedBy(leaf), Team(1))).unwrap();
+        world.spawn((Likes(outsider), Team(1)));
+    }
+    world.on_add::<A>(move |world, entity, commands| {
+        let copy = world.ancestors(entity).last().unwrap_or(entity);
+        let copies = Vec::from_iter([copy].into_iter().chain(world.descendants(copy)));
+        let expected = [3, 2, 0, 1].map(|value| copies[value]);
+        assert!(world.find(&OwnedBy(copies[2])).eq(expected));
+        assert!(world.find(&Likes(outsider)).skip(8).eq(expected) && world.find(&Team(1)).skip(8).eq(expected));
+        commands.insert(entity, Marker);
+    });
+    world.clone_entity(root).unwrap();
+    assert_eq!(world.query::<&Marker>().count(), 4);
+    assert_consistent(&world);
+}

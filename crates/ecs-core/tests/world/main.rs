@@ -12,6 +12,7 @@ mod commands;
 mod components;
 mod derives;
 mod entities;
+mod growth;
 mod hierarchy;
 mod hooks;
 mod indexes;

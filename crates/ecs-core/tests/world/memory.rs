@@ -264,7 +264,7 @@ fn the_limit_on_chunks_is_an_error_when_building_and_a_panic_that_loses_nothing_
     builder.next_table(&table(5)).unwrap();
 
     let mut world = builder.finish().unwrap();
-    assert_names(panic_message(|| world.spawn(())), &["524,288"]);
+    assert_names(panic_message(|| world.spawn(())), &["524,288", "shrink_to_fit"]);
     assert_names(panic_message(|| world.insert(entities[0], A(0))), &["524,288"]);
     assert_eq!(rows(&world), entities[..4_096]);
     world.shrink_to_fit();

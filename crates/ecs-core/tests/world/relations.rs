@@ -47,7 +47,7 @@ fn pitfall_dangling_link_cannot_be_made_by_a_hook_of_the_dying() {
     });
     world.despawn(target).unwrap();
     assert_eq!((rows(&world), world.has::<Likes>(fan)), (vec![fan], false));
-    assert!(matches!(world.take_hook_errors()[..], [WorldError::DeadTarget { .. }]));
+    assert_eq!(world.take_hook_errors(), []);
 }
 
 #[test]
@@ -113,4 +113,31 @@ fn an_entity_spawned_as_its_own_parent_does_not_survive() {
     assert_eq!(world.spawn(ChildOf(next)), next);
     assert!(world.is_empty());
     assert_consistent(&world);
+}
+
+#[test]
+fn a_command_whose_target_an_earlier_one_despawns_acts_as_if_it_died_just_after() {
+    type Insert<B> = fn(&mut CommandBuffer, Entity, B);
+    fn routes<B: Bundle + Clone>() -> [Insert<B>; 3] {
+        [
+            |commands, holder, bundle| commands.insert(holder, bundle),
+            |commands, holder, bundle| commands.exchange::<C>(holder, bundle),
+            |commands, _, bundle| commands.insert_all::<With<Marker>>(bundle),
+        ]
+    }
+    for (cut, cascade) in routes().into_iter().zip(routes()) {
+        let mut world = World::new();
+        let (foe, friend, holder) = (world.spawn(()), world.spawn(()), world.spawn(Marker));
+        world.insert(holder, Likes(friend)).unwrap();
+        world.spawn(ChildOf(holder));
+        let applied = apply(&mut world, |commands| {
+            commands.despawn(foe);
+            cut(commands, holder, (A(1), Likes(foe)));
+        });
+        assert_eq!((applied, world.get(holder), world.has::<Likes>(holder)), (Applied::default(), Some(&A(1)), false));
+
+        assert_eq!(apply(&mut world, |commands| cascade(commands, holder, OwnedBy(foe))), Applied::default());
+        assert_eq!(rows(&world), [friend]);
+        assert_consistent(&world);
+    }
 }

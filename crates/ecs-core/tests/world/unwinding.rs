@@ -109,6 +109,10 @@ const ROUTES: &[(&str, Route)] = &[
         chunks.for_each(|mut chunk| chunk.write::<Tracked>(0).unwrap()[0].set(9));
     }),
     ("clone_entity", |world, cast| _ = world.clone_entity(cast.parent).unwrap()),
+    ("despawn_all with a child in an older table", |world, cast| {
+        world.despawn_all::<Or<(With<A>, With<ChildOf>)>>();
+        assert!(!world.contains(cast.parent));
+    }),
     ("disable", |world, cast| world.disable(cast.parent).unwrap()),
     ("shrink", |world, cast| {
         world.despawn(cast.wide).unwrap();
@@ -290,10 +294,8 @@ fn the_commands_of_a_panicking_hook_do_not_wait_for_a_later_call() {
 
 #[test]
 fn a_clone_that_panics_leaves_hooks_in_step_with_the_world() {
-    // Their survivors lose relations after the hooks have run, as the manual says.
-    let exempt = ["cascade", "despawn_all cascade"];
     let elsewhere = ["restore", "drop the world"];
-    for (route_name, route) in ROUTES.iter().filter(|(name, _)| !exempt.contains(name) && !elsewhere.contains(name)) {
+    for (route_name, route) in ROUTES.iter().filter(|(name, _)| !elsewhere.contains(name)) {
         for calls in 0.. {
             let (mut world, balance) = (World::new(), Arc::new(AtomicIsize::new(0)));
             let count = |change| {
@@ -334,4 +336,72 @@ fn a_cascade_over_several_chunks_makes_its_clones_before_its_hooks() {
     });
     // The two chunks of the doomed rows, and the three that hold the last six.
     assert_eq!(clones_needed, Some(8 + 9));
+}
+
+#[test]
+fn a_change_that_user_code_cuts_short_leaves_the_world_as_it_was() {
+    // These are several changes, or loops that write as they go.
+    let stepwise =
+        |name: &str| name.starts_with("batch") || ["commands", "shrink", "query", "dynamic query"].contains(&name);
+    let faults = [Fault::Clone, Fault::Make, Fault::Hash, Fault::Eq];
+    for (fault, (name, route)) in faults.into_iter().flat_map(|fault| ROUTES.iter().map(move |route| (fault, route))) {
+        // A bulk change finds each row's place in an index as it comes to that row.
+        let probes_by_row = matches!(fault, Fault::Hash | Fault::Eq) && name.starts_with("insert_all");
+        for calls in (0..).take_while(|_| !stepwise(name) && !probes_by_row) {
+            let mut world = World::new();
+            let cast = stage(&mut world);
+            let (_snapshot, before) = (world.snapshot().unwrap(), contents(&world));
+            if !fault.strikes_after(calls, || route(&mut world, cast)) {
+                break;
+            }
+            assert_eq!(contents(&world), before, "{name}, with a panic after {calls} calls of {fault:?}");
+        }
+    }
+}
+
+#[test]
+fn of_several_panicking_destructors_the_first_reaches_the_caller_and_all_run() {
+    #[derive(Component, Clone)]
+    struct Mine<const N: u32>(#[expect(dead_code, reason = "it is only dropped")] Tracked);
+    impl<const N: u32> Drop for Mine<N> {
+        fn drop(&mut self) {
+            std::panic::resume_unwind(Box::new(N.to_string()));
+        }
+    }
+    fn mines() -> (Mine<1>, Mine<2>) {
+        (Mine(Tracked::new(0)), Mine(Tracked::new(0)))
+    }
+    fn write_events(world: &mut World) {
+        (0..3_000).for_each(|_| world.write_event(Mine::<1>(Tracked::new(0))));
+    }
+    let routes: [fn(&mut World); 8] = [
+        |world| _ = world.insert(id(9, 9), mines()),
+        |world| _ = apply(world, |commands| commands.insert(id(9, 9), mines())),
+        |world| _ = world.insert_all::<()>(mines()),
+        |_| CommandBuffer::new().spawn(mines()),
+        |_| CommandBuffer::new().spawn_batch([mines(), mines()]),
+        |world| {
+            write_events(world);
+            world.set_event_limit::<Mine<1>>(0);
+        },
+        |world| {
+            write_events(world);
+            world.restore(&World::new().snapshot().unwrap());
+        },
+        |_| write_events(&mut World::new()),
+    ];
+    for route in routes {
+        let mut world = World::new();
+        assert_eq!((panic_message(|| route(&mut world)), alive()), ("1".into(), 0));
+    }
+}
+
+#[test]
+fn a_hooks_panic_is_not_replaced_by_that_of_its_command() {
+    let mut world = World::new();
+    world.on_add::<A>(|_, _, commands| {
+        commands.queue(|_| std::panic::resume_unwind(Box::new("second")));
+        std::panic::resume_unwind(Box::new("first"));
+    });
+    assert_eq!(panic_message(|| world.spawn(A(0))), "first");
 }

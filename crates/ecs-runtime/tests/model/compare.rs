@@ -39,6 +39,20 @@ pub fn assert_matches(world: &World, model: &Model) {
     }
 }
 
+/// What holds of every world, even after a panic: rows, ids and indexes agree, and no relation dangles.
+pub fn assert_consistent(world: &World) {
+    fn check<T: Part + ecs_runtime::Indexed>(world: &World) {
+        let holders = world.query::<(Entity, &T, Has<Disabled>)>();
+        assert_eq!(index_order::<T>(world).len(), holders.count(), "the size of {:?}'s index", T::KIND);
+        for (holder, value, _) in holders.iter().take(200) {
+            assert!(world.find(value).any(|found| found == holder), "{holder} in the index of {:?}", T::KIND);
+            assert!(!T::KIND.is_relation() || world.contains(entity(value.value())), "{:?} of {holder}", T::KIND);
+        }
+    }
+    assert_eq!(world.query::<Has<Disabled>>().count(), world.len(), "rows and ids");
+    [check::<Team>, check::<Likes>, check::<OwnedBy>, check::<ChildOf>].iter().for_each(|check| check(world));
+}
+
 fn walk(world: &World, parent: Entity, below: &mut Vec<Entity>) {
     for child in world.find(&ChildOf(parent)) {
         below.push(child);

@@ -3,6 +3,8 @@
 use ecs_runtime::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::alloc::Layout;
+use std::hash::{Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
@@ -127,7 +129,7 @@ pub struct Number(pub u64);
 pub struct Tag;
 
 #[derive(Component, Clone, Default, Serialize, Deserialize)]
-#[require(Number = Number(7))]
+#[require(Number = { may_panic(); Number(7) })]
 pub struct Hull;
 
 #[derive(Component, Clone, Serialize, Deserialize)]
@@ -139,9 +141,23 @@ pub struct Ship;
 #[cfg_attr(feature = "save", derive(Serialize, Deserialize))]
 pub struct Bomb(pub Entity);
 
-#[derive(Component, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Component, Clone, Eq, Serialize, Deserialize)]
 #[component(indexed)]
 pub struct Team(pub u64);
+
+impl PartialEq for Team {
+    fn eq(&self, other: &Self) -> bool {
+        may_panic();
+        self.0 == other.0
+    }
+}
+
+impl Hash for Team {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        may_panic();
+        self.0.hash(state);
+    }
+}
 
 #[derive(Component, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "save", derive(Serialize, Deserialize))]
@@ -184,6 +200,27 @@ impl Moment {
 /// An event that can't be cloned.
 pub struct Ping(pub u64);
 
+/// How many more calls of `may_panic` pass before one panics. Below 0, all do.
+static FUSE: AtomicIsize = AtomicIsize::new(-1);
+
+/// Every kind of user code calls this: `clone`, `drop`, `Hash`, `Eq`, required values, hooks and systems.
+pub fn may_panic() {
+    if FUSE.fetch_sub(1, Relaxed) == 0 {
+        resume_unwind(Box::new(Injected));
+    }
+}
+
+struct Injected;
+
+/// Runs `work` with a panic after `calls` calls of user code, and returns whether it came to that.
+pub fn panics_after(calls: isize, work: impl FnOnce()) -> bool {
+    FUSE.store(calls, Relaxed);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    let has_panicked = FUSE.swap(-1, Relaxed) < 0;
+    assert_eq!(outcome.err().map(|payload| payload.is::<Injected>()), has_panicked.then_some(true));
+    has_panicked
+}
+
 static COUNTED_ALIVE: AtomicIsize = AtomicIsize::new(0);
 
 pub fn counted_alive() -> isize {
@@ -210,6 +247,7 @@ impl From<Counted> for u64 {
 
 impl Clone for Counted {
     fn clone(&self) -> Self {
+        may_panic();
         Self::from(*self.0)
     }
 }
@@ -217,6 +255,7 @@ impl Clone for Counted {
 impl Drop for Counted {
     fn drop(&mut self) {
         COUNTED_ALIVE.fetch_sub(1, Relaxed);
+        may_panic();
     }
 }
 

@@ -117,6 +117,8 @@ pub struct Edit {
     pub number: u32,
     pub target: Entity,
     pub count: u32,
+    /// A command takes a dead target to have died just after it.
+    pub is_command: bool,
 }
 
 impl Edit {
@@ -131,6 +133,7 @@ impl Edit {
             number: rng.u32(..1 << 30),
             target: random_entity(rng, model),
             count: rng.u32(..=population / 4),
+            is_command: false,
         };
         let grows = matches!(edit.verb, Verb::Spawn | Verb::SpawnBatch | Verb::CloneEntity);
         if grows && model.entities.len() > population as usize {

@@ -1,10 +1,13 @@
 //! The life of one world, its twin and their model.
 
-use crate::compare::{assert_entity_matches, assert_matches, assert_same_order, assert_totals_match};
-use crate::components::{Kind, counted_alive};
+use crate::compare::{
+    assert_consistent, assert_entity_matches, assert_matches, assert_same_order, assert_totals_match,
+};
+use crate::components::{Kind, counted_alive, panics_after};
 use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
 use crate::game::{Game, Setup};
 use crate::model::Model;
+use crate::readers::{LAZY_PERIOD, Topic, Who};
 use ecs_runtime::prelude::*;
 use ecs_runtime::raw;
 use fastrand::Rng;
@@ -28,6 +31,10 @@ enum Step {
     Branch,
     /// Restores any kept snapshot, which leaves the twin behind.
     Jump,
+    /// Rolls back and replays in overlapping frames, as a predicting client does.
+    Predict,
+    /// Lets user code panic on a wrong branch, and comes back.
+    Panic,
     #[cfg(feature = "save")]
     ThroughJson,
     #[cfg(feature = "save")]
@@ -47,6 +54,8 @@ const STEPS: &[(Step, u32)] = &[
     (Step::Fork, 4),
     (Step::Branch, 25),
     (Step::Jump, 6),
+    (Step::Predict, 2),
+    (Step::Panic, 20),
     #[cfg(feature = "save")]
     (Step::ThroughJson, 1),
     #[cfg(feature = "save")]
@@ -63,6 +72,7 @@ pub struct Tally {
     verbs: BTreeMap<Verb, u64>,
     refused: u64,
     gone: u64,
+    panics: u64,
     seen_by_readers: usize,
     most_chunks_in_a_table: usize,
     most_rows_in_a_table: usize,
@@ -72,7 +82,7 @@ impl Tally {
     /// Fails if the generator has stopped reaching something.
     pub fn assert_thorough(&self) {
         assert_eq!((self.steps.len(), self.verbs.len()), (STEPS.len(), Verb::WEIGHTED.len()), "{self:#?}");
-        assert!(self.refused > 0 && self.gone > 0 && self.seen_by_readers > 0, "{self:#?}");
+        assert!(self.refused > 0 && self.panics > 0 && self.gone > 0 && self.seen_by_readers > 0, "{self:#?}");
         assert!(self.most_chunks_in_a_table >= 4 && self.most_rows_in_a_table > 4_096, "{self:#?}");
     }
 
@@ -134,7 +144,7 @@ impl<'t> Episode<'t> {
             }
             Step::Commands => self.commands(),
             Step::Tick => self.tick(),
-            Step::Present => self.present(),
+            Step::Present => _ = self.present(),
             Step::Shrink => self.on_both(|game| game.world_mut().shrink_to_fit()),
             Step::Compare => self.compare(),
             Step::KeepSnapshot => {
@@ -155,6 +165,8 @@ impl<'t> Episode<'t> {
                     self.restore(kept);
                 }
             }
+            Step::Predict => self.predict(),
+            Step::Panic => self.panic(),
             #[cfg(feature = "save")]
             Step::ThroughJson => self.save_and_load(Format::Json),
             #[cfg(feature = "save")]
@@ -184,7 +196,8 @@ impl<'t> Episode<'t> {
     }
 
     fn commands(&mut self) {
-        let mut edits = Vec::from_iter((0..self.rng.usize(..12)).map(|_| self.random_edit()));
+        let mut edits =
+            Vec::from_iter((0..self.rng.usize(..12)).map(|_| Edit { is_command: true, ..self.random_edit() }));
         edits.retain(|edit| edit.verb.has_command());
         // Commands for one entity get in each other's way.
         for later in 1..edits.len() {
@@ -212,8 +225,10 @@ impl<'t> Episode<'t> {
         assert_totals_match(self.game.world(), &self.model);
     }
 
-    fn present(&mut self) {
+    /// Returns the value and the tick of each event that was presented.
+    fn present(&mut self) -> Vec<u64> {
         let (seen, expected) = (self.game.present(), self.model.present());
+        let events = seen.get(Who::Presenter, Topic::Events).to_vec();
         // The twin has no frame systems, but a first frame makes the simulation's readers exist.
         if self.junction.is_none() {
             self.twin.present();
@@ -221,9 +236,42 @@ impl<'t> Episode<'t> {
         if self.game.setup.has_presenter && self.game.setup.has_readers {
             assert_eq!(seen.sorted(), expected.sorted());
         } else if self.game.setup.has_presenter {
-            // With no simulation reader to start from, its backlog is whatever happened to be kept.
+            // With no simulation reader to start from, its backlog depends on what was presented on other branches.
             assert_eq!(seen.sorted().without_backlog(), expected.sorted().without_backlog());
         }
+        events
+    }
+
+    /// Each frame goes back two ticks and plays three. Only the events of those may reach the presenter.
+    fn predict(&mut self) {
+        self.leave();
+        let mut oldest = self.snapshot();
+        for frame in 0..3 {
+            let first_tick = oldest.1.tick;
+            self.restore(oldest);
+            self.tick();
+            oldest = self.snapshot();
+            (0..2).for_each(|_| self.tick());
+            // A tick reader's unread events count as replayed too.
+            let slack = if self.game.setup.has_readers { LAZY_PERIOD } else { 0 };
+            let is_replayed = |event: &[u64]| event[1] + slack >= first_tick;
+            assert!(self.present().chunks(2).all(is_replayed) || frame == 0, "events of earlier frames came again");
+        }
+    }
+
+    fn panic(&mut self) {
+        self.present();
+        self.leave();
+        let (edit, calls, route) = (self.random_edit(), self.rng.isize(0..8), self.rng.u8(..4));
+        let has_panicked = panics_after(calls, || match route {
+            0 => _ = self.game.tick(),
+            1 if edit.verb.has_command() => _ = self.game.apply(&[edit, edit]),
+            _ => _ = (edit.shape.perform)(self.game.world_mut(), edit),
+        });
+        self.tally.panics += u64::from(has_panicked);
+        self.game.forget_report();
+        assert_consistent(self.game.world());
+        self.come_back();
     }
 
     fn compare(&mut self) {

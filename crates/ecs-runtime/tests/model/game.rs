@@ -93,6 +93,12 @@ impl Game {
         (seen, recruit.unwrap())
     }
 
+    /// Drops what the readers reported in a tick that panicked.
+    pub fn forget_report(&mut self) {
+        self.report.clear_poison();
+        *self.report.lock().unwrap() = Report::default();
+    }
+
     pub fn present(&mut self) -> Seen {
         self.runtime.present(Duration::ZERO).unwrap();
         let seen = std::mem::take(&mut self.report.lock().unwrap().seen);
@@ -116,6 +122,7 @@ impl Game {
 fn sum_hooks<T: Part>(world: &mut World) {
     let hook = |moment: Moment| {
         move |world: &World, entity, commands: &mut CommandBuffer| {
+            may_panic();
             let token = moment.token(entity, T::KIND, world.get::<T>(entity).unwrap().value());
             commands.queue(move |world| {
                 let HookSum(sum) = world.resource_mut();
@@ -140,7 +147,10 @@ fn writers(report: &Shared<Report>) -> Systems {
             number.0 += 5;
         }
     };
-    let grow = |wide: &mut Wide| wide.set(wide.value() + 1);
+    let grow = |wide: &mut Wide| {
+        may_panic();
+        wide.set(wide.value() + 1);
+    };
     let react = |entity: Entity, number: &Number, mut pings: EventWriter<Ping>, mut commands: Commands| {
         if number.0 % 11 == 2 {
             pings.write(Ping(number.0));

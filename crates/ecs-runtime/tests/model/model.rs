@@ -99,7 +99,9 @@ impl Model {
                 if matching.iter().any(|&entity| self.refuses(entity, edit)) {
                     return Some(Outcome::Refused);
                 }
+                let dangling = self.dangling(&edit.values());
                 matching.iter().for_each(|&entity| self.exchange(entity, &[], edit.values()));
+                matching.iter().for_each(|&entity| self.resolve(entity, &dangling));
                 returned.push(matching.len() as u64);
             }
             Verb::RemoveAll => {
@@ -132,8 +134,10 @@ impl Model {
         match edit.verb {
             Verb::Despawn => self.despawn(vec![entity]),
             Verb::Insert | Verb::Exchange if self.refuses(entity, edit) => return Outcome::Refused,
-            Verb::Insert => self.exchange(entity, &[], edit.values()),
-            Verb::Exchange => self.exchange(entity, &EXCHANGED, edit.values()),
+            Verb::Insert | Verb::Exchange => {
+                self.exchange(entity, if edit.verb == Verb::Insert { &[] } else { &EXCHANGED }, edit.values());
+                self.resolve(entity, &self.dangling(&edit.values()));
+            }
             Verb::Remove => self.exchange(entity, kinds, Vec::new()),
             Verb::Take => {
                 let Some(taken) = kinds.iter().map(|&kind| self.get(entity, kind)).collect() else {
@@ -158,8 +162,23 @@ impl Model {
     }
 
     fn refuses(&self, entity: Entity, edit: Edit) -> bool {
-        let is_dead = edit.shape.kinds.iter().any(|kind| kind.is_relation()) && !self.contains(edit.target);
-        is_dead || edit.shape.kinds.contains(&Kind::ChildOf) && self.is_within(edit.target, entity)
+        let closes_cycle = edit.shape.kinds.contains(&Kind::ChildOf) && self.is_within(edit.target, entity);
+        closes_cycle || !edit.is_command && !self.dangling(&edit.values()).is_empty()
+    }
+
+    /// The relations among `values` whose targets are dead.
+    fn dangling(&self, values: &[(Kind, u64)]) -> Vec<Kind> {
+        let dangles = |&&(kind, value): &&(Kind, u64)| kind.is_relation() && !self.contains(entity(value));
+        values.iter().filter(dangles).map(|&(kind, _)| kind).collect()
+    }
+
+    /// The targets of the relations in `dangling` die.
+    fn resolve(&mut self, holder: Entity, dangling: &[Kind]) {
+        if dangling.iter().any(|kind| kind.cascades()) {
+            self.despawn(vec![holder]);
+        } else {
+            dangling.iter().for_each(|&kind| self.remove(holder, kind));
+        }
     }
 
     /// Takes the id that the world chose, if the world was allowed to choose it.
@@ -180,25 +199,27 @@ impl Model {
     }
 
     pub fn spawn(&mut self, id: Entity, values: Vec<(Kind, u64)>) {
-        let dangles = |&&(kind, value): &&(Kind, u64)| kind.is_relation() && !self.contains(entity(value));
-        let dangling: Vec<Kind> = values.iter().filter(dangles).map(|&(kind, _)| kind).collect();
+        let dangling = self.dangling(&values);
         self.admit(id);
         self.exchange(id, &[], values);
-        if dangling.iter().any(|kind| kind.cascades()) {
-            self.despawn(vec![id]);
-        } else {
-            self.exchange(id, &dangling, Vec::new());
-        }
+        self.resolve(id, &dangling);
         self.settle();
     }
 
     fn clone_tree(&mut self, Foresight { ids, tree }: &Foresight) {
         let copies: BTreeMap<Entity, Entity> = tree.iter().copied().zip(ids.iter().copied()).collect();
         assert!(copies.keys().eq(&self.tree(tree[0])), "the world walks another tree");
-        for (original, &copy) in tree.iter().zip(ids) {
-            self.admit(copy);
-            for (kind, cell) in self.entities[original].clone().into_iter().filter(|&(kind, _)| kind != Kind::Disabled)
-            {
+        ids.iter().for_each(|&copy| self.admit(copy));
+        // Copies join an index in the order of their originals, which a value's `changed` gives.
+        let mut cells = Vec::new();
+        for (original, &copy) in &copies {
+            cells.extend(self.entities[original].iter().map(|(&kind, &cell)| (copy, kind, cell)));
+        }
+        cells.retain(|&(_, kind, _)| kind != Kind::Disabled);
+        cells.sort_by_key(|(.., cell)| cell.changed);
+        for same_time in cells.chunk_by(|first, second| first.2.changed == second.2.changed) {
+            self.clock += 1;
+            for &(copy, kind, cell) in same_time {
                 let new_target = kind.is_relation().then(|| copies.get(&entity(cell.value))).flatten();
                 self.put(copy, kind, new_target.map_or(cell.value, |target| target.to_bits()));
             }

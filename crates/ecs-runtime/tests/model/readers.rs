@@ -1,7 +1,7 @@
 //! The model of the systems in `game`, and of what their readers see.
 
 use crate::components::Kind;
-use crate::model::Model;
+use crate::model::{Cell, Model};
 use ecs_runtime::prelude::Entity;
 use std::collections::BTreeMap;
 
@@ -66,8 +66,17 @@ impl Seen {
 struct Inbox {
     exists: bool,
     last_run: u64,
+    /// For each entity that was disabled in its last run, the run before it first skipped that entity.
+    skipped: BTreeMap<Entity, u64>,
     events: Vec<[u64; 2]>,
     removals: Vec<(Kind, Entity)>,
+}
+
+impl Inbox {
+    /// The last run in which the reader looked at `entity`.
+    fn last_look(&self, entity: Entity) -> u64 {
+        self.skipped.get(&entity).copied().unwrap_or(self.last_run)
+    }
 }
 
 /// An inbox for each [`Who`].
@@ -96,7 +105,7 @@ impl Readers {
         let [eager, lazy, _, presenter] = &mut self.0;
         let events = std::cmp::max_by_key(&eager.events, &lazy.events, |events| events.len()).clone();
         let removals = std::cmp::max_by_key(&eager.removals, &lazy.removals, |removals| removals.len()).clone();
-        *presenter = Inbox { exists, last_run: 0, events, removals };
+        *presenter = Inbox { exists, events, removals, ..Inbox::default() };
     }
 
     /// These readers were restored in place of `abandoned`.
@@ -158,26 +167,37 @@ impl Model {
         seen
     }
 
+    /// Gives `who` an empty inbox, and returns the old one.
+    fn take_inbox(&mut self, who: Who) -> Inbox {
+        let inbox = &mut self.readers.0[who as usize];
+        let disabled = self.entities.iter().filter(|(_, row)| row.contains_key(&Kind::Disabled));
+        let skipped = disabled.map(|(&entity, _)| (entity, inbox.last_look(entity))).collect();
+        std::mem::replace(inbox, Inbox { exists: true, last_run: self.clock, skipped, ..Inbox::default() })
+    }
+
+    fn changed_for(&self, inbox: &Inbox, kind: Kind) -> Vec<(Entity, Cell)> {
+        self.visible(kind).filter(|&(entity, cell)| cell.changed > inbox.last_look(entity)).collect()
+    }
+
     fn touch(&mut self, seen: &mut Seen) {
-        let last_run = std::mem::replace(&mut self.readers.0[Who::Toucher as usize].last_run, self.clock);
-        let changed = Vec::from_iter(self.visible(Kind::Counted).filter(|(_, cell)| cell.changed > last_run));
+        let inbox = self.take_inbox(Who::Toucher);
+        let changed = self.changed_for(&inbox, Kind::Counted);
         changed.iter().for_each(|&(entity, cell)| self.write(entity, Kind::Counted, cell.value + 1));
         seen.note(Who::Toucher, Topic::Changed(Kind::Counted), changed.iter().map(|(entity, _)| entity.to_bits()));
     }
 
     fn read(&mut self, who: Who, seen: &mut Seen) {
-        let emptied = Inbox { exists: true, last_run: self.clock, ..Inbox::default() };
-        let Inbox { last_run, events, removals, .. } = std::mem::replace(&mut self.readers.0[who as usize], emptied);
+        let inbox = self.take_inbox(who);
         self.clock += 1;
         for kind in WATCHED {
-            let changed = Vec::from_iter(self.visible(kind).filter(|(_, cell)| cell.changed > last_run));
-            let added = changed.iter().filter(|(_, cell)| cell.added > last_run);
+            let changed = self.changed_for(&inbox, kind);
+            let added = changed.iter().filter(|&&(entity, cell)| cell.added > inbox.last_look(entity));
             seen.note(who, Topic::Added(kind), added.map(|(entity, _)| entity.to_bits()));
             seen.note(who, Topic::Changed(kind), changed.iter().map(|(entity, _)| entity.to_bits()));
-            let lost = removals.iter().filter(|&&(lost, _)| lost == kind);
+            let lost = inbox.removals.iter().filter(|&&(lost, _)| lost == kind);
             seen.note(who, Topic::Removed(kind), lost.map(|(_, entity)| entity.to_bits()));
         }
-        seen.note(who, Topic::Events, events.into_iter().flatten());
-        seen.note(who, Topic::Score, (self.score_changed > last_run).then_some(self.score));
+        seen.note(who, Topic::Events, inbox.events.into_iter().flatten());
+        seen.note(who, Topic::Score, (self.score_changed > inbox.last_run).then_some(self.score));
     }
 }

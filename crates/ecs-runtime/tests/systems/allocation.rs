@@ -1,6 +1,6 @@
-//! A steady tick on one thread allocates nothing.
+//! A steady tick on one thread allocates nothing, and a burst leaves nothing behind.
 
-use crate::allocator::allocations;
+use crate::allocator::{allocations, live_bytes, peak_bytes_during};
 use crate::support::*;
 use ecs_runtime::prelude::*;
 use std::time::Duration;
@@ -62,4 +62,29 @@ fn commands_allocate_nothing() {
 fn removals_allocate_nothing() {
     let mourn = |mut removed: Removed<C>| assert!(removed.read().count() <= 2);
     assert_eq!(steady_allocations((churn(), mourn)), 0);
+}
+
+#[test]
+fn the_memory_of_a_burst_is_given_back_in_the_idle_ticks_after_it() {
+    const BURST: u32 = 100_000;
+    let nobody = Entity::from_bits(u64::MAX).unwrap();
+    let bursts = [
+        (move |mut commands: Commands| (0..BURST).for_each(|_| commands.despawn(nobody))).into_systems(),
+        (|mut commands: Commands| (0..BURST).for_each(|_| commands.queue(|_| {}))).into_systems(),
+        (|mut commands: Commands| commands.spawn(C(0))).into_systems(),
+        (|mut pings: EventWriter<Ping>| pings.write_batch((0..BURST).map(Ping))).into_systems(),
+        each(move |_: &A, mut commands: Commands| (0..BURST).for_each(|_| commands.despawn(nobody))).into_systems(),
+        each(|_: &A, mut pings: EventWriter<Ping>| pings.write_batch((0..BURST).map(Ping))).into_systems(),
+    ];
+    for burst in bursts {
+        let mut runtime = Runtime::new();
+        runtime.set_executor(Executor::Serial).world_mut().spawn(A(0));
+        runtime.world_mut().on_add::<C>(move |_, _, commands| (0..BURST).for_each(|_| commands.despawn(nobody)));
+        runtime
+            .on_tick((burst.run_if(|time: Res<Time>| time.tick() == 1), |mut pings: EventReader<Ping>| pings.clear()));
+        runtime.tick().unwrap();
+        let before = live_bytes();
+        let peak = peak_bytes_during(|| (0..5).for_each(|_| runtime.tick().unwrap()));
+        assert!(peak > 400_000 && live_bytes() - before < 40_000, "{} of {peak} bytes", live_bytes() - before);
+    }
 }

@@ -235,3 +235,28 @@ fn a_skipped_reader_gets_its_removals_later_up_to_the_limit() {
     assert_eq!(run(&mut schedule, &mut world, &log), [(6, entities[6..].to_vec())]);
     assert_eq!(run(&mut schedule, &mut world, &log), [(0, vec![])]);
 }
+
+#[test]
+fn every_kind_of_reader_gets_what_was_added_while_disabled_once_it_is_enabled() {
+    on_every_executor(|executor| {
+        let ((in_ticks, tick), (in_frames, frame)) = (watcher::<Added<A>>(), watcher::<Added<A>>());
+        let (by_row, rows) = logging(|log| each(move |entity: Entity| log.push(entity)).filter::<Added<A>>());
+        let look_up = |entity: Entity, b: &mut B, added: Query<(), Added<A>>| b.0 += u32::from(added.contains(entity));
+        let mut runtime = Runtime::new();
+        runtime.set_executor(executor).on_tick((tick, rows, each(look_up))).on_frame(frame);
+        let entities = runtime.world_mut().spawn_batch((0..300).map(|value| (A(value), B(0), Disabled)));
+        let play = |runtime: &mut Runtime| {
+            runtime.frame(std::time::Duration::from_millis(40)).unwrap();
+            [&in_ticks, &by_row, &in_frames].map(|log| log.take().len())
+        };
+        assert_eq!(play(&mut runtime), [0; 3]);
+        let snapshot = runtime.world().snapshot().unwrap();
+        for _ in 0..2 {
+            entities.iter().for_each(|&entity| runtime.world_mut().enable(entity).unwrap());
+            assert_eq!([play(&mut runtime), play(&mut runtime)], [[300; 3], [0; 3]]);
+            assert!(runtime.world().query::<&B>().iter().all(|b| b.0 == 1));
+            runtime.world_mut().restore(&snapshot);
+            assert_eq!(play(&mut runtime), [0; 3]);
+        }
+    });
+}

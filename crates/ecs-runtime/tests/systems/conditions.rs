@@ -122,3 +122,18 @@ fn a_condition_that_lacks_its_resource_is_reported_and_does_not_hold() {
 fn a_condition_on_no_systems_does_no_harm() {
     assert_score(11, || (add(1), ().run_if(|| false), add(10)).chain());
 }
+
+#[test]
+fn a_condition_needs_no_resource_while_another_rules_its_systems_out() {
+    let has_score = |score: Option<Res<Score>>| score.is_some();
+    on_every_executor(|executor| {
+        let run = |systems: Systems| schedule(executor, systems).run(&mut World::new());
+        assert_eq!(run((add(1).run_if(is_zero),).run_if(has_score)), Ok(()));
+        assert_eq!(run(add(1).run_if(has_score).run_if(is_zero)), Ok(()));
+        assert_eq!(run((|_: Commands| {}, add(1).run_if(is_zero)).chain().run_if(has_score)), Ok(()));
+
+        assert_eq!(failed(run((add(1).run_if(has_score), || {}).run_if(is_zero))), ["is_zero"]);
+        assert_eq!(failed(run(add(1).run_if(is_zero).run_if(|| true))), ["is_zero"]);
+        assert_eq!(failed(run(add(1).run_if(is_zero).run_if(is_zero))), ["is_zero"; 2]);
+    });
+}

@@ -164,3 +164,33 @@ fn each_row_of_thousands_of_tables_is_visited_once_by_every_kind_of_loop() {
         assert!(world.query::<&B>().iter().map(|b| b.0).eq((0..2_200).map(|mix| 2 * mix + 1)));
     }
 }
+
+#[test]
+fn its_commands_are_those_of_the_entity_at_hand_however_the_rows_are_split() {
+    let bodies: [(fn(Entity, &mut CommandBuffer), u32); 4] = [
+        (|entity, commands| _ = (commands.len() < 10).then(|| commands.despawn(entity)), 0),
+        (|entity, commands| _ = format!("{commands:?}").contains("len: 0").then(|| commands.despawn(entity)), 0),
+        (
+            |entity, commands| {
+                commands.despawn(entity);
+                _ = (entity.index() % 3 == 0).then(|| commands.clear());
+            },
+            MANY / 3,
+        ),
+        (
+            |entity, commands| {
+                commands.despawn(entity);
+                _ = (entity.index() % 3 == 0).then(|| std::mem::take(commands));
+            },
+            MANY / 3,
+        ),
+    ];
+    on_every_executor(|executor| {
+        for (body, survivors) in bodies {
+            let (mut world, _) = numbered(MANY);
+            let system = each(move |entity: Entity, mut commands: Commands| body(entity, &mut commands));
+            schedule(executor, system).run(&mut world).unwrap();
+            assert_eq!(world.len(), survivors as usize);
+        }
+    });
+}

@@ -220,3 +220,61 @@ fn a_panicking_clone_in_a_split_write_leaves_the_snapshot_intact() {
         assert_eq!(counted.copies(), 0);
     });
 }
+
+#[test]
+fn a_flood_of_failures_is_reported_as_the_first_few_and_a_count() {
+    let adopt_itself = |entity: Entity, mut commands: Commands| commands.insert(entity, ChildOf(entity));
+    on_every_executor(|executor| {
+        let error = schedule(executor, each(adopt_itself)).run(&mut numbered(2_000).0).unwrap_err().to_string();
+        assert_mentions(&error, &["entity 0v1", "entity 9v1", "1990 more of its commands failed"]);
+        assert_eq!(error.lines().count(), 11);
+    });
+    let error = run_once(&mut World::new(), vec![|_: Res<Score>| {}; 500]).unwrap_err();
+    assert!(error.to_string().ends_with("and 480 more failures") && failed::<()>(Err(error)).len() == 500);
+}
+
+#[test]
+fn a_hook_that_panics_in_the_clean_up_leaves_nothing_for_the_next_run() {
+    let (mut world, counted) = (World::new(), Counted::default());
+    world.on_remove::<A>(|_, _, _| raise(2));
+    let value = counted.clone();
+    let adopt = |mut commands: Commands| {
+        commands.queue(|world| {
+            let reserved = Vec::from_iter(world.query::<Entity>());
+            reserved.into_iter().for_each(|parent| _ = world.spawn((A(0), ChildOf(parent))));
+            raise(1);
+        });
+    };
+    let reserve = move |mut spawner: Spawner| _ = spawner.spawn_batch([value.clone(), value.clone()]);
+    let mut schedule = serial((adopt, reserve).run_if(unpaused));
+    assert_panics(1, &mut schedule, &mut world);
+    assert_eq!((world.len(), counted.copies()), (0, 1), "only the closure holds one");
+    world.insert_resource(Paused);
+    schedule.run(&mut world).unwrap();
+    assert!(world.is_empty());
+}
+
+#[test]
+fn events_that_panic_when_dropped_give_the_first_panic_and_none_is_left() {
+    struct Mine(#[allow(dead_code)] Counted, u32);
+    impl Drop for Mine {
+        fn drop(&mut self) {
+            raise(self.1);
+        }
+    }
+    on_every_executor(|executor| {
+        for panics_itself in [false, true] {
+            let (mut world, counted) = (World::new(), Counted::default());
+            let value = counted.clone();
+            let lay = move |mut mines: EventWriter<Mine>| {
+                mines.write_batch((1..4).map(|number| Mine(value.clone(), number)));
+                panics_itself.then(|| raise(9));
+            };
+            let mut schedule = schedule(executor, (lay.run_if(unpaused), |mut mines: EventReader<Mine>| mines.clear()));
+            assert_panics(if panics_itself { 9 } else { 1 }, &mut schedule, &mut world);
+            assert_eq!(counted.copies(), 1, "only the closure holds one");
+            world.insert_resource(Paused);
+            schedule.run(&mut world).unwrap();
+        }
+    });
+}

@@ -206,3 +206,29 @@ fn the_adaptive_executor_turns_to_threads_for_heavy_work() {
     let has_overlapped = |_| schedule.run(&mut world).is_ok() && meeting.took_place();
     assert!(on_threads(2, || (0..200).any(has_overlapped)));
 }
+
+#[test]
+fn the_caller_finishes_alone_while_the_other_threads_are_busy() {
+    use std::sync::Barrier;
+    use std::sync::mpsc::channel;
+
+    let (mut world, _) = numbered(MANY);
+    let loops = (each(|a: &mut A| a.0 += 1), || {}, |mut rows: Query<&mut A>| rows.par_for_each(|a| a.0 += 1));
+    let mut schedule = schedule(Executor::Parallel, loops);
+    on_threads(3, || {
+        let (all_busy, (report, reports)) = (Arc::new(Barrier::new(3)), channel());
+        let releases = [(); 2].map(|()| {
+            let ((release, released), all_busy, report) = (channel::<()>(), all_busy.clone(), report.clone());
+            rayon::spawn(move || {
+                all_busy.wait();
+                report.send(released.recv_timeout(FOREVER).is_ok()).unwrap();
+            });
+            release
+        });
+        all_busy.wait();
+        schedule.run(&mut world).unwrap();
+        releases.iter().for_each(|release| _ = release.send(()));
+        assert_eq!(Vec::from_iter(reports.iter().take(2)), [true; 2]);
+    });
+    assert!(values(&world).into_iter().eq(2..MANY + 2));
+}

@@ -74,3 +74,13 @@ fn loops_nest_inside_split_systems_without_deadlock() {
         assert!(world.query::<&C>().iter().map(|c| c.0).eq(50..90));
     });
 }
+
+#[test]
+fn an_early_exit_marks_every_row_on_any_number_of_threads() {
+    for threads in [1, 2, 5] {
+        let (mut world, mut changed) = (scattered(MANY), QueryState::<Entity, Changed<A>>::new());
+        changed.query(&mut world);
+        on_threads(threads, || assert!(world.query_mut::<&mut A>().par_iter_mut().find_first(|a| a.0 == 5).is_some()));
+        assert_eq!(changed.query(&mut world).count(), MANY as usize);
+    }
+}

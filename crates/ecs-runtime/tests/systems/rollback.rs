@@ -316,3 +316,73 @@ fn a_transient_resource_written_after_the_snapshot_stops_counting_as_changed() {
     (0..3).for_each(|_| schedule.run(&mut world).unwrap());
     assert_eq!(log.take(), [true, false, false]);
 }
+
+#[test]
+fn a_late_reader_gets_the_same_events_at_any_frame_rate() {
+    let heard_in_tick_9 = |ticks_per_frame: u32| {
+        let (log, mut runtime) = (Log::new(), Runtime::new());
+        let heard = log.clone();
+        let late = move |world: &mut World| {
+            let heard = heard.clone();
+            run_once(world, move |mut pings: EventReader<Ping>| heard.extend(pings.read().map(|ping| ping.0)))
+        };
+        runtime.on_tick(|time: Res<Time>, mut pings: EventWriter<Ping>| pings.write(Ping(time.tick() as u32)));
+        runtime.on_tick(late.run_if(|time: Res<Time>| time.tick() == 9));
+        runtime.on_frame((listener().1, |world: &mut World| run_once(world, || {})));
+        for tick in 0..10 {
+            _ = (tick % ticks_per_frame == 0).then(|| runtime.present(Duration::ZERO).unwrap());
+            runtime.tick().unwrap();
+        }
+        log.take()
+    };
+    [1, 2, 5, 100].into_iter().for_each(|ticks_per_frame| assert_eq!(heard_in_tick_9(ticks_per_frame), [8, 9]));
+}
+
+#[test]
+fn overlapping_rollbacks_present_only_the_events_that_they_replay() {
+    for replays_per_frame in [1, 2] {
+        let ((heard, listen), counted, mut runtime) = (listener(), Counted::default(), Runtime::new());
+        let value = counted.clone();
+        runtime.on_tick(move |time: Res<Time>, mut pings: EventWriter<Ping>, mut values: EventWriter<Counted>| {
+            pings.write_batch((0..20).map(|_| Ping(time.tick() as u32)));
+            values.write(value.clone());
+        });
+        runtime.on_frame((listen, |mut values: EventReader<Counted>| values.clear()));
+        let mut history = vec![runtime.world().snapshot().unwrap()];
+        for frame in 0..100 {
+            // The second replay of a frame goes back less far, so nothing of the first is presented on its own branch.
+            for first in [0, 4].into_iter().take(replays_per_frame) {
+                history.truncate(first + 1);
+                runtime.world_mut().restore(&history[first]);
+                for _ in first..8 {
+                    runtime.tick().unwrap();
+                    history.push(runtime.world().snapshot().unwrap());
+                }
+            }
+            runtime.present(Duration::ZERO).unwrap();
+            history.remove(0);
+            let (heard, expected) = (heard.take(), (frame..frame + 8).flat_map(|tick| [tick; 20]));
+            assert!(heard.ends_with(&Vec::from_iter(expected)), "frame {frame}: {heard:?}");
+            assert!(heard.len() == 160 || replays_per_frame == 2 && heard.len() <= 240, "frame {frame}: {heard:?}");
+            assert!(counted.copies() < 60, "{} events are kept in frame {frame}", counted.copies());
+        }
+    }
+}
+
+#[test]
+fn events_that_no_frame_has_presented_outlast_a_restore() {
+    let ((heard, listen), mut runtime) = (listener(), Runtime::new());
+    runtime.on_tick(|time: Res<Time>, mut pings: EventWriter<Ping>| pings.write(Ping(time.tick() as u32)));
+    runtime.on_frame(listen);
+    (0..5).for_each(|_| runtime.tick().unwrap());
+    let snapshot = runtime.world().snapshot().unwrap();
+    runtime.world_mut().restore(&snapshot);
+    runtime.present(Duration::ZERO).unwrap();
+    assert_eq!(heard.take(), [0, 1, 2, 3, 4]);
+
+    let mut level = World::new();
+    level.write_event(Ping(99));
+    runtime.world_mut().restore(&level.snapshot().unwrap());
+    runtime.present(Duration::ZERO).unwrap();
+    assert_eq!(heard.take(), [99]);
+}

@@ -73,10 +73,10 @@ fn an_empty_table_still_gives_its_place_to_those_that_are_joined_with_it() -> Re
 #[test]
 fn free_slots_take_no_memory_in_a_checksum_or_a_diff() -> Result {
     let (registry, mut world) = (Registry::new(), World::new());
-    world.spawn_batch([(); 50_000]);
+    world.spawn_batch([(); 500_000]);
     world.clear();
-    assert!(peak_bytes_during(|| _ = registry.checksum(&world).unwrap()) < 10_000);
-    assert!(peak_bytes_during(|| _ = registry.diff(&world, &world).unwrap()) < 10_000);
+    assert!(peak_bytes_during(|| _ = registry.checksum(&world).unwrap()) < 100_000);
+    assert!(peak_bytes_during(|| _ = registry.diff(&world, &world).unwrap()) < 100_000);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Carries a plan out. Timing decides which thread does the work, and nothing else.
 
+mod helpers;
 mod pace;
 mod step;
 pub(crate) mod threads;
@@ -11,7 +12,8 @@ use ecs_core::World;
 use ecs_core::raw::{self, Reader, WorldCell};
 use pace::Pace;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use step::{Scratch, Shared, Splitting};
 
@@ -19,6 +21,29 @@ use step::{Scratch, Shared, Splitting};
 /// those are timed in one run of every `SAMPLE_EVERY`.
 const WORTH_TIMING: u64 = 5_000;
 const SAMPLE_EVERY: u32 = 64;
+/// How many of one system's failed commands are reported in one run. The rest are counted.
+const MAX_COMMAND_ERRORS: usize = 10;
+
+/// The result of one condition in this run.
+#[derive(Default)]
+struct Verdict(AtomicU8);
+
+impl Verdict {
+    const FAILED: u8 = 0;
+    const FALSE: u8 = 1;
+    const TRUE: u8 = 2;
+
+    /// `None` if the condition could not run.
+    #[inline]
+    fn set(&self, holds: Option<bool>) {
+        self.0.store(holds.map_or(Self::FAILED, |holds| if holds { Self::TRUE } else { Self::FALSE }), Relaxed);
+    }
+
+    #[inline]
+    fn is(&self, holds: bool) -> bool {
+        self.0.load(Relaxed) == if holds { Self::TRUE } else { Self::FALSE }
+    }
+}
 
 /// How a schedule uses threads. The result is the same with each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,7 +97,11 @@ struct Runner {
     place: u32,
     is_rows: bool,
     is_condition: bool,
+    reads_changes: bool,
     nanos: AtomicU64,
+    /// The name under which worlds keep the disabled rows that it has skipped, if `reads_changes`.
+    change_reader: Reader,
+    co_guards: Box<[usize]>,
     failure: Option<String>,
     name: String,
 }
@@ -83,8 +112,8 @@ impl Runner {
     }
 
     #[inline]
-    fn is_allowed(&self, conditions: &[AtomicBool]) -> bool {
-        self.conditions.iter().all(|&condition| conditions[condition].load(Relaxed))
+    fn is_allowed(&self, conditions: &[Verdict]) -> bool {
+        self.conditions.iter().all(|&condition| conditions[condition].is(true))
     }
 }
 
@@ -95,9 +124,9 @@ struct Stage {
     /// Each step's number of runners and its memory, and the steps that wait for it.
     steps: Vec<(usize, Scratch)>,
     followers: Vec<Vec<usize>>,
-    /// The runners in plan order, and those of them that take commands.
+    /// The runners in plan order, and those of them that buffer commands or events.
     in_order: Vec<usize>,
-    with_commands: Vec<usize>,
+    with_buffers: Vec<usize>,
     pace: Pace,
     is_worth_timing: bool,
 }
@@ -108,17 +137,19 @@ pub(crate) struct Engine {
     /// `None` until the runners that were added are planned.
     stages: Option<Vec<Stage>>,
     /// By node, the result of each condition in this run.
-    conditions: Vec<AtomicBool>,
+    conditions: Vec<Verdict>,
     reader: Reader,
     /// That of the world which the runners are registered with.
     epoch: Option<u64>,
     runs: u32,
+    /// `raw::finish_run` if each run is a step of the simulation, or else `raw::finish_side_run`.
+    finish: fn(&mut World),
     pub executor: Executor,
     pub clock: Clock,
 }
 
 impl Engine {
-    pub fn new(reader: Reader) -> Self {
+    pub fn new(reader: Reader, finish: fn(&mut World)) -> Self {
         let (executor, clock) = Default::default();
         Self {
             runners: Vec::new(),
@@ -127,6 +158,7 @@ impl Engine {
             reader,
             epoch: None,
             runs: 0,
+            finish,
             executor,
             clock,
         }
@@ -145,12 +177,15 @@ impl Engine {
                 place: 0,
                 is_rows,
                 is_condition: !about.is_system(),
+                reads_changes: about.access.reads_changes(),
+                change_reader: self.reader.sibling(),
+                co_guards: about.co_guards[..].into(),
                 conditions,
                 nanos: 0.into(),
                 failure: None,
                 name,
             });
-            self.conditions.push(false.into());
+            self.conditions.push(Verdict::default());
         }
     }
 
@@ -179,8 +214,8 @@ impl Engine {
             for &node in &segment.nodes {
                 let index = position[node].expect("the steps cover the segment");
                 stage.in_order.push(index);
-                if nodes[node].has_commands {
-                    stage.with_commands.push(index);
+                if nodes[node].has_commands || nodes[node].buffers_events {
+                    stage.with_buffers.push(index);
                 }
             }
             stages.push(stage);
@@ -199,7 +234,7 @@ impl Engine {
 
     /// Runs a prepared plan once.
     pub fn run(&mut self, world: &mut World) -> Vec<SystemError> {
-        let Self { runners, stages, conditions, reader, epoch, executor, clock, .. } = self;
+        let Self { runners, stages, conditions, reader, epoch, finish, executor, clock, .. } = self;
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
         let mut errors = Vec::new();
@@ -228,22 +263,23 @@ impl Engine {
             stage.record(clock.nanos().saturating_sub(start), timed.is_some());
 
             raw::spawn_reserved(world);
-            for &index in if has_failures.into_inner() { &stage.in_order } else { &stage.with_commands } {
-                apply(&mut runners[index], world, &mut errors);
+            for &index in if has_failures.into_inner() { &stage.in_order } else { &stage.with_buffers } {
+                apply(&mut runners[index], world, conditions, &mut errors);
             }
         }
-        raw::finish_run(world);
+        finish(world);
         errors
     }
 
     /// Drops all that a run which panicked has left pending.
     pub fn discard(&mut self, world: &mut World) {
-        raw::discard_reserved(world);
+        // The first panic is the one that the caller gets.
+        _ = catch_unwind(AssertUnwindSafe(|| raw::discard_reserved(world)));
         for runner in &mut self.runners {
             runner.failure = None;
             runner.body.states(&mut |state| {
-                // The first panic is the one that the caller gets.
-                _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| state.discard()));
+                state.commands(&mut |commands| _ = catch_unwind(AssertUnwindSafe(|| commands.clear())));
+                state.discard();
             });
         }
     }
@@ -291,7 +327,12 @@ impl Stage {
 fn register(runners: &mut [Runner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
     if *epoch != Some(raw::epoch(world)) {
         raw::register_bookmarks(world, reader, runners.len());
-        runners.iter_mut().for_each(|runner| runner.body.states(&mut |state| state.register(world, reader)));
+        for runner in runners {
+            runner.body.states(&mut |state| state.register(world, reader));
+            if runner.reads_changes {
+                raw::register_change_reader(world, &runner.change_reader);
+            }
+        }
         *epoch = Some(raw::epoch(world));
     }
 }
@@ -299,7 +340,7 @@ fn register(runners: &mut [Runner], reader: &Reader, epoch: &mut Option<u64>, wo
 fn run_exclusive(
     runner: &mut Runner,
     world: &mut World,
-    conditions: &[AtomicBool],
+    conditions: &[Verdict],
     clock: Clock,
     errors: &mut Vec<SystemError>,
 ) {
@@ -316,14 +357,25 @@ fn run_exclusive(
 }
 
 /// Reports the runner's failure, and applies its commands.
-fn apply(runner: &mut Runner, world: &mut World, errors: &mut Vec<SystemError>) {
+fn apply(runner: &mut Runner, world: &mut World, conditions: &[Verdict], errors: &mut Vec<SystemError>) {
     let mut report = |message: String| errors.push(SystemError { system: runner.name.clone(), message });
-    runner.failure.take().into_iter().for_each(&mut report);
+    // A condition needs no resource while another rules its systems out.
+    let matters = |_: &String| !runner.co_guards.iter().any(|&other| conditions[other].is(false));
+    runner.failure.take().filter(matters).into_iter().for_each(&mut report);
+
+    let mut failed = 0;
     runner.body.states(&mut |state| {
+        state.shrink();
         state.commands(&mut |commands| {
-            if !commands.is_empty() {
-                commands.apply(world).errors.iter().for_each(|error| report(error.to_string()));
+            if commands.is_empty() {
+                return commands.clear();
             }
+            let errors = commands.apply(world).errors;
+            errors.iter().take(MAX_COMMAND_ERRORS.saturating_sub(failed)).for_each(|error| report(error.to_string()));
+            failed += errors.len();
         });
     });
+    if failed > MAX_COMMAND_ERRORS {
+        report(format!("{} more of its commands failed", failed - MAX_COMMAND_ERRORS));
+    }
 }

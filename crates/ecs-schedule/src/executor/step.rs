@@ -1,7 +1,7 @@
 //! Runs one step: a system, or a group of `each` systems span by span.
 
 use super::threads::{TASKS_PER_THREAD, spread};
-use super::{Clock, Runner};
+use super::{Clock, Runner, Verdict};
 use crate::config::Body;
 use crate::param::Context;
 use crate::plan::MAX_FUSED;
@@ -26,7 +26,7 @@ pub struct Shared<'w> {
     pub cell: WorldCell<'w>,
     /// Both by node.
     pub bookmarks: &'w [AtomicU64],
-    pub conditions: &'w [AtomicBool],
+    pub conditions: &'w [Verdict],
     pub has_failures: &'w AtomicBool,
     /// Set in the runs that time each system.
     pub clock: Option<Clock>,
@@ -59,10 +59,16 @@ impl<'w> Shared<'w> {
         self.clock.map_or(0, Clock::nanos)
     }
 
-    #[inline]
-    fn context(&self, runner: &Runner) -> Context<'w> {
+    /// # Safety
+    /// No earlier context of `runner` is used again.
+    #[inline(always)]
+    unsafe fn context(&self, runner: &Runner) -> Context<'w> {
         let stamps = Stamps { since: self.bookmarks[runner.node].load(Relaxed), now: self.cell.stamp(runner.place) };
-        Context { cell: self.cell, stamps }
+        if !runner.reads_changes {
+            return Context { cell: self.cell, stamps };
+        }
+        // SAFETY: `change_reader` is this runner's alone, and the caller uses no earlier context of it.
+        Context { cell: unsafe { self.cell.for_change_reader(&runner.change_reader, stamps) }, stamps }
     }
 
     #[inline]
@@ -129,7 +135,8 @@ impl<'w> Shared<'w> {
     /// As for `run_step`.
     #[inline(always)]
     unsafe fn run_whole(&self, runner: &mut Runner) {
-        let (context, start) = (self.context(runner), self.now());
+        // SAFETY: a runner gets one context in each run.
+        let (context, start) = (unsafe { self.context(runner) }, self.now());
         let Body::Shared(system) = &mut runner.body else { unreachable!("exclusive systems have their own segments") };
         #[cfg(feature = "tracing")]
         let _span = super::trace(&runner.name);
@@ -146,7 +153,7 @@ impl<'w> Shared<'w> {
             self.mark_seen(runner.node, context);
         }
         if runner.is_condition {
-            self.conditions[runner.node].store(holds, Relaxed);
+            self.conditions[runner.node].set(has_run.then_some(holds));
         }
         if let Some(clock) = self.clock {
             *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
@@ -161,7 +168,8 @@ impl<'w> Shared<'w> {
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
-            let context = self.context(runner);
+            // SAFETY: a runner gets one context in each run.
+            let context = unsafe { self.context(runner) };
             let Body::Shared(system) = &mut runner.body else { continue };
             let system = system.as_rows().expect("only `each` systems are fused or split");
             // SAFETY: as in `run_whole`.

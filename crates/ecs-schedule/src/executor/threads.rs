@@ -1,18 +1,16 @@
 //! Spreads work over the current rayon pool. The calling thread works too, and no job ever waits
-//! for another, so a busy or single-threaded pool can't deadlock it.
+//! for another, so if the pool is busy, the caller does all of it.
 
+use super::helpers::{Helpers, lock, with_helpers};
 use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Several for each thread, so that one that starts late or is interrupted holds up little.
 pub const TASKS_PER_THREAD: usize = 16;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Calls `work` for each task. The caller takes them from the front and helpers from the back, so
 /// that from run to run the same rows tend to stay in the same core's cache.
@@ -26,9 +24,11 @@ pub fn spread<T: Send>(tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIter
     if helpers == 0 {
         return drain(false);
     }
-    rayon::in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| drain(true)));
-        drain(false);
+    let has_begun = AtomicBool::new(false);
+    with_helpers(&|others| {
+        let is_helper = has_begun.swap(true, Relaxed);
+        others.invite(if is_helper { 0 } else { helpers });
+        drain(is_helper);
     });
 }
 
@@ -36,7 +36,7 @@ struct Progress<T> {
     tasks: Vec<Option<T>>,
     waiting: Vec<usize>,
     ready: BinaryHeap<Reverse<usize>>,
-    /// Threads that are working or have been asked to.
+    /// The threads that are in `Graph::work`.
     workers: usize,
     /// That of the earliest task which panicked.
     panic: Option<(usize, Box<dyn Any + Send>)>,
@@ -55,24 +55,24 @@ pub fn run_graph<T: Send>(tasks: Vec<T>, followers: &[Vec<usize>], work: impl Fn
     let mut waiting = vec![0; tasks.len()];
     followers.iter().flatten().for_each(|&follower| waiting[follower] += 1);
     let ready = (0..tasks.len()).filter(|&task| waiting[task] == 0).map(Reverse).collect();
-    let progress = Progress { tasks: tasks.into_iter().map(Some).collect(), waiting, ready, workers: 1, panic: None };
+    let progress = Progress { tasks: tasks.into_iter().map(Some).collect(), waiting, ready, workers: 0, panic: None };
     let graph = Graph { progress: Mutex::new(progress), followers, threads: rayon::current_num_threads(), work };
-    rayon::in_place_scope(|scope| graph.work_in(scope));
+    with_helpers(&|helpers| graph.work(helpers));
     if let Some((_, payload)) = lock(&graph.progress).panic.take() {
         resume_unwind(payload);
     }
 }
 
 impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
-    fn work_in<'s>(&'s self, scope: &rayon::Scope<'s>) {
+    fn work(&self, helpers: &Helpers) {
         let mut progress = lock(&self.progress);
+        progress.workers += 1;
         while let Some(Reverse(index)) = progress.ready.pop().filter(|_| progress.panic.is_none()) {
             let task = progress.tasks[index].take().expect("a task is ready once");
-            let helpers = progress.ready.len().min(self.threads - progress.workers);
-            progress.workers += helpers;
+            let wanted = progress.ready.len().min(self.threads.saturating_sub(progress.workers));
             drop(progress);
 
-            (0..helpers).for_each(|_| scope.spawn(|scope| self.work_in(scope)));
+            helpers.invite(wanted);
             let result = catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
 
             progress = lock(&self.progress);

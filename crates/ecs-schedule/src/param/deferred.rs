@@ -1,12 +1,18 @@
 //! Parameters that collect what a system does, for the schedule to publish in a fixed order.
 
 use super::{Context, State, SystemParam};
+use ecs_core::__private::ShrinkPolicy;
 use ecs_core::raw::{self, Access, Reader, WorldCell};
 use ecs_core::{Bundle, CommandBuffer, DynamicQuery, Entity, World, WorldError};
+use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A system's own [`CommandBuffer`]. It conflicts with nothing, because ids are given out only when
 /// commands apply; to have an id at once, take a [`Spawner`].
+///
+/// In an [`each`](crate::each) function it starts empty for each entity, so that `len` and `clear` don't depend on
+/// how the rows are split among threads.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};
@@ -76,9 +82,45 @@ impl<const RESERVES_IDS: bool> State for CommandState<RESERVES_IDS> {
     fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
         visit(&mut self.0);
     }
+}
 
-    fn discard(&mut self) {
-        self.0.clear();
+/// The buffers behind the [`Commands`] of one task of an `each` system.
+#[derive(Default)]
+pub struct RowCommands {
+    earlier_rows: CommandBuffer,
+    this_row: CommandBuffer,
+}
+
+impl RowCommands {
+    #[inline(always)]
+    pub fn next_row(&mut self) -> Commands<'_> {
+        if !self.this_row.is_empty() {
+            self.earlier_rows.append(&mut self.this_row);
+        }
+        Commands(&mut self.this_row)
+    }
+}
+
+impl State for RowCommands {
+    fn new(_dynamic: Option<&DynamicQuery>) -> Self {
+        Self::default()
+    }
+
+    fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        self.earlier_rows.append(&mut self.this_row);
+        visit(&mut self.earlier_rows);
+    }
+}
+
+#[diagnostic::do_not_recommend]
+// SAFETY: it borrows nothing from the world.
+unsafe impl SystemParam for &mut RowCommands {
+    type State = RowCommands;
+    type Item<'w> = &'w mut RowCommands;
+
+    #[inline]
+    unsafe fn fetch<'w>(state: &'w mut RowCommands, _context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
+        Ok(state)
     }
 }
 
@@ -137,8 +179,14 @@ command_param!(Spawner, reserves_ids: true, cell);
 /// assert_eq!(world.resource::<Score>().0, 10);
 /// # Ok::<(), ScheduleError>(())
 /// ```
-#[derive(Debug)]
 pub struct EventWriter<'w, E>(pub(crate) &'w mut Vec<E>);
+
+/// It shows no events, since in an `each` function those at hand depend on how the rows are split among threads.
+impl<E> fmt::Debug for EventWriter<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("EventWriter").finish_non_exhaustive()
+    }
+}
 
 impl<E> EventWriter<'_, E> {
     /// Sends one event.
@@ -153,11 +201,16 @@ impl<E> EventWriter<'_, E> {
     }
 }
 
-pub struct EventWriterState<E>(Vec<E>);
+pub struct EventWriterState<E> {
+    unsent: Vec<E>,
+    /// How many events were sent since the last `shrink`.
+    sent: usize,
+    shrink: ShrinkPolicy,
+}
 
 impl<E: Send + Sync + 'static> State for EventWriterState<E> {
     fn new(_dynamic: Option<&DynamicQuery>) -> Self {
-        Self(Vec::new())
+        Self { unsent: Vec::new(), sent: 0, shrink: ShrinkPolicy::default() }
     }
 
     fn access(&self) -> Access {
@@ -170,14 +223,28 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
 
     #[inline]
     unsafe fn finish(&mut self, cell: WorldCell<'_>) {
-        if !self.0.is_empty() {
+        if !self.unsent.is_empty() {
+            self.sent = self.unsent.len();
             // SAFETY: the caller's promise.
-            unsafe { cell.write_events(&mut self.0) }
+            unsafe { cell.write_events(&mut self.unsent) }
+        }
+    }
+
+    fn buffers_events(&self) -> bool {
+        true
+    }
+
+    fn shrink(&mut self) {
+        let [used, capacity] =
+            [std::mem::take(&mut self.sent), self.unsent.capacity()].map(|count| count * size_of::<E>());
+        if self.shrink.should_free(used, capacity) {
+            self.unsent = Vec::new();
         }
     }
 
     fn discard(&mut self) {
-        self.0.clear();
+        // One at a time, since in the vector's own `clear` a second panic would abort.
+        self.unsent.drain(..).for_each(|event| _ = catch_unwind(AssertUnwindSafe(|| drop(event))));
     }
 }
 
@@ -188,6 +255,6 @@ unsafe impl<E: Send + Sync + 'static> SystemParam for EventWriter<'_, E> {
 
     #[inline]
     unsafe fn fetch<'w>(state: &'w mut Self::State, _context: Context<'w>) -> Result<EventWriter<'w, E>, WorldError> {
-        Ok(EventWriter(&mut state.0))
+        Ok(EventWriter(&mut state.unsent))
     }
 }

@@ -4,7 +4,7 @@ mod deferred;
 mod set;
 mod world;
 
-pub use deferred::{Commands, EventWriter, Spawner};
+pub use deferred::{Commands, EventWriter, RowCommands, Spawner};
 pub use set::ParamSet;
 
 use ecs_core::__private::for_tuples;
@@ -94,7 +94,14 @@ pub trait State: Send + 'static {
 
     fn commands(&mut self, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
 
-    /// Drops what a run that panicked has left unpublished.
+    fn buffers_events(&self) -> bool {
+        false
+    }
+
+    /// Called after each run, skipped or not, to give back the memory of an earlier burst of events.
+    fn shrink(&mut self) {}
+
+    /// Drops the events that a run which panicked has left unsent. It doesn't panic.
     fn discard(&mut self) {}
 }
 
@@ -130,6 +137,14 @@ macro_rules! tuple_param {
 
             fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
                 $(self.$index.commands(visit);)*
+            }
+
+            fn buffers_events(&self) -> bool {
+                false $(|| self.$index.buffers_events())*
+            }
+
+            fn shrink(&mut self) {
+                $(self.$index.shrink();)*
             }
 
             fn discard(&mut self) {

@@ -57,6 +57,14 @@ impl<S: Members> State for InTurn<S> {
         self.0.commands(visit);
     }
 
+    fn buffers_events(&self) -> bool {
+        self.0.buffers_events()
+    }
+
+    fn shrink(&mut self) {
+        self.0.shrink();
+    }
+
     fn discard(&mut self) {
         self.0.discard();
     }

@@ -1,0 +1,137 @@
+//! Which changes are new to a reader.
+//!
+//! Mostly that is one stamp, `since`. But a reader skips disabled rows while its `since` moves on, so for a row that
+//! has been enabled again it needs the `since` that it had when it first skipped that row.
+
+use crate::Entity;
+use crate::storage::{BLOCK_ROWS, Chunk, Paged, Storage};
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::ptr;
+
+/// A row that has been enabled since its reader last ran.
+#[derive(Clone, Copy, Debug)]
+struct EnabledRow {
+    entity: Entity,
+    /// The oldest stamp that the reader hasn't seen on this row.
+    since: u64,
+    /// The address of the row's chunk and its number there, as of the last `SkippedRows::update`.
+    position: (usize, usize),
+}
+
+/// The stamps that count as new in one run of a reader.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ChangeWindow<'w> {
+    since: u64,
+    /// The exceptions to `since`, sorted by position.
+    enabled: &'w [EnabledRow],
+}
+
+impl<'w> ChangeWindow<'w> {
+    #[inline(always)]
+    pub fn new(since: u64, skipped: Option<&'w SkippedRows>) -> Self {
+        Self { since, enabled: skipped.map_or(&[], |skipped| &skipped.enabled) }
+    }
+
+    /// The window of a query that visits disabled rows too, and so has skipped none.
+    #[inline(always)]
+    pub fn with_none_skipped(self) -> Self {
+        Self::new(self.since, None)
+    }
+
+    #[inline(never)]
+    fn enabled_in(self, chunk: &Chunk, rows: Range<usize>) -> &'w [EnabledRow] {
+        let index_of = |row: usize| self.enabled.partition_point(|it| it.position < (ptr::from_ref(chunk).addr(), row));
+        &self.enabled[index_of(rows.start)..index_of(rows.end)]
+    }
+
+    /// A bit for each block of `chunk` in which a row may pass, given what `filter` says for one `since`.
+    #[inline(always)]
+    pub fn blocks(self, chunk: &Chunk, filter: impl Fn(u64) -> u64) -> u64 {
+        let mut blocks = filter(self.since);
+        if !self.enabled.is_empty() {
+            self.enabled_in(chunk, 0..chunk.len()).iter().for_each(|row| blocks |= 1 << (row.position.1 / BLOCK_ROWS));
+        }
+        blocks
+    }
+
+    /// A bit for each of up to 64 `rows` that passes, given what `filter` says of some of them for one `since`.
+    #[inline(always)]
+    pub fn rows(self, chunk: &Chunk, rows: Range<usize>, filter: impl Fn(Range<usize>, u64) -> u64) -> u64 {
+        let mut passing = filter(rows.clone(), self.since);
+        if !self.enabled.is_empty() {
+            core::hint::cold_path();
+            for &EnabledRow { since, position: (_, row), .. } in self.enabled_in(chunk, rows.clone()) {
+                passing |= (filter(row..row + 1, since) & 1) << (row - rows.start);
+            }
+        }
+        passing
+    }
+}
+
+/// What one change reader remembers of the rows that it has skipped because they were disabled.
+#[derive(Clone, Default)]
+pub(crate) struct SkippedRows {
+    /// By slot: a disabled entity, and the reader's `since` when it first skipped that entity.
+    disabled: Paged<Option<(Entity, u64)>>,
+    enabled: Vec<EnabledRow>,
+    /// The reader's `since` at the last `update`.
+    since: u64,
+    /// The end of the world's `DisabledLog` at the last `update`.
+    log_position: Option<u64>,
+}
+
+impl SkippedRows {
+    /// Prepares for a run that starts from `since`. The reader has had `enabled` only once its `since` has moved on.
+    #[inline]
+    pub fn update(&mut self, storage: &Storage, since: u64) {
+        if core::mem::replace(&mut self.since, since) != since {
+            self.enabled.clear();
+        }
+        if self.log_position != Some(storage.disabled_log().end()) || !self.enabled.is_empty() {
+            self.catch_up(storage);
+        }
+    }
+
+    #[cold]
+    fn catch_up(&mut self, storage: &Storage) {
+        let log = storage.disabled_log();
+        match self.log_position.replace(log.end()).and_then(|position| log.after(position)) {
+            Some(toggled) => toggled.for_each(|entity| self.check(storage, entity)),
+            None => {
+                let known = (0..self.disabled.len()).filter_map(|slot| Some(self.disabled.get(slot)?.0));
+                let disabled = storage.tables().iter().filter(|table| table.shape().is_disabled);
+                let entities: Vec<Entity> = known.chain(disabled.flat_map(|table| table.entities())).collect();
+                entities.into_iter().for_each(|entity| self.check(storage, entity));
+            }
+        }
+        self.enabled.retain_mut(|enabled| {
+            let Some((chunk, row)) = storage.find(enabled.entity) else { return false };
+            if chunk.is_disabled {
+                *self.disabled.get_mut(enabled.entity.index()) = Some((enabled.entity, enabled.since));
+            }
+            enabled.position = (ptr::from_ref(chunk).addr(), row);
+            !chunk.is_disabled
+        });
+        self.enabled.sort_unstable_by_key(|row| row.position);
+    }
+
+    /// Brings what is known of `entity` in line with whether it is disabled now.
+    fn check(&mut self, storage: &Storage, entity: Entity) {
+        let Some((chunk, _)) = storage.find(entity) else { return };
+        match self.disabled.get(entity.index()).filter(|&(known, _)| known == entity) {
+            None if chunk.is_disabled => *self.disabled.get_mut(entity.index()) = Some((entity, self.since)),
+            Some((_, since)) if !chunk.is_disabled => {
+                *self.disabled.get_mut(entity.index()) = None;
+                self.enabled.push(EnabledRow { entity, since, position: (0, 0) });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl core::fmt::Debug for SkippedRows {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("SkippedRows").finish_non_exhaustive()
+    }
+}

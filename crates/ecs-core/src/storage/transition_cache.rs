@@ -1,0 +1,168 @@
+//! `TransitionCache`: finds the transition for a change, and the table for a set of components.
+
+use super::Storage;
+use super::registry::ComponentId;
+use super::table::Tables;
+use super::transition::Transition;
+use crate::bundle::{self, Bundle};
+use crate::component::ComponentType;
+use crate::type_map::type_hash;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::any::TypeId;
+use hashbrown::HashTable;
+
+/// How many kinds of change have their last lookup remembered.
+const RECENT: usize = 8;
+/// The transitions are dropped once they take this much, which some 50,000 of them do.
+const MAX_BYTES: usize = 16 << 20;
+const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A change to the rows of table `from`: a Rust type that stands for it, and a component for keys.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct ChangeKey {
+    kind: TypeId,
+    from: u32,
+    component: ComponentId,
+}
+
+impl ChangeKey {
+    fn of<Kind: 'static>(from: u32, component: ComponentId) -> Self {
+        Self { kind: TypeId::of::<Kind>(), from, component }
+    }
+
+    #[inline(always)]
+    fn hash(&self) -> u64 {
+        let numbers = u64::from(self.from) + (u64::from(self.component.0) << 20);
+        type_hash(self.kind).wrapping_add(numbers.wrapping_mul(HASH_FACTOR))
+    }
+}
+
+struct Entry {
+    transition: Arc<Transition>,
+    key_hash: u64,
+    /// How many tables there were once the transition was built. It never falls along `TransitionCache::entries`.
+    table_count: usize,
+}
+
+/// All of it follows from the tables, so it is no part of a snapshot.
+#[derive(Default)]
+pub(super) struct TransitionCache {
+    entries: Vec<Entry>,
+    /// The sum of `Transition::bytes` over `entries`.
+    transition_bytes: usize,
+    /// The index in `entries` of each key.
+    by_key: HashTable<(ChangeKey, u32)>,
+    /// The kind, the table and the index of some recent lookups. The processor can act on this guess before it knows
+    /// the entity's table, which a hash of that table would have to wait for.
+    recent: [Option<(TypeId, u32, u32)>; RECENT],
+    /// The tables that have a hash in `table_hashes`.
+    by_components: HashTable<u32>,
+    /// For the first so many tables, the hash of their components. `find_table` adds the missing ones.
+    table_hashes: Vec<u64>,
+}
+
+fn hash_components(components: impl Iterator<Item = ComponentId>) -> u64 {
+    components.fold(1, |hash, id| (hash ^ hash >> 29 ^ u64::from(id.0)).wrapping_mul(HASH_FACTOR).rotate_left(26))
+}
+
+impl TransitionCache {
+    #[inline]
+    fn find(&self, key: ChangeKey) -> Option<u32> {
+        self.by_key.find(key.hash(), |(known, _)| *known == key).map(|&(_, index)| index)
+    }
+
+    fn add(&mut self, key: ChangeKey, transition: Transition, table_count: usize) -> u32 {
+        if self.transition_bytes > MAX_BYTES {
+            (self.entries, self.transition_bytes, self.by_key, self.recent) = Default::default();
+        }
+        let index = self.entries.len() as u32;
+        self.transition_bytes += transition.bytes();
+        self.entries.push(Entry { transition: Arc::new(transition), key_hash: key.hash(), table_count });
+        self.by_key.insert_unique(key.hash(), (key, index), |(key, _)| key.hash());
+        index
+    }
+
+    /// The table of exactly `components`, which are sorted.
+    pub fn find_table(&mut self, tables: &Tables, components: &[ComponentId]) -> Option<u32> {
+        let Self { by_components, table_hashes, .. } = self;
+        for table in table_hashes.len()..tables.len() {
+            table_hashes.push(hash_components(tables.get(table as u32).shape().components()));
+            by_components.insert_unique(table_hashes[table], table as u32, |&table| table_hashes[table as usize]);
+        }
+        let is_wanted = |&table: &u32| tables.get(table).shape().components().eq(components.iter().copied());
+        by_components.find(hash_components(components.iter().copied()), is_wanted).copied()
+    }
+
+    /// Drops whatever may involve a table beyond the first `count`. It costs by what it drops.
+    pub fn keep_first_tables(&mut self, count: usize) {
+        while let Some(entry) = self.entries.pop_if(|entry| entry.table_count > count) {
+            let is_entry = |&(_, index): &(ChangeKey, u32)| index as usize == self.entries.len();
+            self.by_key.find_entry(entry.key_hash, is_entry).expect("each entry has a key").remove();
+            self.transition_bytes -= entry.transition.bytes();
+            self.recent = Default::default();
+        }
+        for (table, hash) in (count as u32..).zip(self.table_hashes.drain(count.min(self.table_hashes.len())..)) {
+            self.by_components.find_entry(hash, |&known| known == table).expect("each hash has a table").remove();
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let lists = self.entries.capacity() * size_of::<Entry>() + self.table_hashes.capacity() * size_of::<u64>();
+        self.transition_bytes + lists + self.by_key.allocation_size() + self.by_components.allocation_size()
+    }
+}
+
+type ListComponents = fn() -> Vec<ComponentType>;
+
+impl Storage {
+    /// The transition that removes `R` from the rows of table `from` and inserts `B`.
+    #[inline(always)]
+    pub(crate) fn transition<R: Bundle, B: Bundle>(&mut self, from: u32) -> &Arc<Transition> {
+        let kind = TypeId::of::<(R, B)>();
+        let index = match self.transitions.recent[type_hash(kind) as usize % RECENT] {
+            Some((recent, table, index)) if recent == kind && table == from => index,
+            _ => self.look_up_bundles(kind, from, bundle::component_types::<R>, bundle::component_types::<B>),
+        };
+        &self.transitions.entries[index as usize].transition
+    }
+
+    #[inline(never)]
+    fn look_up_bundles(&mut self, kind: TypeId, from: u32, remove: ListComponents, insert: ListComponents) -> u32 {
+        let index = self.find_or_build(ChangeKey { kind, from, component: ComponentId(0) }, |storage| {
+            storage.build_transition(from, &remove(), &insert(), true).expect("a Rust type is always itself")
+        });
+        self.transitions.recent[type_hash(kind) as usize % RECENT] = Some((kind, from, index));
+        index
+    }
+
+    /// The transition that inserts or removes the known component `id`.
+    pub(crate) fn key_transition(&mut self, from: u32, id: ComponentId, inserts: bool) -> Arc<Transition> {
+        enum Insert {}
+        enum Remove {}
+        let key = if inserts { ChangeKey::of::<Insert>(from, id) } else { ChangeKey::of::<Remove>(from, id) };
+        let index = self.find_or_build(key, |storage| {
+            let component = [storage.registry.get(id).clone()];
+            let (remove, insert) = component.split_at(usize::from(!inserts));
+            storage.build_transition(from, remove, insert, true).expect("the component is the world's own")
+        });
+        self.transitions.entries[index as usize].transition.clone()
+    }
+
+    /// The transition that despawns the rows of table `from`.
+    pub(crate) fn despawn_transition(&mut self, from: u32) -> Arc<Transition> {
+        enum Despawn {}
+        let key = ChangeKey::of::<Despawn>(from, ComponentId(0));
+        let index = self.find_or_build(key, |storage| storage.build_despawn_transition(from));
+        self.transitions.entries[index as usize].transition.clone()
+    }
+
+    #[inline]
+    fn find_or_build(&mut self, key: ChangeKey, build: impl FnOnce(&mut Self) -> Transition) -> u32 {
+        self.transitions.find(key).unwrap_or_else(|| {
+            core::hint::cold_path();
+            let transition = build(self);
+            self.transitions.add(key, transition, self.tables.len())
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Copies, ahead of a change to several rows, the pages that snapshots share and that the change will write.
+//!
+//! Copying runs the user's `clone`. If that panics here, nothing has changed yet and no hook has run.
+
+use super::Storage;
+use super::chunk::NONE;
+use super::transition::Transition;
+use crate::Entity;
+use core::sync::atomic::Ordering::Relaxed;
+use hashbrown::HashMap;
+
+impl Storage {
+    /// False if no page has ever been shared with another world.
+    #[inline]
+    pub(crate) fn may_be_shared(&self) -> bool {
+        self.was_shared.load(Relaxed)
+    }
+
+    /// Unshares what taking each live entity through its transition, in order, will write. An entity may come again,
+    /// with a transition that starts where its last one ended.
+    pub(crate) fn unshare_for<'a>(&mut self, moves: impl IntoIterator<Item = (Entity, &'a Transition)>) {
+        if !self.may_be_shared() {
+            return;
+        }
+        let mut moves = moves.into_iter().peekable();
+        let mut rows_leaving = HashMap::<u32, usize>::new();
+        while let Some((entity, transition)) = moves.next() {
+            let (at, _) = self.locate(entity).expect("the caller checked the entity");
+            if !transition.changes_table() {
+                self.tables.chunks[at.chunk()].unshare_written(transition);
+                continue;
+            }
+            self.tables.chunks[at.chunk()].unshare();
+            self.unshare_destination(transition);
+            if rows_leaving.is_empty() && moves.peek().is_none() {
+                // A change to one row allocates nothing.
+                return self.unshare_last_rows(transition.from, 1);
+            }
+            *rows_leaving.entry(transition.from).or_default() += 1;
+        }
+        rows_leaving.into_iter().for_each(|(table, count)| self.unshare_last_rows(table, count));
+    }
+
+    /// Unshares the chunk that the next row through `transition` joins.
+    pub(crate) fn unshare_destination(&mut self, transition: &Transition) {
+        if transition.to != NONE {
+            let last = &mut self.tables.chunks[self.tables.chains[transition.to as usize].last as usize];
+            if last.len < last.shape.chunk_rows {
+                last.unshare();
+            }
+        }
+    }
+
+    /// Unshares the chunks of the last `count` rows of `table`, which fill the holes when `count` rows leave.
+    pub(crate) fn unshare_last_rows(&mut self, table: u32, mut count: usize) {
+        let mut number = self.tables.chains[table as usize].last;
+        while count > 0 && number != NONE {
+            let chunk = &mut self.tables.chunks[number as usize];
+            chunk.unshare();
+            (count, number) = (count.saturating_sub(chunk.len()), chunk.previous);
+        }
+    }
+}

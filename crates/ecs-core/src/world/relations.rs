@@ -1,0 +1,85 @@
+//! Keeps relations from pointing at dead entities, and parents from forming cycles.
+
+use super::World;
+use crate::error::Result;
+use crate::panics::Panics;
+use crate::storage::{ComponentId, Transition};
+use crate::value::Values;
+use crate::{ChildOf, Entity, WorldError};
+use alloc::vec::Vec;
+
+/// What a change does about a relation whose target isn't alive.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnDeadTarget {
+    Refuse,
+    /// It is made, and then the target counts as dying.
+    Resolve,
+}
+
+/// A relation that one entity holds.
+#[derive(Clone, Copy)]
+pub(super) struct HeldRelation {
+    pub holder: Entity,
+    pub relation: ComponentId,
+    /// Whether the holder is despawned with the target.
+    pub cascades: bool,
+}
+
+impl World {
+    /// Checks the relations among `values`, which `transition` writes to `entity`, and adds those with dead targets to
+    /// `dangling`. A `ChildOf` that closes a cycle is an error.
+    pub(super) fn check_relations<'a>(
+        &self,
+        entity: Entity,
+        transition: &Transition,
+        values: impl Iterator<Item = Values<'a>>,
+        on_dead_target: OnDeadTarget,
+        dangling: &mut Vec<HeldRelation>,
+    ) -> Result<()> {
+        for (written, value) in transition.written.iter().zip(values).filter(|_| transition.touches_index) {
+            let component = self.storage.registry().get(written.id);
+            let Some(relation) = component.relation() else { continue };
+            let target = (relation.target)(value);
+            if !self.contains(target) {
+                if on_dead_target == OnDeadTarget::Refuse {
+                    return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
+                }
+                dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
+            } else if component.is::<ChildOf>() && self.contains(entity) && self.lookup().is_within(target, entity) {
+                return Err(WorldError::HierarchyCycle { entity, parent: target });
+            }
+        }
+        Ok(())
+    }
+
+    /// Does to the holders of `dangling` what the death of their targets would. Each holder's entries are adjacent.
+    pub(super) fn resolve_dangling(&mut self, dangling: &[HeldRelation], panics: &mut Panics) {
+        for held in dangling.chunk_by(|first, second| first.holder == second.holder) {
+            // An earlier holder may have cascaded to this one.
+            if !self.contains(held[0].holder) {
+                continue;
+            } else if held.iter().any(|held| held.cascades) {
+                self.despawn_cascading(&[held[0].holder], panics);
+            } else {
+                held.iter().for_each(|held| self.remove_component(held.holder, held.relation, panics));
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_pointed_at(&self, target: Entity) -> bool {
+        !self.indexes.all().is_empty() && self.has_relations_to(target)
+    }
+
+    #[inline(never)]
+    fn has_relations_to(&self, target: Entity) -> bool {
+        self.relations_to(target).next().is_some()
+    }
+
+    pub(super) fn relations_to(&self, target: Entity) -> impl Iterator<Item = HeldRelation> {
+        self.indexes.relations().flat_map(move |(index, relation)| {
+            let holders = index.holders(&self.storage, index.probe_target(&self.storage, target));
+            holders.map(move |holder| HeldRelation { holder, relation: index.component, cascades: relation.cascade })
+        })
+    }
+}
