@@ -106,8 +106,13 @@ fn check_component_types(claims: &mut Claims) {
 /// The unit is a system.
 fn check_systems(claims: &mut Claims) {
     const USUAL: usize = 100;
-    let shapes: [(_, fn(usize) -> Systems); 3] =
-        [("independent", independent_system), ("conflicting", conflicting_system), ("chained", chained_system)];
+    let shapes: [(_, fn(usize) -> Systems); 5] = [
+        ("independent", independent_system),
+        ("conflicting", conflicting_system),
+        ("chained", chained_system),
+        ("reading_a_resource", |_| (|time: Option<Res<Time>>| _ = black_box(time)).into_systems()),
+        ("reading_events", |_| (|mut events: EventReader<u32>| events.clear()).into_systems()),
+    ];
     for (shape, system) in shapes {
         let plan = move |count, world: &mut World| {
             let mut schedule = Schedule::new();

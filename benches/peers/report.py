@@ -1,4 +1,7 @@
-"""Turns one run's output into the table in docs/performance.md and the chart beside it."""
+"""Turns the output of some runs into the table in docs/performance.md and the chart beside it.
+
+Each workload shows the run with its median ratio. The targets that it misses go to standard output.
+"""
 
 import csv
 import math
@@ -60,11 +63,10 @@ def quantity(value: float, unit: str) -> str:
 
 def table(workloads: list[Workload]) -> str:
     engines = ["ours", *PEERS, "floor"]
-    lines = [["Workload", "Ratio", "Target", "Spread", *engines], ["---"] + ["--:"] * (3 + len(engines))]
+    lines = [["Workload", "Ratio", "Spread", *engines], ["---"] + ["--:"] * (2 + len(engines))]
     for workload in workloads:
         lowest = min(value for engine, value in workload.values.items() if engine != "floor")
         cells = [f"`{workload.name}`", f"{workload.ratio:.2f}"]
-        cells.append(f"{workload.target:.2f}" + ("" if workload.is_met else " missed"))
         cells.append("" if workload.spread == "-" else f"{workload.spread}%")
         for engine in engines:
             value = workload.values.get(engine)
@@ -84,7 +86,7 @@ def chart(workloads: list[Workload]) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 770 {height}" font-family="sans-serif" font-size="12">',
         f'<rect width="770" height="{height}" fill="#fff"/>',
-        '<text x="10" y="20" font-size="14">Our time or memory over the best peer\'s. Left of 1 we win; a black mark is the target.</text>',
+        '<text x="10" y="20" font-size="14">Our time or memory over the best peer\'s. Left of 1 we win.</text>',
     ]
     for tick in (0.125, 0.25, 0.5, 1, 2, 4):
         parts.append(f'<path d="M{x(tick)} 48V{height - 10}" stroke="{"#555" if tick == 1 else "#ddd"}"/>')
@@ -95,14 +97,17 @@ def chart(workloads: list[Workload]) -> str:
         parts.append(f'<text x="10" y="{y + 12}">{escape(workload.name)}</text>')
         parts.append(f'<text x="235" y="{y + 12}" text-anchor="end">{workload.ratio:.2f}</text>')
         parts.append(f'<rect x="{left}" y="{y + 2}" width="{max(right - left, 1):.1f}" height="13" fill="{colour}"/>')
-        parts.append(f'<path d="M{x(workload.target)} {y}v17" stroke="#000" stroke-width="2"/>')
     return "\n".join([*parts, "</svg>\n"])
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit("usage: report.py RESULTS.tsv")
-    workloads = read_workloads(Path(sys.argv[1]))
+    if len(sys.argv) % 2 != 0:
+        sys.exit("usage: report.py RUN.tsv [RUN.tsv RUN.tsv ...], an odd number of runs")
+    runs = [read_workloads(Path(name)) for name in sys.argv[1:]]
+    workloads = [sorted(results, key=lambda result: result.ratio)[len(runs) // 2] for results in zip(*runs)]
+    for workload in workloads:
+        if not workload.is_met:
+            print(f"{workload.name} is at {workload.ratio:.2f}, and its target is {workload.target:.2f}")
     page = DOCS / "performance.md"
     marked = re.compile(r"(?<=<!-- peers -->\n).*?(?=<!-- /peers -->)", re.DOTALL)
     page.write_text(marked.sub(lambda _: table(workloads), page.read_text(encoding="utf-8")), encoding="utf-8")
