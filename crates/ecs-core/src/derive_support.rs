@@ -1,12 +1,16 @@
 //! What the derives expand to. It is no part of the API.
 
-pub use crate::bundle::PartVisitor;
+pub use crate::base::shrink::ShrinkPolicy;
+pub use crate::base::tuples::for_tuples;
+pub use crate::component::bundle::PartVisitor;
 pub use crate::component::sealed::{DerivedIndex, Relation};
-pub use crate::query::{Columns, Run, Term};
-pub use crate::shrink::ShrinkPolicy;
+pub use crate::query::{ColumnsOf, Run, Term};
 pub use crate::storage::Storage;
 
-use crate::{Component, ComponentOptions, ResourceOptions};
+use crate::component::bundle::Bundle;
+use crate::component::{Component, ComponentOptions};
+use crate::query::{QueryData, ReadOnlyQueryData};
+use crate::state::resources::ResourceOptions;
 use core::fmt::Debug;
 use core::marker::PhantomData;
 
@@ -72,26 +76,9 @@ pub trait Fallback: Sized {
 
 impl<T> Fallback for Probe<T> {}
 
-/// Calls a macro for each length of tuple from 0 to 16, with a name and an index for each field.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __for_tuples {
-    ($each:ident) => {
-        $crate::__for_tuples!($each [] P0 0 P1 1 P2 2 P3 3 P4 4 P5 5 P6 6 P7 7 P8 8 P9 9 P10 10 P11 11 P12 12 P13 13 P14 14 P15 15);
-    };
-    ($each:ident [$($done:tt)*]) => {
-        $each!($($done)*);
-    };
-    ($each:ident [$($done:tt)*] $name:ident $index:tt $($rest:tt)*) => {
-        $each!($($done)*);
-        $crate::__for_tuples!($each [$($done)* $name $index] $($rest)*);
-    };
-}
-pub use __for_tuples as for_tuples;
-
 /// Visits the field of a derived bundle that `_field` picks.
 #[inline(always)]
-pub fn visit_field<B, F: crate::Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &mut impl PartVisitor) {
+pub fn visit_field<B, F: Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &mut impl PartVisitor) {
     F::visit(offset, visitor);
 }
 
@@ -104,8 +91,8 @@ pub trait QueryField<const INDEX: usize> {
 
 /// Compiles only if `Moved` is `D` borrowed for `'w`.
 #[inline(always)]
-pub fn assert_at<'w, D: crate::QueryData<At<'w> = Moved>, Moved>() {}
+pub fn assert_at<'w, D: QueryData<At<'w> = Moved>, Moved>() {}
 
 /// Compiles only if `D` writes nothing.
 #[inline(always)]
-pub fn assert_read_only<D: crate::ReadOnlyQueryData>() {}
+pub fn assert_read_only<D: ReadOnlyQueryData>() {}

@@ -1,4 +1,4 @@
-use crate::Entity;
+use crate::entity::Entity;
 use alloc::string::String;
 use core::fmt;
 

@@ -37,59 +37,55 @@ extern crate self as ecs_core;
 #[cfg(feature = "std")]
 extern crate std;
 
+// The layers, from the bottom up. Each imports only from those before it, which `.ci/layers` checks.
+mod base;
+
+mod entity;
+
+mod error;
+
+#[allow(unsafe_code)]
+mod value;
+
+mod component;
+
+#[allow(unsafe_code)]
+mod storage;
+
+mod index;
+
+mod state;
+
+#[allow(unsafe_code)]
+mod query;
+
+mod access;
+
+mod world;
+
+pub mod raw;
+
 #[doc(hidden)]
 #[path = "derive_support.rs"]
 pub mod __private;
-mod builtin;
-#[allow(unsafe_code)]
-mod bundle;
-mod component;
-mod entity;
-#[cfg(feature = "serde")]
-mod entity_serde;
-mod error;
-mod events;
-mod index;
-mod key;
-mod lookup;
-mod panics;
-#[allow(unsafe_code)]
-mod query;
-pub mod raw;
-mod reader;
-mod resources;
-mod shrink;
-#[allow(unsafe_code)]
-mod simd;
-#[allow(unsafe_code)]
-mod storage;
-mod time;
-mod type_map;
-#[allow(unsafe_code)]
-mod value;
-mod world;
 
-use __private::for_tuples;
-
+pub use base::simd::pin_baseline;
 #[cfg(feature = "uuid")]
-pub use builtin::Uid;
-pub use builtin::{ChildOf, Disabled};
-pub use bundle::Bundle;
+pub use component::builtin::Uid;
+pub use component::builtin::{ChildOf, Disabled};
+pub use component::bundle::Bundle;
+pub use component::key::{BytesKey, ComponentKey, Key};
 pub use component::{Component, ComponentOptions, Indexed};
 pub use ecs_macros::{Bundle, Component, QueryData, Resource};
 pub use entity::Entity;
 pub use error::WorldError;
-pub use events::{DEFAULT_EVENT_LIMIT, EventReader, Removed};
-pub use index::Holders;
-pub use key::{BytesKey, ComponentKey, Key};
-pub use lookup::Lookup;
-pub use query::{
-    Added, ArchetypeFilter, Changed, Has, Mut, Or, QueryData, QueryFilter, ReadOnlyQueryData, With, Without,
-};
-pub use query::{DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Query, QueryChunks, QueryIter, QueryView};
-pub use resources::{Res, ResMut, Resource, ResourceOptions};
-pub use simd::pin_baseline;
-pub use time::Time;
+pub use index::{Holders, Lookup};
+pub use query::{Added, ArchetypeFilter, Changed, Has, Mut, Or, QueryData, QueryFilter, With, Without};
+pub use query::{DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicTerm};
+pub use query::{Query, QueryChunks, QueryIter, QueryView, ReadOnlyQueryData};
+pub use state::events::{DEFAULT_EVENT_LIMIT, EventReader, Removed};
+pub use state::resources::{Res, ResMut, Resource, ResourceOptions};
+pub use state::time::Time;
 #[cfg(feature = "uuid")]
 pub use uuid::Uuid;
-pub use world::{Applied, CommandBuffer, Description, QueryState, Snapshot, World, WorldStats};
+pub use world::{Applied, CommandBuffer, Description, DynamicQueryState, QueryState, Snapshot, World, WorldStats};

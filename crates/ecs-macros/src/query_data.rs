@@ -135,7 +135,7 @@ fn implement(
             }
 
             #[inline(always)]
-            unsafe fn open(__columns: &#ecs::__private::Columns<Self>, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
+            unsafe fn open(__columns: &#ecs::__private::ColumnsOf<Self>, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
                 unsafe { #as_data::open(__columns, __run) }
             }
 

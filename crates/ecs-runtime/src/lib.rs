@@ -51,9 +51,9 @@ pub mod prelude {
     pub use ecs_core::Uid;
     pub use ecs_core::{
         Added, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey, ComponentOptions,
-        Disabled, DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Entity, EventReader, Has, Lookup, Mut, Or,
-        Query, QueryData, QueryFilter, QueryState, Removed, Res, ResMut, Resource, ResourceOptions, Snapshot, Time,
-        With, Without, World, WorldError,
+        Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicQueryState, DynamicTerm, Entity,
+        EventReader, Has, Lookup, Mut, Or, Query, QueryData, QueryFilter, QueryState, Removed, Res, ResMut, Resource,
+        ResourceOptions, Snapshot, Time, With, Without, World, WorldError,
     };
     #[cfg(feature = "save")]
     pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};

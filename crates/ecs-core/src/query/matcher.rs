@@ -1,143 +1,101 @@
-//! Decides which tables a query matches, and where its columns are in them.
+//! `Matcher`: decides which tables and rows of one world a query matches.
 
-use super::data::{QueryData, names_disabled};
-use super::filter::QueryFilter;
-use super::walk::Listed;
+use super::columns::ColumnSet;
+use super::description::{ResolvedTest, all_or_none};
 use super::window::ChangeWindow;
-use crate::storage::{Chunk, ComponentId, Storage, Table};
-use core::marker::PhantomData;
+use crate::storage::{Chunk, Table};
+use core::cell::Cell;
+use core::ops::Range;
 
-/// The ids of the components that some query data names, in its own shape.
-pub trait IdTree: Copy + Send + Sync + 'static {
-    /// Their columns in one table.
-    type Columns: ColumnTree;
+/// A query whose components have been resolved to their ids in one world.
+///
+/// An implementation says only what the query names. The rules of matching are the provided methods, and so are the
+/// same for typed and dynamic queries.
+pub(crate) trait Matcher: Clone {
+    type Columns: ColumnSet;
 
-    /// `None` if the chunk's table lacks one that is required.
-    fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
-}
+    /// Where the data's columns are in the table of `chunk`, or `None` if it lacks a required one.
+    fn data_columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 
-/// The numbers of the columns that some query data borrows, in its shape.
-pub trait ColumnTree: Copy + Send + Sync + 'static {
-    fn for_each(&self, visit: impl Fn(usize) + Copy);
-}
+    /// Whether one of the data's terms is `Disabled`.
+    fn data_names_disabled(&self) -> bool;
 
-impl ColumnTree for u16 {
-    fn for_each(&self, visit: impl Fn(usize) + Copy) {
-        visit((*self).into());
-    }
-}
+    /// Whether some test of the filter reads change marks, so that rows of one table may differ.
+    fn reads_changes(&self) -> bool;
 
-impl<C: ColumnTree> ColumnTree for Option<C> {
-    fn for_each(&self, visit: impl Fn(usize) + Copy) {
-        self.iter().for_each(|columns| columns.for_each(visit));
-    }
-}
+    /// Calls `mask` for every test of the filter, and joins the results with `&` and `|` as the filter joins the tests.
+    fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64;
 
-/// Where `D` is in one table.
-pub type Columns<D> = <<D as QueryData>::Ids as IdTree>::Columns;
-
-impl IdTree for ComponentId {
-    type Columns = u16;
-
+    /// Queries skip disabled entities unless this holds.
     #[inline(always)]
-    fn columns(&self, chunk: &Chunk) -> Option<u16> {
-        Some(chunk.column_of(*self)? as u16)
+    fn names_disabled(&self) -> bool {
+        let is_named = Cell::new(self.data_names_disabled());
+        self.join_tests(
+            #[inline(always)]
+            |test| {
+                is_named.set(is_named.get() | test.names_disabled);
+                0
+            },
+        );
+        is_named.get()
     }
-}
 
-#[derive(Clone, Copy)]
-pub struct Optional<I>(pub(super) I);
-
-impl<I: IdTree> IdTree for Optional<I> {
-    type Columns = Option<I::Columns>;
-
+    /// Where the data's columns are in the table of `chunk`, or `None` unless that table matches.
     #[inline(always)]
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns> {
-        Some(self.0.columns(chunk))
-    }
-}
-
-/// A component that is tested for and not borrowed, so that its column stays out of reach.
-#[derive(Clone, Copy)]
-pub struct Present(pub(super) ComponentId);
-
-impl IdTree for Present {
-    type Columns = bool;
-
-    #[inline(always)]
-    fn columns(&self, chunk: &Chunk) -> Option<bool> {
-        Some(chunk.has(self.0))
-    }
-}
-
-impl ColumnTree for bool {
-    fn for_each(&self, _visit: impl Fn(usize) + Copy) {}
-}
-
-macro_rules! tuple_ids {
-    ($($part:ident $index:tt)*) => {
-        impl<$($part: IdTree),*> IdTree for ($($part,)*) {
-            type Columns = ($($part::Columns,)*);
-
-            #[inline(always)]
-            fn columns(&self, _chunk: &Chunk) -> Option<Self::Columns> {
-                Some(($(self.$index.columns(_chunk)?,)*))
-            }
-        }
-
-        impl<$($part: ColumnTree),*> ColumnTree for ($($part,)*) {
-            fn for_each(&self, _visit: impl Fn(usize) + Copy) {
-                $(self.$index.for_each(_visit);)*
-            }
-        }
-    };
-}
-crate::for_tuples!(tuple_ids);
-
-/// A query's component ids in one world.
-pub(crate) struct Matcher<'w, D: QueryData, F: QueryFilter> {
-    data: D::Ids,
-    pub filter: F::Ids,
-    /// The matching tables in order, if they are known.
-    pub(super) listed: Option<&'w Listed<Columns<D>>>,
-    types: PhantomData<fn() -> D>,
-}
-
-impl<D: QueryData, F: QueryFilter> Clone for Matcher<'_, D, F> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<D: QueryData, F: QueryFilter> Copy for Matcher<'_, D, F> {}
-
-impl<'w, D: QueryData, F: QueryFilter> Matcher<'w, D, F> {
-    #[inline]
-    pub fn new(storage: &Storage) -> Self {
-        Self { data: D::ids(storage), filter: F::ids(storage), listed: None, types: PhantomData }
+        let columns = self.data_columns(chunk)?;
+        let is_visible = !chunk.is_disabled || self.names_disabled();
+        (is_visible
+            && self.join_tests(
+                #[inline(always)]
+                |test| test.table_mask(chunk),
+            ) != 0)
+            .then_some(columns)
     }
 
-    #[inline(always)]
-    pub fn cast<E: QueryData<Ids = D::Ids>>(self) -> Matcher<'w, E, F> {
-        Matcher { data: self.data, filter: self.filter, listed: self.listed, types: PhantomData }
-    }
-
-    /// `None` unless the chunk's table matches.
-    #[inline(always)]
-    pub fn columns(&self, chunk: &Chunk) -> Option<Columns<D>> {
-        let columns = self.data.columns(chunk)?;
-        let is_visible = !chunk.is_disabled || names_disabled::<D>() || F::names_disabled();
-        (is_visible && F::matches(&self.filter, chunk)).then_some(columns)
-    }
-
-    /// The reader's `window`, as it holds for this query.
-    #[inline(always)]
-    pub fn window<'a>(&self, window: ChangeWindow<'a>) -> ChangeWindow<'a> {
-        let visits_disabled = (names_disabled::<D>() || F::names_disabled()) && !F::excludes_disabled();
-        if visits_disabled { window.with_none_skipped() } else { window }
-    }
-
-    pub fn matches(&self, table: Table<'_>) -> bool {
+    fn matches(&self, table: Table<'_>) -> bool {
         self.columns(table.first_chunk()).is_some()
+    }
+
+    /// The reader's `window` as it holds for this query, which has skipped no row if it visits disabled ones.
+    #[inline(always)]
+    fn own_window<'w>(&self, window: ChangeWindow<'w>) -> ChangeWindow<'w> {
+        let passes_disabled = |test: ResolvedTest| all_or_none(!test.names_disabled || test.test.needs_component());
+        if self.names_disabled() && self.join_tests(passes_disabled) != 0 { window.with_none_skipped() } else { window }
+    }
+
+    /// A bit for each block of `chunk`, which matches and has rows, in which some row may pass the filter.
+    #[inline(always)]
+    fn block_mask(&self, chunk: &Chunk, window: ChangeWindow<'_>) -> u64 {
+        window.block_mask(
+            chunk,
+            #[inline(always)]
+            |since| {
+                self.join_tests(
+                    #[inline(always)]
+                    |test| test.block_mask(chunk, since),
+                )
+            },
+        )
+    }
+
+    /// A bit for each of up to 64 `rows` of `chunk`, which matches, that passes the filter. Further bits are arbitrary.
+    ///
+    /// # Safety
+    /// During the call, nothing writes or mutably borrows, in `rows`, a component whose marks the filter reads.
+    #[inline(always)]
+    unsafe fn row_mask(&self, chunk: &Chunk, rows: Range<usize>, window: ChangeWindow<'_>) -> u64 {
+        window.row_mask(
+            chunk,
+            rows,
+            #[inline(always)]
+            |some_rows, since| {
+                self.join_tests(
+                    #[inline(always)]
+                    // SAFETY: `window` asks only about rows among `rows`, for which the caller rules out writers.
+                    |test| unsafe { test.row_mask(chunk, some_rows.clone(), since) },
+                )
+            },
+        )
     }
 }

@@ -1,38 +1,67 @@
-//! Finds the runs of rows that a query matches. Every way of iterating is built on this.
+//! `Runs`: finds the runs of rows that a query matches. Every way of iterating is built on it.
 
-use super::data::{QueryData, Run};
-use super::filter::QueryFilter;
-use super::matcher::{Columns, Matcher};
+use super::columns::MatchList;
+use super::matcher::Matcher;
 use super::span::{Extent, Span};
 use super::walk::Walk;
 use super::window::ChangeWindow;
+use crate::base::simd;
 use crate::storage::{BLOCK_ROWS, Chunk, Storage};
 use core::mem::{self, MaybeUninit};
 use core::ops::Range;
+use core::ptr::NonNull;
+
+/// Consecutive rows of one chunk.
+pub struct Run<'w> {
+    pub(crate) chunk: &'w Chunk,
+    pub(crate) rows: Range<usize>,
+    /// What writes are stamped with.
+    pub(crate) now: u64,
+    /// It has one row, which was looked up. The compiler sees this, and leaves out the code for the other case.
+    pub(super) is_lookup: bool,
+}
+
+impl<'w> Run<'w> {
+    #[inline(always)]
+    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
+        Self { chunk, rows, now, is_lookup: false }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lookup(chunk: &'w Chunk, row: usize, now: u64) -> Self {
+        Self { chunk, rows: row..row + 1, now, is_lookup: true }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetched<T>(&self, page: NonNull<u8>) -> NonNull<T> {
+        simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
+        page.cast()
+    }
+}
 
 /// The part of a query that doesn't depend on its types.
 #[derive(Clone, Copy)]
-pub(crate) struct Scope<'w> {
+pub(crate) struct QueryContext<'w> {
     pub storage: &'w Storage,
     pub window: ChangeWindow<'w>,
     pub now: u64,
 }
 
-impl<'w> Scope<'w> {
-    /// For a query that is not kept.
+impl<'w> QueryContext<'w> {
+    /// For a query that remembers no earlier run.
     #[inline]
-    pub fn passing(storage: &'w Storage) -> Self {
+    pub fn uncached(storage: &'w Storage) -> Self {
         Self { storage, window: ChangeWindow::new(0, None), now: storage.tracking().now() }
     }
 }
 
-pub(crate) struct Runs<'w, D: QueryData, F: QueryFilter> {
-    matcher: Matcher<'w, D, F>,
-    walk: Walk<'w, Columns<D>>,
+pub(crate) struct Runs<'w, M: Matcher> {
+    matcher: M,
+    walk: Walk<'w, M::Columns>,
     window: ChangeWindow<'w>,
     now: u64,
     /// Set whenever `rows` isn't empty.
-    chunk: MaybeUninit<(&'w Chunk, Columns<D>)>,
+    chunk: MaybeUninit<(&'w Chunk, M::Columns)>,
     /// The rows to visit in that chunk. A filter on changes leaves them as they are, and goes by the rest.
     rows: Range<usize>,
     /// A bit for each block that is yet to be scanned.
@@ -42,10 +71,10 @@ pub(crate) struct Runs<'w, D: QueryData, F: QueryFilter> {
     scanned: usize,
 }
 
-impl<D: QueryData, F: QueryFilter> Clone for Runs<'_, D, F> {
+impl<M: Matcher> Clone for Runs<'_, M> {
     #[inline(always)]
     fn clone(&self) -> Self {
-        Self { rows: self.rows.clone(), ..*self }
+        Self { matcher: self.matcher.clone(), rows: self.rows.clone(), ..*self }
     }
 }
 
@@ -55,15 +84,20 @@ fn bits(range: Range<usize>) -> u64 {
     u64::MAX << range.start & u64::MAX >> (BLOCK_ROWS - range.end)
 }
 
-impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
+impl<'w, M: Matcher> Runs<'w, M> {
     /// # Safety
     /// `matcher` is right for the storage, and nothing else writes what `F` watches in the rows of
     /// `span` not yet yielded. Other threads write their chunks only if those were prepared.
     #[inline(always)]
-    pub unsafe fn new(Scope { storage, window, now }: Scope<'w>, matcher: Matcher<'w, D, F>, span: Span) -> Self {
+    pub unsafe fn new(
+        context: QueryContext<'w>,
+        matcher: M,
+        list: Option<&'w MatchList<M::Columns>>,
+        span: Span,
+    ) -> Self {
+        let (QueryContext { storage, now, .. }, window) = (context, matcher.own_window(context.window));
         // SAFETY: the caller's promise.
-        let (walk, chunk) = (unsafe { Walk::new(storage.tables(), matcher.listed) }, MaybeUninit::uninit());
-        let window = matcher.window(window);
+        let (walk, chunk) = (unsafe { Walk::new(storage.tables(), list) }, MaybeUninit::uninit());
         let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, scanned: 0 };
         match span.0 {
             Extent::All => {}
@@ -71,7 +105,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
             Extent::Rows { chunk, start, end } => {
                 runs.walk.stop();
                 if let Some(chunk) = storage.tables().chunks().get(chunk as usize)
-                    && let Some(columns) = matcher.columns(chunk)
+                    && let Some(columns) = runs.matcher.columns(chunk)
                 {
                     runs.enter((chunk, columns), start as usize..chunk.len().min(end as usize));
                 }
@@ -81,21 +115,24 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     }
 
     #[inline(always)]
-    fn enter(&mut self, chunk: (&'w Chunk, Columns<D>), rows: Range<usize>) {
-        if F::PER_ROW && !rows.is_empty() {
+    fn enter(&mut self, chunk: (&'w Chunk, M::Columns), rows: Range<usize>) {
+        if self.matcher.reads_changes() && !rows.is_empty() {
             let covered = bits(rows.start / BLOCK_ROWS..rows.end.div_ceil(BLOCK_ROWS));
-            self.blocks =
-                self.window.blocks(chunk.0, |since| F::blocks(&self.matcher.filter, chunk.0, since)) & covered;
+            self.blocks = self.matcher.block_mask(chunk.0, self.window) & covered;
         }
         (self.chunk, self.rows) = (MaybeUninit::new(chunk), rows);
     }
 
     #[inline(always)]
-    fn next_chunk(&mut self) -> Option<(&'w Chunk, Columns<D>)> {
+    fn next_chunk(&mut self) -> Option<(&'w Chunk, M::Columns)> {
         self.walk.next(
             #[inline(always)]
             |chunk| self.matcher.columns(chunk),
         )
+    }
+
+    pub fn matcher(&self) -> &M {
+        &self.matcher
     }
 
     /// No fewer than the rows that are left, and exact unless the filter looks at changes.
@@ -105,7 +142,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     }
 
     pub fn count_rows(self) -> usize {
-        if F::PER_ROW { self.map(|(run, _)| run.rows.len()).sum() } else { self.most_rows() }
+        if self.matcher.reads_changes() { self.map(|(run, _)| run.rows.len()).sum() } else { self.most_rows() }
     }
 
     /// Needs a bit in `blocks`.
@@ -116,10 +153,7 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
         let rows = self.rows.start.max(self.scanned)..self.rows.end.min(self.scanned + BLOCK_ROWS);
         let places = rows.start - self.scanned..rows.end - self.scanned;
         // SAFETY: there are blocks only where there are rows, and the rest was promised to `new`.
-        let passing = unsafe {
-            let chunk = self.chunk.assume_init().0;
-            self.window.rows(chunk, rows, |rows, since| F::rows(&self.matcher.filter, chunk, rows, since))
-        };
+        let passing = unsafe { self.matcher.row_mask(self.chunk.assume_init().0, rows, self.window) };
         self.passing = passing << places.start & bits(places);
     }
 
@@ -150,8 +184,8 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
 
     /// The next run, unless that is in another chunk.
     #[inline(always)]
-    fn next_in_chunk(&mut self) -> Option<(Run<'w>, Columns<D>)> {
-        let rows = if F::PER_ROW { self.next_passing() } else { mem::take(&mut self.rows) };
+    fn next_in_chunk(&mut self) -> Option<(Run<'w>, M::Columns)> {
+        let rows = if self.matcher.reads_changes() { self.next_passing() } else { mem::take(&mut self.rows) };
         // SAFETY: where there are rows, it is set.
         let (chunk, columns) = (!rows.is_empty()).then(|| unsafe { self.chunk.assume_init() })?;
         Some((Run::new(chunk, rows, self.now), columns))
@@ -160,15 +194,15 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     /// Like `next`, once that has been called. Without a filter on changes, a run is then
     /// always a whole chunk, so loops over small tables have little to keep in registers.
     #[inline(always)]
-    pub fn next_after_first(&mut self) -> Option<(Run<'w>, Columns<D>)> {
+    pub fn next_after_first(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {
-            if F::PER_ROW
+            if self.matcher.reads_changes()
                 && let Some(run) = self.next_in_chunk()
             {
                 return Some(run);
             }
             let (chunk, columns) = self.next_chunk()?;
-            if F::PER_ROW {
+            if self.matcher.reads_changes() {
                 self.enter((chunk, columns), 0..chunk.len());
             } else if chunk.len() > 0 {
                 return Some((Run::new(chunk, 0..chunk.len(), self.now), columns));
@@ -177,13 +211,13 @@ impl<'w, D: QueryData, F: QueryFilter> Runs<'w, D, F> {
     }
 }
 
-impl<'w, D: QueryData, F: QueryFilter> Iterator for Runs<'w, D, F> {
-    type Item = (Run<'w>, Columns<D>);
+impl<'w, M: Matcher> Iterator for Runs<'w, M> {
+    type Item = (Run<'w>, M::Columns);
 
     /// A run is never empty.
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if !F::PER_ROW
+        if !self.matcher.reads_changes()
             && let Some(run) = self.next_in_chunk()
         {
             return Some(run);

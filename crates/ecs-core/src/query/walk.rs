@@ -1,7 +1,7 @@
 //! Visits the chunks of the tables that match, in row order.
 
-use super::matcher::ColumnTree;
-use crate::storage::{Chain, Chunk, NONE, Tables};
+use super::columns::{ColumnSet, MatchList};
+use crate::storage::{Chunk, NONE, TableMeta, Tables};
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
@@ -10,30 +10,27 @@ const MANY_CHUNKS: usize = 2048;
 /// How many tables ahead a loop then looks.
 const WINDOW: usize = 8;
 
-/// The first chunk of each table that is known to match, with where the wanted columns are.
-pub(super) type Listed<Columns> = [(u32, Columns)];
-
 #[derive(Clone, Copy)]
-pub(super) struct Walk<'w, Columns: ColumnTree> {
+pub(super) struct Walk<'w, C: ColumnSet> {
     chunks: &'w [Chunk],
-    listed: &'w Listed<Columns>,
+    listed: &'w MatchList<C>,
     /// Among many chunks, the list starts here and comes a window at a time.
-    later: &'w Listed<Columns>,
+    later: &'w MatchList<C>,
     /// Tables that have yet to be tested, if there is no list.
-    unlisted: &'w [Chain],
+    unlisted: &'w [TableMeta],
     /// The next chunk of the current table. Unless it is `NONE`, `columns` is set.
     next: u32,
-    columns: MaybeUninit<Columns>,
+    columns: MaybeUninit<C>,
 }
 
-impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
+impl<'w, C: ColumnSet> Walk<'w, C> {
     /// Walks the `listed` tables, or all of them.
     ///
     /// # Safety
     /// The list was made for the layout of `tables`.
     #[inline(always)]
-    pub unsafe fn new(tables: &'w Tables, listed: Option<&'w Listed<Columns>>) -> Self {
-        let (listed, unlisted) = listed.map_or((&[][..], tables.chains()), |listed| (listed, &[][..]));
+    pub unsafe fn new(tables: &'w Tables, listed: Option<&'w MatchList<C>>) -> Self {
+        let (listed, unlisted) = listed.map_or((&[][..], tables.metas()), |listed| (listed, &[][..]));
         let (listed, later) = listed.split_at(if tables.chunks().len() > MANY_CHUNKS { 0 } else { listed.len() });
         Self { chunks: tables.chunks(), listed, later, unlisted, next: NONE, columns: MaybeUninit::uninit() }
     }
@@ -54,7 +51,7 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
 
     /// The next chunk, which may have no rows. `matches` tests a table by one of its chunks.
     #[inline(always)]
-    pub fn next(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<(&'w Chunk, Columns)> {
+    pub fn next(&mut self, matches: impl Fn(&Chunk) -> Option<C>) -> Option<(&'w Chunk, C)> {
         let number = if self.next == NONE {
             self.enter_table(matches)?
         } else {
@@ -69,7 +66,7 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
     }
 
     #[inline(always)]
-    fn enter_table(&mut self, matches: impl Fn(&Chunk) -> Option<Columns>) -> Option<u32> {
+    fn enter_table(&mut self, matches: impl Fn(&Chunk) -> Option<C>) -> Option<u32> {
         let (first, columns) = match self.listed.split_off_first() {
             Some(&listed) => listed,
             None => loop {
@@ -98,26 +95,26 @@ impl<'w, Columns: ColumnTree> Walk<'w, Columns> {
 }
 
 #[inline(never)]
-fn listed_in<'w, Columns>(listed: &'w Listed<Columns>, chunks: &[Chunk], tables: Range<u32>) -> &'w Listed<Columns> {
+fn listed_in<'w, C>(listed: &'w MatchList<C>, chunks: &[Chunk], tables: Range<u32>) -> &'w MatchList<C> {
     let place = |table: u32| listed.partition_point(|&(first, _)| chunks[first as usize].table < table);
     &listed[place(tables.start)..place(tables.end)]
 }
 
 /// A table's values lie behind two cache misses, which are taken a window apart.
 #[inline(never)]
-fn prefetch_tables<Columns: ColumnTree>(upcoming: &Listed<Columns>, chunks: &[Chunk]) {
+fn prefetch_tables<C: ColumnSet>(upcoming: &MatchList<C>, chunks: &[Chunk]) {
     for (place, (first, columns)) in upcoming.iter().take(2 * WINDOW).enumerate() {
         match &chunks[*first as usize] {
             chunk if chunk.len() == 0 => {}
             chunk if place < WINDOW => columns.for_each(|column| chunk.prefetch_values(column)),
-            chunk => columns.for_each(|column| chunk.prefetch_strip(column)),
+            chunk => columns.for_each(|column| chunk.prefetch_column(column)),
         }
     }
 }
 
 /// These tables may not match, and others may be writing them, so their values are out of reach.
 #[inline(never)]
-fn prefetch_untested(upcoming: &[Chain], chunks: &[Chunk]) {
+fn prefetch_untested(upcoming: &[TableMeta], chunks: &[Chunk]) {
     if let Some(far) = upcoming.get(WINDOW) {
         chunks[far.first as usize].prefetch_columns();
     }

@@ -3,8 +3,8 @@
 //! Mostly that is one stamp, `since`. But a reader skips disabled rows while its `since` moves on, so for a row that
 //! has been enabled again it needs the `since` that it had when it first skipped that row.
 
-use crate::Entity;
-use crate::storage::{BLOCK_ROWS, Chunk, Paged, Storage};
+use crate::entity::Entity;
+use crate::storage::{BLOCK_ROWS, Chunk, PagedArray, Storage};
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::ptr;
@@ -47,7 +47,7 @@ impl<'w> ChangeWindow<'w> {
 
     /// A bit for each block of `chunk` in which a row may pass, given what `filter` says for one `since`.
     #[inline(always)]
-    pub fn blocks(self, chunk: &Chunk, filter: impl Fn(u64) -> u64) -> u64 {
+    pub fn block_mask(self, chunk: &Chunk, filter: impl Fn(u64) -> u64) -> u64 {
         let mut blocks = filter(self.since);
         if !self.enabled.is_empty() {
             self.enabled_in(chunk, 0..chunk.len()).iter().for_each(|row| blocks |= 1 << (row.position.1 / BLOCK_ROWS));
@@ -57,7 +57,7 @@ impl<'w> ChangeWindow<'w> {
 
     /// A bit for each of up to 64 `rows` that passes, given what `filter` says of some of them for one `since`.
     #[inline(always)]
-    pub fn rows(self, chunk: &Chunk, rows: Range<usize>, filter: impl Fn(Range<usize>, u64) -> u64) -> u64 {
+    pub fn row_mask(self, chunk: &Chunk, rows: Range<usize>, filter: impl Fn(Range<usize>, u64) -> u64) -> u64 {
         let mut passing = filter(rows.clone(), self.since);
         if !self.enabled.is_empty() {
             core::hint::cold_path();
@@ -73,7 +73,7 @@ impl<'w> ChangeWindow<'w> {
 #[derive(Clone, Default)]
 pub(crate) struct SkippedRows {
     /// By slot: a disabled entity, and the reader's `since` when it first skipped that entity.
-    disabled: Paged<Option<(Entity, u64)>>,
+    disabled: PagedArray<Option<(Entity, u64)>>,
     enabled: Vec<EnabledRow>,
     /// The reader's `since` at the last `update`.
     since: u64,
@@ -100,7 +100,7 @@ impl SkippedRows {
             Some(toggled) => toggled.for_each(|entity| self.check(storage, entity)),
             None => {
                 let known = (0..self.disabled.len()).filter_map(|slot| Some(self.disabled.get(slot)?.0));
-                let disabled = storage.tables().iter().filter(|table| table.shape().is_disabled);
+                let disabled = storage.tables().iter().filter(|table| table.archetype().is_disabled);
                 let entities: Vec<Entity> = known.chain(disabled.flat_map(|table| table.entities())).collect();
                 entities.into_iter().for_each(|entity| self.check(storage, entity));
             }

@@ -1,11 +1,14 @@
-use crate::bundle::first_repeat;
-use crate::component::ComponentType;
-use crate::error::Result;
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
+use crate::component::builtin::ChildOf;
+use crate::component::bundle::first_repeat;
+use crate::component::key::{BytesKey, Key};
+use crate::component::{Component, ComponentType};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
+use crate::query::Has;
 use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Table, Transition};
-use crate::value::Staged;
-use crate::world::first_on_cycle;
-use crate::{BytesKey, ChildOf, Component, Entity, Has, Key, World, WorldError};
+use crate::value::StagedValues;
+use crate::world::{World, first_on_cycle};
 use alloc::format;
 use alloc::vec::Vec;
 use core::fmt;
@@ -13,7 +16,7 @@ use hashbrown::HashMap;
 
 /// The values for some rows of a table, column by column.
 #[derive(Default)]
-pub struct Columns(Staged);
+pub struct Columns(StagedValues);
 
 impl Columns {
     /// No columns.
@@ -97,7 +100,7 @@ impl WorldBuilder {
         if slots > MAX_SLOTS {
             return Err(WorldError::Invalid(format!("a world has at most {MAX_SLOTS} entity slots, not {slots}")));
         }
-        let world = World::around(Storage::with_ids(slots, free).map_err(bad_id)?);
+        let world = World::from_storage(Storage::with_ids(slots, free).map_err(bad_id)?);
         Ok(Self { world, table: None, allowed: HashMap::new(), dangling: Vec::new() })
     }
 
@@ -117,7 +120,7 @@ impl WorldBuilder {
         let (tables, registry) = (self.world.storage.tables(), self.world.storage.registry());
         let is_wanted = |table: Table<'_>| {
             let has = |component: &ComponentType| table.first_chunk().has(registry.id(&component.0.identity));
-            table.shape().components().len() == components.len() && components.iter().all(has)
+            table.archetype().components().len() == components.len() && components.iter().all(has)
         };
         if tables.chunks_left() == 0 && !tables.iter().any(is_wanted) {
             return Err(too_many_chunks());
@@ -138,7 +141,7 @@ impl WorldBuilder {
             Some(table) => self.world.storage.append(table, entities, &mut columns.0).map_err(bad_id),
             None => Err(WorldError::Invalid("the columns don't have the table's types and the rows' count".into())),
         };
-        Panics::defer(|panics| columns.0.clear(panics));
+        DeferredPanic::defer(|panics| columns.0.clear(panics));
         result
     }
 
@@ -192,13 +195,13 @@ impl WorldBuilder {
     pub fn finish(mut self) -> Result<World> {
         for table in 0..self.world.storage.tables().len() as u32 {
             let (table, registry) = (self.world.storage.tables().get(table), self.world.storage.registry());
-            let indexed: Vec<_> = table.shape().components().filter(|&id| registry.get(id).is_indexed()).collect();
-            let holders: Vec<_> = if table.shape().has_index { table.entities().collect() } else { Vec::new() };
+            let indexed: Vec<_> = table.archetype().components().filter(|&id| registry.get(id).is_indexed()).collect();
+            let holders: Vec<_> = if table.archetype().has_index { table.entities().collect() } else { Vec::new() };
             for id in indexed {
                 holders.iter().try_for_each(|&holder| self.link(id, holder).map(drop))?;
             }
         }
-        let children = self.world.query::<(Entity, &ChildOf, Has<crate::Disabled>)>();
+        let children = self.world.query::<(Entity, &ChildOf, Has<crate::component::builtin::Disabled>)>();
         let links: Vec<_> = children.iter().map(|(child, parent, _)| (child, parent.0)).collect();
         if let Some((entity, parent)) = first_on_cycle(&links) {
             return Err(WorldError::HierarchyCycle { entity, parent });
@@ -220,7 +223,7 @@ impl WorldBuilder {
         let Some(relation) = component.relation() else { return Ok(()) };
         let (id, is_parent) = (world.storage.registry().checked_id(component)?, component.is::<ChildOf>());
         for table in world.storage.tables().iter().filter(|table| table.len() > 0) {
-            let Some(column) = table.shape().column_of(id) else { continue };
+            let Some(column) = table.archetype().column_of(id) else { continue };
             for (_, chunk) in table.chunks() {
                 for (row, &entity) in chunk.entities().iter().enumerate() {
                     let target = (relation.target)(chunk.values(column, row..row + 1));

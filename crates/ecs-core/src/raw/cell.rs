@@ -1,85 +1,22 @@
-//! Disjoint borrows of one world, and what a scheduler does before and after handing them out.
+//! `WorldCell`: disjoint borrows of one world.
 
+use crate::access::ColumnBorrows;
+use crate::component::bundle::Bundle;
+use crate::component::{Component, Indexed};
+use crate::entity::Entity;
 use crate::error::Result;
-use crate::events::Backlog;
-use crate::panics::Panics;
-use crate::query::{self, ChangeWindow, ColumnBorrows, CutAt, DynamicCache, QueryCache, SkippedRows, Span};
-use crate::reader::Reader;
-use crate::{Bundle, CommandBuffer, Component, DynamicChunks, Entity, EventReader, Indexed, Lookup};
-use crate::{Query, QueryData, QueryFilter, Removed, Res, ResMut, Resource, World};
+use crate::index::Lookup;
+use crate::query::{
+    self, ChangeWindow, CutAt, DynamicCache, DynamicChunks, Query, QueryCache, QueryContext, QueryData, QueryFilter,
+    SkippedRows, Span,
+};
+use crate::state::events::{EventReader, Removed};
+use crate::state::reader::Reader;
+use crate::state::resources::{Res, ResMut, Resource};
+use crate::world::{CommandBuffer, World};
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::sync::atomic::AtomicU64;
-
-/// A number that differs between worlds and changes with each restore. When it changes, a
-/// scheduler repeats its `register` calls; repeating them needlessly does no harm.
-#[inline]
-pub fn epoch(world: &World) -> u64 {
-    world.epoch
-}
-
-/// Starts tracking the changes that `F` looks for.
-pub fn register_query<F: QueryFilter>(world: &mut World) {
-    QueryCache::<(), F>::watch(&mut world.storage);
-}
-
-/// Gives `reader` at least `count` [bookmarks](WorldCell::bookmarks), new ones at 0.
-pub fn register_bookmarks(world: &mut World, reader: &Reader, count: usize) {
-    world.bookmarks.register(reader, count);
-}
-
-/// Allows [`WorldCell::for_change_reader`] of `reader`, which stands for one system.
-pub fn register_change_reader(world: &mut World, reader: &Reader) {
-    world.skipped_rows.get_or_insert_with(reader.registration(), Default::default);
-}
-
-/// Allows [`WorldCell::write_events`] of `E`.
-pub fn register_event_writer<E: Send + Sync + 'static>(world: &mut World) {
-    world.events.open::<E, E>();
-}
-
-/// Keeps events of type `E` until `reader` has had them.
-pub fn register_event_reader<E: Send + Sync + 'static>(world: &mut World, reader: &Reader) {
-    world.events.register::<E, E>(reader);
-}
-
-/// Records removals of `T` until `reader` has had them.
-pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader) {
-    world.removals.register::<T, Entity>(reader);
-}
-
-/// Makes the ids from [`WorldCell::spawn`] alive. Call it before any command applies.
-#[inline]
-pub fn spawn_reserved(world: &mut World) {
-    world.spawn_reserved();
-}
-
-/// Uses up the ids from [`WorldCell::spawn`], whose commands will never apply, and despawns those
-/// that are already alive.
-pub fn discard_reserved(world: &mut World) {
-    world.storage.discard_reserved();
-    Panics::defer(|panics| {
-        while let Some(entity) = world.unclaimed.pop_back() {
-            if world.storage.find(entity).is_some_and(|(chunk, _)| chunk.shape.components().len() == 0) {
-                panics.catch(|| _ = world.despawn(entity));
-            }
-        }
-    });
-}
-
-/// Ends a run of a simulation, and frees the events that every reader has had.
-///
-/// Events that only presentation readers get also wait for two such calls, in case a simulation reader turns up.
-#[inline]
-pub fn finish_run(world: &mut World) {
-    world.free_after_run(Backlog::Age);
-}
-
-/// Like [`finish_run`], after a run that is no step of the simulation, such as a frame's.
-#[inline]
-pub fn finish_side_run(world: &mut World) {
-    world.free_after_run(Backlog::Keep);
-}
 
 /// Where one run of a system stands in the world's history of changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +80,7 @@ impl<'w> WorldCell<'w> {
     }
 
     /// The cell for one run of a system that has `Added` or `Changed`. Its queries also yield the changes that
-    /// `reader` skipped while their entities were disabled. Without [`register_change_reader`], they don't.
+    /// `reader` skipped while their entities were disabled. Without [`register_change_reader`](super::register_change_reader), they don't.
     ///
     /// # Safety
     /// No other cell that this method gave for `reader`, nor anything borrowed through such a cell, is used again.
@@ -160,8 +97,9 @@ impl<'w> WorldCell<'w> {
     }
 
     #[inline(always)]
-    fn window(self, stamps: Stamps) -> ChangeWindow<'w> {
-        ChangeWindow::new(stamps.since, self.skipped_rows)
+    fn context(self, stamps: Stamps) -> QueryContext<'w> {
+        let window = ChangeWindow::new(stamps.since, self.skipped_rows);
+        QueryContext { storage: &self.world.storage, window, now: stamps.now }
     }
 
     /// Brings `cache` up to date with this world.
@@ -182,7 +120,7 @@ impl<'w> WorldCell<'w> {
     ) -> Query<'w, D, F> {
         self.refresh(cache);
         // SAFETY: the caller's promise.
-        unsafe { cache.query(&self.world.storage, self.window(stamps), stamps.now) }
+        unsafe { cache.query(self.context(stamps)) }
     }
 
     /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
@@ -209,7 +147,7 @@ impl<'w> WorldCell<'w> {
         stamps: Stamps,
     ) {
         // SAFETY: the caller's promise.
-        unsafe { cache.query::<D>(&self.world.storage, self.window(stamps), stamps.now).prepare_cuts(spans) }
+        unsafe { cache.query::<D>(self.context(stamps)).prepare_cuts(spans) }
     }
 
     /// Folds over the rows of a query in one span, in a vectorised loop. The cache must be
@@ -229,14 +167,13 @@ impl<'w> WorldCell<'w> {
         init: B,
         fold: impl FnMut(B, <D::At<'w> as QueryData>::Item) -> B,
     ) -> B {
-        let (storage, skipped_rows) = (&self.world.storage, self.skipped_rows.filter(|_| F::PER_ROW));
+        let cell = Self { skipped_rows: self.skipped_rows.filter(|_| F::READS_CHANGES), ..self };
         // The query is made inside, so that it never has to be in memory.
-        crate::simd::dispatch(
+        crate::base::simd::dispatch(
             #[inline(always)]
             move || {
-                let window = ChangeWindow::new(stamps.since, skipped_rows);
                 // SAFETY: the caller's promise.
-                let rows = unsafe { cache.query::<D>(storage, window, stamps.now).rows_in::<D::At<'w>>(span) };
+                let rows = unsafe { cache.query::<D>(cell.context(stamps)).rows_in::<D::At<'w>>(span) };
                 rows.fold_tiles(init, fold)
             },
         )
@@ -248,7 +185,7 @@ impl<'w> WorldCell<'w> {
     /// Nothing conflicts with `cache.query().access()`.
     pub unsafe fn query_dynamic(self, cache: &'w mut DynamicCache, stamps: Stamps) -> Result<DynamicChunks<'w>> {
         // SAFETY: the caller's promise.
-        unsafe { cache.chunks(&self.world.storage, stamps.now) }
+        unsafe { cache.chunks(self.context(stamps)) }
     }
 
     /// Adds the columns that the cached query would borrow.
@@ -257,12 +194,14 @@ impl<'w> WorldCell<'w> {
         cache: &mut QueryCache<D, F>,
         borrows: &mut ColumnBorrows<'w>,
     ) {
-        cache.list_borrows(&self.world.storage, borrows);
+        self.refresh(cache);
+        borrows.add(&self.world.storage, cache.tables(), &query::describe::<D, F>());
     }
 
     /// Adds the columns that a dynamic query would borrow.
     pub fn list_dynamic_borrows(self, cache: &mut DynamicCache, borrows: &mut ColumnBorrows<'w>) {
-        cache.list_borrows(&self.world.storage, borrows);
+        let description = cache.query().description.clone();
+        borrows.add(&self.world.storage, cache.refresh(&self.world.storage), &description);
     }
 
     /// The index of `T`.

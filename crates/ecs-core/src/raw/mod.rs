@@ -11,17 +11,20 @@
 mod builder;
 #[allow(unsafe_code)]
 mod cell;
+mod run;
 mod walk;
 
+pub use crate::access::{Access, ColumnBorrows, HeldColumns};
+pub use crate::base::simd::instruction_set;
 pub use crate::component::ComponentType;
 #[cfg(all(feature = "serde", feature = "std"))]
-pub use crate::entity_serde::names::with_entity_names;
-pub use crate::query::{Access, ColumnBorrows, DynamicCache, HeldColumns, QueryCache, Span};
-pub use crate::reader::Reader;
-pub use crate::simd::instruction_set;
+pub use crate::entity::serde::names::with_entity_names;
+pub use crate::query::{DynamicCache, QueryCache, Span};
+pub use crate::state::reader::Reader;
 pub use crate::world::SpawnBatch;
 pub use builder::{Columns, WorldBuilder};
-pub use cell::{Stamps, WorldCell, epoch, finish_run, finish_side_run, register_bookmarks};
-pub use cell::{discard_reserved, register_event_writer, register_query, register_removed_reader, spawn_reserved};
-pub use cell::{register_change_reader, register_event_reader};
+pub use cell::{Stamps, WorldCell};
+pub use run::{discard_reserved, epoch, finish_run, finish_side_run, spawn_reserved};
+pub use run::{register_bookmarks, register_change_reader, register_dynamic_query, register_query};
+pub use run::{register_event_reader, register_event_writer, register_removed_reader};
 pub use walk::{TableView, free_ids, index_order, resources, slot_count, tables, upcoming_ids};

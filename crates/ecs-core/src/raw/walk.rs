@@ -1,9 +1,10 @@
 //! Everything that decides a world's future, in a fixed order.
 
 use crate::component::ComponentType;
+use crate::entity::Entity;
 use crate::storage::{Storage, Table};
 use crate::value::Values;
-use crate::{Entity, World};
+use crate::world::World;
 use alloc::vec::Vec;
 use core::any::TypeId;
 use core::fmt;
@@ -39,7 +40,7 @@ pub fn index_order(world: &World, component: &ComponentType) -> Vec<Entity> {
 /// The type and the path of each resource that isn't transient, sorted by path.
 #[inline]
 pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
-    let mut resources: Vec<_> = world.resources.lasting().collect();
+    let mut resources: Vec<_> = world.resources.persistent().collect();
     resources.sort_unstable_by_key(|&(type_id, name)| (name, type_id));
     resources
 }
@@ -64,7 +65,7 @@ impl<'w> TableView<'w> {
 
     /// Its components. Their order differs between worlds that are otherwise equal.
     pub fn components(self) -> impl ExactSizeIterator<Item = &'w ComponentType> {
-        self.table.shape().components().map(|id| self.storage.registry().get(id))
+        self.table.archetype().components().map(|id| self.storage.registry().get(id))
     }
 
     /// The ids, chunk by chunk.
@@ -89,7 +90,7 @@ impl<'w> TableView<'w> {
     }
 
     fn column_of(self, component: &ComponentType) -> Option<usize> {
-        self.table.shape().column_of(self.storage.registry().checked_id(component).ok()?)
+        self.table.archetype().column_of(self.storage.registry().checked_id(component).ok()?)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Up to 4,096 rows of one table, as a page for each column.
 
-use super::marks::{Marks, Tracking};
+use super::archetype::{Archetype, CHUNK_ROWS, ColumnInfo, ColumnMap};
+use super::marks::{ChangeMarks, Tracking};
 use super::page::{CACHE_LINE, Page};
 use super::registry::ComponentId;
-use super::shape::{CHUNK_ROWS, Column, ColumnMap, Shape};
-use super::sync_cell::SyncCell;
-use crate::Entity;
-use crate::panics::Panics;
-use crate::simd::prefetch_line;
+use crate::base::panics::DeferredPanic;
+use crate::base::simd::prefetch_line;
+use crate::base::sync_cell::SyncCell;
+use crate::entity::Entity;
 use crate::value::Values;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
@@ -26,13 +26,13 @@ pub(super) const SHARED: u8 = 1;
 pub(super) const WATCHED: u8 = 2;
 
 /// One column of one chunk.
-pub(super) struct Strip {
+pub(super) struct ChunkColumn {
     pub page: Page,
-    pub marks: Option<Box<Marks>>,
+    pub marks: Option<Box<ChangeMarks>>,
     is_watched: AtomicBool,
 }
 
-impl Strip {
+impl ChunkColumn {
     #[inline(always)]
     pub fn is_watched(&self) -> bool {
         self.is_watched.load(Relaxed)
@@ -43,14 +43,14 @@ impl Strip {
     }
 }
 
-/// One cache line has all that a loop or a lookup needs, so parts of the shape are repeated in it.
+/// One cache line has all that a loop or a lookup needs, so parts of the archetype are repeated in it.
 /// A chunk without rows is never shared.
 #[repr(align(64))]
 pub struct Chunk {
     /// One for each column, or none before the first row.
-    pub(super) strips: Box<[SyncCell<Strip>]>,
+    pub(super) columns: Box<[SyncCell<ChunkColumn>]>,
     column_of: ColumnMap,
-    pub(crate) shape: Arc<Shape>,
+    pub(crate) archetype: Arc<Archetype>,
     pub(super) len: u32,
     /// Each page has room for at least this many rows.
     pub(super) capacity: u32,
@@ -64,12 +64,12 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn new(shape: Arc<Shape>, table: u32, previous: u32) -> Self {
+    pub(super) fn new(archetype: Arc<Archetype>, table: u32, previous: u32) -> Self {
         Self {
-            strips: Box::default(),
-            column_of: shape.column_of.clone(),
-            is_disabled: shape.is_disabled,
-            shape,
+            columns: Box::default(),
+            column_of: archetype.column_of.clone(),
+            is_disabled: archetype.is_disabled,
+            archetype,
             len: 0,
             capacity: 0,
             table,
@@ -81,7 +81,7 @@ impl Chunk {
 
     /// A chunk in the same place, without rows or pages.
     pub(super) fn emptied(&self) -> Self {
-        let mut empty = Self::new(self.shape.clone(), self.table, self.previous);
+        let mut empty = Self::new(self.archetype.clone(), self.table, self.previous);
         empty.next = self.next;
         empty
     }
@@ -92,7 +92,7 @@ impl Chunk {
         let mut copy = self.emptied();
         if self.len > 0 {
             self.add_gate(SHARED);
-            copy.strips = self.strips.iter().map(|strip| SyncCell::new(strip.get().share())).collect();
+            copy.columns = self.columns.iter().map(|strip| SyncCell::new(strip.get().share())).collect();
             (copy.len, copy.capacity, copy.gates) = (self.len, self.capacity, self.gates().into());
         }
         copy
@@ -103,9 +103,9 @@ impl Chunk {
     #[inline]
     pub(super) fn prefetch_counts(upcoming: &[Chunk]) {
         if let [_, _, near, _, far, ..] = upcoming {
-            near.strips.iter().for_each(|strip| prefetch_count(strip.get().page.values()));
-            far.strips.iter().step_by(2).for_each(|strip| prefetch_line(strip));
-            prefetch_count(Arc::as_ptr(&far.shape));
+            near.columns.iter().for_each(|strip| prefetch_count(strip.get().page.values()));
+            far.columns.iter().step_by(2).for_each(|strip| prefetch_line(strip));
+            prefetch_count(Arc::as_ptr(&far.archetype));
             prefetch_count(far.column_of.as_ptr());
         }
     }
@@ -114,19 +114,19 @@ impl Chunk {
     #[inline]
     pub(crate) fn prefetch_columns(&self) {
         prefetch_line(self.column_of.as_ptr());
-        self.strips.iter().step_by(2).for_each(|strip| prefetch_line(strip));
+        self.columns.iter().step_by(2).for_each(|strip| prefetch_line(strip));
     }
 
     /// Prefetches the way to a column's page, if the chunk has pages.
     #[inline(always)]
-    pub(crate) fn prefetch_strip(&self, column: usize) {
-        prefetch_line(self.strips.as_ptr().wrapping_add(column));
+    pub(crate) fn prefetch_column(&self, column: usize) {
+        prefetch_line(self.columns.as_ptr().wrapping_add(column));
     }
 
     /// Prefetches the first values of a column that the caller has borrowed, if the chunk has pages.
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, column: usize) {
-        if let Some(values) = self.strips.get(column).map(|strip| strip.get().page.values()) {
+        if let Some(values) = self.columns.get(column).map(|strip| strip.get().page.values()) {
             prefetch_line(values);
             prefetch_line(values.wrapping_add(CACHE_LINE));
         }
@@ -145,15 +145,15 @@ impl Chunk {
 
     /// Starts keeping change stamps for a component, if the chunk has it.
     pub(super) fn watch(&self, id: ComponentId) {
-        if let Some(strip) = self.column_of(id).and_then(|column| self.strips.get(column)) {
+        if let Some(strip) = self.column_of(id).and_then(|column| self.columns.get(column)) {
             strip.get().is_watched.store(true, Relaxed);
             self.add_gate(WATCHED);
         }
     }
 
-    /// Catches up with the change readers that have started since the strips were made.
+    /// Catches up with the change readers that have started since the columns were made.
     pub(super) fn watch_tracked(&self, tracking: &Tracking) {
-        self.shape.components().filter(|&id| tracking.is_watched(id)).for_each(|id| self.watch(id));
+        self.archetype.components().filter(|&id| tracking.is_watched(id)).for_each(|id| self.watch(id));
     }
 
     #[inline(always)]
@@ -163,7 +163,7 @@ impl Chunk {
 
     #[inline(always)]
     pub(crate) fn column_of(&self, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id, &self.shape)
+        self.column_of.get(id, &self.archetype)
     }
 
     #[inline(always)]
@@ -174,9 +174,9 @@ impl Chunk {
     /// # Safety
     /// The chunk has pages, as it does once it has rows, and that column.
     #[inline(always)]
-    pub(super) unsafe fn strip(&self, column: usize) -> &SyncCell<Strip> {
+    pub(super) unsafe fn strip(&self, column: usize) -> &SyncCell<ChunkColumn> {
         // SAFETY: the caller's promise.
-        unsafe { self.strips.get_unchecked(column) }
+        unsafe { self.columns.get_unchecked(column) }
     }
 
     /// The first value of a page, for reading.
@@ -191,7 +191,7 @@ impl Chunk {
 
     #[inline]
     pub(crate) fn values(&self, column: usize, rows: Range<usize>) -> Values<'_> {
-        let value_type = self.shape.columns[column].value_type;
+        let value_type = self.archetype.columns[column].value_type;
         assert!(rows.start < rows.end && rows.end <= self.len());
         // SAFETY: those rows exist. Whoever writes through a shared chunk rules out other readers.
         unsafe { Values::new(self.read(column).as_ptr().add(rows.start * value_type.size()), rows.len(), value_type) }
@@ -203,12 +203,16 @@ impl Chunk {
     }
 
     /// Gives each column a strip, without a page.
-    pub(super) fn add_strips(&mut self, tracking: &Tracking) {
-        let strip = |column: &Column| {
-            SyncCell::new(Strip { page: Page::empty(), marks: None, is_watched: tracking.is_watched(column.id).into() })
+    pub(super) fn add_columns(&mut self, tracking: &Tracking) {
+        let strip = |column: &ColumnInfo| {
+            SyncCell::new(ChunkColumn {
+                page: Page::empty(),
+                marks: None,
+                is_watched: tracking.is_watched(column.id).into(),
+            })
         };
-        self.strips = self.shape.columns.iter().map(strip).collect();
-        if self.strips.iter().any(|strip| strip.get().is_watched()) {
+        self.columns = self.archetype.columns.iter().map(strip).collect();
+        if self.columns.iter().any(|strip| strip.get().is_watched()) {
             *self.gates.get_mut() |= WATCHED;
         }
     }
@@ -216,23 +220,23 @@ impl Chunk {
     /// Makes room for one more row, and for up to `wanted`. A table's first chunk doubles, so that
     /// small tables stay small. A later one that a bulk change left short becomes whole.
     pub(super) fn grow(&mut self, wanted: usize, tracking: &Tracking) {
-        if self.strips.is_empty() {
-            self.add_strips(tracking);
+        if self.columns.is_empty() {
+            self.add_columns(tracking);
         }
         let wanted = if self.previous == NONE { wanted.clamp(1, CHUNK_ROWS) } else { CHUNK_ROWS };
-        let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.shape.chunk_rows);
-        for (strip, column) in self.strips.iter_mut().zip(&self.shape.columns) {
+        let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.archetype.chunk_rows);
+        for (strip, column) in self.columns.iter_mut().zip(&self.archetype.columns) {
             // SAFETY: that page holds `len` values of its column, and the chunk is borrowed mutably.
-            unsafe { strip.get_mut().page.make_own(&column.value_type, self.len as usize, rows) }
+            unsafe { strip.get_mut().page.make_unique(&column.value_type, self.len as usize, rows) }
         }
         self.capacity = rows;
     }
 
     /// Drops every row and frees every page.
-    pub(super) fn clear(&mut self, panics: &mut Panics) {
+    pub(super) fn clear(&mut self, panics: &mut DeferredPanic) {
         let len = mem::take(&mut self.len) as usize;
         (self.capacity, *self.gates.get_mut()) = (0, 0);
-        for (strip, column) in mem::take(&mut self.strips).iter_mut().zip(&self.shape.columns) {
+        for (strip, column) in mem::take(&mut self.columns).iter_mut().zip(&self.archetype.columns) {
             // SAFETY: that page holds `len` values of its column, unless it was taken and is empty.
             unsafe { strip.get_mut().page.release(&column.value_type, len, panics) }
         }
@@ -240,20 +244,20 @@ impl Chunk {
 
     /// The bytes allocated for rows and their marks.
     pub(super) fn bytes_held(&self) -> usize {
-        let held = |(strip, column): (&SyncCell<Strip>, &Column)| {
-            let Strip { page, marks, .. } = strip.get();
+        let held = |(strip, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
+            let ChunkColumn { page, marks, .. } = strip.get();
             page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
         };
-        self.strips.iter().zip(&self.shape.columns).map(held).sum()
+        self.columns.iter().zip(&self.archetype.columns).map(held).sum()
     }
 
     /// The bytes allocated beside `bytes_held`: the list of columns, and the header of each page.
     pub(super) fn overhead_bytes(&self) -> usize {
-        let header = |(strip, column): (&SyncCell<Strip>, &Column)| {
-            let Strip { page, marks, .. } = strip.get();
+        let header = |(strip, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
+            let ChunkColumn { page, marks, .. } = strip.get();
             page.header_bytes(column.value_type.layout()) + marks.as_ref().map_or(0, |marks| marks.header_bytes())
         };
-        size_of_val(&*self.strips) + self.strips.iter().zip(&self.shape.columns).map(header).sum::<usize>()
+        size_of_val(&*self.columns) + self.columns.iter().zip(&self.archetype.columns).map(header).sum::<usize>()
     }
 }
 
@@ -265,6 +269,6 @@ fn prefetch_count<T>(contents: *const T) {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        Panics::defer(|panics| self.clear(panics));
+        DeferredPanic::defer(|panics| self.clear(panics));
     }
 }

@@ -1,7 +1,7 @@
 //! `DisabledLog`: the entities that were most recently disabled or enabled.
 
-use super::shared_array::Paged;
-use crate::Entity;
+use super::shared_array::PagedArray;
+use crate::entity::Entity;
 
 /// How many entries are kept. A reader that falls further behind looks at every disabled entity instead.
 const CAPACITY: u64 = 4096;
@@ -9,7 +9,7 @@ const CAPACITY: u64 = 4096;
 /// A ring buffer, from which change readers learn which rows they start and stop skipping.
 #[derive(Clone, Default)]
 pub(crate) struct DisabledLog {
-    entities: Paged<Option<Entity>>,
+    entities: PagedArray<Option<Entity>>,
     /// How many entries were ever pushed.
     end: u64,
 }

@@ -6,19 +6,19 @@ use super::footprint::Listeners;
 use super::ids::Location;
 use super::row::{Moved, Row};
 use super::transition::{Transition, Written};
-use crate::bundle::{Bundle, PartVisitor};
+use crate::base::panics::DeferredPanic;
 use crate::component::Component;
-use crate::error::Result;
-use crate::panics::Panics;
-use crate::value::Staged;
-use crate::{Entity, WorldError};
+use crate::component::bundle::{Bundle, PartVisitor};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
+use crate::value::StagedValues;
 use alloc::sync::Arc;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
 
 /// A spawn or an edit that inserts a `B`, looked up and ready to go.
-pub(crate) struct Planned<'s, B> {
+pub(crate) struct PlannedEdit<'s, B> {
     pub(super) storage: &'s mut Storage,
     /// Lies in the cache of `storage`, which nothing touches while this lives.
     transition: *const Arc<Transition>,
@@ -27,7 +27,7 @@ pub(crate) struct Planned<'s, B> {
     bundle: PhantomData<fn(B)>,
 }
 
-impl<'s, B: Bundle> Planned<'s, B> {
+impl<'s, B: Bundle> PlannedEdit<'s, B> {
     #[inline(always)]
     pub fn transition(&self) -> &'s Arc<Transition> {
         // SAFETY: see the field.
@@ -62,7 +62,7 @@ impl<'s, B: Bundle> Planned<'s, B> {
             let Moved { row, lost } = self.storage.shift_row(subject, transition, transition.drops_lost);
             write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
             if transition.drops_lost {
-                Panics::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
+                DeferredPanic::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
             }
         }
     }
@@ -101,17 +101,17 @@ pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: imp
 
 impl Storage {
     #[inline(always)]
-    pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> Planned<'_, B> {
+    pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> PlannedEdit<'_, B> {
         let transition = ptr::from_ref(self.transition::<(), B>(NONE));
-        Planned { transition, storage: self, subject: None, bundle: PhantomData }
+        PlannedEdit { transition, storage: self, subject: None, bundle: PhantomData }
     }
 
     #[inline(always)]
-    pub(crate) fn plan_edit<R: Bundle, B: Bundle>(&mut self, entity: Entity) -> Result<Planned<'_, B>> {
+    pub(crate) fn plan_edit<R: Bundle, B: Bundle>(&mut self, entity: Entity) -> Result<PlannedEdit<'_, B>> {
         let Some((at, &Chunk { table, .. })) = self.locate(entity) else {
             return Err(WorldError::NoSuchEntity(entity));
         };
-        Ok(Planned {
+        Ok(PlannedEdit {
             transition: ptr::from_ref(self.transition::<R, B>(table)),
             storage: self,
             subject: Some((entity, at)),
@@ -166,8 +166,8 @@ impl Storage {
         &mut self,
         subject: Option<Entity>,
         transition: &Transition,
-        staged: &mut Staged,
-        panics: &mut Panics,
+        staged: &mut StagedValues,
+        panics: &mut DeferredPanic,
     ) -> Entity {
         let from = subject.map(|entity| self.locate(entity).expect("the caller checked the entity"));
         self.check(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
@@ -241,20 +241,20 @@ impl Storage {
 
     /// Like `despawn`, but returns false, having done nothing, unless `entity` is alive and may take the fast path.
     pub(crate) fn despawn_on_fast_path(&mut self, entity: Entity, listeners: Listeners) -> bool {
-        match self.locate(entity).filter(|(_, chunk)| chunk.shape.despawn_footprint.takes_fast_path(listeners)) {
+        match self.locate(entity).filter(|(_, chunk)| chunk.archetype.despawn_footprint.takes_fast_path(listeners)) {
             None => return false,
             // SAFETY: the entity is in that row.
-            Some((at, chunk)) if !chunk.shape.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },
-            Some(_) => Panics::defer(|panics| self.despawn(entity, panics)),
+            Some((at, chunk)) if !chunk.archetype.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },
+            Some(_) => DeferredPanic::defer(|panics| self.despawn(entity, panics)),
         }
         true
     }
 
     /// Frees the id and the row of a live entity.
     #[inline(never)]
-    pub(crate) fn despawn(&mut self, entity: Entity, panics: &mut Panics) {
+    pub(crate) fn despawn(&mut self, entity: Entity, panics: &mut DeferredPanic) {
         let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
-        let columns = 1..chunk.strips.len();
+        let columns = 1..chunk.columns.len();
         // SAFETY: the entity is in that row, and `remove_row` leaves the values that need dropping at `lost`.
         unsafe {
             let lost = self.remove_row(entity, at, true);

@@ -1,6 +1,6 @@
 //! The one test of whether a structural change may skip the world's pipeline.
 
-use crate::type_map::TypeBits;
+use crate::base::type_map::TypeBits;
 
 /// What a structural change touches.
 #[derive(Clone, Copy, Default)]

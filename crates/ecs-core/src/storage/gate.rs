@@ -1,19 +1,19 @@
 //! The gate that every write passes: it copies a page that a snapshot shares, and marks the change.
 
-use super::chunk::{Chunk, SHARED, Strip};
-use super::marks::{Mark, Marks};
+use super::chunk::{Chunk, ChunkColumn, SHARED};
+use super::marks::{ChangeMarks, Mark};
 use super::transition::Transition;
 use crate::value::ValueType;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
 
-impl Strip {
+impl ChunkColumn {
     /// # Safety
     /// The page holds `len` values of `value_type`, which nothing borrows if it is shared.
     #[cold]
-    unsafe fn make_own(&mut self, value_type: &ValueType, len: usize, per_row: bool) {
+    unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, per_row: bool) {
         // SAFETY: the caller's promise; a page that isn't shared stays where it is.
-        unsafe { self.page.make_own(value_type, len, 0) };
+        unsafe { self.page.make_unique(value_type, len, 0) };
         if self.is_watched() {
             let marks = self.marks.get_or_insert_default();
             if per_row {
@@ -79,10 +79,10 @@ impl Chunk {
     #[inline(never)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
-        // SAFETY: the caller's promise. Unless the chunk is whole, `own_strip` makes the rows'
+        // SAFETY: the caller's promise. Unless the chunk is whole, `unshare_column` makes the rows'
         // stamps writable, and those of `rows` are the caller's alone.
         unsafe {
-            let Some(marks) = self.own_strip(column, !is_whole) else { return };
+            let Some(marks) = self.unshare_column(column, !is_whole) else { return };
             if is_whole {
                 return marks.set_all(Mark::Changed, now);
             }
@@ -98,9 +98,9 @@ impl Chunk {
     /// As for [`Self::write`].
     #[inline(always)]
     pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
-        // SAFETY: the caller's promise, and `own_strip` makes the rows' stamps writable.
+        // SAFETY: the caller's promise, and `unshare_column` makes the rows' stamps writable.
         unsafe {
-            let marks = if self.is_gated(column) { self.own_strip(column, true) } else { None };
+            let marks = if self.is_gated(column) { self.unshare_column(column, true) } else { None };
             let stamps = marks.map_or(ptr::null_mut(), |marks| marks.open_rows(self.or_all(rows), now));
             (self.read(column), stamps)
         }
@@ -116,7 +116,7 @@ impl Chunk {
     /// # Safety
     /// As for [`Self::write`].
     #[inline(always)]
-    unsafe fn own_strip(&self, column: usize, per_row: bool) -> Option<&Marks> {
+    unsafe fn unshare_column(&self, column: usize, per_row: bool) -> Option<&ChangeMarks> {
         // SAFETY: the caller's promise.
         let strip = unsafe { self.strip(column) };
         let has_marks = match &strip.get().marks {
@@ -125,21 +125,23 @@ impl Chunk {
         };
         if !has_marks || strip.get().page.is_shared() {
             // SAFETY: the page hasn't passed the gate in this way, so nothing else uses the strip.
-            unsafe { strip.get_unchecked().make_own(&self.shape.columns[column].value_type, self.len(), per_row) };
+            unsafe {
+                strip.get_unchecked().make_unique(&self.archetype.columns[column].value_type, self.len(), per_row)
+            };
         }
         strip.get().marks.as_deref()
     }
 
     /// The marks of a column, unless none of its rows has any. Panics if the chunk has no pages.
     #[inline(always)]
-    pub(crate) fn marks(&self, column: usize) -> Option<&Marks> {
-        self.strips[column].get().marks.as_deref()
+    pub(crate) fn marks(&self, column: usize) -> Option<&ChangeMarks> {
+        self.columns[column].get().marks.as_deref()
     }
 
     /// Runs the user's `clone`, which may panic, so a change calls it before it alters anything.
     pub(super) fn unshare(&mut self) {
         if *self.gates.get_mut() & SHARED != 0 {
-            (0..self.strips.len()).for_each(|column| self.unshare_page(column));
+            (0..self.columns.len()).for_each(|column| self.unshare_page(column));
             *self.gates.get_mut() &= !SHARED;
         }
     }
@@ -152,10 +154,10 @@ impl Chunk {
 
     #[inline]
     fn unshare_page(&mut self, column: usize) {
-        let page = &mut self.strips[column].get_mut().page;
+        let page = &mut self.columns[column].get_mut().page;
         if page.is_shared() {
             // SAFETY: the page holds `len` values of its column, and the chunk is borrowed mutably.
-            unsafe { page.make_own(&self.shape.columns[column].value_type, self.len as usize, 0) }
+            unsafe { page.make_unique(&self.archetype.columns[column].value_type, self.len as usize, 0) }
         }
     }
 }

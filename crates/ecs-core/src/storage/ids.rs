@@ -1,8 +1,8 @@
 //! Entity ids, and the way from each to its row.
 
-use super::shape::CHUNK_ROWS;
-use super::shared_array::Paged;
-use crate::Entity;
+use super::archetype::CHUNK_ROWS;
+use super::shared_array::PagedArray;
+use crate::entity::Entity;
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -59,14 +59,14 @@ impl Slot {
 
 /// Gives out entity ids and knows where each entity is.
 pub(crate) struct Ids {
-    slots: Paged<Slot>,
+    slots: PagedArray<Slot>,
     next: NextId,
     alive: u32,
     /// The length of the free list.
     free_count: u32,
     /// Entry `n` is the slot that has `n * STRIDE` free slots behind it. With them, `free_list` can follow
     /// several stretches of the list at once, and their cache misses overlap.
-    waypoints: Paged<u32>,
+    waypoints: PagedArray<u32>,
     /// How many ids `reserve` has promised, and where it would go on.
     reserved: AtomicU32,
     reserved_free: AtomicU32,
@@ -82,7 +82,7 @@ struct NextId {
 
 impl NextId {
     #[inline(always)]
-    fn take(&mut self, slots: &Paged<Slot>) -> Entity {
+    fn take(&mut self, slots: &PagedArray<Slot>) -> Entity {
         if self.free == MAX_SLOTS {
             return Entity::new(self.take_fresh(1), NonZeroU32::MIN);
         }

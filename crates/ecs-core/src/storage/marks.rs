@@ -4,13 +4,12 @@
 //! rows whose stamp is at least its `since`. Rows of unwatched components have stamp 0, which only
 //! a first run sees, so tracking can start when the first reader appears.
 
+use super::archetype::CHUNK_ROWS;
 use super::registry::ComponentId;
-use super::shape::CHUNK_ROWS;
 use super::shared_array::SharedArray;
-use crate::simd;
-use crate::type_map::TypeBits;
+use crate::base::simd;
+use crate::component::Identity;
 use alloc::vec::Vec;
-use core::any::TypeId;
 use core::ops::Range;
 use core::slice;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -20,8 +19,13 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 pub(crate) struct Tracking {
     now: AtomicU64,
     watched: Vec<AtomicBool>,
-    /// The [`TypeBits`] of the types that a reader awaits but couldn't register.
+    /// A bit, chosen by its hash, for each unknown component that a reader on a shared storage is waiting for. Other
+    /// components that fall on such a bit are watched needlessly.
     awaited: AtomicU64,
+}
+
+fn awaited_bit(component: &Identity) -> u64 {
+    1 << (component.hash() % u64::from(u64::BITS))
 }
 
 impl Tracking {
@@ -57,13 +61,12 @@ impl Tracking {
         self.watched.get(id.0 as usize).is_some_and(|flag| flag.load(Acquire))
     }
 
-    pub fn watch_newcomer(&self, component: TypeId) {
-        self.awaited.fetch_or(TypeBits::of(component).0, Relaxed);
+    pub(super) fn watch_once_registered(&self, component: &Identity) {
+        self.awaited.fetch_or(awaited_bit(component), Relaxed);
     }
 
-    pub(super) fn add_component(&mut self, component: Option<TypeId>) {
-        let awaited = TypeBits(*self.awaited.get_mut());
-        self.watched.push(component.is_some_and(|component| awaited.may_overlap(TypeBits::of(component))).into());
+    pub(super) fn add_component(&mut self, component: &Identity, is_awaited: bool) {
+        self.watched.push((is_awaited || *self.awaited.get_mut() & awaited_bit(component) != 0).into());
     }
 
     pub(super) fn set_watched(&self, id: ComponentId) {
@@ -89,7 +92,7 @@ const _: () = assert!(CHUNK_ROWS <= BLOCK_ROWS * BLOCK_ROWS);
 
 /// One kind of stamp for the rows of one chunk. A row's stamp is the later of its own and `all`.
 #[derive(Default)]
-struct Stamps {
+struct StampArray {
     rows: SharedArray<u64>,
     /// For each block of `rows`, a stamp that none of them is later than. It is writable whenever they are.
     blocks: SharedArray<u64>,
@@ -98,14 +101,14 @@ struct Stamps {
     latest: AtomicU64,
 }
 
-impl Clone for Stamps {
+impl Clone for StampArray {
     fn clone(&self) -> Self {
         let (all, latest) = (self.all.load(Relaxed).into(), self.latest.load(Relaxed).into());
         Self { rows: self.rows.clone(), blocks: self.blocks.clone(), all, latest }
     }
 }
 
-impl Stamps {
+impl StampArray {
     #[inline]
     fn get(&self, row: usize) -> u64 {
         self.rows.get(row).unwrap_or(0).max(self.all.load(Relaxed))
@@ -150,14 +153,14 @@ impl Stamps {
 
 /// The stamps of one column of one chunk. They belong to one world, even while the values are shared.
 #[derive(Clone, Default)]
-pub(crate) struct Marks {
-    added: Stamps,
-    changed: Stamps,
+pub(crate) struct ChangeMarks {
+    added: StampArray,
+    changed: StampArray,
 }
 
-impl Marks {
+impl ChangeMarks {
     #[inline(always)]
-    fn stamps(&self, mark: Mark) -> &Stamps {
+    fn stamps(&self, mark: Mark) -> &StampArray {
         if mark == Mark::Added { &self.added } else { &self.changed }
     }
 
@@ -166,7 +169,7 @@ impl Marks {
         RowStamps { added: self.added.get(row), changed: self.changed.get(row) }
     }
 
-    /// Stamps `row` of a chunk that has `len` rows, counting that one.
+    /// StampArray `row` of a chunk that has `len` rows, counting that one.
     #[inline]
     pub(super) fn set(&mut self, row: usize, stamps: RowStamps, len: usize) {
         self.added.set(row, stamps.added, len);
@@ -262,7 +265,7 @@ fn raise(stamp: &AtomicU64, now: u64) {
     stamp.store(stamp.load(Relaxed).max(now), Relaxed);
 }
 
-/// Stamps stay under 2^63, and AVX2 compares only signed numbers.
+/// StampArray stay under 2^63, and AVX2 compares only signed numbers.
 #[inline(always)]
 fn bits_since(stamps: &[u64], since: u64) -> u64 {
     stamps.iter().enumerate().fold(0, |bits, (row, &stamp)| bits | u64::from(stamp as i64 >= since as i64) << row)

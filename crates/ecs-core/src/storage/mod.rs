@@ -1,6 +1,6 @@
 //! Where entities live. All raw memory is handled here, behind calls that are safe given `&mut`.
 
-mod bulk;
+mod archetype;
 mod chunk;
 mod copy;
 mod disabled_log;
@@ -10,39 +10,37 @@ mod gate;
 mod ids;
 mod marks;
 mod page;
+mod page_pool;
 mod registry;
 mod row;
-mod shape;
 mod shared_array;
-mod stock;
-mod sync_cell;
+mod spawn_many;
 mod table;
 mod table_edit;
 mod transition;
 mod transition_cache;
 mod unshare;
 
+pub(crate) use archetype::CHUNK_ROWS;
 pub use chunk::Chunk;
 pub(crate) use chunk::NONE;
 pub(crate) use footprint::Listeners;
 pub(crate) use ids::{Ids, MAX_SLOTS};
-pub(crate) use marks::{BLOCK_ROWS, Mark, Marks, Tracking};
+pub(crate) use marks::{BLOCK_ROWS, ChangeMarks, Mark, Tracking};
 pub use registry::ComponentId;
-pub(crate) use registry::Registry;
-pub(crate) use shape::CHUNK_ROWS;
-pub(crate) use shared_array::Paged;
-pub(crate) use sync_cell::SyncCell;
-pub(crate) use table::{Chain, TOO_MANY_CHUNKS, Table, Tables};
+pub(crate) use registry::ComponentRegistry;
+pub(crate) use shared_array::PagedArray;
+pub(crate) use table::{TOO_MANY_CHUNKS, Table, TableMeta, Tables};
 pub(crate) use table_edit::TableEdit;
 pub(crate) use transition::Transition;
 
-use crate::component::{Component, ComponentType};
-use crate::error::Result;
+use crate::component::{Component, ComponentType, Identity};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use crate::value::{Values, ValuesMut};
-use crate::{Entity, WorldError};
 use alloc::sync::Arc;
 use core::mem;
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use disabled_log::DisabledLog;
 use ids::Location;
 use transition_cache::TransitionCache;
@@ -50,17 +48,11 @@ use transition_cache::TransitionCache;
 /// The two counts that an `Arc` keeps before its value.
 const ARC_BYTES: usize = 2 * size_of::<usize>();
 
-/// A number that this process has not seen before. Never 0.
-pub(crate) fn unique_serial() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Relaxed)
-}
-
 /// The tables, and the way from an id to its row.
 pub struct Storage {
     tables: Tables,
     ids: Ids,
-    registry: Arc<Registry>,
+    registry: Arc<ComponentRegistry>,
     tracking: Tracking,
     transitions: TransitionCache,
     disabled_log: DisabledLog,
@@ -83,7 +75,7 @@ impl Storage {
     /// A copy that shares every page. Fails if some stored value can't be cloned.
     #[inline]
     pub(crate) fn share(&self) -> Result<Self> {
-        let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.shape().columns);
+        let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.archetype().columns);
         let stuck = stored.filter(|column| !column.value_type.is_cloneable());
         if let Some(name) = stuck.map(|column| self.registry.get(column.id).name()).min() {
             return Err(WorldError::NotCloneable { name: name.into() });
@@ -103,7 +95,7 @@ impl Storage {
     }
 
     /// Takes over from `old` what a restore keeps: the cached transitions that still hold, and its clock.
-    pub(crate) fn succeed(&mut self, old: &mut Storage) {
+    pub(crate) fn carry_over_after_restore(&mut self, old: &mut Storage) {
         self.transitions = mem::take(&mut old.transitions);
         self.transitions.keep_first_tables(self.tables.common_len(&old.tables));
         // Transient resources keep their stamps, which must not lie in the future.
@@ -121,7 +113,7 @@ impl Storage {
     }
 
     #[inline(always)]
-    pub(crate) fn registry(&self) -> &Registry {
+    pub(crate) fn registry(&self) -> &ComponentRegistry {
         &self.registry
     }
 
@@ -195,7 +187,7 @@ impl Storage {
     pub(crate) fn value_mut(&mut self, entity: Entity, id: ComponentId) -> Option<ValuesMut<'_>> {
         let (chunk, row) = self.find(entity)?;
         let column = chunk.column_of(id)?;
-        let value_type = chunk.shape.columns[column].value_type;
+        let value_type = chunk.archetype.columns[column].value_type;
         // SAFETY: the row exists, and the whole storage is borrowed mutably.
         unsafe {
             let page = chunk.write_row(column, row, self.tracking.now());
@@ -208,20 +200,33 @@ impl Storage {
         if id != ComponentId::UNKNOWN {
             return Ok(id);
         }
-        self.tracking.add_component(component.rust_type());
+        let identity = &component.0.identity;
+        self.tracking.add_component(identity, self.registry.awaited.contains(identity));
         Ok(Arc::make_mut(&mut self.registry).add(component))
     }
 
-    /// Starts keeping change stamps for a component that the world knows.
-    pub(crate) fn watch(&self, id: ComponentId) {
-        if !self.tracking.is_watched(id) {
+    /// Starts keeping change marks for `component`, now or once the world holds one.
+    pub(crate) fn watch(&mut self, component: &Identity) {
+        match self.registry.id(component) {
+            ComponentId::UNKNOWN if self.registry.awaited.contains(component) => {}
+            ComponentId::UNKNOWN => Arc::make_mut(&mut self.registry).awaited.push(component.clone()),
+            _ => self.watch_shared(component),
+        }
+    }
+
+    /// Like `watch`, through a shared storage, which can note an unknown component only by its hash.
+    pub(crate) fn watch_shared(&self, component: &Identity) {
+        let id = self.registry.id(component);
+        if id == ComponentId::UNKNOWN {
+            self.tracking.watch_once_registered(component);
+        } else if !self.tracking.is_watched(id) {
             self.tables.chunks.iter().for_each(|chunk| chunk.watch(id));
             self.tracking.set_watched(id);
         }
     }
 
     /// Undoes the creation of tables by a change that then failed, since their order decides row order.
-    pub(crate) fn forget_tables_from(&mut self, first: usize) {
+    pub(crate) fn remove_tables_from(&mut self, first: usize) {
         if first < self.tables.len() {
             self.tables.truncate(first);
             self.transitions.keep_first_tables(first);

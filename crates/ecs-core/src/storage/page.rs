@@ -1,4 +1,4 @@
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
 use crate::value::ValueType;
 use alloc::alloc::{alloc, dealloc, handle_alloc_error};
 use core::alloc::Layout;
@@ -111,7 +111,7 @@ impl Page {
     ///
     /// # Safety
     /// The page holds `len` values of `value_type`, and nothing borrows them through this holder.
-    pub unsafe fn make_own(&mut self, value_type: &ValueType, len: usize, capacity: u32) {
+    pub unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, capacity: u32) {
         let alone = !self.is_shared() || self.holders().is_some_and(|holders| holders.load(Ordering::Acquire) == 1);
         if alone && capacity <= self.capacity {
             *self.shared.get_mut() = false;
@@ -133,7 +133,7 @@ impl Page {
     ///
     /// # Safety
     /// The page holds `len` values of `value_type`, and nothing borrows them through this holder.
-    pub unsafe fn release(&mut self, value_type: &ValueType, len: usize, panics: &mut Panics) {
+    pub unsafe fn release(&mut self, value_type: &ValueType, len: usize, panics: &mut DeferredPanic) {
         let page = mem::replace(self, Self::empty());
         let Some(holders) = page.holders() else { return };
         if page.is_shared() {
@@ -161,7 +161,7 @@ struct Spare<'a> {
 
 impl Drop for Spare<'_> {
     fn drop(&mut self) {
-        // SAFETY: `make_own` keeps `len` true for whichever page is here.
-        Panics::defer(|panics| unsafe { self.page.release(self.value_type, self.len, panics) });
+        // SAFETY: `make_unique` keeps `len` true for whichever page is here.
+        DeferredPanic::defer(|panics| unsafe { self.page.release(self.value_type, self.len, panics) });
     }
 }

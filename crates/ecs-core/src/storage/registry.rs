@@ -1,6 +1,6 @@
+use crate::base::type_map::TypeMap;
 use crate::component::{ComponentType, Details, Identity};
 use crate::error::Result;
-use crate::type_map::TypeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -18,13 +18,15 @@ impl ComponentId {
 
 /// The components that a world knows.
 #[derive(Clone, Default)]
-pub(crate) struct Registry {
+pub(crate) struct ComponentRegistry {
     components: Vec<ComponentType>,
     by_type: TypeMap<ComponentId>,
     by_key: HashMap<String, ComponentId>,
+    /// The components that were unknown when a change reader asked for them.
+    pub(super) awaited: Vec<Identity>,
 }
 
-impl Registry {
+impl ComponentRegistry {
     #[inline]
     pub fn get(&self, id: ComponentId) -> &ComponentType {
         &self.components[id.0 as usize]

@@ -2,22 +2,22 @@
 //! and locations disagree.
 
 use super::Storage;
-use super::chunk::{Chunk, Strip, WATCHED};
+use super::archetype::ColumnInfo;
+use super::chunk::{Chunk, ChunkColumn, WATCHED};
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
 use super::marks::RowStamps;
-use super::shape::Column;
-use super::sync_cell::SyncCell;
-use super::table::Chain;
+use super::table::TableMeta;
 use super::transition::Transition;
-use crate::Entity;
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
+use crate::base::sync_cell::SyncCell;
+use crate::entity::Entity;
 use core::ops::Range;
 
-/// The address of a row, used or merely reserved. Valid until the chunk's strips are next borrowed mutably.
+/// The address of a row, used or merely reserved. Valid until the chunk's columns are next borrowed mutably.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    strips: *const SyncCell<Strip>,
+    columns: *const SyncCell<ChunkColumn>,
     offset: usize,
 }
 
@@ -27,7 +27,7 @@ impl Row {
     #[inline(always)]
     pub unsafe fn value(self, column: usize, size: usize) -> *mut u8 {
         // SAFETY: the strip exists, and its page has room up to this row.
-        unsafe { (*self.strips.add(column)).get().page.values().add(self.offset * size) }
+        unsafe { (*self.columns.add(column)).get().page.values().add(self.offset * size) }
     }
 
     /// # Safety
@@ -43,7 +43,7 @@ impl Chunk {
     #[inline(always)]
     pub(super) fn row(&self, offset: usize) -> Row {
         debug_assert!(offset < self.capacity as usize);
-        Row { strips: self.strips.as_ptr(), offset }
+        Row { columns: self.columns.as_ptr(), offset }
     }
 
     fn stamps(&self, row: usize, column: usize) -> RowStamps {
@@ -51,12 +51,12 @@ impl Chunk {
     }
 
     fn is_watched(&self, column: usize) -> bool {
-        self.strips[column].get().is_watched()
+        self.columns[column].get().is_watched()
     }
 
     fn set_stamps(&mut self, row: usize, column: usize, stamps: RowStamps) {
         let len = self.len().max(row + 1);
-        self.strips[column].get_mut().marks.get_or_insert_default().set(row, stamps, len);
+        self.columns[column].get_mut().marks.get_or_insert_default().set(row, stamps, len);
     }
 
     /// Marks what `transition` has written into `rows`.
@@ -74,7 +74,7 @@ impl Chunk {
 
 /// A table and its last chunk. Valid until the tables are next borrowed mutably, other than by `end_of`.
 struct End {
-    chain: *mut Chain,
+    meta: *mut TableMeta,
     chunk: *mut Chunk,
 }
 
@@ -84,10 +84,10 @@ impl End {
     #[inline(always)]
     unsafe fn pop(self) -> (Location, Row) {
         // SAFETY: the caller's promise.
-        let (chain, chunk) = unsafe { (&mut *self.chain, &mut *self.chunk) };
+        let (meta, chunk) = unsafe { (&mut *self.meta, &mut *self.chunk) };
         let row = chunk.len - 1;
-        (chain.len, chunk.len) = (chain.len - 1, row);
-        (Location::new(chain.last, row), chunk.row(row as usize))
+        (meta.len, chunk.len) = (meta.len - 1, row);
+        (Location::new(meta.last, row), chunk.row(row as usize))
     }
 
     /// # Safety
@@ -95,10 +95,10 @@ impl End {
     #[inline(always)]
     unsafe fn push(self) -> (Location, Row) {
         // SAFETY: the caller's promise.
-        let (chain, chunk) = unsafe { (&mut *self.chain, &mut *self.chunk) };
+        let (meta, chunk) = unsafe { (&mut *self.meta, &mut *self.chunk) };
         let row = chunk.len;
-        (chain.len, chunk.len) = (chain.len + 1, row + 1);
-        (Location::new(chain.last, row), chunk.row(row as usize))
+        (meta.len, chunk.len) = (meta.len + 1, row + 1);
+        (Location::new(meta.last, row), chunk.row(row as usize))
     }
 }
 
@@ -136,8 +136,8 @@ impl Storage {
         // SAFETY: the caller's promise.
         unsafe {
             self.chunk_at(at).len = at.row() as u32 + count;
-            let chain = self.tables.chains.get_unchecked_mut(table as usize);
-            (chain.last, chain.len) = (at.chunk() as u32, chain.len + count);
+            let meta = self.tables.metas.get_unchecked_mut(table as usize);
+            (meta.last, meta.len) = (at.chunk() as u32, meta.len + count);
         }
     }
 
@@ -160,8 +160,8 @@ impl Storage {
     unsafe fn end_of(&mut self, table: u32) -> End {
         // SAFETY: the table exists, and so does its last chunk.
         unsafe {
-            let chain = self.tables.chains.as_mut_ptr().add(table as usize);
-            End { chain, chunk: self.tables.chunks.as_mut_ptr().add((*chain).last as usize) }
+            let meta = self.tables.metas.as_mut_ptr().add(table as usize);
+            End { meta, chunk: self.tables.chunks.as_mut_ptr().add((*meta).last as usize) }
         }
     }
 
@@ -170,17 +170,17 @@ impl Storage {
     #[cold]
     #[inline(never)]
     fn prepare_removal(&mut self, at: Location, transition: Option<&Transition>) {
-        let number = self.tables.chains[self.tables.chunks[at.chunk()].table as usize].last;
+        let number = self.tables.metas[self.tables.chunks[at.chunk()].table as usize].last;
         let last = Location::new(number, self.tables.chunks[number as usize].len - 1);
         self.tables.chunks[at.chunk()].unshare();
         self.tables.chunks[last.chunk()].unshare();
         if let Some(transition) = transition {
             let to = self.tables.reserve(transition.to, 1, &self.tracking);
-            self.tables.chains[transition.to as usize].last = to.chunk() as u32;
+            self.tables.metas[transition.to as usize].last = to.chunk() as u32;
             self.carry_stamps(at, to, transition.kept.iter().map(|kept| (kept.from.into(), kept.to.into())));
             self.tables.chunks[to.chunk()].stamp_written(to.row()..to.row() + 1, transition, self.tracking.now());
         }
-        let columns = 1..self.tables.chunks[at.chunk()].strips.len();
+        let columns = 1..self.tables.chunks[at.chunk()].columns.len();
         self.carry_stamps(last, at, columns.clone().zip(columns));
     }
 
@@ -212,7 +212,9 @@ impl Storage {
             *hole.entity() = moved;
             self.finish_removal(moved, end, at);
             self.ids.free(entity);
-            for (column, Column { value_type, .. }) in (1..).zip(self.chunk_at(at).shape.columns.get_unchecked(1..)) {
+            for (column, ColumnInfo { value_type, .. }) in
+                (1..).zip(self.chunk_at(at).archetype.columns.get_unchecked(1..))
+            {
                 let size = value_type.size();
                 fill_hole(hole.value(column, size), last.value(column, size), size, keep && value_type.needs_drop());
             }
@@ -274,10 +276,15 @@ impl Storage {
     ///
     /// # Safety
     /// A removal has just left values there, which nobody has taken.
-    pub(super) unsafe fn drop_lost(&self, lost: Location, columns: impl Iterator<Item = usize>, panics: &mut Panics) {
+    pub(super) unsafe fn drop_lost(
+        &self,
+        lost: Location,
+        columns: impl Iterator<Item = usize>,
+        panics: &mut DeferredPanic,
+    ) {
         let chunk = &self.tables.chunks[lost.chunk()];
         for column in columns {
-            let value_type = &chunk.shape.columns[column].value_type;
+            let value_type = &chunk.archetype.columns[column].value_type;
             // SAFETY: the table no longer counts the value, so this is its only drop.
             unsafe { value_type.drop_values(chunk.row(lost.row()).value(column, value_type.size()), 1, panics) }
         }

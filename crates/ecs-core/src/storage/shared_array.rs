@@ -1,7 +1,7 @@
 //! Copy-on-write arrays of plain values, in which whatever was never written is the default.
 
 use super::page::Page;
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
 use crate::value::ValueType;
 use alloc::vec::Vec;
 use core::alloc::Layout;
@@ -60,7 +60,7 @@ impl<T: Plain> SharedArray<T> {
         let capacity = u32::try_from(len.next_power_of_two().max(4)).expect("pages are small");
         // SAFETY: the page holds `filled` values of `T`; the rest of the new block is written here.
         unsafe {
-            self.0.make_own(&ValueType::copyable::<T>(), filled, capacity);
+            self.0.make_unique(&ValueType::copyable::<T>(), filled, capacity);
             let rest = slice::from_raw_parts_mut(self.as_ptr().add(filled).cast(), self.len() - filled);
             rest.fill(MaybeUninit::new(T::default()));
         }
@@ -82,7 +82,7 @@ impl<T: Plain> Clone for SharedArray<T> {
 impl<T: Plain> Drop for SharedArray<T> {
     fn drop(&mut self) {
         // SAFETY: the page is of `T`, which needs no drop.
-        unsafe { self.0.release(&ValueType::copyable::<T>(), 0, &mut Panics::default()) }
+        unsafe { self.0.release(&ValueType::copyable::<T>(), 0, &mut DeferredPanic::default()) }
     }
 }
 
@@ -90,14 +90,14 @@ const PAGE_LEN: usize = 4096;
 
 /// An array of any length. Cloning shares every page, and a write copies only its own.
 #[derive(Clone, Default)]
-pub(crate) struct Paged<T: Plain> {
+pub(crate) struct PagedArray<T: Plain> {
     /// All are full, unless there is only one: that grows in steps, to keep small worlds small.
     pages: Vec<SharedArray<T>>,
     /// The sum of their lengths.
     len: usize,
 }
 
-impl<T: Plain> Paged<T> {
+impl<T: Plain> PagedArray<T> {
     /// `None` far beyond all that was ever written.
     #[inline(always)]
     pub fn try_get(&self, index: u32) -> Option<T> {

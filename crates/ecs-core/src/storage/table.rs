@@ -1,14 +1,14 @@
-//! A table holds one archetype, as a chain of chunks. Chunks are numbered across the whole world,
+//! A table holds one archetype, as a linked list of chunks. Chunks are numbered across the whole world,
 //! so that an entity's slot leads straight to its own.
 
+use super::archetype::Archetype;
 use super::chunk::{Chunk, NONE, SHARED};
 use super::ids::{Ids, Location, MAX_CHUNKS};
 use super::marks::Tracking;
-use super::shape::Shape;
-use super::stock::Stock;
-use super::unique_serial;
-use crate::Entity;
-use crate::panics::Panics;
+use super::page_pool::PagePool;
+use crate::base::panics::DeferredPanic;
+use crate::base::serial::unique_serial;
+use crate::entity::Entity;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::{iter, mem};
@@ -16,9 +16,9 @@ use core::{iter, mem};
 pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one, even \
     when empty; call `shrink_to_fit` to free the empty tables, and keep flags that combine freely in fields";
 
-/// The ends of one table's chain. All chunks before `last` are full, and one spare may follow it,
+/// The ends of one table's list of chunks. All chunks before `last` are full, and one spare may follow it,
 /// so that a count hovering at a boundary doesn't call the allocator.
-pub(crate) struct Chain {
+pub(crate) struct TableMeta {
     /// It stays for as long as `serial` does.
     pub first: u32,
     /// The last chunk with rows, or else the first.
@@ -26,7 +26,7 @@ pub(crate) struct Chain {
     pub(super) len: u32,
     /// Two worlds with the same serial at the same position agree on all tables up to there.
     pub serial: u64,
-    stock: Stock,
+    page_pool: PagePool,
     #[cfg(debug_assertions)]
     pub borrows: alloc::boxed::Box<[core::sync::atomic::AtomicIsize]>,
 }
@@ -34,31 +34,31 @@ pub(crate) struct Chain {
 /// A view of one table.
 #[derive(Clone, Copy)]
 pub(crate) struct Table<'a> {
-    pub chain: &'a Chain,
+    pub meta: &'a TableMeta,
     chunks: &'a [Chunk],
 }
 
 impl<'a> Table<'a> {
     pub fn len(self) -> usize {
-        self.chain.len as usize
+        self.meta.len as usize
     }
 
     pub fn is_one_chunk(self) -> bool {
-        self.chain.first == self.chain.last
+        self.meta.first == self.meta.last
     }
 
     /// It may have no rows.
     pub fn first_chunk(self) -> &'a Chunk {
-        &self.chunks[self.chain.first as usize]
+        &self.chunks[self.meta.first as usize]
     }
 
-    pub fn shape(self) -> &'a Arc<Shape> {
-        &self.first_chunk().shape
+    pub fn archetype(self) -> &'a Arc<Archetype> {
+        &self.first_chunk().archetype
     }
 
     fn all_chunks(self) -> impl Iterator<Item = (u32, &'a Chunk)> {
         let numbered = |number: u32| Some((number, self.chunks.get(number as usize)?));
-        iter::successors(numbered(self.chain.first), move |(_, chunk)| numbered(chunk.next))
+        iter::successors(numbered(self.meta.first), move |(_, chunk)| numbered(chunk.next))
     }
 
     /// The chunks that have rows, with their numbers.
@@ -71,17 +71,17 @@ impl<'a> Table<'a> {
     }
 
     pub fn bytes_used(self) -> usize {
-        self.len() * self.shape().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
+        self.len() * self.archetype().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
     }
 
     pub fn bytes_held(self) -> usize {
-        self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum::<usize>() + self.chain.stock.bytes_held()
+        self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum::<usize>() + self.meta.page_pool.bytes_held()
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Tables {
-    pub(super) chains: Vec<Chain>,
+    pub(super) metas: Vec<TableMeta>,
     pub(super) chunks: Vec<Chunk>,
     /// The numbers of the chunks that are in no table, and have no pages.
     vacant: Vec<u32>,
@@ -98,7 +98,7 @@ impl Tables {
 
     /// What `layout` was when there were `count` tables, if there are that many.
     pub fn layout_of_first(&self, count: usize) -> Option<u64> {
-        count.checked_sub(1).map_or(Some(0), |last| Some(self.chains.get(last)?.serial))
+        count.checked_sub(1).map_or(Some(0), |last| Some(self.metas.get(last)?.serial))
     }
 
     /// How many tables, from the first on, are the same in `other`.
@@ -109,14 +109,14 @@ impl Tables {
 
     /// The bytes allocated to describe the tables and their chunks.
     pub(super) fn overhead_bytes(&self) -> usize {
-        let lists = self.chains.capacity() * size_of::<Chain>() + self.chunks.capacity() * size_of::<Chunk>();
-        let tables = self.iter().map(|table| table.shape().bytes() + table.chain.stock.overhead_bytes());
+        let lists = self.metas.capacity() * size_of::<TableMeta>() + self.chunks.capacity() * size_of::<Chunk>();
+        let tables = self.iter().map(|table| table.archetype().bytes() + table.meta.page_pool.overhead_bytes());
         lists + tables.chain(self.chunks.iter().map(Chunk::overhead_bytes)).sum::<usize>()
     }
 
     #[inline(always)]
-    pub fn chains(&self) -> &[Chain] {
-        &self.chains
+    pub fn metas(&self) -> &[TableMeta] {
+        &self.metas
     }
 
     /// By number.
@@ -127,15 +127,15 @@ impl Tables {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.chains.len()
+        self.metas.len()
     }
 
     pub fn get(&self, table: u32) -> Table<'_> {
-        Table { chain: &self.chains[table as usize], chunks: &self.chunks }
+        Table { meta: &self.metas[table as usize], chunks: &self.chunks }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
-        self.chains.iter().map(|chain| Table { chain, chunks: &self.chunks })
+        self.metas.iter().map(|meta| Table { meta, chunks: &self.chunks })
     }
 
     /// How many more chunks the world can have.
@@ -146,18 +146,18 @@ impl Tables {
     /// Tables that share every page in use with these.
     #[inline]
     pub(super) fn share(&self) -> Self {
-        let copy = |chain: &Chain| Chain {
+        let copy = |meta: &TableMeta| TableMeta {
             #[cfg(debug_assertions)]
-            borrows: chain.borrows.iter().map(|_| 0.into()).collect(),
-            stock: Stock::default(),
-            ..*chain
+            borrows: meta.borrows.iter().map(|_| 0.into()).collect(),
+            page_pool: PagePool::default(),
+            ..*meta
         };
         let share = |number: usize| {
             Chunk::prefetch_counts(&self.chunks[number..]);
             self.chunks[number].share()
         };
         Self {
-            chains: self.chains.iter().map(copy).collect(),
+            metas: self.metas.iter().map(copy).collect(),
             chunks: (0..self.chunks.len()).map(share).collect(),
             vacant: self.vacant.clone(),
             layout: self.layout,
@@ -165,29 +165,29 @@ impl Tables {
     }
 
     /// Adds a table, and returns its number.
-    pub(super) fn push(&mut self, shape: Arc<Shape>) -> u32 {
-        let table = self.chains.len() as u32;
-        let first = self.number(Chunk::new(shape.clone(), table, NONE));
+    pub(super) fn push(&mut self, archetype: Arc<Archetype>) -> u32 {
+        let table = self.metas.len() as u32;
+        let first = self.number(Chunk::new(archetype.clone(), table, NONE));
         self.layout = unique_serial();
-        self.chains.push(Chain {
+        self.metas.push(TableMeta {
             first,
             last: first,
             len: 0,
             serial: self.layout,
-            stock: Stock::default(),
+            page_pool: PagePool::default(),
             #[cfg(debug_assertions)]
-            borrows: shape.columns.iter().map(|_| 0.into()).collect(),
+            borrows: archetype.columns.iter().map(|_| 0.into()).collect(),
         });
         table
     }
 
     /// Removes the tables from `count` on, which have no rows.
     pub(super) fn truncate(&mut self, count: usize) {
-        for chain in self.chains.split_off(count) {
-            assert!(chain.len == 0);
-            self.vacate_from(chain.first);
+        for meta in self.metas.split_off(count) {
+            assert!(meta.len == 0);
+            self.vacate_from(meta.first);
         }
-        self.layout = self.chains.last().map_or(0, |chain| chain.serial);
+        self.layout = self.metas.last().map_or(0, |meta| meta.serial);
     }
 
     fn number(&mut self, chunk: Chunk) -> u32 {
@@ -202,9 +202,9 @@ impl Tables {
 
     /// The chunk after `number`, which is added if there is none.
     fn chunk_after(&mut self, number: u32) -> u32 {
-        let Chunk { ref shape, table, next, .. } = self.chunks[number as usize];
+        let Chunk { ref archetype, table, next, .. } = self.chunks[number as usize];
         if next == NONE {
-            self.chunks[number as usize].next = self.number(Chunk::new(shape.clone(), table, number));
+            self.chunks[number as usize].next = self.number(Chunk::new(archetype.clone(), table, number));
         }
         self.chunks[number as usize].next
     }
@@ -213,7 +213,7 @@ impl Tables {
     fn vacate_from(&mut self, mut number: u32) {
         let before = self.vacant.len();
         while let Some(chunk) = self.chunks.get_mut(number as usize) {
-            chunk.clear(&mut Panics::default());
+            chunk.clear(&mut DeferredPanic::default());
             self.vacant.push(mem::replace(&mut number, chunk.next));
         }
         self.vacant[before..].reverse();
@@ -228,7 +228,7 @@ impl Tables {
     /// up to `wanted` if that is free. It may run the user's `clone`, and changes nothing that shows.
     #[inline(always)]
     pub(super) fn reserve(&mut self, table: u32, wanted: usize, tracking: &Tracking) -> Location {
-        let last = self.chains[table as usize].last;
+        let last = self.metas[table as usize].last;
         let chunk = &mut self.chunks[last as usize];
         if chunk.len < chunk.capacity && *chunk.gates.get_mut() & SHARED == 0 {
             Location::new(last, chunk.len)
@@ -239,12 +239,12 @@ impl Tables {
 
     #[cold]
     fn make_room(&mut self, last: u32, wanted: usize, tracking: &Tracking) -> Location {
-        let is_full = self.chunks[last as usize].len == self.chunks[last as usize].shape.chunk_rows;
+        let is_full = self.chunks[last as usize].len == self.chunks[last as usize].archetype.chunk_rows;
         let number = if is_full { self.chunk_after(last) } else { last };
         let chunk = &mut self.chunks[number as usize];
         if chunk.capacity == 0 && chunk.previous != NONE {
-            let chain = &mut self.chains[chunk.table as usize];
-            chain.stock.supply(chunk, chain.len / chunk.shape.chunk_rows, tracking);
+            let meta = &mut self.metas[chunk.table as usize];
+            meta.page_pool.fill_chunk(chunk, meta.len / chunk.archetype.chunk_rows, tracking);
         } else if chunk.len == chunk.capacity {
             chunk.grow(wanted, tracking);
         }
@@ -256,11 +256,11 @@ impl Tables {
     #[cold]
     pub(super) fn step_back(&mut self, last: u32) {
         self.vacate_after(last);
-        let Chunk { ref shape, table, previous, .. } = self.chunks[last as usize];
+        let Chunk { ref archetype, table, previous, .. } = self.chunks[last as usize];
         if previous != NONE {
-            let chain = &mut self.chains[table as usize];
-            chain.last = previous;
-            chain.stock.trim(chain.len / shape.chunk_rows);
+            let meta = &mut self.metas[table as usize];
+            meta.last = previous;
+            meta.page_pool.trim(meta.len / archetype.chunk_rows);
         }
     }
 
@@ -274,24 +274,27 @@ impl Tables {
             (number, mem::replace(chunk, chunk.emptied()))
         };
         let taken = numbers.into_iter().map(take).collect();
-        let chain = &mut self.chains[table as usize];
-        (chain.last, chain.len, chain.stock) = (chain.first, 0, Stock::default());
-        self.vacate_after(self.chains[table as usize].first);
+        let meta = &mut self.metas[table as usize];
+        (meta.last, meta.len, meta.page_pool) = (meta.first, 0, PagePool::default());
+        self.vacate_after(self.metas[table as usize].first);
         taken
     }
 
     /// Puts `chunk`, which has rows and was numbered `was`, at the end of `table`, which has its
-    /// shape and ends on a chunk boundary.
+    /// archetype and ends on a chunk boundary.
     #[inline]
     pub(super) fn append(&mut self, table: u32, mut chunk: Chunk, was: u32, ids: &mut Ids) {
-        let Chain { last, len, .. } = self.chains[table as usize];
-        assert!(len.is_multiple_of(chunk.shape.chunk_rows) && Arc::ptr_eq(&chunk.shape, self.get(table).shape()));
+        let TableMeta { last, len, .. } = self.metas[table as usize];
+        assert!(
+            len.is_multiple_of(chunk.archetype.chunk_rows)
+                && Arc::ptr_eq(&chunk.archetype, self.get(table).archetype())
+        );
         let number = if len == 0 { last } else { self.chunk_after(last) };
         if number != was {
             ids.relocate_all(chunk.entities(), Location::new(number, 0));
         }
-        let (chain, empty) = (&mut self.chains[table as usize], &mut self.chunks[number as usize]);
-        (chain.last, chain.len) = (number, len + chunk.len);
+        let (meta, empty) = (&mut self.metas[table as usize], &mut self.chunks[number as usize]);
+        (meta.last, meta.len) = (number, len + chunk.len);
         (chunk.table, chunk.previous, chunk.next) = (table, empty.previous, empty.next);
         *empty = chunk;
     }
@@ -302,7 +305,7 @@ impl Tables {
         let mut compact = Self::default();
         for old in 0..self.len() as u32 {
             if self.get(old).len() > 0 {
-                let table = compact.push(self.get(old).shape().clone());
+                let table = compact.push(self.get(old).archetype().clone());
                 let filled = self.take_chunks(old).into_iter().filter(|(_, chunk)| chunk.len > 0);
                 filled.for_each(|(was, chunk)| compact.append(table, chunk, was, ids));
             }

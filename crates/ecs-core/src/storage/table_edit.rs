@@ -1,17 +1,17 @@
 //! Takes every row of a table through one change. Whole pages change hands where they can.
 
 use super::Storage;
+use super::archetype::CHUNK_ROWS;
 use super::chunk::{Chunk, NONE, SHARED};
 use super::edit::write_bundle;
 use super::marks::Mark;
 use super::page::Page;
-use super::shape::CHUNK_ROWS;
 use super::table::TOO_MANY_CHUNKS;
 use super::transition::Transition;
-use crate::Entity;
-use crate::bundle::{self, Bundle, DropByPart};
-use crate::panics::Panics;
-use crate::value::Staged;
+use crate::base::panics::DeferredPanic;
+use crate::component::bundle::{self, Bundle, DropByPart};
+use crate::entity::Entity;
+use crate::value::StagedValues;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem::{self, ManuallyDrop};
@@ -39,7 +39,7 @@ impl Storage {
         let transition = self.transition::<R, B>(from).clone();
         assert!(transition.required.is_empty());
         let (alone, table) = (self.rows_to_move_alone(&transition, arriving_first), self.tables.get(from));
-        let (others, chunk_rows) = ((table.len() - alone.len()) as u32, table.shape().chunk_rows);
+        let (others, chunk_rows) = ((table.len() - alone.len()) as u32, table.archetype().chunk_rows);
         self.assert_room(&transition, alone.len());
         let fill = |first: u32| {
             let mut fresh = self.written_pages(&transition, chunk_rows.min(others - first));
@@ -64,15 +64,15 @@ impl Storage {
     }
 
     /// Makes a prepared change.
-    pub(crate) fn edit_table<B: Bundle>(&mut self, edit: TableEdit<B>, panics: &mut Panics) {
+    pub(crate) fn edit_table<B: Bundle>(&mut self, edit: TableEdit<B>, panics: &mut DeferredPanic) {
         self.assert_room(&edit.transition, edit.alone.len());
-        let mut staged = Staged::default();
+        let mut staged = StagedValues::default();
         for (entity, bundle) in edit.alone {
             bundle::stage(bundle.into_inner(), &mut staged);
             self.commit(Some(entity), &edit.transition, &mut staged, panics);
             staged.clear(panics);
         }
-        self.hand_over(&edit.transition, edit.fresh, panics);
+        self.move_chunks(&edit.transition, edit.fresh, panics);
     }
 
     /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
@@ -87,7 +87,7 @@ impl Storage {
         let staying = from.len().saturating_sub(destination_len.next_multiple_of(CHUNK_ROWS) - destination_len);
         let mut rows: Vec<Entity> = from.entities().skip(staying).collect();
         rows.reverse();
-        if from.shape().chunk_rows != to.shape().chunk_rows {
+        if from.archetype().chunk_rows != to.archetype().chunk_rows {
             rows.extend(from.entities().take(staying));
         }
         rows
@@ -96,10 +96,10 @@ impl Storage {
     /// A chunk for where `transition` leads, with pages only for the columns that it writes.
     #[inline]
     fn written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
-        let mut chunk = Chunk::new(self.tables.get(transition.to).shape().clone(), NONE, NONE);
-        chunk.add_strips(&self.tracking);
+        let mut chunk = Chunk::new(self.tables.get(transition.to).archetype().clone(), NONE, NONE);
+        chunk.add_columns(&self.tracking);
         for written in &transition.written {
-            chunk.strips[usize::from(written.column)].get_mut().page = Page::new(&written.value_type, capacity);
+            chunk.columns[usize::from(written.column)].get_mut().page = Page::new(&written.value_type, capacity);
         }
         chunk.capacity = capacity;
         chunk
@@ -107,23 +107,23 @@ impl Storage {
 
     /// Completes each of `fresh` with the pages of a chunk of the source, and appends it to the destination.
     #[inline]
-    fn hand_over(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut Panics) {
+    fn move_chunks(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut DeferredPanic) {
         self.check(transition, transition.from);
         let lens = self.tables.get(transition.from).chunks().map(|(_, old)| old.len);
         assert!(lens.eq(fresh.iter().map(|new| new.len)), "the table changed after its edit was prepared");
         let (mut old_chunks, now) = (self.tables.take_chunks(transition.from), self.tracking.now());
         for ((number, old), mut new) in old_chunks.iter_mut().zip(fresh) {
-            mem::swap(&mut new.strips[0], &mut old.strips[0]);
+            mem::swap(&mut new.columns[0], &mut old.columns[0]);
             for kept in &transition.kept {
-                mem::swap(&mut new.strips[usize::from(kept.to)], &mut old.strips[usize::from(kept.from)]);
+                mem::swap(&mut new.columns[usize::from(kept.to)], &mut old.columns[usize::from(kept.from)]);
             }
             // A hook may have started a reader since the chunk was prepared.
             new.watch_tracked(&self.tracking);
             for written in &transition.written {
-                let strip = new.strips[usize::from(written.column)].get_mut();
+                let strip = new.columns[usize::from(written.column)].get_mut();
                 if let Some(replaced) = old.column_of(written.id) {
                     // The old values go back to be dropped, and their marks stay.
-                    mem::swap(&mut strip.page, &mut old.strips[replaced].get_mut().page);
+                    mem::swap(&mut strip.page, &mut old.columns[replaced].get_mut().page);
                 }
                 if strip.is_watched() {
                     let marks = strip.marks.get_or_insert_default();

@@ -1,15 +1,15 @@
 //! `Transition`: what a structural change does to the rows of one table.
 
+use super::archetype::Archetype;
 use super::chunk::NONE;
 use super::footprint::Footprint;
 use super::registry::ComponentId;
-use super::shape::Shape;
 use super::{ARC_BYTES, Storage};
-use crate::Disabled;
+use crate::base::type_map::TypeBits;
+use crate::component::builtin::Disabled;
 use crate::component::{ComponentType, Requirement};
 use crate::error::Result;
-use crate::type_map::TypeBits;
-use crate::value::{Staged, ValueType};
+use crate::value::{StagedValues, ValueType};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -72,7 +72,7 @@ impl Transition {
     }
 
     /// Adds the values of `required` to `staged`. It runs the user's expressions.
-    pub fn stage_required(&self, staged: &mut Staged) {
+    pub fn stage_required(&self, staged: &mut StagedValues) {
         self.required.iter().for_each(|requirement| (requirement.stage)(staged));
     }
 
@@ -85,16 +85,16 @@ impl Transition {
 
 impl Storage {
     pub(super) fn build_despawn_transition(&self, from: u32) -> Transition {
-        let shape = self.tables.get(from).shape();
-        let lost = shape.columns[1..].iter().zip(1..=u16::MAX);
+        let archetype = self.tables.get(from).archetype();
+        let lost = archetype.columns[1..].iter().zip(1..=u16::MAX);
         Transition {
             from,
             to: NONE,
             serials: (self.serial_of(from), 0),
-            footprint: shape.despawn_footprint,
-            touches_index: shape.has_index,
+            footprint: archetype.despawn_footprint,
+            touches_index: archetype.has_index,
             toggles_disabled: false,
-            drops_lost: shape.needs_drop,
+            drops_lost: archetype.needs_drop,
             kept: Box::default(),
             lost: lost.map(|(column, from)| Lost { id: column.id, from, size: column.value_type.size() }).collect(),
             written: Box::default(),
@@ -116,7 +116,7 @@ impl Storage {
         with_required: bool,
     ) -> Result<Transition> {
         let before: Vec<_> =
-            if from == NONE { Vec::new() } else { self.tables.get(from).shape().components().collect() };
+            if from == NONE { Vec::new() } else { self.tables.get(from).archetype().components().collect() };
         let mut after = before.clone();
         for component in remove {
             if let Ok(place) = after.binary_search(&self.registry.id(&component.0.identity)) {
@@ -138,7 +138,7 @@ impl Storage {
         }
 
         let to = self.table_for(after);
-        let table = self.tables.get(to).shape();
+        let table = self.tables.get(to).archetype();
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for (&id, from) in before.iter().zip(1..=u16::MAX) {
             let size = self.registry.get(id).0.value_type.size();
@@ -201,11 +201,11 @@ impl Storage {
 
     fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {
         let known = self.transitions.find_table(&self.tables, &components);
-        known.unwrap_or_else(|| self.tables.push(Arc::new(Shape::new(&components, &self.registry))))
+        known.unwrap_or_else(|| self.tables.push(Arc::new(Archetype::new(&components, &self.registry))))
     }
 
     fn serial_of(&self, table: u32) -> u64 {
-        self.tables.chains.get(table as usize).map_or(0, |chain| chain.serial)
+        self.tables.metas.get(table as usize).map_or(0, |meta| meta.serial)
     }
 
     /// Panics unless `transition` was made for these tables and starts at `from`.

@@ -4,9 +4,9 @@ use super::Storage;
 use super::registry::ComponentId;
 use super::table::Tables;
 use super::transition::Transition;
-use crate::bundle::{self, Bundle};
+use crate::base::type_map::type_hash;
 use crate::component::ComponentType;
-use crate::type_map::type_hash;
+use crate::component::bundle::{self, Bundle};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
@@ -87,10 +87,10 @@ impl TransitionCache {
     pub fn find_table(&mut self, tables: &Tables, components: &[ComponentId]) -> Option<u32> {
         let Self { by_components, table_hashes, .. } = self;
         for table in table_hashes.len()..tables.len() {
-            table_hashes.push(hash_components(tables.get(table as u32).shape().components()));
+            table_hashes.push(hash_components(tables.get(table as u32).archetype().components()));
             by_components.insert_unique(table_hashes[table], table as u32, |&table| table_hashes[table as usize]);
         }
-        let is_wanted = |&table: &u32| tables.get(table).shape().components().eq(components.iter().copied());
+        let is_wanted = |&table: &u32| tables.get(table).archetype().components().eq(components.iter().copied());
         by_components.find(hash_components(components.iter().copied()), is_wanted).copied()
     }
 

@@ -5,7 +5,7 @@
 use super::Storage;
 use super::chunk::NONE;
 use super::transition::Transition;
-use crate::Entity;
+use crate::entity::Entity;
 use core::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashMap;
 
@@ -44,8 +44,8 @@ impl Storage {
     /// Unshares the chunk that the next row through `transition` joins.
     pub(crate) fn unshare_destination(&mut self, transition: &Transition) {
         if transition.to != NONE {
-            let last = &mut self.tables.chunks[self.tables.chains[transition.to as usize].last as usize];
-            if last.len < last.shape.chunk_rows {
+            let last = &mut self.tables.chunks[self.tables.metas[transition.to as usize].last as usize];
+            if last.len < last.archetype.chunk_rows {
                 last.unshare();
             }
         }
@@ -53,7 +53,7 @@ impl Storage {
 
     /// Unshares the chunks of the last `count` rows of `table`, which fill the holes when `count` rows leave.
     pub(crate) fn unshare_last_rows(&mut self, table: u32, mut count: usize) {
-        let mut number = self.tables.chains[table as usize].last;
+        let mut number = self.tables.metas[table as usize].last;
         while count > 0 && number != NONE {
             let chunk = &mut self.tables.chunks[number as usize];
             chunk.unshare();

@@ -2,15 +2,15 @@
 
 mod staged;
 
-pub(crate) use staged::Staged;
+pub(crate) use staged::StagedValues;
 
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
 use core::alloc::Layout;
 use core::any::TypeId;
 use core::marker::PhantomData;
 use core::{mem, ptr, slice};
 
-type DropFn = unsafe fn(values: *mut u8, count: usize, &mut Panics);
+type DropFn = unsafe fn(values: *mut u8, count: usize, &mut DeferredPanic);
 type CloneFn = unsafe fn(from: *const u8, to: *mut u8, count: usize, size: usize);
 
 /// How to store, drop and clone the values of one `Send + Sync` type.
@@ -88,7 +88,7 @@ impl ValueType {
     /// # Safety
     /// `values` points at `count` values of this type, which the caller owns and gives up.
     #[inline]
-    pub unsafe fn drop_values(&self, values: *mut u8, count: usize, panics: &mut Panics) {
+    pub unsafe fn drop_values(&self, values: *mut u8, count: usize, panics: &mut DeferredPanic) {
         if let Some(drop) = self.methods.drop {
             // SAFETY: `drop` was made for this type; the rest is the caller's promise.
             unsafe { drop(values, count, panics) }
@@ -116,7 +116,7 @@ impl PartialEq for ValueType {
 
 /// # Safety
 /// As for [`ValueType::drop_values`], of `T`.
-unsafe fn drop_as<T>(values: *mut u8, count: usize, panics: &mut Panics) {
+unsafe fn drop_as<T>(values: *mut u8, count: usize, panics: &mut DeferredPanic) {
     for index in 0..count {
         // SAFETY: the caller gives up `count` values, and each is dropped once.
         panics.catch(|| unsafe { values.cast::<T>().add(index).drop_in_place() });

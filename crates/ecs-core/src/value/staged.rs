@@ -1,5 +1,5 @@
 use super::{ValueType, Values};
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
 use alloc::vec::Vec;
 use bumpalo::Bump;
 use core::alloc::Layout;
@@ -8,7 +8,7 @@ use core::ptr::{self, NonNull};
 
 /// Owned values of mixed types on their way into a table. Those that never arrive are dropped.
 #[derive(Default)]
-pub(crate) struct Staged {
+pub(crate) struct StagedValues {
     arena: Bump,
     entries: Vec<Entry>,
 }
@@ -21,11 +21,11 @@ struct Entry {
 }
 
 // SAFETY: the values are `Send`, as every `ValueType` is, and the arena moves with them.
-unsafe impl Send for Staged {}
-// SAFETY: `&Staged` reaches only the values, which are `Sync`, and never the arena.
-unsafe impl Sync for Staged {}
+unsafe impl Send for StagedValues {}
+// SAFETY: `&StagedValues` reaches only the values, which are `Sync`, and never the arena.
+unsafe impl Sync for StagedValues {}
 
-impl Staged {
+impl StagedValues {
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -65,7 +65,7 @@ impl Staged {
     }
 
     /// Moves entry `index` of `other` here.
-    pub fn push_from(&mut self, other: &mut Staged, index: usize) {
+    pub fn push_from(&mut self, other: &mut StagedValues, index: usize) {
         let Entry { count, value_type, .. } = other.entries[index];
         // SAFETY: `release` hands over those values.
         unsafe { self.push_moved(other.release(index), count, value_type) }
@@ -123,7 +123,7 @@ impl Staged {
         self.address(index)
     }
 
-    pub fn clear(&mut self, panics: &mut Panics) {
+    pub fn clear(&mut self, panics: &mut DeferredPanic) {
         for entry in self.entries.drain(..) {
             // SAFETY: the entry owned these values, and is no longer in the list.
             unsafe { entry.value_type.drop_values(entry.first.as_ptr(), entry.count, panics) }
@@ -132,8 +132,8 @@ impl Staged {
     }
 }
 
-impl Drop for Staged {
+impl Drop for StagedValues {
     fn drop(&mut self) {
-        Panics::defer(|panics| self.clear(panics));
+        DeferredPanic::defer(|panics| self.clear(panics));
     }
 }

@@ -2,13 +2,15 @@
 
 use super::World;
 use super::pipeline::{Change, IndexEntry, RowGroup};
-use super::relations::HeldRelation;
-use crate::bundle::first_repeat;
-use crate::component::ComponentType;
-use crate::error::Result;
+use super::relations::{HeldRelation, first_on_cycle};
+use crate::component::builtin::ChildOf;
+use crate::component::bundle::first_repeat;
+use crate::component::key::{BytesKey, ComponentKey, Key};
+use crate::component::{Component, ComponentType};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, NONE, Transition};
-use crate::value::Staged;
-use crate::{BytesKey, ChildOf, Component, ComponentKey, Entity, Key, WorldError};
+use crate::value::StagedValues;
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -29,7 +31,7 @@ use hashbrown::{HashMap, HashSet};
 /// ```
 #[derive(Default)]
 pub struct SpawnBatch {
-    pub(super) values: Staged,
+    pub(super) values: StagedValues,
     pub(super) components: Vec<ComponentType>,
     /// Where each entity's components start.
     starts: Vec<usize>,
@@ -130,7 +132,7 @@ impl SpawnBatch {
                 panics,
                 |world, panics| {
                     ids.iter().for_each(|_| _ = world.storage.plan_spawn().spawn(()));
-                    let mut staged = Staged::default();
+                    let mut staged = StagedValues::default();
                     for (row, &entity) in rows.iter().zip(&ids) {
                         row.values.clone().for_each(|index| staged.push_from(&mut values, index));
                         world.storage.commit(Some(entity), &row.transition, &mut staged, panics);
@@ -145,9 +147,9 @@ impl SpawnBatch {
 
     /// Finds each entity's transition from the table without components, and gathers all that those write.
     #[inline]
-    fn stage(&mut self, world: &mut World, with_required: bool) -> Result<(Vec<StagedRow>, Staged)> {
+    fn stage(&mut self, world: &mut World, with_required: bool) -> Result<(Vec<StagedRow>, StagedValues)> {
         let from = world.storage.transition::<(), ()>(NONE).destination();
-        let (mut transitions, mut values, mut rows) = (HashMap::new(), Staged::default(), Vec::new());
+        let (mut transitions, mut values, mut rows) = (HashMap::new(), StagedValues::default(), Vec::new());
         for given in Vec::from_iter(self.rows()) {
             let components = &self.components[given.clone()];
             let ids = components.iter().map(|component| world.storage.register(component));
@@ -176,7 +178,7 @@ struct StagedRow {
 
 /// The relations in `rows` whose targets are neither alive nor among `ids`.
 #[inline]
-fn find_dangling(world: &World, ids: &[Entity], rows: &[StagedRow], values: &Staged) -> Vec<HeldRelation> {
+fn find_dangling(world: &World, ids: &[Entity], rows: &[StagedRow], values: &StagedValues) -> Vec<HeldRelation> {
     let (new, mut dangling) = (HashSet::<_>::from_iter(ids), Vec::new());
     for (row, &entity) in rows.iter().zip(ids).filter(|(row, _)| row.transition.touches_index) {
         for (written, index) in row.transition.written.iter().zip(row.values.clone()) {
@@ -196,7 +198,7 @@ fn probe_indexes(
     world: &mut World,
     ids: &[Entity],
     rows: &[StagedRow],
-    values: &Staged,
+    values: &StagedValues,
     originals: Option<&[Entity]>,
 ) -> Vec<IndexEntry> {
     // For each indexed component: the number of each row that has it, and the entry of its value.
@@ -228,22 +230,4 @@ impl core::fmt::Debug for SpawnBatch {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.debug_struct("SpawnBatch").field("entities", &self.starts.len()).finish_non_exhaustive()
     }
-}
-
-/// The first of `links`, each a child and its parent, that closes a cycle. It takes linear time.
-#[inline]
-pub(crate) fn first_on_cycle(links: &[(Entity, Entity)]) -> Option<(Entity, Entity)> {
-    // Each child's parent, and the walk that first reached it.
-    let mut nodes: HashMap<Entity, (Entity, Option<usize>)> =
-        links.iter().map(|&(child, parent)| (child, (parent, None))).collect();
-    for (walk, &(mut child, _)) in links.iter().enumerate() {
-        while let Some((parent, reached_by)) = nodes.get_mut(&child) {
-            match reached_by.replace(walk) {
-                Some(earlier) if earlier == walk => return Some((child, *parent)),
-                Some(_) => break,
-                None => child = *parent,
-            }
-        }
-    }
-    None
 }

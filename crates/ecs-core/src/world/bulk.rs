@@ -5,13 +5,14 @@
 use super::World;
 use super::pipeline::{Change, RowGroup};
 use super::relations::{HeldRelation, OnDeadTarget};
-use crate::bundle::{self, Bundle, DropByPart};
+use crate::base::panics::DeferredPanic;
+use crate::component::builtin::Disabled;
+use crate::component::bundle::{self, Bundle, DropByPart};
+use crate::entity::Entity;
 use crate::error::Result;
-use crate::panics::Panics;
-use crate::query::Matcher;
+use crate::query::{ArchetypeFilter, Has, Matcher, TypedMatcher};
 use crate::storage::{CHUNK_ROWS, TableEdit, Transition};
-use crate::value::Staged;
-use crate::{ArchetypeFilter, Disabled, Entity, Has};
+use crate::value::StagedValues;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use hashbrown::HashMap;
@@ -27,7 +28,7 @@ struct PreparedTable<B: Bundle> {
 enum Method<B: Bundle> {
     ByChunk(TableEdit<B>),
     /// With the values of each row in turn.
-    ByRow(Staged),
+    ByRow(StagedValues),
 }
 
 /// The rows that the tables prepared so far will bring to one destination.
@@ -94,7 +95,8 @@ impl World {
     }
 
     fn matching_tables<F: ArchetypeFilter>(&self, with_disabled: bool) -> Vec<u32> {
-        let (enabled, all) = (Matcher::<(), F>::new(&self.storage), Matcher::<Has<Disabled>, F>::new(&self.storage));
+        let (enabled, all) =
+            (TypedMatcher::<(), F>::new(&self.storage), TypedMatcher::<Has<Disabled>, F>::new(&self.storage));
         let tables = (0..).zip(self.storage.tables().iter()).filter(|(_, table)| table.len() > 0);
         let matching =
             tables.filter(|&(_, table)| if with_disabled { all.matches(table) } else { enabled.matches(table) });
@@ -132,7 +134,7 @@ impl World {
             let method = if goes_by_row(&transition) {
                 let group = RowGroup { transition: &transition, entities: &entities };
                 let staged = self.stage_rows(group, bundle, on_dead_target, &mut dangling);
-                Method::ByRow(staged.inspect_err(|_| self.storage.forget_tables_from(table_count))?)
+                Method::ByRow(staged.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
             } else {
                 Method::ByChunk(self.storage.prepare_table_edit::<R, B>(table, bundle, earlier.rows))
             };
@@ -155,8 +157,8 @@ impl World {
         bundle: &B,
         on_dead_target: OnDeadTarget,
         dangling: &mut Vec<HeldRelation>,
-    ) -> Result<Staged> {
-        let mut staged = Staged::default();
+    ) -> Result<StagedValues> {
+        let mut staged = StagedValues::default();
         for &entity in group.entities {
             let first = staged.len();
             bundle::stage(bundle.clone(), &mut staged);
@@ -168,7 +170,7 @@ impl World {
         Ok(staged)
     }
 
-    fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut Panics) {
+    fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut DeferredPanic) {
         let PreparedTable { transition, entities, method } = table;
         match method {
             Method::ByChunk(edit) => {
@@ -176,7 +178,7 @@ impl World {
                 self.run_pipeline(Change::of(&groups), panics, |world, panics| world.storage.edit_table(edit, panics));
             }
             Method::ByRow(mut all) => {
-                let (mut row, width) = (Staged::default(), transition.written.len());
+                let (mut row, width) = (StagedValues::default(), transition.written.len());
                 for (number, entity) in entities.into_iter().enumerate() {
                     (number * width..(number + 1) * width).for_each(|index| row.push_from(&mut all, index));
                     self.edit_row(entity, &transition, &mut row, panics);

@@ -1,9 +1,10 @@
 //! `CommandArena`: the closures of a `CommandBuffer`, stored without an allocation for each.
 
-use super::{Applied, World};
+use super::World;
+use super::applied::Applied;
+use crate::base::panics::DeferredPanic;
+use crate::base::shrink::ShrinkPolicy;
 use crate::error::Result;
-use crate::panics::Panics;
-use crate::shrink::ShrinkPolicy;
 use alloc::vec::Vec;
 use bumpalo::Bump;
 use core::alloc::Layout;
@@ -100,7 +101,7 @@ impl CommandArena {
 
     #[cold]
     fn drop_rest(&mut self) {
-        Panics::defer(|panics| {
+        DeferredPanic::defer(|panics| {
             while self.len() > 0 {
                 panics.catch(|| _ = self.consume_next(Action::Drop));
             }

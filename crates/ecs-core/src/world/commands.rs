@@ -1,8 +1,15 @@
+//! `CommandBuffer`: changes to a world, recorded now and applied later.
+
 use super::World;
+use super::applied::Applied;
 use super::command_arena::{Action, CommandArena};
 use super::relations::OnDeadTarget;
-use crate::bundle::DropByPart;
-use crate::{ArchetypeFilter, Bundle, BytesKey, ComponentKey, Entity, Key, Resource, WorldError};
+use crate::component::bundle::{Bundle, DropByPart};
+use crate::component::key::{BytesKey, ComponentKey, Key};
+use crate::entity::Entity;
+use crate::error::WorldError;
+use crate::query::ArchetypeFilter;
+use crate::state::resources::Resource;
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -25,25 +32,6 @@ use core::fmt;
 /// ```
 #[derive(Default)]
 pub struct CommandBuffer(CommandArena);
-
-/// What [`CommandBuffer::apply`] couldn't do.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Applied {
-    /// How many commands were skipped because their entity was gone.
-    pub skipped: usize,
-    /// Every other failure, in order.
-    pub errors: Vec<WorldError>,
-}
-
-impl Applied {
-    #[cold]
-    pub(super) fn record(&mut self, error: WorldError) {
-        match error {
-            WorldError::NoSuchEntity(_) => self.skipped += 1,
-            error => self.errors.push(error),
-        }
-    }
-}
 
 impl CommandBuffer {
     /// An empty buffer.
@@ -197,7 +185,7 @@ impl CommandBuffer {
             if world.epoch != epoch {
                 return Err(WorldError::NoSuchEntity(entity));
             }
-            world.unclaimed.pop_front_if(|next| *next == entity);
+            world.pending_spawns.claim(entity);
             world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve)
         });
     }
@@ -212,15 +200,16 @@ impl CommandBuffer {
         }
         impl Drop for Applying<'_> {
             fn drop(&mut self) {
-                self.world.hooks.errors = core::mem::take(&mut self.earlier_errors);
+                self.world.hook_errors = core::mem::take(&mut self.earlier_errors);
                 self.commands.clear();
             }
         }
-        let mut guard = Applying { commands: &mut self.0, earlier_errors: world.take_hook_errors(), world };
+        let mut guard =
+            Applying { commands: &mut self.0, earlier_errors: core::mem::take(&mut world.hook_errors), world };
         let (Applying { commands, world, .. }, mut applied) = (&mut guard, Applied::default());
         while commands.consume_next(Action::Apply(world, &mut applied)) {
-            if !world.hooks.errors.is_empty() {
-                applied.errors.append(&mut world.hooks.errors);
+            if !world.hook_errors.is_empty() {
+                applied.errors.append(&mut world.hook_errors);
             }
         }
         applied

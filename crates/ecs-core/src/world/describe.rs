@@ -1,7 +1,7 @@
 //! What a world can say about itself.
 
 use super::World;
-use crate::Entity;
+use crate::entity::Entity;
 use crate::error::Result;
 use crate::storage::Table;
 use alloc::string::String;
@@ -67,7 +67,7 @@ impl World {
             });
             (String::from(component.name()), text)
         };
-        let mut components: Vec<_> = table.shape().components().map(describe).collect();
+        let mut components: Vec<_> = table.archetype().components().map(describe).collect();
         components.sort();
         Ok(Description { entity, components })
     }

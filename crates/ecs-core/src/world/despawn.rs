@@ -3,9 +3,9 @@
 use super::World;
 use super::pipeline::{Change, RowGroup};
 use super::relations::HeldRelation;
-use crate::Entity;
+use crate::base::panics::DeferredPanic;
+use crate::entity::Entity;
 use crate::error::Result;
-use crate::panics::Panics;
 use crate::storage::Transition;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -42,7 +42,7 @@ impl World {
     }
 
     /// Despawns the distinct, live entities in `roots`, and all that cascades from them.
-    pub(super) fn despawn_cascading(&mut self, roots: &[Entity], panics: &mut Panics) {
+    pub(super) fn despawn_cascading(&mut self, roots: &[Entity], panics: &mut DeferredPanic) {
         let (mut doomed, mut cut, mut next) = (roots.to_vec(), Vec::new(), 0);
         let mut is_doomed: HashSet<Entity> = roots.iter().copied().collect();
         while let Some(&target) = doomed.get(next) {
@@ -65,7 +65,7 @@ impl World {
 
     /// Despawns the entities of `doomed`, in which targets come before their holders, and takes the relations in `cut`
     /// from the survivors. The hooks of `doomed` all run first, on a world that is still whole.
-    fn despawn_groups(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation], panics: &mut Panics) {
+    fn despawn_groups(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation], panics: &mut DeferredPanic) {
         self.unshare_for_despawn(doomed, cut);
         self.run_pipeline(Change { moves_in_reverse: true, ..Change::of(doomed) }, panics, |world, panics| {
             cut.iter().for_each(|held| world.remove_component(held.holder, held.relation, panics));
@@ -96,11 +96,11 @@ impl World {
 
     /// Empties `tables`, at which nothing elsewhere points.
     #[inline]
-    pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut Panics) {
+    pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut DeferredPanic) {
         let mut rows: Vec<(Arc<Transition>, Vec<Entity>)> = Vec::new();
         for &number in tables {
             let table = self.table(number);
-            if table.len() > 0 && !table.shape().despawn_footprint.takes_fast_path(self.listeners()) {
+            if table.len() > 0 && !table.archetype().despawn_footprint.takes_fast_path(self.listeners()) {
                 let entities = table.entities().collect();
                 rows.push((self.storage.despawn_transition(number), entities));
             }

@@ -3,12 +3,12 @@
 use super::World;
 use super::pipeline::{Change, IndexEntry, RowGroup};
 use super::relations::{HeldRelation, OnDeadTarget};
-use crate::bundle::{self, Bundle, DropByPart};
-use crate::error::Result;
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
+use crate::component::bundle::{self, Bundle, DropByPart};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, Transition};
-use crate::value::Staged;
-use crate::{Entity, WorldError};
+use crate::value::StagedValues;
 use alloc::vec::Vec;
 
 impl World {
@@ -32,7 +32,7 @@ impl World {
     }
 
     #[inline(never)]
-    fn scratch(&mut self) -> &mut Staged {
+    fn scratch(&mut self) -> &mut StagedValues {
         self.scratch.get_or_insert_default()
     }
 
@@ -89,7 +89,7 @@ impl World {
         let transition = self.storage.transition::<B, ()>(from).clone();
         self.storage.unshare_for([(entity, &*transition)]);
         let taken = self.run_then_flush_hooks(|world, panics| {
-            let take = |world: &mut World, _: &mut Panics| DropByPart::new(world.storage.take::<B>(entity));
+            let take = |world: &mut World, _: &mut DeferredPanic| DropByPart::new(world.storage.take::<B>(entity));
             world.run_pipeline(Change::of(&[RowGroup::one(&transition, &entity)]), panics, take)
         });
         Ok(taken.into_inner())
@@ -134,7 +134,7 @@ impl World {
                 world.edit_row(id, transition, &mut staged, panics);
                 world.resolve_dangling(&dangling, panics);
             } else {
-                world.storage.forget_tables_from(tables);
+                world.storage.remove_tables_from(tables);
             }
             staged.clear(panics);
             world.scratch = Some(staged);
@@ -148,8 +148,8 @@ impl World {
         &mut self,
         entity: Entity,
         transition: &Transition,
-        staged: &mut Staged,
-        panics: &mut Panics,
+        staged: &mut StagedValues,
+        panics: &mut DeferredPanic,
     ) {
         let mut index_entries = Vec::new();
         for (written, value) in transition.written.iter().zip(staged.iter()).filter(|_| transition.touches_index) {
@@ -169,8 +169,8 @@ impl World {
         });
     }
 
-    pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut Panics) {
+    pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut DeferredPanic) {
         let transition = self.storage.key_transition(self.live_table_of(entity), component, false);
-        self.edit_row(entity, &transition, &mut Staged::default(), panics);
+        self.edit_row(entity, &transition, &mut StagedValues::default(), panics);
     }
 }

@@ -1,20 +1,17 @@
-//! Functions that run when components come and go.
+//! `Hooks`: the functions that run when components come and go.
 
-use super::pipeline::RowGroup;
-use super::{CommandBuffer, World};
-use crate::panics::Panics;
+use super::World;
+use super::commands::CommandBuffer;
+use crate::base::panics::DeferredPanic;
+use crate::base::type_map::{TypeBits, TypeMap};
+use crate::component::Component;
+use crate::entity::Entity;
 use crate::storage::{ComponentId, Transition};
-use crate::type_map::{TypeBits, TypeMap};
-use crate::{Component, Entity, WorldError};
-use alloc::boxed::Box;
-use alloc::sync::{Arc, Weak};
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
-use core::mem;
 
-/// How many errors of hooks' commands wait to be collected; later ones are dropped.
-const MAX_ERRORS: usize = 1024;
-
+/// Whether a hook runs before or after the rows move.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Moment {
     Before,
@@ -35,39 +32,12 @@ struct Registered {
     by_type: TypeMap<Vec<usize>>,
 }
 
-#[derive(Default)]
+/// Cloning shares the functions.
+#[derive(Clone, Default)]
 pub(super) struct Hooks {
     registered: Option<Arc<Registered>>,
-    /// Those that have hooks.
+    /// The component types that have hooks.
     pub types: TypeBits,
-    pending: Option<Box<CommandBuffer>>,
-    /// Alive while some call up the stack is applying `pending`. A plain flag would stay set in a
-    /// world that a command swaps out.
-    applying: Weak<()>,
-    pub errors: Vec<WorldError>,
-}
-
-impl Hooks {
-    pub fn shrink_to_fit(&mut self) {
-        self.pending.take_if(|commands| commands.is_empty());
-    }
-
-    /// Counts a round in which the buffer of the hooks' commands was idle, so that the memory of a burst goes back.
-    #[inline]
-    pub fn end_round(&mut self) {
-        if let Some(commands) = self.pending.as_deref_mut().filter(|commands| commands.is_empty()) {
-            commands.clear();
-        }
-    }
-
-    pub fn inherit(&self) -> Self {
-        Self { registered: self.registered.clone(), types: self.types, ..Self::default() }
-    }
-
-    /// Keeps the hooks of `old`, and drops what they queued.
-    pub fn succeed(&mut self, old: &mut Hooks) {
-        *self = Self { applying: old.applying.clone(), errors: mem::take(&mut old.errors), ..old.inherit() };
-    }
 }
 
 macro_rules! hook_methods {
@@ -103,12 +73,6 @@ impl World {
         on_remove(Before, only_presence: true);
     }
 
-    /// The first 1,024 errors of commands that hooks queued during direct calls on the world. Under
-    /// [`CommandBuffer::apply`] they are reported with that buffer's own.
-    pub fn take_hook_errors(&mut self) -> Vec<WorldError> {
-        mem::take(&mut self.hooks.errors)
-    }
-
     #[inline]
     fn add_hook(&mut self, component: TypeId, hook: Hook) {
         self.hooks.types = self.hooks.types | TypeBits::of(component);
@@ -141,57 +105,22 @@ impl World {
     }
 
     /// A hook that panics doesn't stop the change, which would otherwise end half made.
-    pub(super) fn run_hooks(&mut self, groups: &[RowGroup<'_>], moment: Moment, panics: &mut Panics) {
-        let Some(registered) = self.hooks.registered.as_deref() else { return };
-        let hooked = self.hooks.types;
-        for group in groups.iter().filter(|group| group.transition.footprint.touched.may_overlap(hooked)) {
-            let numbers = self.hooks_for(group.transition, moment);
-            let mut commands = self.hooks.pending.take().unwrap_or_default();
-            for &entity in group.entities {
-                for &number in &numbers {
-                    panics.catch(|| (registered.in_order[number].run)(self, entity, &mut commands));
-                }
-            }
-            self.hooks.pending = Some(commands);
-        }
-    }
-
-    /// Makes a change, applies the commands of its hooks, and only then lets the first held panic go.
-    pub(super) fn run_then_flush_hooks<R>(&mut self, change: impl FnOnce(&mut World, &mut Panics) -> R) -> R {
-        /// After a panic, the commands must not wait for some unrelated call.
-        struct DropPending<'a>(&'a mut World);
-        impl Drop for DropPending<'_> {
-            fn drop(&mut self) {
-                self.0.hooks.pending = None;
+    pub(super) fn run_hooks(
+        &mut self,
+        transition: &Transition,
+        entities: &[Entity],
+        moment: Moment,
+        panics: &mut DeferredPanic,
+    ) {
+        let is_hooked = transition.footprint.touched.may_overlap(self.hooks.types);
+        let Some(registered) = self.hooks.registered.as_deref().filter(|_| is_hooked) else { return };
+        let numbers = self.hooks_for(transition, moment);
+        let mut commands = self.hook_commands.queued.take().unwrap_or_default();
+        for &entity in entities {
+            for &number in &numbers {
+                panics.catch(|| (registered.in_order[number].run)(self, entity, &mut commands));
             }
         }
-        Panics::defer(|panics| {
-            let guard = DropPending(self);
-            let result = change(guard.0, panics);
-            panics.catch(|| {
-                guard.0.apply_hook_commands();
-                mem::forget(guard);
-            });
-            result
-        })
-    }
-
-    /// Only the outermost call applies them, in rounds, so that a chain of any length needs no stack.
-    fn apply_hook_commands(&mut self) {
-        let has_work = |hooks: &Hooks| hooks.pending.as_ref().is_some_and(|commands| !commands.is_empty());
-        if !has_work(&self.hooks) || self.hooks.applying.strong_count() > 0 {
-            return;
-        }
-        let applying = Arc::new(());
-        let mut spare = None;
-        while has_work(&self.hooks) {
-            self.hooks.applying = Arc::downgrade(&applying);
-            let mut commands = mem::replace(&mut self.hooks.pending, spare.take()).expect("there is work");
-            let errors = commands.apply(self).errors;
-            self.hooks.errors.extend(errors);
-            self.hooks.errors.truncate(MAX_ERRORS);
-            spare = Some(commands);
-        }
-        self.hooks.pending = self.hooks.pending.take().or(spare);
+        self.hook_commands.queued = Some(commands);
     }
 }

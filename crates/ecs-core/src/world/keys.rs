@@ -2,10 +2,10 @@
 
 use super::World;
 use super::relations::OnDeadTarget;
-use crate::error::Result;
-use crate::key::Parts;
+use crate::component::key::{BytesKey, ComponentKey, Key, Parts};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use crate::storage::ComponentId;
-use crate::{BytesKey, ComponentKey, Entity, Key, WorldError};
 use alloc::format;
 
 impl World {

@@ -1,46 +1,53 @@
-//! The safe face of everything else.
+//! `World`: the safe public API. This file has the type and the calls that read entities; the others add to it.
 
+mod applied;
 mod batch;
 mod bulk;
+mod clone;
 #[allow(unsafe_code)]
 mod command_arena;
 mod commands;
 mod describe;
 mod despawn;
 mod edit;
+mod events;
 mod hierarchy;
+mod hook_commands;
 mod hooks;
 mod keys;
+mod pending_spawns;
 mod pipeline;
 mod query_state;
 mod relations;
+mod resources;
 mod snapshot;
 
+pub use applied::Applied;
 pub use batch::SpawnBatch;
-pub(crate) use batch::first_on_cycle;
-pub use commands::{Applied, CommandBuffer};
+pub use commands::CommandBuffer;
 pub use describe::{Description, WorldStats};
-pub use query_state::QueryState;
+pub use query_state::{DynamicQueryState, QueryState};
+pub(crate) use relations::first_on_cycle;
 pub use snapshot::Snapshot;
 
-use crate::component::Writable;
-use crate::error::Result;
-use crate::events::{Backlog, Events, Removals};
-use crate::index::{Holders, Indexes};
-use crate::panics::Panics;
-use crate::query::SkippedRows;
-use crate::reader::{Bookmarks, PerReader};
-use crate::resources::Resources;
-use crate::shrink::ShrinkPolicy;
-use crate::storage::{Storage, SyncCell, Table, unique_serial};
-use crate::value::Staged;
-use crate::{Component, DynamicChunks, DynamicQuery, Entity, Indexed, Lookup, Resource, Time, WorldError};
-use crate::{Query, QueryData, ReadOnlyQueryData};
+use crate::base::serial::unique_serial;
+use crate::base::sync_cell::SyncCell;
+use crate::component::{Component, Indexed, Writable};
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
+use crate::index::{Holders, Indexes, Lookup};
+use crate::query::{DynamicChunks, DynamicQuery, Query, QueryData, ReadOnlyQueryData, SkippedRows};
+use crate::state::events::{Events, Removals};
+use crate::state::reader::{Bookmarks, PerReader};
+use crate::state::resources::Resources;
+use crate::storage::{Storage, Table};
+use crate::value::StagedValues;
 use alloc::boxed::Box;
-use alloc::collections::VecDeque;
-use core::any::type_name;
+use alloc::vec::Vec;
 use core::fmt;
+use hook_commands::HookCommands;
 use hooks::Hooks;
+use pending_spawns::PendingSpawns;
 
 /// Entities with their components, resources and events.
 ///
@@ -71,20 +78,21 @@ pub struct World {
     /// Differs between worlds, and changes with each restore.
     pub(crate) epoch: u64,
     hooks: Hooks,
-    /// Reserved ids that are alive, and whose spawn commands are still to come.
-    pub(crate) unclaimed: VecDeque<Entity>,
-    unclaimed_shrink: ShrinkPolicy,
+    hook_commands: HookCommands,
+    /// The failures of hooks' commands that nobody has collected.
+    hook_errors: Vec<WorldError>,
+    pending_spawns: PendingSpawns,
     /// Empty between calls; kept for its memory.
-    scratch: Option<Box<Staged>>,
+    scratch: Option<Box<StagedValues>>,
 }
 
 impl World {
     /// A world with nothing in it.
     pub fn new() -> Self {
-        Self::around(Storage::new())
+        Self::from_storage(Storage::new())
     }
 
-    pub(crate) fn around(storage: Storage) -> Self {
+    pub(crate) fn from_storage(storage: Storage) -> Self {
         Self {
             storage,
             indexes: Indexes::default(),
@@ -95,8 +103,9 @@ impl World {
             skipped_rows: PerReader::default(),
             epoch: unique_serial(),
             hooks: Hooks::default(),
-            unclaimed: VecDeque::new(),
-            unclaimed_shrink: ShrinkPolicy::default(),
+            hook_commands: HookCommands::default(),
+            hook_errors: Vec::new(),
+            pending_spawns: PendingSpawns::default(),
             scratch: None,
         }
     }
@@ -185,69 +194,6 @@ impl World {
         Lookup::new(&self.storage, &self.indexes)
     }
 
-    /// Adds or replaces a resource.
-    pub fn insert_resource<R: Resource>(&mut self, value: R) {
-        self.resources.insert(value, self.storage.tracking().now());
-    }
-
-    /// Takes a resource out. If a snapshot shares it, the result is a clone.
-    pub fn remove_resource<R: Resource>(&mut self) -> Option<R> {
-        self.resources.remove()
-    }
-
-    /// Whether the world has an `R`.
-    pub fn contains_resource<R: Resource>(&self) -> bool {
-        self.get_resource::<R>().is_some()
-    }
-
-    /// The resource, if the world has it.
-    #[inline]
-    pub fn get_resource<R: Resource>(&self) -> Option<&R> {
-        Some(self.resources.get::<R>(0)?.into_inner())
-    }
-
-    /// Like [`get_resource`](Self::get_resource), and marks it changed.
-    #[inline]
-    pub fn get_resource_mut<R: Resource>(&mut self) -> Option<&mut R> {
-        self.resources.get_mut(self.storage.tracking().now())
-    }
-
-    /// The resource.
-    ///
-    /// # Panics
-    /// If the world has none.
-    #[track_caller]
-    pub fn resource<R: Resource>(&self) -> &R {
-        or_missing::<R, _>(self.get_resource())
-    }
-
-    /// Like [`resource`](Self::resource), and marks it changed.
-    #[track_caller]
-    pub fn resource_mut<R: Resource>(&mut self) -> &mut R {
-        or_missing::<R, _>(self.get_resource_mut())
-    }
-
-    /// Sends `event` to every reader of `E`.
-    pub fn write_event<E: Send + Sync + 'static>(&mut self, event: E) {
-        let tick = self.tick();
-        self.events.open::<E, E>().write(core::iter::once(event), tick);
-    }
-
-    /// Sets how many unread events of type `E` are kept. A reader further behind loses the oldest.
-    /// The default is [`DEFAULT_EVENT_LIMIT`](crate::DEFAULT_EVENT_LIMIT).
-    pub fn set_event_limit<E: Send + Sync + 'static>(&mut self, limit: usize) {
-        self.events.open::<E, E>().set_limit(limit);
-    }
-
-    /// Like [`set_event_limit`](Self::set_event_limit), for [`Removed<T>`](crate::Removed).
-    pub fn set_removed_limit<T: Component>(&mut self, limit: usize) {
-        self.removals.open::<T, Entity>().set_limit(limit);
-    }
-
-    pub(crate) fn tick(&self) -> u64 {
-        self.get_resource().map_or(0, Time::tick)
-    }
-
     fn table(&self, table: u32) -> Table<'_> {
         self.storage.tables().get(table)
     }
@@ -256,51 +202,15 @@ impl World {
         self.storage.table_of(entity).expect("the caller checked the entity")
     }
 
-    /// Makes the reserved ids alive, and lists them in `unclaimed`.
-    #[inline]
-    pub(crate) fn spawn_reserved(&mut self) {
-        self.unclaimed.clear();
-        self.storage.spawn_reserved(|entity| self.unclaimed.push_back(entity));
-        let [used, capacity] = [self.unclaimed.len(), self.unclaimed.capacity()].map(|ids| ids * size_of::<Entity>());
-        if self.unclaimed_shrink.should_free(used, capacity) {
-            self.unclaimed.shrink_to_fit();
-        }
-    }
-
-    /// Frees what the run of a schedule has made needless.
-    #[inline]
-    pub(crate) fn free_after_run(&mut self, backlog: Backlog) {
-        self.hooks.end_round();
-        if !self.events.is_empty() || !self.removals.is_empty() {
-            self.trim_channels(backlog);
-        }
-    }
-
-    fn trim_channels(&mut self, backlog: Backlog) {
-        let backlog = if self.bookmarks.has_simulation() { backlog } else { Backlog::Release };
-        Panics::defer(|panics| {
-            self.events.trim(backlog, panics);
-            self.removals.trim(Backlog::Release, panics);
-        });
-    }
-
     /// Gives back spare chunks and empty tables. Since tables then come back in a new order, peers
     /// that must agree on row order call it at the same point.
     #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();
         self.indexes.shrink_to_fit();
-        self.hooks.shrink_to_fit();
+        self.hook_commands.shrink_to_fit();
         self.scratch = None;
-        self.unclaimed.shrink_to_fit();
-    }
-}
-
-#[track_caller]
-fn or_missing<R, T>(resource: Option<T>) -> T {
-    match resource {
-        Some(resource) => resource,
-        None => panic!("{}", WorldError::MissingResource { resource: type_name::<R>() }),
+        self.pending_spawns.shrink_to_fit();
     }
 }
 

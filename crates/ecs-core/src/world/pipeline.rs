@@ -8,9 +8,9 @@
 
 use super::World;
 use super::hooks::Moment;
-use crate::Entity;
+use crate::base::panics::DeferredPanic;
+use crate::entity::Entity;
 use crate::index::Probe;
-use crate::panics::Panics;
 use crate::storage::{ComponentId, Listeners, Transition};
 
 /// Entities that go through the same transition.
@@ -67,13 +67,13 @@ impl World {
     pub(super) fn run_pipeline<R>(
         &mut self,
         change: Change<'_>,
-        panics: &mut Panics,
-        move_rows: impl FnOnce(&mut World, &mut Panics) -> R,
+        panics: &mut DeferredPanic,
+        move_rows: impl FnOnce(&mut World, &mut DeferredPanic) -> R,
     ) -> R {
-        self.run_hooks(change.groups, Moment::Before, panics);
+        change.groups.iter().for_each(|group| self.run_hooks(group.transition, group.entities, Moment::Before, panics));
         let result = move_rows(self, panics);
         self.record(change);
-        self.run_hooks(change.groups, Moment::After, panics);
+        change.groups.iter().for_each(|group| self.run_hooks(group.transition, group.entities, Moment::After, panics));
         result
     }
 

@@ -1,6 +1,9 @@
+//! `QueryState` and `DynamicQueryState`: queries that the user keeps.
+
 use super::World;
-use crate::query::{KeptQuery, Query};
-use crate::{QueryData, QueryFilter, ReadOnlyQueryData};
+use crate::error::Result;
+use crate::query::{DynamicChunks, DynamicQuery, DynamicState};
+use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData, TypedState};
 use core::fmt;
 
 /// A query that is kept between uses. It remembers which tables match, and what it has seen for
@@ -18,7 +21,7 @@ use core::fmt;
 /// assert_eq!(arrivals.query_ref(&world).single(), Ok(ship));
 /// assert!(arrivals.query_ref(&world).is_empty());
 /// ```
-pub struct QueryState<D: QueryData, F: QueryFilter = ()>(KeptQuery<D, F>);
+pub struct QueryState<D: QueryData, F: QueryFilter = ()>(TypedState<D, F>);
 
 impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     /// A query that has seen nothing.
@@ -27,7 +30,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     /// If `D` writes a component that it also names elsewhere.
     pub fn new() -> Self {
         let () = D::CHECK;
-        Self(KeptQuery::new())
+        Self(TypedState::new())
     }
 
     /// The query on `world`. Its changes count as seen from here on.
@@ -55,5 +58,43 @@ impl<D: QueryData, F: QueryFilter> Default for QueryState<D, F> {
 impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryState<D, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(core::any::type_name::<Self>())
+    }
+}
+
+/// What a [`QueryState`] is to a typed query, for a [`DynamicQuery`].
+///
+/// ```
+/// # use ecs_core::*;
+/// let mana = ComponentKey::<u32>::new("mana");
+/// let mut world = World::new();
+/// let wizards = world.spawn_batch([(); 3]);
+/// wizards.iter().try_for_each(|&wizard| world.insert_by_key(wizard, &mana, 70))?;
+///
+/// let mut changed = DynamicQueryState::new(DynamicQuery::new().filter(DynamicFilter::changed("mana")));
+/// assert!(changed.query_ref(&world)?.flat_map(|chunk| chunk.entities()).eq(&wizards));
+/// *world.get_by_key_mut(wizards[1], &mana).unwrap() -= 10;
+/// assert!(changed.query_ref(&world)?.flat_map(|chunk| chunk.entities()).eq(&wizards[1..2]));
+/// # Ok::<(), WorldError>(())
+/// ```
+#[derive(Debug)]
+pub struct DynamicQueryState(DynamicState);
+
+impl DynamicQueryState {
+    /// A query that has seen nothing.
+    #[inline]
+    pub fn new(query: DynamicQuery) -> Self {
+        Self(DynamicState::new(query))
+    }
+
+    /// Runs the query on `world`. Its changes count as seen from here on. It fails as [`World::query_dynamic_mut`] does.
+    #[inline]
+    pub fn query<'w>(&'w mut self, world: &'w mut World) -> Result<DynamicChunks<'w>> {
+        self.0.writing(&mut world.storage, world.epoch)
+    }
+
+    /// Like [`query`](Self::query), on a shared world or a snapshot. It is an error if the query writes.
+    #[inline]
+    pub fn query_ref<'w>(&'w mut self, world: &'w World) -> Result<DynamicChunks<'w>> {
+        self.0.reading(&world.storage, world.epoch)
     }
 }

@@ -1,12 +1,14 @@
 //! Keeps relations from pointing at dead entities, and parents from forming cycles.
 
 use super::World;
-use crate::error::Result;
-use crate::panics::Panics;
+use crate::base::panics::DeferredPanic;
+use crate::component::builtin::ChildOf;
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, Transition};
 use crate::value::Values;
-use crate::{ChildOf, Entity, WorldError};
 use alloc::vec::Vec;
+use hashbrown::HashMap;
 
 /// What a change does about a relation whose target isn't alive.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +55,7 @@ impl World {
     }
 
     /// Does to the holders of `dangling` what the death of their targets would. Each holder's entries are adjacent.
-    pub(super) fn resolve_dangling(&mut self, dangling: &[HeldRelation], panics: &mut Panics) {
+    pub(super) fn resolve_dangling(&mut self, dangling: &[HeldRelation], panics: &mut DeferredPanic) {
         for held in dangling.chunk_by(|first, second| first.holder == second.holder) {
             // An earlier holder may have cascaded to this one.
             if !self.contains(held[0].holder) {
@@ -82,4 +84,22 @@ impl World {
             holders.map(move |holder| HeldRelation { holder, relation: index.component, cascades: relation.cascade })
         })
     }
+}
+
+/// The first of `links`, each a child and its parent, that closes a cycle. It takes linear time.
+#[inline]
+pub(crate) fn first_on_cycle(links: &[(Entity, Entity)]) -> Option<(Entity, Entity)> {
+    // Each child's parent, and the walk that first reached it.
+    let mut nodes: HashMap<Entity, (Entity, Option<usize>)> =
+        links.iter().map(|&(child, parent)| (child, (parent, None))).collect();
+    for (walk, &(mut child, _)) in links.iter().enumerate() {
+        while let Some((parent, reached_by)) = nodes.get_mut(&child) {
+            match reached_by.replace(walk) {
+                Some(earlier) if earlier == walk => return Some((child, *parent)),
+                Some(_) => break,
+                None => child = *parent,
+            }
+        }
+    }
+    None
 }

@@ -2,9 +2,11 @@
 //! written, so forks, restores and saves on another thread are all one mechanism.
 
 use super::World;
+use crate::base::serial::unique_serial;
+use crate::base::sync_cell::SyncCell;
 use crate::error::Result;
-use crate::storage::SyncCell;
 use alloc::sync::Arc;
+use core::mem;
 use core::ops::Deref;
 
 /// An immutable world. It is cheap to take, to clone and to keep, and any thread may read it.
@@ -40,15 +42,36 @@ impl World {
     /// and fails as [`snapshot`](Self::snapshot) does.
     #[inline]
     pub fn fork(&self) -> Result<World> {
+        // No `..` here or in `restore`: a new field of `World` must not compile until both deal with it.
+        let World {
+            storage,
+            indexes,
+            resources,
+            events,
+            removals,
+            bookmarks,
+            skipped_rows,
+            hooks,
+            epoch: _,
+            hook_commands: _,
+            hook_errors: _,
+            pending_spawns: _,
+            scratch: _,
+        } = self;
         Ok(World {
-            resources: self.resources.share()?,
-            indexes: self.indexes.clone(),
-            events: self.events.share(),
-            removals: self.removals.share(),
-            bookmarks: self.bookmarks.share(),
-            skipped_rows: self.skipped_rows.share(|rows| SyncCell::new(rows.get().clone())),
-            hooks: self.hooks.inherit(),
-            ..World::around(self.storage.share()?)
+            resources: resources.share()?,
+            storage: storage.share()?,
+            indexes: indexes.clone(),
+            events: events.share(),
+            removals: removals.share(),
+            bookmarks: bookmarks.share(),
+            skipped_rows: skipped_rows.share(|rows| SyncCell::new(rows.get().clone())),
+            hooks: hooks.clone(),
+            epoch: unique_serial(),
+            hook_commands: Default::default(),
+            hook_errors: Default::default(),
+            pending_spawns: Default::default(),
+            scratch: None,
         })
     }
 
@@ -56,13 +79,29 @@ impl World {
     /// stay as they are, and no hook runs.
     #[inline]
     pub fn restore(&mut self, snapshot: &Snapshot) {
-        let mut old = core::mem::replace(self, snapshot.to_world());
-        self.storage.succeed(&mut old.storage);
-        self.resources.take_transient_from(&mut old.resources);
-        self.events.take_presenters_from(&old.events);
-        self.removals.take_presenters_from(&old.removals);
-        self.hooks.succeed(&mut old.hooks);
-        self.scratch = old.scratch.take();
+        let mut old = mem::replace(self, snapshot.to_world());
+        let World {
+            storage,
+            resources,
+            events,
+            removals,
+            hooks,
+            hook_commands,
+            hook_errors,
+            scratch,
+            // These are the snapshot's alone, or start afresh.
+            indexes: _,
+            bookmarks: _,
+            skipped_rows: _,
+            epoch: _,
+            pending_spawns: _,
+        } = &mut old;
+        self.storage.carry_over_after_restore(storage);
+        self.resources.take_transient_from(resources);
+        self.events.take_presenters_from(events);
+        self.removals.take_presenters_from(removals);
+        self.hook_commands.carry_over_after_restore(hook_commands);
+        (self.hooks, self.hook_errors, self.scratch) = (mem::take(hooks), mem::take(hook_errors), scratch.take());
     }
 }
 

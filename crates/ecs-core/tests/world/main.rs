@@ -11,6 +11,7 @@ mod changes;
 mod commands;
 mod components;
 mod derives;
+mod dynamic;
 mod entities;
 mod growth;
 mod hierarchy;

@@ -160,10 +160,11 @@ fn writers(report: &Shared<Report>) -> Systems {
         }
     };
     let touch = move |changed: Query<(Entity, &mut Counted), Changed<Counted>>| {
-        let touched = changed.into_iter().map(|(entity, counted)| {
+        // The loop may panic in `Counted::clone`, and must not poison the report for readers on other threads.
+        let touched = Vec::from_iter(changed.into_iter().map(|(entity, counted)| {
             *counted.0 += 1;
             entity.to_bits()
-        });
+        }));
         for_touch.lock().unwrap().seen.note(Who::Toucher, Topic::Changed(Kind::Counted), touched);
     };
     (recruit, each(bump), each(grow).filter::<With<Tag>>(), each(react), touch).into_systems()
@@ -178,7 +179,12 @@ fn readers(who: Who, report: &Shared<Report>) -> Systems {
         seen.note(who, Topic::Score, score.is_changed().then_some(score.0));
     };
     let plain = (watch::<Number>(who, report), watch::<Counted>(who, report), watch::<Wide>(who, report));
-    (plain, watch::<Likes>(who, report), news).into_systems()
+    let for_keyed = report.clone();
+    let keyed = dynamic(DynamicQuery::new().filter(DynamicFilter::changed(&KEYED)), move |changed: DynamicChunks| {
+        let entities = changed.flat_map(|chunk| chunk.entities()).map(|entity| entity.to_bits());
+        for_keyed.lock().unwrap().seen.note(who, Topic::Changed(Kind::Keyed), entities);
+    });
+    (plain, watch::<Likes>(who, report), keyed, news).into_systems()
 }
 
 fn watch<T: Part>(who: Who, report: &Shared<Report>) -> Systems {

@@ -197,6 +197,8 @@ impl Model {
             let lost = inbox.removals.iter().filter(|&&(lost, _)| lost == kind);
             seen.note(who, Topic::Removed(kind), lost.map(|(_, entity)| entity.to_bits()));
         }
+        let keyed = self.changed_for(&inbox, Kind::Keyed);
+        seen.note(who, Topic::Changed(Kind::Keyed), keyed.iter().map(|(entity, _)| entity.to_bits()));
         seen.note(who, Topic::Events, inbox.events.into_iter().flatten());
         seen.note(who, Topic::Score, (self.score_changed > inbox.last_run).then_some(self.score));
     }

@@ -52,6 +52,10 @@ impl State for DynamicState {
         self.0.as_ref().map(|cache| cache.query().access()).unwrap_or_default()
     }
 
+    fn register(&mut self, world: &mut World, _kind: &Reader) {
+        self.0.iter().for_each(|cache| raw::register_dynamic_query(world, cache.query()));
+    }
+
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
         self.0.iter_mut().for_each(|cache| cell.list_dynamic_borrows(cache, borrows));
     }

@@ -1,0 +1,77 @@
+//! A second opinion on a scheduler, for debug builds: it counts the borrows of the real columns,
+//! without looking at any `Access`.
+
+use crate::query::QueryDescription;
+use crate::storage::Storage;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+
+const WRITER: isize = -(1 << (isize::BITS / 2));
+
+#[derive(Debug)]
+struct Borrow<'w> {
+    count: &'w AtomicIsize,
+    writes: bool,
+    name: &'w str,
+}
+
+impl Borrow<'_> {
+    fn weight(&self) -> isize {
+        if self.writes { WRITER } else { 1 }
+    }
+}
+
+/// The columns that some code is about to borrow. It stays empty in release builds.
+#[derive(Debug, Default)]
+pub struct ColumnBorrows<'w>(Vec<Borrow<'w>>);
+
+impl<'w> ColumnBorrows<'w> {
+    /// Adds the columns that `query` borrows in the tables with these numbers.
+    #[cfg_attr(not(debug_assertions), allow(unused_variables))]
+    pub(crate) fn add(&mut self, storage: &'w Storage, tables: &[u32], query: &QueryDescription) {
+        #[cfg(debug_assertions)]
+        for (component, writes) in query.borrows() {
+            let id = storage.registry().id(component);
+            self.0.extend(tables.iter().map(|&number| storage.tables().get(number)).filter_map(|table| {
+                let count = &table.meta.borrows[table.archetype().column_of(id)?];
+                Some(Borrow { count, writes, name: storage.registry().get(id).name() })
+            }));
+        }
+    }
+
+    /// Adds what `list` adds, as borrows that take turns and so may overlap one another.
+    pub fn in_turn(&mut self, list: impl FnOnce(&mut Self)) {
+        let mut turns = Self::default();
+        list(&mut turns);
+        turns.0.sort_unstable_by_key(|borrow| (borrow.count.as_ptr(), !borrow.writes));
+        turns.0.dedup_by_key(|borrow| borrow.count.as_ptr());
+        self.0.append(&mut turns.0);
+    }
+
+    /// Holds the columns until the result is dropped.
+    ///
+    /// # Panics
+    /// If a column would be written while anything else holds it.
+    pub fn hold(self) -> HeldColumns<'w> {
+        let mut held = HeldColumns(Vec::with_capacity(self.0.len()));
+        for borrow in self.0 {
+            let (before, writes, name) = (borrow.count.fetch_add(borrow.weight(), Relaxed), borrow.writes, borrow.name);
+            held.0.push(borrow);
+            assert!(before == 0 || (before > 0 && !writes), "a column of `{name}` is written while it is borrowed");
+        }
+        held
+    }
+}
+
+/// The result of [`ColumnBorrows::hold`].
+#[derive(Debug)]
+#[must_use = "dropping it releases the columns"]
+pub struct HeldColumns<'w>(Vec<Borrow<'w>>);
+
+impl Drop for HeldColumns<'_> {
+    fn drop(&mut self) {
+        for borrow in &self.0 {
+            borrow.count.fetch_sub(borrow.weight(), Relaxed);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `Access`: what code reads and writes, in terms that hold for every world.
+
+use super::table_set::TableSet;
+use crate::component::{Component, Identity};
+use crate::query::{DynamicQuery, QueryData, QueryDescription, QueryFilter, describe};
+use crate::state::resources::Resource;
+use alloc::string::{String, ToString};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+#[derive(Clone, Debug, PartialEq)]
+enum AccessTarget {
+    Component(Identity),
+    Resource(Identity),
+    Events(Identity),
+    Ids,
+}
+
+impl AccessTarget {
+    fn hash(&self) -> u64 {
+        let (Self::Component(identity) | Self::Resource(identity) | Self::Events(identity)) = self else { return 0 };
+        identity.hash()
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Self::Component(component) => format!("the component `{}`", component.name()),
+            Self::Resource(resource) => format!("the resource `{}`", resource.name()),
+            Self::Events(event) => format!("the events `{}`", event.name()),
+            Self::Ids => "the entity ids that `Spawner` gives out".to_string(),
+        }
+    }
+}
+
+/// Targets, each with whether it is written, in a set of tables.
+#[derive(Debug)]
+struct Claim {
+    uses: Vec<(AccessTarget, bool)>,
+    tables: TableSet,
+}
+
+impl Claim {
+    fn clash<'a>(&'a self, other: &Claim) -> Option<&'a AccessTarget> {
+        let clashes =
+            |ours: &&(AccessTarget, bool)| other.uses.iter().any(|theirs| (ours.1 || theirs.1) && ours.0 == theirs.0);
+        self.uses.iter().find(clashes).filter(|_| self.tables.overlaps(&other.tables)).map(|(target, _)| target)
+    }
+}
+
+/// All that some code borrows from a world. Code whose accesses don't conflict may run at once.
+///
+/// Two queries don't conflict if their written filters keep them apart. That they skip
+/// [`Disabled`](crate::Disabled) entities doesn't count, since `Query::filter` can undo it.
+///
+/// ```
+/// # use ecs_core::{*, raw::Access};
+/// # #[derive(Component)] struct Health(i32);
+/// # #[derive(Component)] struct Player;
+/// let players = Access::query::<&mut Health, With<Player>>();
+/// assert!(players.conflict(&Access::query::<&Health, ()>()).is_some());
+/// assert!(players.conflict(&Access::query::<&Health, Without<Player>>()).is_none());
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    claims: Vec<Arc<Claim>>,
+    own_conflict: Option<AccessTarget>,
+    reads_changes: bool,
+}
+
+impl Access {
+    fn anywhere(target: AccessTarget, writes: bool) -> Self {
+        Self::of(vec![(target, writes)], TableSet::all())
+    }
+
+    fn of_query(query: &QueryDescription) -> Self {
+        let uses =
+            query.borrows().into_iter().map(|(component, writes)| (AccessTarget::Component(component.clone()), writes));
+        Self { reads_changes: !query.watched().is_empty(), ..Self::of(uses.collect(), TableSet::of_query(query)) }
+    }
+
+    fn of(uses: Vec<(AccessTarget, bool)>, tables: TableSet) -> Self {
+        let repeats =
+            |used: &&(AccessTarget, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
+        let own_conflict = uses.iter().find(repeats).map(|(target, _)| target.clone());
+        Self { claims: vec![Arc::new(Claim { uses, tables })], own_conflict, reads_changes: false }
+    }
+
+    /// That of a `Query<D, F>`.
+    pub fn query<D: QueryData, F: QueryFilter>() -> Self {
+        Self::of_query(&describe::<D, F>())
+    }
+
+    /// That of a [`Lookup<T>`](crate::Lookup).
+    pub fn lookup<T: Component>() -> Self {
+        Self::anywhere(AccessTarget::Component(Identity::of::<T>()), false)
+    }
+
+    /// That of reading or writing the resource `R`.
+    pub fn resource<R: Resource>(writes: bool) -> Self {
+        Self::anywhere(AccessTarget::Resource(Identity::of::<R>()), writes)
+    }
+
+    /// That of reading or writing events of type `E`.
+    pub fn events<E: 'static>(writes: bool) -> Self {
+        Self::anywhere(AccessTarget::Events(Identity::of::<E>()), writes)
+    }
+
+    /// That of reserving entity ids.
+    pub fn ids() -> Self {
+        Self::anywhere(AccessTarget::Ids, true)
+    }
+
+    /// Both accesses, held at the same time.
+    #[must_use]
+    pub fn and(mut self, other: Access) -> Self {
+        self.own_conflict = self.own_conflict.take().or_else(|| self.clash(&other).cloned());
+        self.or(other)
+    }
+
+    /// Both accesses, held in turn.
+    #[must_use]
+    pub fn or(mut self, other: Access) -> Self {
+        self.own_conflict = self.own_conflict.or(other.own_conflict);
+        self.claims.extend(other.claims);
+        self.reads_changes |= other.reads_changes;
+        self
+    }
+
+    fn clash(&self, other: &Access) -> Option<&AccessTarget> {
+        self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.clash(theirs)))
+    }
+
+    /// A hash of each thing that it uses. Accesses that have none in common don't conflict, so a
+    /// planner needn't compare every pair.
+    pub fn hashes(&self) -> impl Iterator<Item = u64> {
+        self.claims.iter().flat_map(|claim| &claim.uses).map(|(target, _)| target.hash())
+    }
+
+    /// Those of [`hashes`](Self::hashes) that it writes. Accesses that only read don't conflict.
+    pub fn written_hashes(&self) -> impl Iterator<Item = u64> {
+        self.claims.iter().flat_map(|claim| &claim.uses).filter(|(_, writes)| *writes).map(|(target, _)| target.hash())
+    }
+
+    /// Whether a query in it has `Added` or `Changed`.
+    pub fn reads_changes(&self) -> bool {
+        self.reads_changes
+    }
+
+    /// Whether one writes something that the other uses.
+    pub fn conflicts_with(&self, other: &Access) -> bool {
+        self.clash(other).is_some()
+    }
+
+    /// Words for the first thing that one writes and the other uses.
+    pub fn conflict(&self, other: &Access) -> Option<String> {
+        self.clash(other).map(AccessTarget::describe)
+    }
+
+    /// Words for something that this access would borrow twice at once. Such code must not run.
+    pub fn own_conflict(&self) -> Option<String> {
+        self.own_conflict.as_ref().map(AccessTarget::describe)
+    }
+}
+
+impl DynamicQuery {
+    /// What the query borrows.
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access::of_query(&self.description)
+    }
+}

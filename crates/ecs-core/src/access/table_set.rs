@@ -1,0 +1,54 @@
+//! `TableSet`: the tables that a query can match, in any world.
+
+use crate::component::Identity;
+use crate::query::{FilterTree, QueryDescription};
+use alloc::vec;
+use alloc::vec::Vec;
+
+/// Past this many alternatives a set is widened, which can only add conflicts.
+const MAX_ALTERNATIVES: usize = 256;
+
+/// Components, each with whether a table must have it or must lack it.
+type Alternative = Vec<(Identity, bool)>;
+
+/// The tables that meet any of some alternatives.
+#[derive(Debug)]
+pub(super) struct TableSet(Vec<Alternative>);
+
+impl TableSet {
+    pub fn all() -> Self {
+        Self(vec![Vec::new()])
+    }
+
+    pub fn of_query(query: &QueryDescription) -> Self {
+        let required = query.terms.iter().filter(|term| !term.is_optional).map(|term| (term.component.clone(), true));
+        query.filters.iter().map(Self::of_filter).fold(Self(vec![required.collect()]), Self::intersection)
+    }
+
+    fn of_filter(filter: &FilterTree) -> Self {
+        match filter {
+            FilterTree::Test(test, component) => Self(vec![vec![(component.clone(), test.needs_component())]]),
+            FilterTree::All(parts) => parts.iter().map(Self::of_filter).fold(Self::all(), Self::intersection),
+            FilterTree::Any(parts) => Self(parts.iter().flat_map(|part| Self::of_filter(part).0).collect()),
+        }
+    }
+
+    fn intersection(self, other: Self) -> Self {
+        if self.0.len() * other.0.len() > MAX_ALTERNATIVES.max(self.0.len()) {
+            return self;
+        }
+        let mut both = Vec::new();
+        for ours in &self.0 {
+            other.0.iter().for_each(|theirs| both.push([&ours[..], theirs].concat()));
+        }
+        Self(both)
+    }
+
+    /// False only if no table can be in both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let contradict = |ours: &Alternative, theirs: &Alternative| {
+            ours.iter().any(|ours| theirs.iter().any(|theirs| ours.1 != theirs.1 && ours.0 == theirs.0))
+        };
+        self.0.iter().any(|ours| other.0.iter().any(|theirs| !contradict(ours, theirs)))
+    }
+}

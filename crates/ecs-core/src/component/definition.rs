@@ -1,0 +1,304 @@
+use crate::base::type_map::{TypeBits, type_hash};
+use crate::entity::Entity;
+use crate::value::{StagedValues, ValueType, Values};
+use alloc::borrow::Cow;
+use alloc::string::{String, ToString};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::any::{TypeId, type_name};
+use core::fmt;
+use core::hash::{BuildHasher, Hash};
+use core::marker::PhantomData;
+use hashbrown::DefaultHashBuilder;
+
+/// A type that entities can hold. Derive it, and `Clone` too if the world is to have snapshots.
+///
+/// | Attribute | Effect |
+/// |---|---|
+/// | `#[require(A, B = expr)]` | inserts `A::default()` and `expr` with this component, unless present |
+/// | `#[component(indexed)]` | [`World::find`](crate::World::find) looks holders up by value |
+/// | `#[component(relation)]` | an indexed newtype of [`Entity`], removed when its target is despawned |
+/// | `#[component(relation, cascade)]` | despawns the holder with the target |
+/// | `#[component(clone)]` | makes a generic type cloneable; other types need only `Clone` |
+///
+/// ```
+/// # use ecs_core::*;
+/// #[derive(Component, Clone, Default)]
+/// struct Position(f32, f32);
+///
+/// #[derive(Component, Clone)]
+/// #[require(Position)]
+/// struct Turret;
+///
+/// let mut world = World::new();
+/// let turret = world.spawn(Turret);
+/// assert!(world.has::<Position>(turret));
+/// ```
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a component", note = "add `#[derive(Component)]` to it")]
+pub trait Component: Send + Sync + Sized + 'static {
+    #[doc(hidden)]
+    const INDEXED: bool = false;
+
+    /// What the world may do with this type. The derive works it out; a hand-written impl returns
+    /// `ComponentOptions::new().cloneable()` to allow snapshots.
+    fn options() -> ComponentOptions<Self> {
+        ComponentOptions::new()
+    }
+}
+
+/// A component that can be looked up by value, and so is never borrowed mutably.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not indexed", note = "add `#[component(indexed)]` to it")]
+pub trait Indexed: Component + sealed::DerivedIndex {}
+
+pub(crate) mod sealed {
+    /// Implemented by the derive alone.
+    pub trait DerivedIndex {}
+
+    /// A newtype of an entity.
+    pub trait Relation {
+        /// The entity pointed at.
+        fn target(&self) -> crate::entity::Entity;
+        /// A value that points at `target`.
+        fn pointing_at(target: crate::entity::Entity) -> Self;
+    }
+}
+
+/// Fails the build where an indexed component would be borrowed mutably.
+pub(crate) struct Writable<T>(PhantomData<T>);
+
+impl<T: Component> Writable<T> {
+    /// The compiler's error shows the call of the first function that names this.
+    pub const CHECK: () =
+        assert!(!T::INDEXED, "an indexed component can't be borrowed mutably: replace its value with `insert`");
+}
+
+/// What the world may do with the component `T`; see [`Component::options`].
+#[must_use]
+pub struct ComponentOptions<T>(Details, PhantomData<fn(T) -> T>);
+
+impl<T: Component> ComponentOptions<T> {
+    /// A component that is only stored.
+    pub fn new() -> Self {
+        let identity = Identity::Type(TypeId::of::<T>(), type_name::<T>());
+        Self(Details::new(identity, ValueType::of::<T>(), type_name::<T>()), PhantomData)
+    }
+
+    /// Allows snapshots, forks and `clone_entity`.
+    pub fn cloneable(mut self) -> Self
+    where
+        T: Clone,
+    {
+        self.0.value_type = ValueType::cloneable::<T>();
+        self
+    }
+
+    /// Shows values in [`World::describe`](crate::World::describe).
+    pub fn debuggable(mut self) -> Self
+    where
+        T: fmt::Debug,
+    {
+        self.0.debug = Some(|value| alloc::format!("{:?}", value.expect::<T>()));
+        self
+    }
+
+    /// Inserts `make()` along with `T`, unless the entity has an `R`.
+    pub fn require<R: Component>(mut self, make: fn() -> R) -> Self {
+        let stage = Arc::new(move |staged: &mut StagedValues| staged.push(make()));
+        self.0.requirements.push(Requirement { component: ComponentType::of::<R>, stage });
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn indexed(mut self) -> Self
+    where
+        T: Hash + Eq + Clone,
+    {
+        self.0.indexing = Some(Indexing::ByValue {
+            hash: |value, hasher| hasher.hash_one(value.expect::<T>()),
+            equal: |a, b| a.expect::<T>() == b.expect::<T>(),
+        });
+        self.cloneable()
+    }
+
+    #[doc(hidden)]
+    pub fn relation(mut self, cascade: bool) -> Self
+    where
+        T: sealed::Relation,
+    {
+        self.0.indexing = Some(Indexing::ByTarget(RelationMethods {
+            target: |value| value.expect::<T>().target(),
+            stage: |target, staged| staged.push(T::pointing_at(target)),
+            cascade,
+        }));
+        self
+    }
+}
+
+impl<T: Component> Default for ComponentOptions<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for ComponentOptions<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ComponentOptions").field(&self.0.identity.name()).finish()
+    }
+}
+
+/// What makes a component the same one in every world.
+#[derive(Clone, Debug)]
+pub enum Identity {
+    Type(TypeId, &'static str),
+    Key(Cow<'static, str>),
+}
+
+/// A type's name is only for messages, since nothing promises that it is always the same.
+impl PartialEq for Identity {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Type(ours, _), Self::Type(theirs, _)) => ours == theirs,
+            (Self::Key(ours), Self::Key(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+}
+
+impl Identity {
+    #[inline(always)]
+    pub fn of<T: 'static>() -> Self {
+        Self::Type(TypeId::of::<T>(), type_name::<T>())
+    }
+
+    #[inline(always)]
+    pub fn is<T: 'static>(&self) -> bool {
+        *self == Self::of::<T>()
+    }
+
+    pub fn hash(&self) -> u64 {
+        match self {
+            Self::Type(type_id, _) => type_hash(*type_id),
+            Self::Key(name) => name.bytes().fold(0, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into())),
+        }
+    }
+
+    #[inline]
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Type(_, name) => name,
+            Self::Key(name) => name,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Indexing {
+    ByValue { hash: fn(Values<'_>, &DefaultHashBuilder) -> u64, equal: fn(Values<'_>, Values<'_>) -> bool },
+    ByTarget(RelationMethods),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct RelationMethods {
+    pub target: fn(Values<'_>) -> Entity,
+    pub stage: fn(Entity, &mut StagedValues),
+    pub cascade: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Requirement {
+    pub component: fn() -> ComponentType,
+    pub stage: Arc<dyn Fn(&mut StagedValues) + Send + Sync>,
+}
+
+pub(crate) struct Details {
+    pub identity: Identity,
+    pub value_type: ValueType,
+    value_name: &'static str,
+    pub debug: Option<fn(Values<'_>) -> String>,
+    pub indexing: Option<Indexing>,
+    pub requirements: Vec<Requirement>,
+}
+
+impl Details {
+    fn new(identity: Identity, value_type: ValueType, value_name: &'static str) -> Self {
+        Self { identity, value_type, value_name, debug: None, indexing: None, requirements: Vec::new() }
+    }
+}
+
+/// A component as a value: a Rust type, or a key with the type it holds. Valid in every world.
+#[derive(Clone)]
+pub struct ComponentType(pub(crate) Arc<Details>);
+
+impl ComponentType {
+    /// The component that is the Rust type `T`.
+    pub fn of<T: Component>() -> Self {
+        Self(Arc::new(T::options().0))
+    }
+
+    pub(crate) fn keyed(name: Cow<'static, str>, value_type: ValueType, value_name: &'static str) -> Self {
+        Self(Arc::new(Details::new(Identity::Key(name), value_type, value_name)))
+    }
+
+    /// The key's name, or the Rust type's path. A path may change between builds.
+    pub fn name(&self) -> &str {
+        self.0.identity.name()
+    }
+
+    pub(crate) fn type_bits(&self) -> TypeBits {
+        self.rust_type().map_or_else(TypeBits::default, TypeBits::of)
+    }
+
+    /// The Rust type, unless this is a key.
+    pub fn rust_type(&self) -> Option<TypeId> {
+        match self.0.identity {
+            Identity::Type(type_id, _) => Some(type_id),
+            Identity::Key(_) => None,
+        }
+    }
+
+    /// Whether the world keeps an index of it, as it does of relations.
+    pub fn is_indexed(&self) -> bool {
+        self.0.indexing.is_some()
+    }
+
+    pub(crate) fn is<T: Component>(&self) -> bool {
+        self.rust_type() == Some(TypeId::of::<T>())
+    }
+
+    pub(crate) fn relation(&self) -> Option<RelationMethods> {
+        match self.0.indexing {
+            Some(Indexing::ByTarget(relation)) => Some(relation),
+            _ => None,
+        }
+    }
+
+    /// The type of the values, for messages.
+    pub(crate) fn value_name(&self) -> String {
+        let layout = self.0.value_type.layout();
+        if self.0.value_type.is_bytes() {
+            alloc::format!("{} bytes aligned to {}", layout.size(), layout.align())
+        } else {
+            self.0.value_name.to_string()
+        }
+    }
+
+    pub(crate) fn mismatch(&self, given: String) -> crate::error::WorldError {
+        crate::error::WorldError::TypeMismatch { name: self.name().into(), stored: self.value_name(), given }
+    }
+}
+
+/// Equal when they are the same component and hold the same type.
+impl PartialEq for ComponentType {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.identity == other.0.identity && self.0.value_type == other.0.value_type
+    }
+}
+
+impl Eq for ComponentType {}
+
+impl fmt::Debug for ComponentType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

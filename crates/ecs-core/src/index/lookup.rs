@@ -1,0 +1,93 @@
+use super::list::Indexes;
+use super::rings::{Holders, Index};
+use crate::component::Indexed;
+use crate::component::builtin::ChildOf;
+use crate::entity::Entity;
+use crate::storage::Storage;
+use crate::value::Values;
+use core::marker::PhantomData;
+use core::{fmt, iter};
+
+/// A system's view of the index of `T`. It finds disabled entities too.
+///
+/// ```
+/// # use ecs_core::*;
+/// fn crew_size(children: Lookup<ChildOf>, ship: Entity) -> usize {
+///     children.find(&ChildOf(ship)).count()
+/// }
+///
+/// let mut world = World::new();
+/// let ship = world.spawn(());
+/// world.spawn_batch([ChildOf(ship); 3]);
+/// assert_eq!(crew_size(world.lookup(), ship), 3);
+/// ```
+pub struct Lookup<'w, T> {
+    storage: &'w Storage,
+    index: Option<&'w Index>,
+    component: PhantomData<fn(T) -> T>,
+}
+
+impl<'w, T: Indexed> Lookup<'w, T> {
+    #[inline]
+    pub(crate) fn new(storage: &'w Storage, indexes: &'w Indexes) -> Self {
+        Self { storage, index: indexes.get(storage.registry().id_of::<T>()), component: PhantomData }
+    }
+
+    /// The holders of `value`, in insertion order.
+    pub fn find(&self, value: &T) -> Holders<'w> {
+        let holders = |index: &'w Index| index.holders(self.storage, index.probe(self.storage, Values::one(value)));
+        self.index.map(holders).unwrap_or_default()
+    }
+
+    /// The value that `entity` holds.
+    pub fn get(&self, entity: Entity) -> Option<&'w T> {
+        self.storage.get(entity)
+    }
+}
+
+impl<'w> Lookup<'w, ChildOf> {
+    /// The parent of `entity`, its parent, and so on.
+    pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone + use<'w> {
+        let tree = *self;
+        iter::successors(tree.parent(entity), move |&entity| tree.parent(entity))
+    }
+
+    /// Everything below `root`, each entity before its children, and children in insertion order.
+    pub fn descendants(&self, root: Entity) -> impl Iterator<Item = Entity> + Clone + use<'w> {
+        let tree = *self;
+        iter::successors(tree.first_child(root), move |&entity| {
+            let way_up = || iter::once(entity).chain(tree.ancestors(entity)).take_while(|&entity| entity != root);
+            tree.first_child(entity)
+                .or_else(|| way_up().find_map(|entity| tree.index?.next_holder(tree.storage, entity)))
+        })
+    }
+
+    fn parent(&self, entity: Entity) -> Option<Entity> {
+        // Hooks can see a new entity whose dead parent has turned out to be its own id.
+        self.get(entity).map(|parent| parent.0).filter(|&parent| parent != entity)
+    }
+
+    fn first_child(&self, entity: Entity) -> Option<Entity> {
+        self.find(&ChildOf(entity)).find(|&child| child != entity)
+    }
+
+    /// Whether `entity` is `root` or lies below it. The walk up can't be longer than the subtree is
+    /// large, so it ends with whichever ends first, and metas built from either end cost little.
+    pub(crate) fn is_within(&self, entity: Entity, root: Entity) -> bool {
+        entity == root || self.descendants(root).zip(self.ancestors(entity)).any(|(_, ancestor)| ancestor == root)
+    }
+}
+
+impl<T> Clone for Lookup<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Lookup<'_, T> {}
+
+impl<T> fmt::Debug for Lookup<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(core::any::type_name::<Self>())
+    }
+}

@@ -1,0 +1,160 @@
+//! `QueryDescription`: what a query names and tests, in terms that hold for every world.
+
+use crate::component::Identity;
+use crate::component::builtin::Disabled;
+use crate::storage::{ChangeMarks, Chunk, ComponentId, Mark};
+use alloc::vec::Vec;
+use core::ops::Range;
+
+/// A typed or a dynamic query as plain data.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct QueryDescription {
+    pub terms: Vec<Term>,
+    /// All of these must hold.
+    pub filters: Vec<FilterTree>,
+}
+
+impl QueryDescription {
+    /// Visits the tests of the filters, from left to right.
+    pub fn for_each_test<'a>(&'a self, visit: &mut dyn FnMut(Test, &'a Identity)) {
+        self.filters.iter().for_each(|filter| filter.for_each_test(visit));
+    }
+
+    /// The components whose change marks the filters read.
+    pub fn watched(&self) -> Vec<&Identity> {
+        let mut watched = Vec::new();
+        self.for_each_test(&mut |test, component| watched.extend(test.mark().map(|_| component)));
+        watched
+    }
+
+    /// The components whose columns the query borrows, each with whether it writes them. Reading marks counts as
+    /// reading the column. A component comes twice only if two terms borrow it.
+    pub fn borrows(&self) -> Vec<(&Identity, bool)> {
+        let borrowing = self.terms.iter().filter(|term| term.mode != Mode::Presence);
+        let mut borrows = Vec::from_iter(borrowing.map(|term| (&term.component, term.mode == Mode::Write)));
+        for watched in self.watched() {
+            if borrows.iter().all(|&(component, _)| component != watched) {
+                borrows.push((watched, false));
+            }
+        }
+        borrows
+    }
+}
+
+/// One component that a query's data names.
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub(crate) component: Identity,
+    pub(crate) mode: Mode,
+    /// Whether entities without the component match too.
+    pub(crate) is_optional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Only whether the entity has the component is read, as by `Has`.
+    Presence,
+    Read,
+    Write,
+}
+
+/// A filter, as tests joined by "and" and "or".
+#[derive(Clone, Debug)]
+pub enum FilterTree {
+    Test(Test, Identity),
+    All(Vec<FilterTree>),
+    Any(Vec<FilterTree>),
+}
+
+impl FilterTree {
+    fn for_each_test<'a>(&'a self, visit: &mut dyn FnMut(Test, &'a Identity)) {
+        match self {
+            Self::Test(test, component) => visit(*test, component),
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.for_each_test(visit)),
+        }
+    }
+}
+
+/// What a filter asks about one component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    With,
+    Without,
+    Added,
+    Changed,
+}
+
+impl Test {
+    /// Whether the rows that pass have the component, or else lack it.
+    #[inline(always)]
+    pub(crate) const fn needs_component(self) -> bool {
+        !matches!(self, Self::Without)
+    }
+
+    /// The change mark that the test reads. A test that reads none is decided for a whole table.
+    #[inline(always)]
+    pub(crate) const fn mark(self) -> Option<Mark> {
+        match self {
+            Self::With | Self::Without => None,
+            Self::Added => Some(Mark::Added),
+            Self::Changed => Some(Mark::Changed),
+        }
+    }
+}
+
+/// A mask with every bit set, or none.
+#[inline(always)]
+pub(super) fn all_or_none(all: bool) -> u64 {
+    if all { u64::MAX } else { 0 }
+}
+
+/// A [`Test`] of a component of one world. It answers in masks, so that a filter joins answers with `&` and `|`
+/// whether their bits stand for a table, for blocks or for rows.
+#[derive(Clone, Copy, Debug)]
+pub struct ResolvedTest {
+    pub(super) test: Test,
+    id: ComponentId,
+    /// Whether the component is `Disabled`.
+    pub(super) names_disabled: bool,
+}
+
+impl ResolvedTest {
+    #[inline(always)]
+    pub(super) fn new(test: Test, component: &Identity, id: ComponentId) -> Self {
+        Self { test, id, names_disabled: component.is::<Disabled>() }
+    }
+
+    /// All bits if some row of the table of `chunk` may pass, and otherwise none.
+    #[inline(always)]
+    pub(super) fn table_mask(self, chunk: &Chunk) -> u64 {
+        all_or_none(chunk.has(self.id) == self.test.needs_component())
+    }
+
+    /// A bit for each block of `chunk`, which has rows, in which some row may pass. `since` is the oldest stamp that
+    /// the reader hasn't seen.
+    #[inline(always)]
+    pub(super) fn block_mask(self, chunk: &Chunk, since: u64) -> u64 {
+        self.mask_of_marks(chunk, since, |marks, mark| marks.blocks_since(mark, since))
+    }
+
+    /// A bit for each of up to 64 `rows` of `chunk` that passes. Further bits are arbitrary.
+    ///
+    /// # Safety
+    /// If the test reads a mark, nothing writes or mutably borrows the component in `rows` during the call.
+    #[inline(always)]
+    pub(super) unsafe fn row_mask(self, chunk: &Chunk, rows: Range<usize>, since: u64) -> u64 {
+        // SAFETY: a row's stamps are written only with its value, and the caller rules that out for `rows`.
+        self.mask_of_marks(chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
+    }
+
+    #[inline(always)]
+    fn mask_of_marks(self, chunk: &Chunk, since: u64, read: impl FnOnce(&ChangeMarks, Mark) -> u64) -> u64 {
+        let Some(mark) = self.test.mark() else { return self.table_mask(chunk) };
+        match chunk.column_of(self.id).map(|column| chunk.marks(column)) {
+            Some(Some(marks)) => read(marks, mark),
+            // Rows without marks have stamp 0, which only a first run sees.
+            Some(None) => all_or_none(since == 0),
+            None => 0,
+        }
+    }
+}

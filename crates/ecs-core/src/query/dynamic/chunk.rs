@@ -1,0 +1,184 @@
+//! `DynamicChunks` and `DynamicChunk`: what a dynamic query yields.
+
+use super::matcher::DynamicMatcher;
+use crate::base::simd;
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
+use crate::query::columns::MatchList;
+use crate::query::description::Mode;
+use crate::query::runs::{QueryContext, Run, Runs};
+use crate::query::span::Span;
+use crate::storage::{Chunk, Storage};
+use crate::value::{Values, ValuesMut};
+use alloc::format;
+use core::any::type_name;
+use core::{fmt, ptr};
+
+/// The rows that a [`DynamicQuery`](crate::DynamicQuery) matches, in row order: whole chunks, or with a filter on
+/// changes, runs of neighbouring rows.
+#[must_use = "iterators do nothing until they are consumed"]
+pub struct DynamicChunks<'w> {
+    storage: &'w Storage,
+    runs: Runs<'w, DynamicMatcher>,
+    /// The chunk that `prepare_for_runs` was last called for.
+    prepared: Option<&'w Chunk>,
+}
+
+impl<'w> DynamicChunks<'w> {
+    /// # Safety
+    /// `matcher` and `list` are for the storage of `context`, the query has passed `check`, and the caller has the
+    /// query's access for `'w`.
+    #[inline]
+    pub(super) unsafe fn new(
+        context: QueryContext<'w>,
+        matcher: DynamicMatcher,
+        list: Option<&'w MatchList<()>>,
+    ) -> Self {
+        // SAFETY: the caller's promise.
+        Self { storage: context.storage, runs: unsafe { Runs::new(context, matcher, list, Span::ALL) }, prepared: None }
+    }
+
+    /// Lets the runs of one chunk be written in any order and on any threads, since a `DynamicChunk` passes the write
+    /// gate only when a column is asked for.
+    fn prepare_for_runs(&mut self, run: &Run<'w>) {
+        if self.prepared.replace(run.chunk).is_some_and(|prepared| ptr::eq(prepared, run.chunk)) {
+            return;
+        }
+        let written = self.runs.matcher().terms().filter(|(term, _)| term.mode == Mode::Write);
+        for column in written.filter_map(|(_, id)| run.chunk.column_of(id)) {
+            // SAFETY: the chunk has rows and `column`, the query may write it, and no run of the chunk has been yielded.
+            unsafe { run.chunk.write(column, 0..0, run.now) };
+        }
+    }
+}
+
+impl<'w> Iterator for DynamicChunks<'w> {
+    type Item = DynamicChunk<'w>;
+
+    #[inline]
+    fn next(&mut self) -> Option<DynamicChunk<'w>> {
+        let (run, ()) = self.runs.next()?;
+        if run.rows.len() < run.chunk.len() {
+            self.prepare_for_runs(&run);
+        }
+        Some(DynamicChunk { storage: self.storage, matcher: self.runs.matcher().clone(), run, lent: 0 })
+    }
+
+    #[inline]
+    fn fold<B, Fold: FnMut(B, Self::Item) -> B>(self, init: B, fold: Fold) -> B {
+        simd::fold(self, init, fold)
+    }
+}
+
+impl fmt::Debug for DynamicChunks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DynamicChunks").finish_non_exhaustive()
+    }
+}
+
+/// Neighbouring rows of a [`DynamicQuery`](crate::DynamicQuery). Its slices outlive it, so several can be held at once.
+pub struct DynamicChunk<'w> {
+    storage: &'w Storage,
+    matcher: DynamicMatcher,
+    run: Run<'w>,
+    /// A bit for each written column that has been handed out.
+    lent: u128,
+}
+
+impl<'w> DynamicChunk<'w> {
+    /// The entities, one for each row.
+    pub fn entities(&self) -> &'w [Entity] {
+        &self.run.chunk.entities()[self.run.rows.clone()]
+    }
+
+    /// Whether these entities have the column numbered `column`, as they do unless it is optional. Asking for a column
+    /// that they lack is an error.
+    #[inline]
+    pub fn has(&self, column: usize) -> bool {
+        self.matcher.terms().nth(column).is_some_and(|(_, id)| self.run.chunk.has(id))
+    }
+
+    /// The column numbered `column`, which the query reads.
+    pub fn read<T: 'static>(&self, column: usize) -> Result<&'w [T]> {
+        let values = self.values(self.table_column(column, false)?);
+        values.as_slice().inspect(|values| prefetch(values)).ok_or_else(|| self.mismatch(column, type_name::<T>()))
+    }
+
+    /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
+    pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
+        self.values(self.table_column(column, false)?)
+            .as_bytes()
+            .inspect(|bytes| prefetch(bytes))
+            .ok_or_else(|| self.mismatch(column, "plain bytes"))
+    }
+
+    /// The column numbered `column`, which the query writes. It marks every row changed, and can be
+    /// had once from each chunk.
+    pub fn write<T: 'static>(&mut self, column: usize) -> Result<&'w mut [T]> {
+        self.read_as(column, Values::as_slice::<T>, type_name::<T>())?;
+        Ok(self.lend(column)?.into_slice().expect("the type was checked"))
+    }
+
+    /// Like [`write`](Self::write), for a [`BytesKey`](crate::BytesKey).
+    pub fn write_bytes(&mut self, column: usize) -> Result<&'w mut [u8]> {
+        self.read_as(column, Values::as_bytes, "plain bytes")?;
+        Ok(self.lend(column)?.into_bytes().expect("the type was checked"))
+    }
+
+    /// Checks the type of a written column before anything is marked.
+    #[inline]
+    fn read_as<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
+        view(self.values(self.table_column(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
+    }
+
+    #[inline]
+    fn values(&self, table_column: usize) -> Values<'w> {
+        self.run.chunk.values(table_column, self.run.rows.clone())
+    }
+
+    /// The table's number for the query's `column`, if it may be had in that way.
+    #[inline]
+    fn table_column(&self, column: usize, writes: bool) -> Result<usize> {
+        let fault = match self.matcher.terms().nth(column).map(|(term, id)| (term.mode == Mode::Write, id)) {
+            None => "doesn't exist; columns count from 0, in the order of `read` and `write`",
+            Some((true, _)) if !writes => "is written; get it with `write`",
+            Some((false, _)) if writes => "is read-only; add it to the query with `write`",
+            Some(_) if self.lent >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
+            Some((_, id)) => match self.run.chunk.column_of(id) {
+                Some(table_column) => return Ok(table_column),
+                None => "is optional, and these entities lack it; check with `has`",
+            },
+        };
+        Err(WorldError::Invalid(format!("column {column} of the dynamic query {fault}")))
+    }
+
+    #[inline]
+    fn lend(&mut self, column: usize) -> Result<ValuesMut<'w>> {
+        let (table_column, Run { chunk, rows, now, .. }) = (self.table_column(column, true)?, &self.run);
+        let value_type = chunk.archetype.columns[table_column].value_type;
+        self.lent |= 1 << column;
+        // SAFETY: the query may write the column and names it once, runs don't overlap, and `lent` lets this happen
+        // once for the run. If the run is only part of its chunk, `prepare_for_runs` has prepared the page.
+        unsafe {
+            let page = chunk.write(table_column, rows.clone(), *now);
+            Ok(ValuesMut::new(page.as_ptr().add(rows.start * value_type.size()), rows.len(), value_type))
+        }
+    }
+
+    #[cold]
+    fn mismatch(&self, column: usize, given: &str) -> WorldError {
+        let (_, id) = self.matcher.terms().nth(column).expect("`table_column` found the column");
+        self.storage.registry().get(id).mismatch(given.into())
+    }
+}
+
+#[inline(always)]
+fn prefetch<T>(values: &[T]) {
+    simd::prefetch(values.as_ptr(), 0..values.len());
+}
+
+impl fmt::Debug for DynamicChunk<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DynamicChunk").field("rows", &self.entities().len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,82 @@
+//! `DynamicMatcher`: a `DynamicQuery` as the rest of `query` sees it.
+
+use super::query::DynamicQuery;
+use crate::component::builtin::Disabled;
+use crate::query::description::{FilterTree, QueryDescription, ResolvedTest, Term};
+use crate::query::matcher::Matcher;
+use crate::storage::{Chunk, ComponentId, Storage};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::slice;
+
+/// The component ids of a dynamic query in one world.
+#[derive(Clone, Debug)]
+pub(super) struct DynamicMatcher(Arc<Resolved>);
+
+#[derive(Debug)]
+struct Resolved {
+    description: Arc<QueryDescription>,
+    /// For each term. A name that holds another type than the query's is unknown.
+    ids: Vec<ComponentId>,
+    /// The tests of the filters, from left to right.
+    tests: Vec<ResolvedTest>,
+    reads_changes: bool,
+}
+
+impl DynamicMatcher {
+    #[inline]
+    pub fn new(query: &DynamicQuery, storage: &Storage) -> Self {
+        let (description, registry) = (query.description.clone(), storage.registry());
+        let ids = description.terms.iter().zip(&query.types).map(|(term, expected)| match expected {
+            Some(expected) => registry.checked_id(expected).unwrap_or(ComponentId::UNKNOWN),
+            None => registry.id(&term.component),
+        });
+        let (ids, mut tests, mut reads_changes) = (ids.collect(), Vec::new(), false);
+        description.for_each_test(&mut |test, component| {
+            tests.push(ResolvedTest::new(test, component, registry.id(component)));
+            reads_changes |= test.mark().is_some();
+        });
+        Self(Arc::new(Resolved { description, ids, tests, reads_changes }))
+    }
+
+    /// The query's columns, in order.
+    #[inline]
+    pub fn terms(&self) -> impl Iterator<Item = (&Term, ComponentId)> {
+        self.0.description.terms.iter().zip(self.0.ids.iter().copied())
+    }
+}
+
+/// The mask of `filter`, whose tests are the next in `tests`.
+fn join(filter: &FilterTree, tests: &mut slice::Iter<'_, ResolvedTest>, mask: &impl Fn(ResolvedTest) -> u64) -> u64 {
+    match filter {
+        FilterTree::Test(..) => mask(*tests.next().expect("each test was resolved")),
+        FilterTree::All(parts) => parts.iter().fold(u64::MAX, |all, part| all & join(part, tests, mask)),
+        FilterTree::Any(parts) => parts.iter().fold(0, |any, part| any | join(part, tests, mask)),
+    }
+}
+
+impl Matcher for DynamicMatcher {
+    /// A `DynamicChunk` looks each column up when it is asked for.
+    type Columns = ();
+
+    #[inline]
+    fn data_columns(&self, chunk: &Chunk) -> Option<()> {
+        self.terms().all(|(term, id)| term.is_optional || chunk.has(id)).then_some(())
+    }
+
+    #[inline]
+    fn data_names_disabled(&self) -> bool {
+        self.terms().any(|(term, _)| term.component.is::<Disabled>())
+    }
+
+    #[inline]
+    fn reads_changes(&self) -> bool {
+        self.0.reads_changes
+    }
+
+    #[inline]
+    fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64 {
+        let mut tests = self.0.tests.iter();
+        self.0.description.filters.iter().fold(u64::MAX, |all, filter| all & join(filter, &mut tests, &mask))
+    }
+}

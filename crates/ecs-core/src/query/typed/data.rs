@@ -1,0 +1,424 @@
+//! `QueryData`: what a typed query yields.
+
+use super::ids::{IdTree, Optional, Present};
+use super::mutation::Mut;
+use crate::component::{Component, Identity, Writable};
+use crate::entity::Entity;
+use crate::query::description::{Mode, Term};
+use crate::query::runs::Run;
+use crate::storage::{ComponentId, Storage};
+use core::any::type_name;
+use core::marker::PhantomData;
+use core::ops::Range;
+use core::ptr::NonNull;
+use core::{hint, slice};
+
+/// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Mut<T>`], [`Entity`],
+/// `Option<D>`, [`Has<T>`], a tuple of up to 16 of these, or a struct that derives `QueryData`.
+///
+/// A derived struct yields itself, and its fields as a tuple of slices from `chunks`. If it writes,
+/// the derive adds a twin named with `ReadOnly` after it, which `iter` and `get` yield. When the
+/// only writes are inside a nested struct, say so with `#[query_data(mutable)]`.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Position(f32);
+/// # #[derive(Component)] struct Velocity(f32);
+/// #[derive(QueryData)]
+/// struct Ship<'w> {
+///     position: &'w mut Position,
+///     velocity: &'w Velocity,
+/// }
+///
+/// let mut world = World::new();
+/// let id = world.spawn((Position(1.0), Velocity(2.0)));
+/// for ship in world.query_mut::<Ship>() {
+///     ship.position.0 += ship.velocity.0;
+/// }
+/// assert_eq!(world.get::<Position>(id).unwrap().0, 3.0);
+/// ```
+///
+/// # Safety
+/// Implement it only through the derive; its hidden members are not part of the API. `terms` must
+/// report all that `open`, `item` and `slice` touch, and `At` and `Read` may touch no more. An
+/// item must stay valid when its borrows are shortened.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not query data",
+    note = "ask for a component as `&T` or `&mut T`; filters such as `With<T>` go in the second parameter of `Query`"
+)]
+pub unsafe trait QueryData {
+    /// What one row yields.
+    type Item;
+    /// What a run of rows yields.
+    type Slice<'w>;
+    /// The same data, borrowed for `'w`.
+    type At<'w>: QueryData<Ids = Self::Ids> + 'w;
+    /// The same data for reading: borrowed for `'w` where it only reads, and for `'s` where it writes.
+    type Read<'w, 's>: ReadOnlyQueryData<Ids = Self::Ids>;
+
+    #[doc(hidden)]
+    type Ids: IdTree;
+    #[doc(hidden)]
+    type Cursor: Copy;
+    /// Fails to compile if the data writes an indexed component.
+    #[doc(hidden)]
+    const CHECK: () = ();
+
+    #[doc(hidden)]
+    fn terms(is_optional: bool, visit: &mut impl FnMut(Term));
+    #[doc(hidden)]
+    fn ids(storage: &Storage) -> Self::Ids;
+
+    /// # Safety
+    /// `columns` are those of the run's table, and the caller has the access in `terms` to the run.
+    #[doc(hidden)]
+    unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor;
+
+    /// # Safety
+    /// `row` is in the opened run, is fetched once if written, and stays borrowed while the result lives.
+    #[doc(hidden)]
+    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item;
+
+    /// # Safety
+    /// As for `item`, of each of `rows`.
+    #[doc(hidden)]
+    unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w>;
+}
+
+/// Query data that writes nothing.
+///
+/// # Safety
+/// Implement it only through the derive. No term may be a write, and `open` opens every row of the
+/// chunk, whichever the run has.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not read-only query data",
+    note = "to write, use `world.query_mut` or the `_mut` method; a derived struct needs `#[query_data(mutable)]`"
+)]
+pub unsafe trait ReadOnlyQueryData: QueryData {}
+
+/// Where the columns of `D` are in one table.
+pub type ColumnsOf<D> = <<D as QueryData>::Ids as IdTree>::Columns;
+
+#[inline(always)]
+fn term_of<T: Component>(mode: Mode, is_optional: bool) -> Term {
+    Term { component: Identity::of::<T>(), mode, is_optional }
+}
+
+/// Panics if `D` writes a component that it also uses elsewhere. Optimised builds fold this away.
+#[inline(always)]
+pub(crate) fn assert_no_alias<D: QueryData>() {
+    D::terms(false, &mut |written| {
+        if written.mode == Mode::Write {
+            let mut uses = 0;
+            D::terms(false, &mut |term| {
+                uses += u32::from(term.component == written.component && term.mode != Mode::Presence)
+            });
+            assert!(
+                uses == 1,
+                "`{}` writes `{}` and borrows it again; name it once",
+                type_name::<D>(),
+                written.component.name()
+            );
+        }
+    });
+}
+
+/// The members that are the same for all data of one required component.
+macro_rules! one_component {
+    ($mode:ident) => {
+        type Ids = ComponentId;
+
+        #[inline(always)]
+        fn terms(is_optional: bool, visit: &mut impl FnMut(Term)) {
+            visit(term_of::<T>(Mode::$mode, is_optional));
+        }
+
+        #[inline(always)]
+        fn ids(storage: &Storage) -> ComponentId {
+            storage.registry().id_of::<T>()
+        }
+    };
+}
+
+/// `item` and `slice` for a cursor that points at the values of a page.
+macro_rules! by_reference {
+    ($from_raw_parts:ident $($mutable:tt)?) => {
+        #[inline(always)]
+        unsafe fn item(page: &Self::Cursor, row: usize) -> Self::Item {
+            // SAFETY: the row is in the page, and the caller has this access to it.
+            unsafe {
+                // Or an `Option` around the item would be tested for each row.
+                hint::assert_unchecked(page.as_ptr().addr() != 0);
+                &$($mutable)? *page.as_ptr().add(row)
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn slice<'w>(page: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
+            // SAFETY: the rows are in the page, and the caller has this access to them.
+            unsafe { slice::$from_raw_parts(page.as_ptr().add(rows.start), rows.end - rows.start) }
+        }
+    };
+}
+
+// SAFETY: it reads `T`, and says so.
+unsafe impl<'a, T: Component> QueryData for &'a T {
+    type Item = &'a T;
+    type Slice<'w> = &'a [T];
+    type At<'w> = &'w T;
+    type Read<'w, 's> = &'w T;
+    type Cursor = NonNull<T>;
+
+    one_component!(Read);
+    by_reference!(from_raw_parts);
+
+    #[inline(always)]
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
+        // SAFETY: the table matches, and the run is in it.
+        run.prefetched::<T>(unsafe { run.chunk.read(column.into()) })
+    }
+}
+
+// SAFETY: it only reads.
+unsafe impl<T: Component> ReadOnlyQueryData for &T {}
+
+// SAFETY: it writes `T`, and says so.
+unsafe impl<'a, T: Component> QueryData for &'a mut T {
+    type Item = &'a mut T;
+    type Slice<'w> = &'a mut [T];
+    type At<'w> = &'w mut T;
+    type Read<'w, 's> = &'s T;
+    type Cursor = NonNull<T>;
+    const CHECK: () = Writable::<T>::CHECK;
+
+    one_component!(Write);
+    by_reference!(from_raw_parts_mut mut);
+
+    #[inline(always)]
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
+        let () = Self::CHECK;
+        // SAFETY: the table matches, and the caller may write the run.
+        unsafe {
+            if run.is_lookup {
+                return run.chunk.write_row(column.into(), run.rows.start, run.now).cast();
+            }
+            run.prefetched(run.chunk.write(column.into(), run.rows.clone(), run.now))
+        }
+    }
+}
+
+// SAFETY: it writes `T`, and says so.
+unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
+    type Item = Mut<'a, T>;
+    type Slice<'w> = Mut<'a, [T]>;
+    type At<'w> = Mut<'w, T>;
+    type Read<'w, 's> = &'s T;
+    /// The values, their stamps or null, and the stamp to write.
+    type Cursor = (*mut T, *mut u64, u64);
+    const CHECK: () = Writable::<T>::CHECK;
+
+    one_component!(Write);
+
+    #[inline(always)]
+    unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
+        let () = Self::CHECK;
+        // SAFETY: the table matches, and the caller may write the run.
+        let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
+        (run.prefetched(page).as_ptr(), stamps, run.now)
+    }
+
+    #[inline(always)]
+    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Mut<'a, T> {
+        // SAFETY: the caller's promise.
+        let Mut { value, stamps, now } = unsafe { Self::slice(cursor, row..row + 1) };
+        Mut { value: &mut value[0], stamps, now }
+    }
+
+    #[inline(always)]
+    unsafe fn slice<'w>(&(page, stamps, now): &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
+        let len = rows.end - rows.start;
+        // SAFETY: the caller may write these rows, and their stamps go with them.
+        unsafe {
+            let stamps =
+                if stamps.is_null() { &mut [] } else { slice::from_raw_parts_mut(stamps.add(rows.start), len) };
+            Mut { value: slice::from_raw_parts_mut(page.add(rows.start), len), stamps, now }
+        }
+    }
+}
+
+// SAFETY: it reads only ids, which change only under `&mut World`.
+unsafe impl QueryData for Entity {
+    type Item = Entity;
+    type Slice<'w> = &'w [Entity];
+    type At<'w> = Entity;
+    type Read<'w, 's> = Entity;
+    type Ids = ();
+    type Cursor = *const Entity;
+
+    #[inline(always)]
+    fn terms(_is_optional: bool, _visit: &mut impl FnMut(Term)) {}
+
+    #[inline(always)]
+    fn ids(_storage: &Storage) {}
+
+    #[inline(always)]
+    unsafe fn open(_columns: &(), run: &Run<'_>) -> *const Entity {
+        // SAFETY: the run is in the table, and column 0 holds the ids.
+        unsafe { run.chunk.read(0).cast().as_ptr() }
+    }
+
+    #[inline(always)]
+    unsafe fn item(page: &*const Entity, row: usize) -> Entity {
+        // SAFETY: the row is in the page.
+        unsafe { *page.add(row) }
+    }
+
+    #[inline(always)]
+    unsafe fn slice<'w>(page: &*const Entity, rows: Range<usize>) -> Self::Slice<'w> {
+        // SAFETY: the rows are in the page.
+        unsafe { slice::from_raw_parts(page.add(rows.start), rows.end - rows.start) }
+    }
+}
+
+// SAFETY: it only reads.
+unsafe impl ReadOnlyQueryData for Entity {}
+
+// SAFETY: it touches what `D` does, and only in tables that `D` matches.
+unsafe impl<D: QueryData> QueryData for Option<D> {
+    type Item = Option<D::Item>;
+    type Slice<'w> = Option<D::Slice<'w>>;
+    type At<'w> = Option<D::At<'w>>;
+    type Read<'w, 's> = Option<D::Read<'w, 's>>;
+    type Ids = Optional<D::Ids>;
+    type Cursor = Option<D::Cursor>;
+    const CHECK: () = D::CHECK;
+
+    #[inline(always)]
+    fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
+        D::terms(true, visit);
+    }
+
+    #[inline(always)]
+    fn ids(storage: &Storage) -> Self::Ids {
+        Optional(D::ids(storage))
+    }
+
+    #[inline(always)]
+    unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
+        // SAFETY: the caller's promise.
+        Some(unsafe { D::open(columns.as_ref()?, run) })
+    }
+
+    #[inline(always)]
+    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
+        // SAFETY: the caller's promise.
+        Some(unsafe { D::item(cursor.as_ref()?, row) })
+    }
+
+    #[inline(always)]
+    unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
+        // SAFETY: the caller's promise.
+        Some(unsafe { D::slice(cursor.as_ref()?, rows) })
+    }
+}
+
+// SAFETY: `D` only reads.
+unsafe impl<D: ReadOnlyQueryData> ReadOnlyQueryData for Option<D> {}
+
+/// Query data that yields whether the entity has a `T`, without borrowing it.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Shield;
+/// let mut world = World::new();
+/// let (plain, shielded) = (world.spawn(()), world.spawn(Shield));
+/// assert!(world.query::<(Entity, Has<Shield>)>().iter().eq([(plain, false), (shielded, true)]));
+/// ```
+#[derive(Debug)]
+pub struct Has<T>(PhantomData<fn() -> T>);
+
+// SAFETY: it touches no values.
+unsafe impl<T: Component> QueryData for Has<T> {
+    type Item = bool;
+    type Slice<'w> = bool;
+    type At<'w> = Self;
+    type Read<'w, 's> = Self;
+    type Ids = Present;
+    type Cursor = bool;
+
+    #[inline(always)]
+    fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
+        visit(term_of::<T>(Mode::Presence, true));
+    }
+
+    #[inline(always)]
+    fn ids(storage: &Storage) -> Self::Ids {
+        Present(storage.registry().id_of::<T>())
+    }
+
+    #[inline(always)]
+    unsafe fn open(has: &bool, _run: &Run<'_>) -> bool {
+        *has
+    }
+
+    #[inline(always)]
+    unsafe fn item(has: &bool, _row: usize) -> bool {
+        *has
+    }
+
+    #[inline(always)]
+    unsafe fn slice<'w>(has: &bool, _rows: Range<usize>) -> Self::Slice<'w> {
+        *has
+    }
+}
+
+// SAFETY: it touches no values.
+unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
+
+macro_rules! tuple_data {
+    ($($part:ident $index:tt)*) => {
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
+        // SAFETY: it touches and reports exactly what its parts do.
+        unsafe impl<$($part: QueryData),*> QueryData for ($($part,)*) {
+            type Item = ($($part::Item,)*);
+            type Slice<'w> = ($($part::Slice<'w>,)*);
+            type At<'w> = ($($part::At<'w>,)*);
+            type Read<'w, 's> = ($($part::Read<'w, 's>,)*);
+            type Ids = ($($part::Ids,)*);
+            type Cursor = ($($part::Cursor,)*);
+            const CHECK: () = { $(let () = $part::CHECK;)* };
+
+            #[inline(always)]
+            fn terms(is_optional: bool, visit: &mut impl FnMut(Term)) {
+                $($part::terms(is_optional, visit);)*
+            }
+
+            #[inline(always)]
+            fn ids(storage: &Storage) -> Self::Ids {
+                ($($part::ids(storage),)*)
+            }
+
+            #[inline(always)]
+            unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { ($($part::open(&columns.$index, run),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { ($($part::item(&cursor.$index, row),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { ($($part::slice(&cursor.$index, rows.clone()),)*) }
+            }
+        }
+
+        // SAFETY: every part only reads.
+        unsafe impl<$($part: ReadOnlyQueryData),*> ReadOnlyQueryData for ($($part,)*) {}
+    };
+}
+crate::base::tuples::for_tuples!(tuple_data);

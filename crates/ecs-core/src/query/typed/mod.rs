@@ -1,0 +1,12 @@
+//! Queries whose data and filter are Rust types, so that matching and fetching compile to straight code.
+
+pub(super) mod cache;
+pub(super) mod data;
+pub(super) mod filter;
+mod ids;
+pub(super) mod iter;
+pub(super) mod matcher;
+pub(super) mod mutation;
+pub(super) mod query;
+pub(super) mod state;
+pub(super) mod view;

@@ -1,0 +1,349 @@
+//! `Query`: the safe API of a typed query.
+
+use super::data::{ColumnsOf, QueryData, ReadOnlyQueryData, assert_no_alias};
+use super::filter::{ArchetypeFilter, QueryFilter};
+use super::iter::{QueryChunks, QueryIter};
+use super::matcher::TypedMatcher;
+use super::view::QueryView;
+use crate::component::Component;
+use crate::entity::Entity;
+use crate::error::{Result, WorldError};
+use crate::query::columns::MatchList;
+use crate::query::matcher::Matcher;
+use crate::query::runs::{QueryContext, Run, Runs};
+use crate::query::span::{CutAt, Extent, Span, cut};
+use crate::storage::Storage;
+use alloc::vec::Vec;
+use core::any::type_name;
+use core::fmt;
+
+/// The entities that have the data `D` and pass the filter `F`.
+///
+/// It comes from [`World::query`](crate::World::query), from a [`QueryState`](crate::QueryState),
+/// or as a parameter of a system. What it only reads is borrowed from the world, not from the query.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Position(f32);
+/// # #[derive(Component)] struct Velocity(f32);
+/// # #[derive(Component)] struct Player;
+/// let mut world = World::new();
+/// world.spawn((Position(0.0), Velocity(2.0), Player));
+/// world.spawn((Position(5.0), Velocity(1.0)));
+///
+/// let mut moving = world.query_mut::<(&mut Position, &Velocity)>();
+/// moving.iter_mut().for_each(|(position, velocity)| position.0 += velocity.0);
+///
+/// let player = world.query::<&Position>().filter::<With<Player>>().single()?;
+/// assert_eq!(player.0, 2.0);
+/// # Ok::<(), WorldError>(())
+/// ```
+pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    context: QueryContext<'w>,
+    matcher: TypedMatcher<D, F>,
+    /// The matching tables in order, if a cache knows them.
+    list: Option<&'w MatchList<ColumnsOf<D>>>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// # Safety
+    /// `matcher` is right for the storage, `D` doesn't alias, and the caller has the
+    /// access of `D` and `F` for `'w`, to disabled entities too.
+    #[inline(always)]
+    pub(super) unsafe fn new(
+        context: QueryContext<'w>,
+        matcher: TypedMatcher<D, F>,
+        list: &'w MatchList<ColumnsOf<D>>,
+    ) -> Self {
+        Self { context, matcher, list: Some(list) }
+    }
+
+    #[inline]
+    pub(crate) fn reading(storage: &'w Storage) -> Self
+    where
+        D: ReadOnlyQueryData,
+    {
+        // Whoever writes through a shared storage rules out other readers.
+        Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
+    }
+
+    #[inline]
+    pub(crate) fn writing(storage: &'w mut Storage) -> Self {
+        assert_no_alias::<D>();
+        Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
+    }
+
+    /// Narrows the query. If `G` is the first to name [`Disabled`](crate::Disabled), disabled
+    /// entities are no longer skipped.
+    #[inline]
+    pub fn filter<G: ArchetypeFilter>(self) -> Query<'w, D, F::And<G>> {
+        Query { context: self.context, matcher: TypedMatcher::new(self.context.storage), list: None }
+    }
+
+    /// The same query for a shorter time, to pass by value.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { context: self.context, matcher: self.matcher, list: self.list }
+    }
+
+    /// The walk over the rows as `E`, which is `D` with other lifetimes or without its writes.
+    #[inline(always)]
+    fn runs<E: QueryData<Ids = D::Ids>>(&self) -> Runs<'w, TypedMatcher<E, F>> {
+        // SAFETY: promised to `new`; callers keep the query borrowed if it writes what `F` watches.
+        unsafe { Runs::new(self.context, self.matcher.cast(), self.list, Span::ALL) }
+    }
+
+    /// Reads each row.
+    #[inline(always)]
+    pub fn iter<'s>(&'s self) -> QueryIter<'w, D::Read<'w, 's>, F> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { QueryIter::new(self.runs()) }
+    }
+
+    /// Visits each row.
+    #[inline(always)]
+    pub fn iter_mut(&mut self) -> QueryIter<'_, D::At<'_>, F> {
+        self.reborrow().into_iter()
+    }
+
+    /// Reads the rows as slices.
+    #[inline]
+    pub fn chunks<'s>(&'s self) -> QueryChunks<'w, D::Read<'w, 's>, F> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { QueryChunks::new(self.runs()) }
+    }
+
+    /// Visits the rows as slices, such as `(&[Entity], &mut [Position], Option<&[Mass]>)`.
+    #[inline]
+    pub fn chunks_mut(&mut self) -> QueryChunks<'_, D::At<'_>, F> {
+        // SAFETY: the query stays borrowed mutably.
+        unsafe { QueryChunks::new(self.runs()) }
+    }
+
+    /// Divides the rows, in order, among about `pieces` iterators that threads can run at once.
+    /// Large queries give one for each chunk.
+    ///
+    /// Where a piece ends can decide the sign of a zero or the bits of a NaN, so a simulation that must repeat
+    /// exactly passes a constant, not the number of threads.
+    pub fn split_mut(&mut self, pieces: usize) -> Vec<QueryIter<'_, D::At<'_>, F>> {
+        let () = D::CHECK;
+        // SAFETY: the query stays borrowed mutably.
+        unsafe { self.split_as(pieces) }
+    }
+
+    /// Like [`split_mut`](Self::split_mut), for reading.
+    pub fn split<'s>(&'s self, pieces: usize) -> Vec<QueryIter<'w, D::Read<'w, 's>, F>> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        unsafe { self.split_as(pieces) }
+    }
+
+    /// # Safety
+    /// The caller has `E`'s access for as long as the items live.
+    unsafe fn split_as<E: QueryData<Ids = D::Ids>>(&self, pieces: usize) -> Vec<QueryIter<'w, E, F>> {
+        let (tables, mut spans) = (self.context.storage.tables(), Vec::new());
+        match self.list {
+            Some(listed) => {
+                let numbers = listed.iter().map(|&(first, _)| tables.chunks()[first as usize].table);
+                cut(numbers.map(|number| (number, tables.get(number))), pieces, CutAt::Rows, &mut spans);
+            }
+            None => cut(
+                (0..).zip(tables.iter()).filter(|&(_, table)| self.matcher.matches(table)),
+                pieces,
+                CutAt::Rows,
+                &mut spans,
+            ),
+        }
+        let query = Query::<E, F> { context: self.context, matcher: self.matcher.cast(), list: self.list };
+        // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
+        unsafe {
+            query.prepare_cuts(&spans);
+            spans.into_iter().map(|span| query.rows_in(span)).collect()
+        }
+    }
+
+    /// Passes the write gate for each chunk that two of `spans` share.
+    ///
+    /// # Safety
+    /// Nothing is using what the query writes.
+    pub(crate) unsafe fn prepare_cuts(&self, spans: &[Span]) {
+        for span in spans {
+            if let Extent::Rows { chunk, start: 0, end } = span.0
+                && let Some(chunk) = self.context.storage.tables().chunks().get(chunk as usize)
+                && (end as usize) < chunk.len()
+                && let Some(columns) = self.matcher.columns(chunk)
+            {
+                // SAFETY: the chunk matches, and has rows.
+                unsafe { D::open(&columns, &Run::new(chunk, 0..0, self.context.now)) };
+            }
+        }
+    }
+
+    /// # Safety
+    /// The caller has `E`'s access to the span while the items live.
+    /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run for the
+    /// whole cut if they are on other threads or still hold items.
+    #[inline(always)]
+    pub(crate) unsafe fn rows_in<E: QueryData<Ids = D::Ids>>(&self, span: Span) -> QueryIter<'w, E, F> {
+        // SAFETY: the caller's promise.
+        unsafe { QueryIter::new(Runs::new(self.context, self.matcher.cast(), self.list, span)) }
+    }
+
+    /// How many rows match.
+    pub fn count(&self) -> usize {
+        self.runs::<D>().count_rows()
+    }
+
+    /// Whether no row matches.
+    pub fn is_empty(&self) -> bool {
+        self.runs::<D>().next().is_none()
+    }
+
+    /// Whether `entity` is alive and matches.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.locate(entity).is_some()
+    }
+
+    #[inline(always)]
+    fn locate(&self, entity: Entity) -> Option<(Run<'w>, ColumnsOf<D>)> {
+        let (chunk, row) = self.context.storage.find(entity)?;
+        let (columns, run) = (self.matcher.columns(chunk)?, Run::lookup(chunk, row, self.context.now));
+        let window = self.matcher.own_window(self.context.window);
+        // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
+        let passes = !F::READS_CHANGES || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
+        passes.then_some((run, columns))
+    }
+
+    #[inline(always)]
+    fn locate_or_explain(&self, entity: Entity) -> Result<(Run<'w>, ColumnsOf<D>)> {
+        match self.locate(entity) {
+            Some(run) => Ok(run),
+            None if self.context.storage.find(entity).is_none() => Err(WorldError::NoSuchEntity(entity)),
+            None => Err(WorldError::QueryMismatch { entity, query: type_name::<Self>() }),
+        }
+    }
+
+    /// # Safety
+    /// `run` is one row that the query matches, and the caller has `E`'s access to it while the item lives.
+    #[inline(always)]
+    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, (run, columns): &(Run<'_>, ColumnsOf<D>)) -> E::Item {
+        // SAFETY: the caller's promise.
+        unsafe { E::item(&E::open(columns, run), run.rows.start) }
+    }
+
+    /// Reads the row of `entity`.
+    #[inline(always)]
+    pub fn get<'s>(&'s self, entity: Entity) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_or_explain(entity)?) })
+    }
+
+    /// Prepares for many lookups by id, which are then faster than by [`get`](Self::get).
+    #[inline]
+    pub fn view<'s>(&'s self) -> QueryView<'w, D::Read<'w, 's>>
+    where
+        F: ArchetypeFilter,
+    {
+        let storage = self.context.storage;
+        // SAFETY: such a filter leaves chunks whole, and what the query can write is lent for `'s` only.
+        unsafe { QueryView::new(storage.ids(), storage.tables().chunks(), self.runs::<D::Read<'w, 's>>()) }
+    }
+
+    /// Visits the row of `entity`.
+    #[inline(always)]
+    pub fn get_mut(&mut self, entity: Entity) -> Result<<D::At<'_> as QueryData>::Item> {
+        let () = D::CHECK;
+        // SAFETY: the query stays borrowed mutably.
+        Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_or_explain(entity)?) })
+    }
+
+    /// Visits the rows of several entities at once. It is an error if one is there twice.
+    pub fn get_many_mut<const N: usize>(
+        &mut self,
+        entities: [Entity; N],
+    ) -> Result<[<D::At<'_> as QueryData>::Item; N]> {
+        let () = D::CHECK;
+        let mut runs = [const { None }; N];
+        for (index, &entity) in entities.iter().enumerate() {
+            runs[index] = Some(self.locate_or_explain(entity)?);
+            if entities[..index].contains(&entity) {
+                return Err(WorldError::RepeatedEntity(entity));
+            }
+        }
+        // SAFETY: the rows are distinct, and the query stays borrowed mutably.
+        Ok(runs.map(|run| unsafe { self.fetch::<D::At<'_>>(&run.expect("filled above")) }))
+    }
+
+    fn locate_single(&self) -> Result<(Run<'w>, ColumnsOf<D>)> {
+        let mut runs = self.runs::<D>();
+        match (runs.next(), runs.next()) {
+            (Some(only), None) if only.0.rows.len() == 1 => Ok(only),
+            _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),
+        }
+    }
+
+    /// Reads the only row. It is an error if there is none, or more than one.
+    pub fn single<'s>(&'s self) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
+        // SAFETY: what the query can write is lent for `'s` only.
+        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_single()?) })
+    }
+
+    /// Visits the only row. It is an error if there is none, or more than one.
+    pub fn single_mut(&mut self) -> Result<<D::At<'_> as QueryData>::Item> {
+        let () = D::CHECK;
+        // SAFETY: the query stays borrowed mutably.
+        Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_single()?) })
+    }
+}
+
+impl<'w, T: Component + bytemuck::NoUninit, F: QueryFilter> Query<'w, &T, F> {
+    /// The values as native-endian bytes, one run at a time, ready to upload to a GPU.
+    pub fn byte_chunks(&self) -> impl Iterator<Item = &'w [u8]> + use<'w, T, F> {
+        self.chunks().map(bytemuck::cast_slice)
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = <D::At<'w> as QueryData>::Item;
+    type IntoIter = QueryIter<'w, D::At<'w>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        // SAFETY: the query is consumed.
+        unsafe { QueryIter::new(self.runs()) }
+    }
+}
+
+impl<'w, 's, D: QueryData, F: QueryFilter> IntoIterator for &'s Query<'w, D, F> {
+    type Item = <D::Read<'w, 's> as QueryData>::Item;
+    type IntoIter = QueryIter<'w, D::Read<'w, 's>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'s, D: QueryData, F: QueryFilter> IntoIterator for &'s mut Query<'_, D, F> {
+    type Item = <D::At<'s> as QueryData>::Item;
+    type IntoIter = QueryIter<'s, D::At<'s>, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Copy for Query<'_, D, F> {}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(type_name::<Self>())
+    }
+}

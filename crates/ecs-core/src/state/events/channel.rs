@@ -1,0 +1,183 @@
+//! `Channel`: the events of one type, and how far each reader has got.
+//!
+//! Events are numbered from 0, and a reader's *cursor* is the number of the next one that it will get. What a
+//! simulation reader gets never depends on the cursors of presentation readers, which follow the frame rate.
+
+use super::log::{AnyLog, Log};
+use crate::base::panics::DeferredPanic;
+use crate::state::reader::{PerReader, Reader, Registration};
+use alloc::boxed::Box;
+use core::any::Any;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// How many unread events of one type are kept, unless the world is told otherwise.
+pub const DEFAULT_EVENT_LIMIT: usize = 1 << 20;
+
+/// What becomes of the events that wait for a first simulation reader, if presentation readers get them too.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Backlog {
+    /// A simulation's run has ended: those from before its previous run ended no longer wait.
+    Age,
+    Keep,
+    /// Nothing simulates, so they wait only for the presentation readers.
+    Release,
+}
+
+pub(crate) struct Channel {
+    log: Box<dyn AnyLog>,
+    /// The number of the oldest event kept.
+    pub(super) start: u64,
+    /// The number of the next event to be written.
+    pub(super) end: u64,
+    limit: usize,
+    simulation: PerReader<AtomicU64>,
+    presentation: PerReader<AtomicU64>,
+    /// The cursor that a new simulation reader gets if it is the only one. No simulation reader is further behind.
+    backlog: u64,
+    /// `end` when a simulation's run last ended.
+    end_at_last_run: u64,
+    /// The lowest presentation cursor at the last `trim`. `None` until there has been a presentation reader.
+    presented: Option<u64>,
+}
+
+/// The lowest of `cursors`, or `floor` if that is higher.
+fn lowest(cursors: &PerReader<AtomicU64>, floor: u64) -> Option<u64> {
+    let mut lowest = None;
+    // A reader that was just added is at the floor, so adding many takes linear time.
+    for (_, cursor) in cursors.iter().rev() {
+        let cursor = cursor.load(Relaxed);
+        if cursor <= floor {
+            return Some(floor);
+        }
+        lowest = Some(cursor.min(lowest.unwrap_or(cursor)));
+    }
+    lowest
+}
+
+impl Channel {
+    pub(super) fn new<E: Send + Sync + 'static>() -> Self {
+        Self::with_log(Box::new(Log::<E>::default()))
+    }
+
+    fn with_log(log: Box<dyn AnyLog>) -> Self {
+        let (simulation, presentation) = Default::default();
+        let limit = DEFAULT_EVENT_LIMIT;
+        Self { log, start: 0, end: 0, limit, simulation, presentation, backlog: 0, end_at_last_run: 0, presented: None }
+    }
+
+    /// A new channel for the same type.
+    pub(super) fn emptied(&self) -> Self {
+        Self::with_log(self.log.emptied())
+    }
+
+    pub(super) fn log<E: 'static>(&self) -> &Log<E> {
+        (&*self.log as &dyn Any).downcast_ref().expect("channels are found by their type")
+    }
+
+    pub fn write<E: 'static>(&mut self, events: impl ExactSizeIterator<Item = E>, tick: u64) {
+        let log: &mut Log<E> =
+            (&mut *self.log as &mut dyn Any).downcast_mut().expect("channels are found by their type");
+        let first = self.end;
+        self.end += events.len() as u64;
+        log.append(events, first, tick);
+        self.set_limit(self.limit);
+    }
+
+    #[inline]
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+        self.free_before(self.end.saturating_sub(limit as u64));
+    }
+
+    #[inline]
+    fn free_before(&mut self, start: u64) {
+        if start > self.start {
+            self.start = start;
+            DeferredPanic::defer(|panics| self.log.free_before(start, panics));
+        }
+    }
+
+    /// Frees the events that every reader has had. With no reader, they wait for the first.
+    pub(super) fn trim(&mut self, backlog: Backlog) {
+        self.simulation.remove_dropped();
+        self.presentation.remove_dropped();
+        let presented = lowest(&self.presentation, self.start);
+        self.presented = presented.or(self.presented);
+        self.backlog = lowest(&self.simulation, self.backlog).unwrap_or(match backlog {
+            Backlog::Age if self.presented.is_some() => self.end_at_last_run.max(self.backlog),
+            Backlog::Release => presented.unwrap_or(0).max(self.backlog),
+            Backlog::Age | Backlog::Keep => self.backlog,
+        });
+        if backlog == Backlog::Age {
+            self.end_at_last_run = self.end;
+        }
+        self.free_before(self.backlog.min(presented.unwrap_or(u64::MAX)));
+    }
+
+    pub(super) fn has_readers(&self) -> bool {
+        !self.simulation.is_empty() || !self.presentation.is_empty()
+    }
+
+    pub(super) fn is_needed(&self) -> bool {
+        self.has_readers() || self.limit != DEFAULT_EVENT_LIMIT
+    }
+
+    /// The lowest cursor of a simulation reader, if there is one.
+    fn oldest_unread(&mut self) -> Option<u64> {
+        self.backlog = lowest(&self.simulation, self.backlog)?;
+        Some(self.backlog)
+    }
+
+    fn add_cursor(&mut self, reader: Registration, cursor: u64) {
+        let cursor = cursor.max(self.start);
+        if reader.is_presentation {
+            self.presented.get_or_insert(0);
+        }
+        let cursors = if reader.is_presentation { &mut self.presentation } else { &mut self.simulation };
+        cursors.get_or_insert_with(reader, || cursor.into());
+    }
+
+    /// A new reader starts at the oldest event that some simulation reader hasn't had. If there is
+    /// none, it gets the backlog or not as `takes_backlog` says.
+    pub(super) fn register(&mut self, reader: Registration, takes_backlog: bool) {
+        let cursor = self.oldest_unread().unwrap_or(match (takes_backlog, reader.is_presentation) {
+            (false, _) => self.end,
+            (true, false) => self.backlog,
+            (true, true) => self.backlog.max(self.presented.unwrap_or(0)),
+        });
+        self.add_cursor(reader, cursor);
+    }
+
+    /// Registers the presentation readers of `old`, which a restore has replaced with this channel.
+    ///
+    /// If only they read these events, the snapshot holds some that were presented after it was taken. Those are
+    /// skipped, or each rollback would deliver the events of all the rollbacks before it.
+    pub(super) fn take_presenters_from(&mut self, old: &Self, takes_backlog: bool) {
+        let resumes = takes_backlog && self.presented.is_some() && self.oldest_unread().is_none();
+        for (reader, cursor) in old.presentation.iter() {
+            if resumes {
+                self.add_cursor(reader.clone(), cursor.load(Relaxed).min(self.end));
+            } else {
+                self.register(reader.clone(), takes_backlog);
+            }
+        }
+    }
+
+    pub(super) fn has_presenters(&self) -> bool {
+        self.presentation.iter().next().is_some()
+    }
+
+    #[inline]
+    pub(super) fn cursor(&self, reader: &Reader) -> Option<&AtomicU64> {
+        if reader.is_presentation() { &self.presentation } else { &self.simulation }.get(reader)
+    }
+
+    pub(super) fn share(&self) -> Self {
+        let simulation = self.simulation.share(|cursor| cursor.load(Relaxed).into());
+        Self { log: self.log.share(), simulation, presentation: PerReader::default(), ..*self }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.log.bytes()
+    }
+}

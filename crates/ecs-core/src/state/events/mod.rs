@@ -1,0 +1,242 @@
+//! Events, and the record of removed components, which works the same way.
+
+mod channel;
+mod log;
+
+pub(crate) use channel::Backlog;
+pub use channel::DEFAULT_EVENT_LIMIT;
+
+use crate::base::panics::DeferredPanic;
+use crate::base::sync_cell::SyncCell;
+use crate::base::type_map::{TypeBits, TypeMap, drop_values};
+use crate::component::Component;
+use crate::entity::Entity;
+use crate::state::reader::Reader;
+use channel::Channel;
+use core::any::TypeId;
+use core::fmt;
+use core::marker::PhantomData;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use log::EventBatch;
+
+/// Channels, each found by a type.
+#[derive(Default)]
+pub(crate) struct Channels<const TAKES_BACKLOG: bool> {
+    by_type: TypeMap<SyncCell<Channel>>,
+    types: TypeBits,
+}
+
+pub(crate) type Events = Channels<true>;
+/// By component type. Removals are recorded only for readers that exist, so a new one gets no
+/// backlog: it would depend on who else had been looking.
+pub(crate) type Removals = Channels<false>;
+
+impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
+    /// The channel for `Key`, whose events are of type `E`.
+    pub fn open<Key: 'static, E: Send + Sync + 'static>(&mut self) -> &mut Channel {
+        self.open_with(TypeId::of::<Key>(), Channel::new::<E>)
+    }
+
+    fn open_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
+        self.types = self.types | TypeBits::of(key);
+        self.by_type.entry(key).or_insert_with(|| SyncCell::new(new())).get_mut()
+    }
+
+    /// Those that have a channel.
+    #[inline(always)]
+    pub fn types(&self) -> TypeBits {
+        self.types
+    }
+
+    #[inline]
+    pub fn cell<Key: 'static>(&self) -> Option<&SyncCell<Channel>> {
+        self.by_type.get(&TypeId::of::<Key>())
+    }
+
+    pub fn register<Key: 'static, E: Send + Sync + 'static>(&mut self, reader: &Reader) {
+        let channel = self.open::<Key, E>();
+        if channel.cursor(reader).is_none() {
+            channel.register(reader.registration(), TAKES_BACKLOG);
+        }
+    }
+
+    #[inline]
+    pub fn read<Key: 'static, E: 'static>(&self, reader: &Reader) -> Option<EventReader<'_, E>> {
+        let channel = self.cell::<Key>()?.get();
+        let next = channel.cursor(reader)?;
+        Some(EventReader {
+            channel,
+            next,
+            missed: channel.start.saturating_sub(next.load(Relaxed)),
+            event: PhantomData,
+        })
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.by_type.is_empty()
+    }
+
+    pub fn trim(&mut self, backlog: Backlog, panics: &mut DeferredPanic) {
+        let mut types = TypeBits::default();
+        self.by_type.retain(|&key, channel| {
+            panics.catch(|| channel.get_mut().trim(backlog));
+            let stays = TAKES_BACKLOG || channel.get().is_needed();
+            types = if stays { types | TypeBits::of(key) } else { types };
+            stays
+        });
+        self.types = types;
+    }
+
+    pub fn share(&self) -> Self {
+        let by_type = self.by_type.iter().map(|(&key, channel)| (key, SyncCell::new(channel.get().share()))).collect();
+        Self { by_type, types: self.types }
+    }
+
+    /// Registers the presentation readers of `old` anew, so that replayed events wait for them.
+    pub fn take_presenters_from(&mut self, old: &Self) {
+        for (&key, old) in old.by_type.iter().filter(|(_, old)| old.get().has_presenters()) {
+            self.open_with(key, || old.get().emptied()).take_presenters_from(old.get(), TAKES_BACKLOG);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.by_type.values().map(|channel| channel.get().bytes()).sum()
+    }
+}
+
+impl<const TAKES_BACKLOG: bool> Drop for Channels<TAKES_BACKLOG> {
+    fn drop(&mut self) {
+        drop_values(&mut self.by_type);
+    }
+}
+
+impl Removals {
+    pub fn record(&mut self, component: TypeId, entities: impl ExactSizeIterator<Item = Entity>) {
+        if let Some(channel) =
+            self.by_type.get_mut(&component).map(SyncCell::get_mut).filter(|channel| channel.has_readers())
+        {
+            channel.write(entities, 0);
+        }
+    }
+}
+
+/// A system's view of the events of type `E` that it hasn't had yet.
+///
+/// Any `Send + Sync + 'static` type is an event. Each reader gets each event once and in order.
+///
+/// ```
+/// # use ecs_core::{*, raw::*};
+/// struct Kill { points: u32 }
+///
+/// fn score(mut kills: EventReader<Kill>) -> u32 {
+///     kills.read().map(|kill| kill.points).sum()
+/// }
+/// # let (mut world, reader) = (World::new(), Reader::simulation());
+/// # register_event_reader::<Kill>(&mut world, &reader);
+/// # world.write_event(Kill { points: 10 });
+/// # let cell = WorldCell::new(&mut world, 1);
+/// # assert_eq!([(); 2].map(|()| score(unsafe { cell.events(&reader) }.unwrap())), [10, 0]);
+/// ```
+pub struct EventReader<'w, E> {
+    channel: &'w Channel,
+    next: &'w AtomicU64,
+    missed: u64,
+    event: PhantomData<&'w E>,
+}
+
+impl<'w, E: 'static> EventReader<'w, E> {
+    /// The unread events. Those that the iterator doesn't reach stay unread.
+    pub fn read(&mut self) -> impl ExactSizeIterator<Item = &'w E> + use<'_, 'w, E> {
+        self.read_with_tick().map(|(event, _)| event)
+    }
+
+    /// Like [`read`](Self::read), each with the [`Time::tick`](crate::Time::tick) it was written in.
+    pub fn read_with_tick(&mut self) -> impl ExactSizeIterator<Item = (&'w E, u64)> + use<'_, 'w, E> {
+        let (log, next, first) = (self.channel.log::<E>(), self.next, self.first_unread());
+        next.store(first, Relaxed);
+        let mut current: Option<&EventBatch<E>> = None;
+        (0..self.len()).map(move |index| {
+            let number = first + index as u64;
+            let batch = current.filter(|batch| number < batch.end()).unwrap_or_else(|| log.batch(number));
+            current = Some(batch);
+            next.store(number + 1, Relaxed);
+            let (event, tick) = &batch.events[(number - batch.first) as usize];
+            (event, *tick)
+        })
+    }
+
+    fn first_unread(&self) -> u64 {
+        self.next.load(Relaxed).max(self.channel.start)
+    }
+
+    /// How many events are unread.
+    pub fn len(&self) -> usize {
+        (self.channel.end - self.first_unread()) as usize
+    }
+
+    /// Whether no event is unread.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Counts every event as read.
+    pub fn clear(&mut self) {
+        self.next.store(self.channel.end, Relaxed);
+    }
+
+    /// How many events this reader lost to the backlog's limit since the last run in which it read.
+    pub fn missed(&self) -> u64 {
+        self.missed
+    }
+}
+
+impl<E: 'static> fmt::Debug for EventReader<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventReader").field("unread", &self.len()).field("missed", &self.missed).finish()
+    }
+}
+
+/// A system's view of the entities that lost their `T`, by despawn too, since it last read.
+///
+/// ```
+/// # use ecs_core::{*, raw::*};
+/// # #[derive(Component)] struct Sprite;
+/// fn hidden(mut removed: Removed<Sprite>) -> Vec<Entity> {
+///     removed.read().collect()
+/// }
+/// # let (mut world, reader) = (World::new(), Reader::simulation());
+/// # register_removed_reader::<Sprite>(&mut world, &reader);
+/// # let ship = world.spawn(Sprite);
+/// # world.despawn(ship).unwrap();
+/// # assert_eq!(hidden(WorldCell::new(&mut world, 1).removed(&reader).unwrap()), [ship]);
+/// ```
+#[derive(Debug)]
+pub struct Removed<'w, T: Component>(pub(crate) EventReader<'w, Entity>, pub(crate) PhantomData<fn() -> T>);
+
+impl<'w, T: Component> Removed<'w, T> {
+    /// The entities, in the order in which they lost it.
+    pub fn read(&mut self) -> impl ExactSizeIterator<Item = Entity> + use<'_, 'w, T> {
+        self.0.read().copied()
+    }
+
+    /// How many removals are unread.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether no removal is unread.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Counts every removal as read.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// How many removals this reader lost to the backlog's limit since the last run in which it read.
+    pub fn missed(&self) -> u64 {
+        self.0.missed()
+    }
+}

@@ -1,0 +1,324 @@
+//! Values of which a world has one.
+
+use crate::base::sync_cell::SyncCell;
+use crate::base::type_map::{TypeMap, drop_values};
+use crate::error::{Result, WorldError};
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use core::any::{Any, TypeId, type_name};
+use core::ops::{Deref, DerefMut};
+use core::{fmt, mem};
+
+/// A type of which a world holds at most one value. Derive it, and `Clone` too if the world is to
+/// have snapshots.
+///
+/// | Attribute | Effect |
+/// |---|---|
+/// | `#[resource(transient)]` | leaves it out of snapshots, forks, saves and checksums; `restore` leaves it alone |
+/// | `#[resource(clone)]` | makes a generic type cloneable; other types need only `Clone` |
+///
+/// ```
+/// # use ecs_core::*;
+/// #[derive(Resource, Clone)]
+/// struct Score(u32);
+///
+/// let mut world = World::new();
+/// world.insert_resource(Score(0));
+/// world.resource_mut::<Score>().0 += 10;
+/// assert_eq!(world.resource::<Score>().0, 10);
+/// ```
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a resource", note = "add `#[derive(Resource)]` to it")]
+pub trait Resource: Send + Sync + Sized + 'static {
+    /// What the world may do with this type. The derive works it out; a hand-written impl returns
+    /// `ResourceOptions::new().cloneable()` to allow snapshots.
+    fn options() -> ResourceOptions<Self> {
+        ResourceOptions::new()
+    }
+}
+
+/// What the world may do with the resource `R`; see [`Resource::options`].
+#[derive(Debug)]
+#[must_use]
+pub struct ResourceOptions<R> {
+    clone: Option<fn(&R) -> R>,
+    is_transient: bool,
+}
+
+impl<R> ResourceOptions<R> {
+    /// A resource that is only stored.
+    pub fn new() -> Self {
+        Self { clone: None, is_transient: false }
+    }
+
+    /// Allows snapshots and forks.
+    pub fn cloneable(self) -> Self
+    where
+        R: Clone,
+    {
+        Self { clone: Some(R::clone), ..self }
+    }
+
+    /// Leaves the resource out of snapshots, forks, saves and checksums.
+    pub fn transient(self) -> Self {
+        Self { is_transient: true, ..self }
+    }
+}
+
+impl<R> Default for ResourceOptions<R> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A resource, shared with snapshots until it is written.
+pub(crate) struct Stored<R> {
+    value: Arc<R>,
+    changed: u64,
+    clone: Option<fn(&R) -> R>,
+}
+
+impl<R: Resource> Stored<R> {
+    fn cloned(&self) -> R {
+        self.clone.expect("only cloneable resources are shared")(&self.value)
+    }
+
+    pub fn write(&mut self, now: u64) -> &mut R {
+        if Arc::get_mut(&mut self.value).is_none() {
+            self.value = Arc::new(self.cloned());
+        }
+        self.changed = now;
+        Arc::get_mut(&mut self.value).expect("it was just unshared")
+    }
+}
+
+trait AnyStored: Any + Send + Sync {
+    fn share(&self) -> Box<dyn AnyStored>;
+}
+
+impl<R: Resource> AnyStored for SyncCell<Stored<R>> {
+    fn share(&self) -> Box<dyn AnyStored> {
+        let stored = self.get();
+        Box::new(SyncCell::new(Stored { value: stored.value.clone(), ..*stored }))
+    }
+}
+
+struct Entry {
+    stored: Box<dyn AnyStored>,
+    name: &'static str,
+    is_cloneable: bool,
+    is_transient: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Resources(TypeMap<Entry>);
+
+impl Drop for Resources {
+    fn drop(&mut self) {
+        drop_values(&mut self.0);
+    }
+}
+
+impl Resources {
+    pub fn insert<R: Resource>(&mut self, value: R, now: u64) {
+        let ResourceOptions { clone, is_transient } = R::options();
+        let stored = Box::new(SyncCell::new(Stored { value: Arc::new(value), changed: now, clone }));
+        let entry = Entry { stored, name: type_name::<R>(), is_cloneable: clone.is_some(), is_transient };
+        self.0.insert(TypeId::of::<R>(), entry);
+    }
+
+    pub fn remove<R: Resource>(&mut self) -> Option<R> {
+        // Unshared first, so that a panicking `clone` loses nothing.
+        self.get_mut::<R>(0)?;
+        let stored: Box<dyn Any> = self.0.remove(&TypeId::of::<R>())?.stored;
+        Arc::into_inner(stored.downcast::<SyncCell<Stored<R>>>().ok()?.into_inner().value)
+    }
+
+    #[inline]
+    pub fn cell<R: Resource>(&self) -> Option<&SyncCell<Stored<R>>> {
+        let stored: &dyn Any = &*self.0.get(&TypeId::of::<R>())?.stored;
+        stored.downcast_ref()
+    }
+
+    #[inline]
+    pub fn get<R: Resource>(&self, since: u64) -> Option<Res<'_, R>> {
+        let stored = self.cell::<R>()?.get();
+        Some(Res { value: &stored.value, is_changed: stored.changed >= since })
+    }
+
+    #[inline]
+    pub fn get_mut<R: Resource>(&mut self, now: u64) -> Option<&mut R> {
+        let stored: &mut dyn Any = &mut *self.0.get_mut(&TypeId::of::<R>())?.stored;
+        Some(stored.downcast_mut::<SyncCell<Stored<R>>>()?.get_mut().write(now))
+    }
+
+    /// The type and name of each resource that isn't transient, in no fixed order.
+    pub fn persistent(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
+        self.0.iter().filter(|(_, entry)| !entry.is_transient).map(|(&type_id, entry)| (type_id, entry.name))
+    }
+
+    #[inline]
+    pub fn share(&self) -> Result<Self> {
+        let persistent = self.0.iter().filter(|(_, entry)| !entry.is_transient);
+        match persistent.clone().filter(|(_, entry)| !entry.is_cloneable).map(|(_, entry)| entry.name).min() {
+            Some(name) => Err(WorldError::NotCloneable { name: name.into() }),
+            None => Ok(Self(
+                persistent.map(|(&key, entry)| (key, Entry { stored: entry.stored.share(), ..*entry })).collect(),
+            )),
+        }
+    }
+
+    #[inline]
+    pub fn take_transient_from(&mut self, old: &mut Resources) {
+        self.0.extend(old.0.extract_if(|_, entry| entry.is_transient));
+    }
+}
+
+/// A system's shared borrow of a resource.
+///
+/// ```
+/// # use ecs_core::*;
+/// # #[derive(Component)] struct Speed(f32);
+/// #[derive(Resource)]
+/// struct Gravity(f32);
+///
+/// fn fall(mut bodies: Query<&mut Speed>, gravity: Res<Gravity>) {
+///     bodies.iter_mut().for_each(|speed| speed.0 += gravity.0);
+/// }
+/// # let mut world = World::new();
+/// # let stone = world.spawn(Speed(1.0));
+/// # world.insert_resource(Gravity(9.0));
+/// # let (cell, mut cache) = (raw::WorldCell::new(&mut world, 1), raw::QueryCache::new());
+/// # let stamps = raw::Stamps { since: 0, now: cell.stamp(0) };
+/// # unsafe { fall(cell.query(&mut cache, stamps), cell.resource(stamps).unwrap()) };
+/// # assert_eq!(world.get::<Speed>(stone).unwrap().0, 10.0);
+/// ```
+pub struct Res<'w, R> {
+    value: &'w R,
+    is_changed: bool,
+}
+
+impl<'w, R> Res<'w, R> {
+    /// Whether the resource was inserted or written since this system last ran.
+    #[inline]
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    /// The plain reference.
+    #[inline]
+    pub fn into_inner(self) -> &'w R {
+        self.value
+    }
+}
+
+impl<R> Clone for Res<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Res<'_, R> {}
+
+impl<R> Deref for Res<'_, R> {
+    type Target = R;
+
+    #[inline(always)]
+    fn deref(&self) -> &R {
+        self.value
+    }
+}
+
+impl<R: fmt::Debug> fmt::Debug for Res<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+/// A system's exclusive borrow of a resource. The first write marks it changed, and copies it if a
+/// snapshot shares it.
+///
+/// ```
+/// # use ecs_core::*;
+/// #[derive(Resource)]
+/// struct Score(u32);
+///
+/// fn reward(mut score: ResMut<Score>) {
+///     score.0 += 10;
+/// }
+/// # let mut world = World::new();
+/// # world.insert_resource(Score(5));
+/// # let cell = raw::WorldCell::new(&mut world, 1);
+/// # reward(unsafe { cell.resource_mut(raw::Stamps { since: 0, now: cell.stamp(0) }) }.unwrap());
+/// # assert_eq!(world.resource::<Score>().0, 15);
+/// ```
+pub struct ResMut<'w, R> {
+    /// One of these two is set: this one until the first write.
+    unwritten: Option<&'w mut Stored<R>>,
+    written: Option<&'w mut R>,
+    was_changed: bool,
+    now: u64,
+}
+
+impl<'w, R: Resource> ResMut<'w, R> {
+    #[inline]
+    pub(crate) fn new(stored: &'w mut Stored<R>, since: u64, now: u64) -> Self {
+        Self { was_changed: stored.changed >= since, unwritten: Some(stored), written: None, now }
+    }
+
+    /// Whether the resource was inserted or written between this system's last run and this one.
+    pub fn is_changed(&self) -> bool {
+        self.was_changed
+    }
+
+    /// Writes `value` unless it is already there, and returns whether it did.
+    pub fn set_if_neq(&mut self, value: R) -> bool
+    where
+        R: PartialEq,
+    {
+        let differs = **self != value;
+        if differs {
+            **self = value;
+        }
+        differs
+    }
+
+    /// Marks the resource changed and gives the plain reference.
+    pub fn into_inner(mut self) -> &'w mut R {
+        self.open();
+        self.written.expect("it was just opened")
+    }
+
+    #[cold]
+    fn open(&mut self) {
+        // Once before letting go, so that a panicking `clone` leaves this usable.
+        self.unwritten.iter_mut().for_each(|stored| _ = stored.write(self.now));
+        if let Some(stored) = mem::take(&mut self.unwritten) {
+            self.written = Some(stored.write(self.now));
+        }
+    }
+}
+
+impl<R> Deref for ResMut<'_, R> {
+    type Target = R;
+
+    #[inline]
+    fn deref(&self) -> &R {
+        self.written.as_deref().unwrap_or_else(|| &self.unwritten.as_ref().expect("one of the two is set").value)
+    }
+}
+
+impl<R: Resource> DerefMut for ResMut<'_, R> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut R {
+        if self.written.is_none() {
+            self.open();
+        }
+        self.written.as_mut().expect("it was just opened")
+    }
+}
+
+impl<R: fmt::Debug> fmt::Debug for ResMut<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}

@@ -1,0 +1,110 @@
+//! What the rows of one table are made of.
+
+use super::ARC_BYTES;
+use super::footprint::Footprint;
+use super::registry::{ComponentId, ComponentRegistry};
+use crate::base::type_map::TypeBits;
+use crate::component::builtin::Disabled;
+use crate::entity::Entity;
+use crate::value::ValueType;
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::num::NonZeroU16;
+
+/// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
+pub(crate) const CHUNK_ROWS: usize = 4096;
+/// Tables of wide components have fewer rows per chunk, to keep a page under this size.
+const PAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct ColumnInfo {
+    pub id: ComponentId,
+    pub value_type: ValueType,
+}
+
+/// Each table maps the component ids below this straight to their columns, and searches for the others. A map of all
+/// ids would grow as tables times types.
+const MAPPED_IDS: u32 = 512;
+
+/// The column of each component id below [`MAPPED_IDS`].
+#[derive(Clone)]
+pub(super) struct ColumnMap(Arc<[Option<NonZeroU16>]>);
+
+impl ColumnMap {
+    #[inline(always)]
+    pub fn as_ptr(&self) -> *const Option<NonZeroU16> {
+        self.0.as_ptr()
+    }
+
+    /// The column of `id` in `archetype`, whose map this is.
+    #[inline(always)]
+    pub fn get(&self, id: ComponentId, archetype: &Arc<Archetype>) -> Option<usize> {
+        match self.0.get(id.0 as usize) {
+            Some(column) => Some((*column)?.get().into()),
+            None if id.0 < MAPPED_IDS || id == ComponentId::UNKNOWN => None,
+            None => archetype.search(id),
+        }
+    }
+}
+
+pub(crate) struct Archetype {
+    /// ColumnInfo 0 holds the entity ids.
+    pub columns: Box<[ColumnInfo]>,
+    pub(super) column_of: ColumnMap,
+    /// A power of two.
+    pub chunk_rows: u32,
+    /// That of despawning a row.
+    pub despawn_footprint: Footprint,
+    pub is_disabled: bool,
+    pub has_index: bool,
+    pub(super) needs_drop: bool,
+}
+
+impl Archetype {
+    /// `components` are sorted and distinct.
+    pub(super) fn new(components: &[ComponentId], registry: &ComponentRegistry) -> Self {
+        assert!(components.len() <= usize::from(u16::MAX), "an entity has at most 65,535 components");
+        let mut columns = Vec::with_capacity(components.len() + 1);
+        columns.push(ColumnInfo { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() });
+        let mut column_of =
+            alloc::vec![None; components.iter().rfind(|id| id.0 < MAPPED_IDS).map_or(0, |id| id.0 as usize + 1)];
+        let (mut widest, mut types) = (size_of::<Entity>(), TypeBits::default());
+        let (mut is_disabled, mut has_index, mut needs_drop) = (false, false, false);
+        for &id in components {
+            let (component, value_type) = (registry.get(id), registry.get(id).0.value_type);
+            if let Some(column) = column_of.get_mut(id.0 as usize) {
+                *column = NonZeroU16::new(columns.len() as u16);
+            }
+            columns.push(ColumnInfo { id, value_type });
+            (widest, types) = (widest.max(value_type.size()), types | component.type_bits());
+            is_disabled |= component.is::<Disabled>();
+            has_index |= component.is_indexed();
+            needs_drop |= value_type.needs_drop();
+        }
+        let (column_of, chunk_rows) =
+            (ColumnMap(column_of.into()), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
+        let despawn_footprint = Footprint { touched: types, lost: types, needs_pipeline: has_index };
+        Self { columns: columns.into(), column_of, chunk_rows, despawn_footprint, is_disabled, has_index, needs_drop }
+    }
+
+    pub fn column_of(self: &Arc<Self>, id: ComponentId) -> Option<usize> {
+        self.column_of.get(id, self)
+    }
+
+    #[cold]
+    #[inline]
+    fn search(&self, id: ComponentId) -> Option<usize> {
+        Some(self.columns.get(1..)?.binary_search_by_key(&id, |column| column.id).ok()? + 1)
+    }
+
+    /// The bytes allocated for it, in its `Arc`.
+    pub(super) fn bytes(&self) -> usize {
+        2 * ARC_BYTES + size_of::<Self>() + size_of_val(&*self.columns) + size_of_val(&*self.column_of.0)
+    }
+
+    /// The components, which are in columns 1 and up.
+    pub fn components(&self) -> impl ExactSizeIterator<Item = ComponentId> + Clone + '_ {
+        self.columns[1..].iter().map(|column| column.id)
+    }
+}

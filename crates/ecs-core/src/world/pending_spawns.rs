@@ -1,0 +1,49 @@
+//! `PendingSpawns`: the ids that systems have reserved, between coming alive and getting their components.
+
+use super::World;
+use crate::base::panics::DeferredPanic;
+use crate::base::shrink::ShrinkPolicy;
+use crate::entity::Entity;
+use alloc::collections::VecDeque;
+
+/// Live entities without components whose spawn commands are still to come, in the order of those commands.
+#[derive(Default)]
+pub(super) struct PendingSpawns {
+    entities: VecDeque<Entity>,
+    shrink: ShrinkPolicy,
+}
+
+impl PendingSpawns {
+    /// The spawn command of `entity` is being applied.
+    #[inline]
+    pub fn claim(&mut self, entity: Entity) {
+        self.entities.pop_front_if(|next| *next == entity);
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.entities.shrink_to_fit();
+    }
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn spawn_reserved(&mut self) {
+        let PendingSpawns { entities, shrink } = &mut self.pending_spawns;
+        entities.clear();
+        self.storage.spawn_reserved(|entity| entities.push_back(entity));
+        if shrink.should_free(entities.len() * size_of::<Entity>(), entities.capacity() * size_of::<Entity>()) {
+            entities.shrink_to_fit();
+        }
+    }
+
+    pub(crate) fn discard_reserved(&mut self) {
+        self.storage.discard_reserved();
+        DeferredPanic::defer(|panics| {
+            while let Some(entity) = self.pending_spawns.entities.pop_back() {
+                if self.storage.find(entity).is_some_and(|(chunk, _)| chunk.archetype.components().len() == 0) {
+                    panics.catch(|| _ = self.despawn(entity));
+                }
+            }
+        });
+    }
+}
