@@ -1,3 +1,5 @@
+//! `WorldError`: the error type of worlds and queries.
+
 use crate::entity::Entity;
 use alloc::string::String;
 use core::fmt;
@@ -25,7 +27,7 @@ pub enum WorldError {
     NotCloneable { name: String },
     /// A relation points at an entity that isn't alive.
     DeadTarget { entity: Entity, relation: String, target: Entity },
-    /// Making `parent` the parent of `entity` would close a loop.
+    /// Making `parent` the parent of `entity` would create a cycle.
     HierarchyCycle { entity: Entity, parent: Entity },
     /// The world holds the component `name` as another type or layout.
     TypeMismatch { name: String, stored: String, given: String },

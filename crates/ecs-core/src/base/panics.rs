@@ -1,11 +1,13 @@
+//! `DeferredPanic`: catches panics in user code and resumes the first one after the operation has finished.
+
 #[cfg(feature = "std")]
 use std::{any::Any, boxed::Box, panic};
 
-/// Holds back the first panic of a user's `drop`, so that the remaining values are dropped and the
-/// operation ends whole.
+/// Stores the first panic of a user's `drop` or hook, so that the remaining values are dropped and the operation
+/// completes.
 ///
-/// Soundness never rests on this. Values are cut loose before they are dropped, so without `std`,
-/// where a panic passes straight through, the rest merely leak.
+/// Soundness never depends on the catch: a value is removed from its container before it is dropped. Without `std` a
+/// panic propagates at once, and the remaining values leak.
 #[derive(Default)]
 pub(crate) struct DeferredPanic {
     #[cfg(feature = "std")]
@@ -13,7 +15,7 @@ pub(crate) struct DeferredPanic {
 }
 
 impl DeferredPanic {
-    /// Runs `work`, then resumes the first panic that it held back.
+    /// Runs `work`, then resumes the first panic that `catch` stored.
     #[inline]
     pub fn defer<R>(work: impl FnOnce(&mut DeferredPanic) -> R) -> R {
         let mut panics = DeferredPanic::default();

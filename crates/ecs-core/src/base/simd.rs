@@ -1,13 +1,13 @@
-//! What row loops ask of the processor, whose instruction set is chosen at run time.
+//! Run-time choice of the instruction set for row loops (AVX2 or the build's baseline), and prefetch hints.
 //!
-//! Rust neither contracts nor reorders float arithmetic, so both versions give the same numbers. They can differ in
-//! which zero `max` and `min` return, and in the bits of a NaN.
+//! Rust neither contracts nor reorders float arithmetic, so both instruction sets give the same numbers. They can
+//! differ in which zero `max` and `min` return, and in the bits of a NaN.
 
 use core::ops::Range;
 
 /// The instruction set that row loops use in this process: `"avx2"` or `"baseline"`.
 ///
-/// [`pin_baseline`](crate::pin_baseline), or the environment variable `ECS_BASELINE`, forces the second.
+/// [`pin_baseline`](crate::pin_baseline), or the environment variable `ECS_BASELINE`, forces `"baseline"`.
 pub fn instruction_set() -> &'static str {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     if avx2::is_usable() {
@@ -36,16 +36,16 @@ pub fn pin_baseline() {
 pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     if avx2::is_usable() {
-        // SAFETY: the processor has AVX2.
+        // SAFETY: `is_usable` returns true only after `is_x86_feature_detected!("avx2")` did.
         return unsafe { avx2::run(work) };
     }
     baseline(work)
 }
 
-/// Tells the processor that a loop is about to pass over `values`, and returns at once.
+/// Prefetches for a loop that is about to read `rows` of the array at `values`.
 ///
-/// Its own prefetcher stalls at each 4 KiB of memory until the address is translated. One hint for
-/// each lets the translations overlap.
+/// The hardware prefetcher stalls at each 4 KiB boundary until the address is translated. One hint per 4 KiB lets the
+/// translations overlap.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: *const T, rows: Range<usize>) {
     const STRIDE: usize = 4096;
@@ -61,17 +61,17 @@ pub(crate) fn prefetch<T>(values: *const T, rows: Range<usize>) {
     }
 }
 
-/// Starts to bring the cache line at any address closer.
+/// Prefetches the cache line at `_address`, which need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch_line<T>(_address: *const T) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
-    // SAFETY: the build targets SSE, and a prefetch accesses nothing.
+    // SAFETY: the `cfg` above guarantees SSE, and a prefetch never faults, whatever the address.
     unsafe {
         core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
     }
 }
 
-/// Folds with `next`, under [`dispatch`].
+/// `Iterator::fold` as a plain `for` loop, run through [`dispatch`].
 #[inline(always)]
 pub(crate) fn fold<I: Iterator, B>(items: I, init: B, mut fold: impl FnMut(B, I::Item) -> B) -> B {
     dispatch(
@@ -119,10 +119,10 @@ mod avx2 {
         SUPPORT.store(UNUSABLE, Relaxed);
     }
 
-    /// Never inlined, so that the serial and the split way to run a system share one copy of its loop.
+    /// Never inlined, so that a system's serial and parallel paths share one copy of its loop.
     ///
     /// # Safety
-    /// The processor has AVX2.
+    /// The processor supports AVX2.
     #[inline(never)]
     #[target_feature(enable = "avx2")]
     pub fn run<R>(work: impl FnOnce() -> R) -> R {

@@ -1,25 +1,27 @@
+//! `TypeMap` and `TypeBits`: a map and an approximate set, both keyed by `TypeId`.
+
 use crate::base::panics::DeferredPanic;
 use core::any::TypeId;
 use core::hash::{BuildHasherDefault, Hash, Hasher};
 use core::ops::{BitAnd, BitOr};
 
-/// A map that uses the hash a `TypeId` already is, so a lookup by type hashes nothing at run time.
-/// Its order must never reach a result or a message.
-pub(crate) type TypeMap<V> = hashbrown::HashMap<TypeId, V, BuildHasherDefault<PassThrough>>;
+/// A map keyed by `TypeId`. A `TypeId` is already a hash, so a lookup hashes nothing at run time. The iteration order
+/// must never affect a result or a message.
+pub(crate) type TypeMap<V> = hashbrown::HashMap<TypeId, V, BuildHasherDefault<TypeIdHasher>>;
 
-/// Drops every value, even if some panic, which the map's own `drop` doesn't.
+/// Drops every value of `map`, even if some `drop` panics. `HashMap`'s own `drop` would leak the rest.
 pub(crate) fn drop_values<V>(map: &mut TypeMap<V>) {
     DeferredPanic::defer(|panics| map.drain().for_each(|entry| panics.catch(|| drop(entry))));
 }
 
 #[inline]
 pub(crate) fn type_hash(id: TypeId) -> u64 {
-    let mut hasher = PassThrough::default();
+    let mut hasher = TypeIdHasher::default();
     id.hash(&mut hasher);
     hasher.finish()
 }
 
-/// A set of types in one word, as a bit for each that its hash chooses.
+/// A one-word Bloom filter of types: each type sets the bit that its hash selects.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TypeBits(pub u64);
 
@@ -58,10 +60,11 @@ impl BitOr for TypeBits {
     }
 }
 
+/// Returns the hash that a `TypeId` writes, unchanged.
 #[derive(Default)]
-pub(crate) struct PassThrough(u64);
+pub(crate) struct TypeIdHasher(u64);
 
-impl Hasher for PassThrough {
+impl Hasher for TypeIdHasher {
     #[inline]
     fn finish(&self) -> u64 {
         self.0

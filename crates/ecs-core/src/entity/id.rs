@@ -1,3 +1,5 @@
+//! `Entity`: a generational index.
+
 use core::cmp::Ordering;
 use core::fmt;
 use core::hash::{Hash, Hasher};

@@ -1,4 +1,6 @@
-//! An id is the text `3v1` in formats for people and its bits in the others. Both are wrapped in a
+//! `Serialize` and `Deserialize` for `Entity`.
+//!
+//! An id is the text `3v1` in human-readable formats, and `Entity::to_bits` in the others. Both forms are wrapped in a
 //! newtype struct named `Entity`, by which a deserializer can recognise ids.
 
 use super::id::Entity;
@@ -24,6 +26,7 @@ impl<'de> Deserialize<'de> for Entity {
     }
 }
 
+/// Whether this thread is inside `with_entity_names`.
 fn has_names() -> bool {
     #[cfg(feature = "std")]
     return names::CURRENT.with_borrow(Option::is_some);
@@ -46,7 +49,7 @@ impl<'de> Visitor<'de> for EntityVisitor {
 
     #[inline]
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Entity, D::Error> {
-        // Buffered input claims to be for people whatever its source, and then hands over the bits.
+        // Input that serde has buffered claims to be human-readable whatever its source, and may still hold a `u64`.
         match inner.is_human_readable() {
             true if !has_names() => inner.deserialize_any(self),
             true => inner.deserialize_str(self),
@@ -80,8 +83,8 @@ pub(crate) mod names {
 
     std::thread_local!(pub(super) static CURRENT: RefCell<Option<Names>> = const { RefCell::new(None) });
 
-    /// Runs `read`, during which an [`Entity`] that this thread deserializes from text is whatever
-    /// `names` makes of the text. It reaches ids inside the types that serde buffers, such as tagged enums.
+    /// Runs `read`. Meanwhile, each [`Entity`] that this thread deserializes from text is the result of calling `names`
+    /// on that text. This includes ids inside the types that serde buffers, such as tagged enums.
     pub fn with_entity_names<R>(
         names: impl Fn(&str) -> Result<Entity, String> + 'static,
         read: impl FnOnce() -> R,
