@@ -1,4 +1,4 @@
-//! Values whose type is known only at run time.
+//! Type-erased values: `ValueType` describes a type, and `Values` and `ValuesMut` are slices of such a type.
 
 mod staged;
 
@@ -26,7 +26,7 @@ struct Methods {
     clone: Option<CloneFn>,
 }
 
-/// Stands for initialised bytes of any layout. No value of it is ever made.
+/// Supplies the `TypeId` for values that are initialised bytes of any layout. Never instantiated.
 enum PlainBytes {}
 
 impl Methods {
@@ -46,7 +46,7 @@ impl ValueType {
         Self { layout: Layout::new::<T>(), methods: &const { Methods::of::<T>(Some(clone_as::<T>)) } }
     }
 
-    /// Like `cloneable`, but copies in one piece, in debug builds too.
+    /// Like `cloneable`, but clones with one `memcpy`, in debug builds too.
     #[inline]
     pub fn copyable<T: Copy + Send + Sync + 'static>() -> Self {
         Self { layout: Layout::new::<T>(), methods: &const { Methods::of::<T>(Some(copy_bytes)) } }
@@ -86,22 +86,27 @@ impl ValueType {
     }
 
     /// # Safety
-    /// `values` points at `count` values of this type, which the caller owns and gives up.
+    /// - `values` is aligned, and points at `count` initialised values of this type.
+    /// - The caller owns the values, and never uses or drops them again, even if this call panics.
     #[inline]
     pub unsafe fn drop_values(&self, values: *mut u8, count: usize, panics: &mut DeferredPanic) {
         if let Some(drop) = self.methods.drop {
-            // SAFETY: `drop` was made for this type; the rest is the caller's promise.
+            // SAFETY: `Methods::of::<T>` set `drop` to `drop_as::<T>` for this type, and `drop_as` has the same two
+            // conditions as this function.
             unsafe { drop(values, count, panics) }
         }
     }
 
-    /// If a `clone` panics, `to` is left holding no values.
+    /// Clones `count` values from `from` to `to`. If a `clone` panics, the clones made so far are dropped and `to` is
+    /// left uninitialised. Panics if the type is not cloneable.
     ///
     /// # Safety
-    /// `from` points at `count` values of this type, and `to` at aligned room for as many elsewhere.
+    /// - `from` is aligned, and points at `count` initialised values of this type that nothing writes during the call.
+    /// - `to` is aligned, is valid for writes of `count` values, and doesn't overlap `from`.
     pub unsafe fn clone_values(&self, from: *const u8, to: *mut u8, count: usize) {
         let clone = self.methods.clone.expect("only cloneable values are shared or copied");
-        // SAFETY: `clone` was made for this type; the rest is the caller's promise.
+        // SAFETY: `clone` is `clone_as::<T>` for this type, or `copy_bytes` if the type is `Copy` or plain bytes. Both
+        // need only this function's conditions on `from` and `to`, and the size of the type.
         unsafe { clone(from, to, count, self.size()) }
     }
 }
@@ -115,27 +120,30 @@ impl PartialEq for ValueType {
 }
 
 /// # Safety
-/// As for [`ValueType::drop_values`], of `T`.
+/// - `values` is aligned, and points at `count` initialised `T`s.
+/// - The caller owns the values, and never uses or drops them again.
 unsafe fn drop_as<T>(values: *mut u8, count: usize, panics: &mut DeferredPanic) {
     for index in 0..count {
-        // SAFETY: the caller gives up `count` values, and each is dropped once.
+        // SAFETY: `index < count`, so the pointer is to an owned `T`, and the loop visits each index once.
         panics.catch(|| unsafe { values.cast::<T>().add(index).drop_in_place() });
     }
 }
 
 /// # Safety
-/// As for [`ValueType::clone_values`], of `T`.
+/// - `from` is aligned, and points at `count` initialised `T`s that nothing writes during the call.
+/// - `to` is aligned, is valid for writes of `count` `T`s, and doesn't overlap `from`.
 unsafe fn clone_as<T: Clone>(from: *const u8, to: *mut u8, count: usize, _size: usize) {
-    // SAFETY: the caller gives `count` values, and separate room for as many.
+    // SAFETY: the condition on `from` is that of a `&[T]`, and the one on `to` that of a `&mut [MaybeUninit<T>]`.
     let (from, to) =
         unsafe { (slice::from_raw_parts(from.cast::<T>(), count), slice::from_raw_parts_mut(to.cast(), count)) };
     <[mem::MaybeUninit<T>]>::write_clone_of_slice(to, from);
 }
 
 /// # Safety
-/// As for [`ValueType::clone_values`], of a `Copy` type of `size` bytes.
+/// - `from` is valid for reads, and `to` for writes, of `count * size` bytes, and the two ranges don't overlap.
+/// - The values are `Copy` or plain bytes.
 unsafe fn copy_bytes(from: *const u8, to: *mut u8, count: usize, size: usize) {
-    // SAFETY: the caller gives two separate ranges of this length.
+    // SAFETY: the first condition is what `copy_nonoverlapping` needs for `count * size` bytes.
     unsafe { ptr::copy_nonoverlapping(from, to, count * size) }
 }
 
@@ -155,7 +163,8 @@ impl<'a> Values<'a> {
     }
 
     /// # Safety
-    /// `first` points at `count` values of `value_type` that nothing writes during `'a`.
+    /// - `first` is aligned and not null, and points at `count` initialised values of `value_type`.
+    /// - Nothing writes, moves or drops the values during `'a`.
     #[inline]
     pub unsafe fn new(first: *const u8, count: usize, value_type: ValueType) -> Self {
         Self { first, count, value_type, borrow: PhantomData }
@@ -163,11 +172,12 @@ impl<'a> Values<'a> {
 
     #[inline]
     pub fn as_slice<T: 'static>(self) -> Option<&'a [T]> {
-        // SAFETY: the values are `T`s, borrowed for `'a`.
+        // SAFETY: `is::<T>()` checked the type, and both constructors guarantee `count` values that stay unchanged
+        // during `'a`.
         self.value_type.is::<T>().then(|| unsafe { slice::from_raw_parts(self.first.cast(), self.count) })
     }
 
-    /// The first value, for callers that know its type.
+    /// The first value. Panics if there is none, or if the type is not `T`.
     #[inline]
     pub fn expect<T: 'static>(self) -> &'a T {
         &self.as_slice().expect("a component's methods are called with its own values")[0]
@@ -175,7 +185,8 @@ impl<'a> Values<'a> {
 
     pub fn as_bytes(self) -> Option<&'a [u8]> {
         let len = self.count * self.value_type.size();
-        // SAFETY: plain bytes are all initialised, and borrowed for `'a`.
+        // SAFETY: `is_bytes()` means that all `len` bytes are initialised, and `new` guarantees that they stay
+        // unchanged during `'a`.
         self.value_type.is_bytes().then(|| unsafe { slice::from_raw_parts(self.first, len) })
     }
 }
@@ -185,7 +196,8 @@ pub(crate) struct ValuesMut<'a>(Values<'a>);
 
 impl<'a> ValuesMut<'a> {
     /// # Safety
-    /// `first` points at `count` values of `value_type` that nothing else uses during `'a`.
+    /// - `first` is aligned and not null, and points at `count` initialised, writable values of `value_type`.
+    /// - Nothing else reads or writes the values during `'a`.
     #[inline]
     pub unsafe fn new(first: *mut u8, count: usize, value_type: ValueType) -> Self {
         Self(Values { first, count, value_type, borrow: PhantomData })
@@ -194,13 +206,14 @@ impl<'a> ValuesMut<'a> {
     #[inline]
     pub fn into_slice<T: 'static>(self) -> Option<&'a mut [T]> {
         let Values { first, count, value_type, .. } = self.0;
-        // SAFETY: the values are `T`s, borrowed exclusively for `'a`.
+        // SAFETY: `is::<T>()` checked the type, `new` guarantees exclusive access during `'a`, and `self` is consumed.
         value_type.is::<T>().then(|| unsafe { slice::from_raw_parts_mut(first.cast_mut().cast(), count) })
     }
 
     pub fn into_bytes(self) -> Option<&'a mut [u8]> {
         let Values { first, count, value_type, .. } = self.0;
-        // SAFETY: plain bytes are initialised and take any content; they are borrowed exclusively.
+        // SAFETY: `is_bytes()` means that every byte is initialised and any content is valid. `new` guarantees
+        // exclusive access during `'a`, and `self` is consumed.
         value_type.is_bytes().then(|| unsafe { slice::from_raw_parts_mut(first.cast_mut(), count * value_type.size()) })
     }
 }

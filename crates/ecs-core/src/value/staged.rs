@@ -1,3 +1,5 @@
+//! `StagedValues`: an arena of type-erased values that are waiting to be moved into a table.
+
 use super::{ValueType, Values};
 use crate::base::panics::DeferredPanic;
 use alloc::vec::Vec;
@@ -6,7 +8,7 @@ use core::alloc::Layout;
 use core::mem::ManuallyDrop;
 use core::ptr::{self, NonNull};
 
-/// Owned values of mixed types on their way into a table. Those that never arrive are dropped.
+/// A list of entries, each owning values of one type. Values that were not moved out are dropped by `clear`.
 #[derive(Default)]
 pub(crate) struct StagedValues {
     arena: Bump,
@@ -20,9 +22,11 @@ struct Entry {
     value_type: ValueType,
 }
 
-// SAFETY: the values are `Send`, as every `ValueType` is, and the arena moves with them.
+// SAFETY: every constructor of `ValueType` requires a `Send` type. The pointers in `entries` point only into `arena`,
+// which is `Send` and moves with them.
 unsafe impl Send for StagedValues {}
-// SAFETY: `&StagedValues` reaches only the values, which are `Sync`, and never the arena.
+// SAFETY: every constructor of `ValueType` requires a `Sync` type, and no `&self` method touches `arena`, which is not
+// `Sync`.
 unsafe impl Sync for StagedValues {}
 
 impl StagedValues {
@@ -32,25 +36,28 @@ impl StagedValues {
 
     pub fn push<T: Send + Sync + 'static>(&mut self, value: T) {
         let value = ManuallyDrop::new(value);
-        // SAFETY: `value` is a `T`, and is never used again.
+        // SAFETY: the pointer is to one `T` on the stack, and `ManuallyDrop` keeps that `T` from being dropped here.
         unsafe { self.push_moved(ptr::from_ref(&value).cast(), 1, ValueType::of::<T>()) }
     }
 
     /// Adds all of `values` as one entry, and leaves the vector empty.
     pub fn push_all<T: Send + Sync + 'static>(&mut self, values: &mut Vec<T>) {
-        // SAFETY: the vector holds that many `T`s, and forgets them at once.
+        // SAFETY: `values` holds `values.len()` `T`s outside the arena. `set_len(0)` gives up ownership of them, and
+        // nothing can panic between the copy and that call.
         unsafe {
             self.push_moved(values.as_ptr().cast(), values.len(), ValueType::of::<T>());
             values.set_len(0);
         }
     }
 
-    /// Adds `count` values of plain bytes as one entry. Returns false if the length doesn't fit.
+    /// Adds `count` values of plain bytes as one entry. Returns false, adding nothing, unless `value_type` is plain
+    /// bytes and `bytes` has the length of `count` values.
     #[must_use]
     pub fn push_bytes(&mut self, bytes: &[u8], count: usize, value_type: ValueType) -> bool {
         let fits = value_type.is_bytes() && value_type.size().checked_mul(count) == Some(bytes.len());
         if fits {
-            // SAFETY: any initialised bytes of the right length are such values, and they are `Copy`.
+            // SAFETY: `fits` shows that `bytes` holds exactly `count` values. Plain bytes have no `drop`, so the source
+            // may stay in use.
             unsafe { self.push_moved(bytes.as_ptr(), count, value_type) }
         }
         fits
@@ -59,32 +66,38 @@ impl StagedValues {
     pub fn push_clone(&mut self, values: Values<'_>) {
         let Values { first, count, value_type, .. } = values;
         let to = self.allocate(count, value_type);
-        // SAFETY: `values` is a live borrow, and `to` is fresh room for as many.
+        // SAFETY: `values` borrows `count` values of `value_type`, and `to` is a new, aligned allocation for as many.
+        // The entry is pushed only after every `clone` has succeeded.
         unsafe { value_type.clone_values(first, to.as_ptr(), count) };
         self.entries.push(Entry { first: to, count, value_type });
     }
 
-    /// Moves entry `index` of `other` here.
+    /// Moves the values of entry `index` of `other` into a new entry of `self`.
     pub fn push_from(&mut self, other: &mut StagedValues, index: usize) {
         let Entry { count, value_type, .. } = other.entries[index];
-        // SAFETY: `release` hands over those values.
+        // SAFETY: the entry held `count` values of `value_type`, and after `release` `other` won't drop them. They lie
+        // in the arena of `other`, which stays borrowed during the copy.
         unsafe { self.push_moved(other.release(index), count, value_type) }
     }
 
-    /// Inlined, so that the address of a value doesn't escape and it can stay in registers.
+    /// Moves values into a new entry. Inlined, so that `from` doesn't escape and the value can stay in registers.
     ///
     /// # Safety
-    /// `from` points at `count` values of `value_type`, which the caller gives up.
+    /// - `from` points at `count` initialised values of `value_type`. It need not be aligned.
+    /// - Unless the values are plain bytes, the caller owns them and never uses or drops them again.
     #[inline(always)]
     pub unsafe fn push_moved(&mut self, from: *const u8, count: usize, value_type: ValueType) {
-        // SAFETY: the entry is fresh room of this size, and is filled at once.
-        unsafe { ptr::copy_nonoverlapping(from, self.push_unfilled(count, value_type), count * value_type.size()) }
+        // SAFETY: `from` is readable for `count` values, and `push_uninit` returns a new allocation of that size, so
+        // the ranges don't overlap. The copy initialises the entry before anything else runs.
+        unsafe { ptr::copy_nonoverlapping(from, self.push_uninit(count, value_type), count * value_type.size()) }
     }
 
+    /// Adds an entry, and returns the address of its uninitialised values.
+    ///
     /// # Safety
-    /// The caller writes the values before anything else runs.
+    /// The caller writes `count` values of `value_type` there before it uses `self` or runs anything that may panic.
     #[inline(never)]
-    unsafe fn push_unfilled(&mut self, count: usize, value_type: ValueType) -> *mut u8 {
+    unsafe fn push_uninit(&mut self, count: usize, value_type: ValueType) -> *mut u8 {
         let first = self.allocate(count, value_type);
         self.entries.push(Entry { first, count, value_type });
         first.as_ptr()
@@ -97,7 +110,8 @@ impl StagedValues {
 
     pub fn get(&self, index: usize) -> Values<'_> {
         let entry = &self.entries[index];
-        // SAFETY: the entry owns these values, and writing needs `&mut self`.
+        // SAFETY: `entry` owns `entry.count` aligned values, and changing them needs `&mut self`, which the result's
+        // borrow rules out.
         unsafe { Values::new(entry.first.as_ptr(), entry.count, entry.value_type) }
     }
 
@@ -112,12 +126,13 @@ impl StagedValues {
             && self.entries.iter().zip(types).all(|(entry, wanted)| entry.count == count && entry.value_type == wanted)
     }
 
-    /// Where entry `index` lies. It stays owned, so whatever is swapped in is dropped in its place.
+    /// The address of entry `index`. The entry keeps ownership, so `clear` drops whatever the caller swaps in.
     pub fn address(&mut self, index: usize) -> *mut u8 {
         self.entries[index].first.as_ptr()
     }
 
-    /// Hands entry `index` to the caller, who moves its values out before the next `clear`.
+    /// Gives the caller ownership of the values of entry `index`, and returns their address, which is valid until the
+    /// next `clear`.
     pub fn release(&mut self, index: usize) -> *mut u8 {
         self.entries[index].count = 0;
         self.address(index)
@@ -125,7 +140,8 @@ impl StagedValues {
 
     pub fn clear(&mut self, panics: &mut DeferredPanic) {
         for entry in self.entries.drain(..) {
-            // SAFETY: the entry owned these values, and is no longer in the list.
+            // SAFETY: `entry` owns `entry.count` aligned values, and the arena is reset only after the loop. `drain`
+            // has removed `entry`, so a panic can't lead to a second drop.
             unsafe { entry.value_type.drop_values(entry.first.as_ptr(), entry.count, panics) }
         }
         self.arena.reset();
