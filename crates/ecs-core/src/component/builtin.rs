@@ -1,9 +1,9 @@
-//! The components that the world itself gives a meaning.
+//! The components that the world itself interprets: `ChildOf`, `Disabled` and `Uid`.
 
 use crate::entity::Entity;
 use ecs_macros::Component;
 
-/// Makes its holder a child of an entity. Children are despawned with their parent, and no entity
+/// Makes an entity a child of another. Children are despawned with their parent, and no entity
 /// can become its own ancestor.
 ///
 /// ```
@@ -21,7 +21,7 @@ use ecs_macros::Component;
 #[component(relation, cascade)]
 pub struct ChildOf(pub Entity);
 
-/// Hides its holder from queries and bulk calls that don't name `Disabled`.
+/// Hides an entity from queries and bulk calls that don't name `Disabled`.
 ///
 /// ```
 /// # use ecs_core::*;

@@ -1,3 +1,5 @@
+//! `Bundle`: a group of components, described by the type and byte offset of each one (its *parts*).
+
 use super::definition::{Component, ComponentType};
 use crate::base::panics::DeferredPanic;
 use crate::value::{StagedValues, ValueType};
@@ -26,8 +28,12 @@ use core::ptr;
 /// ```
 ///
 /// # Safety
-/// Implement it only through the derive; its members are not part of the API. `visit` must report
-/// every field once, at its aligned offset, and the same on every call.
+/// Implement this trait only through the derive; its members are not part of the API. The derive ensures that:
+/// - `visit(offset, visitor)` calls `visitor.part::<T>(offset + n)` once for each component in `Self`, where `n` is the
+///   byte offset of an aligned `T`.
+/// - Every call of `visit` reports the same parts in the same order.
+/// - The parts don't overlap, and initialising all of them makes a valid `Self`.
+/// - Moving or dropping the parts one by one skips no `Drop` impl.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component or a bundle",
     note = "add `#[derive(Component)]` to it, or `#[derive(Bundle)]` if its fields are components"
@@ -37,13 +43,13 @@ pub unsafe trait Bundle: Send + Sync + Sized + 'static {
     fn visit(offset: usize, visitor: &mut impl PartVisitor);
 }
 
-/// Is told each component of a bundle, and where in the bundle it lies.
+/// Receives the type and offset of each component of a bundle.
 pub trait PartVisitor {
     /// There is a `T` at `offset`.
     fn part<T: Component>(&mut self, offset: usize);
 }
 
-// SAFETY: a component is its own only part.
+// SAFETY: the only part is the whole `T`, at offset 0 within itself.
 unsafe impl<T: Component> Bundle for T {
     #[inline(always)]
     fn visit(offset: usize, visitor: &mut impl PartVisitor) {
@@ -53,7 +59,8 @@ unsafe impl<T: Component> Bundle for T {
 
 macro_rules! tuple_bundle {
     ($($part:ident $index:tt)*) => {
-        // SAFETY: each field is visited once, at the offset that the compiler gives.
+        // SAFETY: each field is a `Bundle`, and is visited once, in order, at its `offset_of!`. A tuple's fields are
+        // aligned and disjoint, and a tuple has no invariant or `Drop` impl of its own.
         unsafe impl<$($part: Bundle),*> Bundle for ($($part,)*) {
             #[inline(always)]
             fn visit(_offset: usize, _visitor: &mut impl PartVisitor) {
@@ -64,7 +71,7 @@ macro_rules! tuple_bundle {
 }
 crate::base::tuples::for_tuples!(tuple_bundle);
 
-/// The components of `B`, in order. Panics if one is there twice.
+/// The components of `B`, in order. Panics if `B` has a component twice.
 pub(crate) fn component_types<B: Bundle>() -> Vec<ComponentType> {
     struct Collect(Vec<ComponentType>);
     impl PartVisitor for Collect {
@@ -93,7 +100,8 @@ pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
     impl PartVisitor for Stage<'_> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
-            // SAFETY: the bundle has a `T` there, is never used again, and visits each part once.
+            // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees a `T` at `offset` that is visited once.
+            // The bundle is in a `ManuallyDrop`, and is not used after the visit.
             unsafe { self.1.push_moved(self.0.add(offset), 1, ValueType::of::<T>()) }
         }
     }
@@ -101,7 +109,8 @@ pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
     B::visit(0, &mut Stage(ptr::from_ref(&bundle).cast(), staged));
 }
 
-/// A bundle whose components are dropped one at a time. In the bundle's own `drop`, a second panic would abort.
+/// Owns a bundle, and drops its components one at a time, catching panics. In the bundle's own drop glue, a second
+/// panicking component would abort the process.
 pub(crate) struct DropByPart<B: Bundle>(ManuallyDrop<B>);
 
 impl<B: Bundle> DropByPart<B> {
@@ -112,7 +121,8 @@ impl<B: Bundle> DropByPart<B> {
 
     #[inline(always)]
     pub fn into_inner(self) -> B {
-        // SAFETY: `self` is wrapped in `ManuallyDrop`, so its `drop` never sees the bundle that was taken.
+        // SAFETY: `self` is moved into a temporary `ManuallyDrop`, so neither `DropByPart::drop` nor anything else sees
+        // the field after `take`.
         unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) }
     }
 }
@@ -130,7 +140,8 @@ impl<B: Bundle> Drop for DropByPart<B> {
         struct DropPart<'a>(*mut u8, &'a mut DeferredPanic);
         impl PartVisitor for DropPart<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
-                // SAFETY: `Bundle` guarantees a `T` at `offset`, visited once, and the bundle is not used again.
+                // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees an aligned `T` at `offset` that is
+                // visited once. The bundle is in a `ManuallyDrop`, so nothing drops the `T` again.
                 unsafe { ValueType::of::<T>().drop_values(self.0.add(offset), 1, self.1) }
             }
         }

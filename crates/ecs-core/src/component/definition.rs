@@ -1,3 +1,5 @@
+//! The `Component` trait, and `ComponentType`, which describes a component at run time.
+
 use crate::base::type_map::{TypeBits, type_hash};
 use crate::entity::Entity;
 use crate::value::{StagedValues, ValueType, Values};
@@ -39,7 +41,7 @@ pub trait Component: Send + Sync + Sized + 'static {
     #[doc(hidden)]
     const INDEXED: bool = false;
 
-    /// What the world may do with this type. The derive works it out; a hand-written impl returns
+    /// What the world may do with this type. The derive infers the options; a hand-written impl returns
     /// `ComponentOptions::new().cloneable()` to allow snapshots.
     fn options() -> ComponentOptions<Self> {
         ComponentOptions::new()
@@ -67,20 +69,21 @@ pub(crate) mod sealed {
 pub(crate) struct Writable<T>(PhantomData<T>);
 
 impl<T: Component> Writable<T> {
-    /// The compiler's error shows the call of the first function that names this.
+    /// Evaluating this constant fails if `T` is indexed. The compiler's error points at the call of the first function
+    /// that names it.
     pub const CHECK: () =
         assert!(!T::INDEXED, "an indexed component can't be borrowed mutably: replace its value with `insert`");
 }
 
 /// What the world may do with the component `T`; see [`Component::options`].
 #[must_use]
-pub struct ComponentOptions<T>(Details, PhantomData<fn(T) -> T>);
+pub struct ComponentOptions<T>(ComponentInfo, PhantomData<fn(T) -> T>);
 
 impl<T: Component> ComponentOptions<T> {
     /// A component that is only stored.
     pub fn new() -> Self {
         let identity = Identity::Type(TypeId::of::<T>(), type_name::<T>());
-        Self(Details::new(identity, ValueType::of::<T>(), type_name::<T>()), PhantomData)
+        Self(ComponentInfo::new(identity, ValueType::of::<T>(), type_name::<T>()), PhantomData)
     }
 
     /// Allows snapshots, forks and `clone_entity`.
@@ -146,14 +149,14 @@ impl<T> fmt::Debug for ComponentOptions<T> {
     }
 }
 
-/// What makes a component the same one in every world.
+/// Identifies a component across worlds: by Rust type, or by the name of a key.
 #[derive(Clone, Debug)]
 pub enum Identity {
     Type(TypeId, &'static str),
     Key(Cow<'static, str>),
 }
 
-/// A type's name is only for messages, since nothing promises that it is always the same.
+/// Ignores the name of a Rust type, since `type_name` is not guaranteed to return the same text every time.
 impl PartialEq for Identity {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
@@ -192,12 +195,14 @@ impl Identity {
     }
 }
 
+/// How an index hashes and compares the values of a component.
 #[derive(Clone, Copy)]
 pub(crate) enum Indexing {
     ByValue { hash: fn(Values<'_>, &DefaultHashBuilder) -> u64, equal: fn(Values<'_>, Values<'_>) -> bool },
     ByTarget(RelationMethods),
 }
 
+/// Type-erased access to a relation: `target` reads a value, and `stage` creates one.
 #[derive(Clone, Copy)]
 pub(crate) struct RelationMethods {
     pub target: fn(Values<'_>) -> Entity,
@@ -205,13 +210,15 @@ pub(crate) struct RelationMethods {
     pub cascade: bool,
 }
 
+/// A required component, and the function that stages its initial value.
 #[derive(Clone)]
 pub(crate) struct Requirement {
     pub component: fn() -> ComponentType,
     pub stage: Arc<dyn Fn(&mut StagedValues) + Send + Sync>,
 }
 
-pub(crate) struct Details {
+/// Everything known about a component that doesn't depend on a world.
+pub(crate) struct ComponentInfo {
     pub identity: Identity,
     pub value_type: ValueType,
     value_name: &'static str,
@@ -220,7 +227,7 @@ pub(crate) struct Details {
     pub requirements: Vec<Requirement>,
 }
 
-impl Details {
+impl ComponentInfo {
     fn new(identity: Identity, value_type: ValueType, value_name: &'static str) -> Self {
         Self { identity, value_type, value_name, debug: None, indexing: None, requirements: Vec::new() }
     }
@@ -228,7 +235,7 @@ impl Details {
 
 /// A component as a value: a Rust type, or a key with the type it holds. Valid in every world.
 #[derive(Clone)]
-pub struct ComponentType(pub(crate) Arc<Details>);
+pub struct ComponentType(pub(crate) Arc<ComponentInfo>);
 
 impl ComponentType {
     /// The component that is the Rust type `T`.
@@ -237,7 +244,7 @@ impl ComponentType {
     }
 
     pub(crate) fn keyed(name: Cow<'static, str>, value_type: ValueType, value_name: &'static str) -> Self {
-        Self(Arc::new(Details::new(Identity::Key(name), value_type, value_name)))
+        Self(Arc::new(ComponentInfo::new(Identity::Key(name), value_type, value_name)))
     }
 
     /// The key's name, or the Rust type's path. A path may change between builds.
@@ -257,7 +264,7 @@ impl ComponentType {
         }
     }
 
-    /// Whether the world keeps an index of it, as it does of relations.
+    /// Whether the world keeps an index of this component. True for relations too.
     pub fn is_indexed(&self) -> bool {
         self.0.indexing.is_some()
     }
@@ -288,7 +295,7 @@ impl ComponentType {
     }
 }
 
-/// Equal when they are the same component and hold the same type.
+/// Equal when both the component and the type of its values are the same.
 impl PartialEq for ComponentType {
     fn eq(&self, other: &Self) -> bool {
         self.0.identity == other.0.identity && self.0.value_type == other.0.value_type

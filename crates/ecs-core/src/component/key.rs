@@ -1,3 +1,5 @@
+//! Keys: components that are identified by a name instead of a Rust type.
+
 use super::definition::ComponentType;
 use crate::value::ValueType;
 use alloc::borrow::Cow;

@@ -1,4 +1,4 @@
-//! What entities can hold: Rust types, keys, and bundles of them.
+//! Components: Rust types, keys, and bundles.
 
 pub(crate) mod builtin;
 #[allow(unsafe_code)]
@@ -7,4 +7,4 @@ mod definition;
 pub(crate) mod key;
 
 pub use definition::{Component, ComponentOptions, ComponentType, Indexed};
-pub(crate) use definition::{Details, Identity, Indexing, RelationMethods, Requirement, Writable, sealed};
+pub(crate) use definition::{ComponentInfo, Identity, Indexing, RelationMethods, Requirement, Writable, sealed};

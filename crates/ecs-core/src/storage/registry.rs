@@ -1,18 +1,20 @@
+//! `ComponentRegistry`: assigns a `ComponentId` to each component that a world stores.
+
 use crate::base::type_map::TypeMap;
-use crate::component::{ComponentType, Details, Identity};
+use crate::component::{ComponentInfo, ComponentType, Identity};
 use crate::error::Result;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::any::TypeId;
 use hashbrown::HashMap;
 
-/// A component's number in one world. It depends on what was looked at first, so it must never
-/// decide an order that users can see.
+/// A component's index in one world's registry. Ids follow the order of registration, so they must never decide an
+/// order that users can see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ComponentId(pub(super) u32);
 
 impl ComponentId {
-    /// A component that the world has never held. No table has it.
+    /// The id of every unregistered component. No archetype contains this id.
     pub(crate) const UNKNOWN: Self = Self(u32::MAX);
 }
 
@@ -22,7 +24,7 @@ pub(crate) struct ComponentRegistry {
     components: Vec<ComponentType>,
     by_type: TypeMap<ComponentId>,
     by_key: HashMap<String, ComponentId>,
-    /// The components that were unknown when a change reader asked for them.
+    /// The components that were not registered yet when a change reader asked for them.
     pub(super) awaited: Vec<Identity>,
 }
 
@@ -54,7 +56,7 @@ impl ComponentRegistry {
         }
     }
 
-    /// The id of `component`, perhaps unknown. It is an error if its name holds another type.
+    /// The id of `component`, or `UNKNOWN`. Fails if its name is registered with another value type.
     pub fn checked_id(&self, component: &ComponentType) -> Result<ComponentId> {
         let id = self.id(&component.0.identity);
         match self.components.get(id.0 as usize) {
@@ -65,7 +67,7 @@ impl ComponentRegistry {
 
     pub(super) fn bytes(&self) -> usize {
         let names: usize = self.by_key.keys().map(String::len).sum();
-        let each = size_of::<ComponentType>() + super::ARC_BYTES + size_of::<Details>();
+        let each = size_of::<ComponentType>() + super::ARC_BYTES + size_of::<ComponentInfo>();
         self.components.len() * each + self.by_type.allocation_size() + self.by_key.allocation_size() + names
     }
 
