@@ -1,4 +1,4 @@
-//! What the rows of one table are made of.
+//! `Archetype`: the columns of one table, and the facts that follow from its set of components.
 
 use super::ARC_BYTES;
 use super::footprint::Footprint;
@@ -12,7 +12,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::num::NonZeroU16;
 
-/// Smaller chunks slow loops down; larger ones make the first write after a snapshot dearer.
+/// The most rows in a chunk. Smaller chunks slow loops down; larger ones make the first write after a snapshot copy
+/// more.
 pub(crate) const CHUNK_ROWS: usize = 4096;
 /// Tables of wide components have fewer rows per chunk, to keep a page under this size.
 const PAGE_BYTES: usize = 256 << 10;
@@ -23,8 +24,8 @@ pub(crate) struct ColumnInfo {
     pub value_type: ValueType,
 }
 
-/// Each table maps the component ids below this straight to their columns, and searches for the others. A map of all
-/// ids would grow as tables times types.
+/// An archetype maps component ids below this limit directly to columns, and finds the others by binary search. A map
+/// of all ids would grow as archetypes times components.
 const MAPPED_IDS: u32 = 512;
 
 /// The column of each component id below [`MAPPED_IDS`].
@@ -37,7 +38,7 @@ impl ColumnMap {
         self.0.as_ptr()
     }
 
-    /// The column of `id` in `archetype`, whose map this is.
+    /// The column of `id` in `archetype`, which must be the archetype that `self` was built for.
     #[inline(always)]
     pub fn get(&self, id: ComponentId, archetype: &Arc<Archetype>) -> Option<usize> {
         match self.0.get(id.0 as usize) {
@@ -49,12 +50,12 @@ impl ColumnMap {
 }
 
 pub(crate) struct Archetype {
-    /// ColumnInfo 0 holds the entity ids.
+    /// Column 0 holds the entity ids. The others are sorted by component id.
     pub columns: Box<[ColumnInfo]>,
     pub(super) column_of: ColumnMap,
-    /// A power of two.
+    /// The number of rows in a full chunk: a power of two, at most `CHUNK_ROWS`.
     pub chunk_rows: u32,
-    /// That of despawning a row.
+    /// The footprint of despawning an entity of this archetype.
     pub despawn_footprint: Footprint,
     pub is_disabled: bool,
     pub has_index: bool,
@@ -98,7 +99,7 @@ impl Archetype {
         Some(self.columns.get(1..)?.binary_search_by_key(&id, |column| column.id).ok()? + 1)
     }
 
-    /// The bytes allocated for it, in its `Arc`.
+    /// The bytes allocated for this archetype, including its `Arc`.
     pub(super) fn bytes(&self) -> usize {
         2 * ARC_BYTES + size_of::<Self>() + size_of_val(&*self.columns) + size_of_val(&*self.column_of.0)
     }

@@ -1,4 +1,4 @@
-//! Up to 4,096 rows of one table, as a page for each column.
+//! `Chunk`: up to 4,096 rows of one table, stored as one page per column.
 
 use super::archetype::{Archetype, CHUNK_ROWS, ColumnInfo, ColumnMap};
 use super::marks::{ChangeMarks, Tracking};
@@ -16,13 +16,14 @@ use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-/// No chunk, or no table.
+/// The chunk or table number that means "none".
 pub(crate) const NONE: u32 = u32::MAX;
+/// The initial capacity of a table's first chunk.
 const FIRST_ROWS: u32 = 4;
 
-/// Some page may be shared with another world.
+/// A bit of `Chunk::flags`: some page may be shared with another world.
 pub(super) const SHARED: u8 = 1;
-/// Some column has a change reader.
+/// A bit of `Chunk::flags`: some column has a change reader.
 pub(super) const WATCHED: u8 = 2;
 
 /// One column of one chunk.
@@ -43,11 +44,11 @@ impl ChunkColumn {
     }
 }
 
-/// One cache line has all that a loop or a lookup needs, so parts of the archetype are repeated in it.
-/// A chunk without rows is never shared.
+/// All that a loop or a lookup needs fits in one cache line, so some fields repeat parts of the archetype. A chunk
+/// without rows is never shared.
 #[repr(align(64))]
 pub struct Chunk {
-    /// One for each column, or none before the first row.
+    /// One per column of the archetype, or empty before the first row.
     pub(super) columns: Box<[SyncCell<ChunkColumn>]>,
     column_of: ColumnMap,
     pub(crate) archetype: Arc<Archetype>,
@@ -55,11 +56,11 @@ pub struct Chunk {
     /// Each page has room for at least this many rows.
     pub(super) capacity: u32,
     pub(crate) table: u32,
-    /// Its neighbours in that table.
+    /// The numbers of the neighbouring chunks in `table`, or `NONE`.
     pub(super) previous: u32,
     pub(crate) next: u32,
-    /// Why writes may have to take the slow way: `SHARED`, `WATCHED`, or neither.
-    pub(super) gates: AtomicU8,
+    /// `SHARED` and `WATCHED`. If neither is set, a write skips the write gate.
+    pub(super) flags: AtomicU8,
     pub(crate) is_disabled: bool,
 }
 
@@ -75,49 +76,49 @@ impl Chunk {
             table,
             previous,
             next: NONE,
-            gates: AtomicU8::new(0),
+            flags: AtomicU8::new(0),
         }
     }
 
-    /// A chunk in the same place, without rows or pages.
-    pub(super) fn emptied(&self) -> Self {
+    /// A chunk with the same archetype, table and neighbours, without rows or pages.
+    pub(super) fn empty_copy(&self) -> Self {
         let mut empty = Self::new(self.archetype.clone(), self.table, self.previous);
         empty.next = self.next;
         empty
     }
 
-    /// A chunk that shares every page with this one. Its columns must be cloneable if it has rows.
+    /// A chunk that shares every page with `self`. If `self` has rows, its columns must be cloneable.
     #[inline]
     pub(super) fn share(&self) -> Self {
-        let mut copy = self.emptied();
+        let mut copy = self.empty_copy();
         if self.len > 0 {
-            self.add_gate(SHARED);
-            copy.columns = self.columns.iter().map(|strip| SyncCell::new(strip.get().share())).collect();
-            (copy.len, copy.capacity, copy.gates) = (self.len, self.capacity, self.gates().into());
+            self.add_flag(SHARED);
+            copy.columns = self.columns.iter().map(|cell| SyncCell::new(cell.get().share())).collect();
+            (copy.len, copy.capacity, copy.flags) = (self.len, self.capacity, self.flags().into());
         }
         copy
     }
 
-    /// Prefetches the counts that sharing or dropping the first few of `upcoming` will update. An
-    /// atomic update waits for its cache miss alone, where these overlap.
+    /// Prefetches the reference counts that sharing or dropping the first few chunks of `upcoming` will update. The
+    /// cache misses of atomic updates don't overlap, but those of prefetches do.
     #[inline]
-    pub(super) fn prefetch_counts(upcoming: &[Chunk]) {
+    pub(super) fn prefetch_ref_counts(upcoming: &[Chunk]) {
         if let [_, _, near, _, far, ..] = upcoming {
-            near.columns.iter().for_each(|strip| prefetch_count(strip.get().page.values()));
-            far.columns.iter().step_by(2).for_each(|strip| prefetch_line(strip));
-            prefetch_count(Arc::as_ptr(&far.archetype));
-            prefetch_count(far.column_of.as_ptr());
+            near.columns.iter().for_each(|cell| prefetch_ref_count(cell.get().page.values()));
+            far.columns.iter().step_by(2).for_each(|cell| prefetch_line(cell));
+            prefetch_ref_count(Arc::as_ptr(&far.archetype));
+            prefetch_ref_count(far.column_of.as_ptr());
         }
     }
 
-    /// Prefetches the way to the pages of all columns.
+    /// Prefetches `column_of` and `columns`, which lead to the pages.
     #[inline]
     pub(crate) fn prefetch_columns(&self) {
         prefetch_line(self.column_of.as_ptr());
-        self.columns.iter().step_by(2).for_each(|strip| prefetch_line(strip));
+        self.columns.iter().step_by(2).for_each(|cell| prefetch_line(cell));
     }
 
-    /// Prefetches the way to a column's page, if the chunk has pages.
+    /// Prefetches `columns[column]`, which need not exist.
     #[inline(always)]
     pub(crate) fn prefetch_column(&self, column: usize) {
         prefetch_line(self.columns.as_ptr().wrapping_add(column));
@@ -126,32 +127,32 @@ impl Chunk {
     /// Prefetches the first values of a column that the caller has borrowed, if the chunk has pages.
     #[inline(always)]
     pub(crate) fn prefetch_values(&self, column: usize) {
-        if let Some(values) = self.columns.get(column).map(|strip| strip.get().page.values()) {
+        if let Some(values) = self.columns.get(column).map(|cell| cell.get().page.values()) {
             prefetch_line(values);
             prefetch_line(values.wrapping_add(CACHE_LINE));
         }
     }
 
     #[inline(always)]
-    pub(super) fn gates(&self) -> u8 {
-        self.gates.load(Relaxed)
+    pub(super) fn flags(&self) -> u8 {
+        self.flags.load(Relaxed)
     }
 
-    pub(super) fn add_gate(&self, gate: u8) {
-        if self.gates() & gate != gate {
-            self.gates.fetch_or(gate, Relaxed);
+    pub(super) fn add_flag(&self, flag: u8) {
+        if self.flags() & flag != flag {
+            self.flags.fetch_or(flag, Relaxed);
         }
     }
 
     /// Starts keeping change stamps for a component, if the chunk has it.
     pub(super) fn watch(&self, id: ComponentId) {
-        if let Some(strip) = self.column_of(id).and_then(|column| self.columns.get(column)) {
-            strip.get().is_watched.store(true, Relaxed);
-            self.add_gate(WATCHED);
+        if let Some(cell) = self.column_of(id).and_then(|column| self.columns.get(column)) {
+            cell.get().is_watched.store(true, Relaxed);
+            self.add_flag(WATCHED);
         }
     }
 
-    /// Catches up with the change readers that have started since the columns were made.
+    /// Watches every column whose component `tracking` watches. Readers may have started since `add_columns` ran.
     pub(super) fn watch_tracked(&self, tracking: &Tracking) {
         self.archetype.components().filter(|&id| tracking.is_watched(id)).for_each(|id| self.watch(id));
     }
@@ -172,28 +173,31 @@ impl Chunk {
     }
 
     /// # Safety
-    /// The chunk has pages, as it does once it has rows, and that column.
+    /// `column < self.columns.len()`. That holds for every column of the archetype if `self.len() > 0`.
     #[inline(always)]
-    pub(super) unsafe fn strip(&self, column: usize) -> &SyncCell<ChunkColumn> {
-        // SAFETY: the caller's promise.
+    pub(super) unsafe fn column_unchecked(&self, column: usize) -> &SyncCell<ChunkColumn> {
+        // SAFETY: the caller guarantees `column < self.columns.len()`.
         unsafe { self.columns.get_unchecked(column) }
     }
 
-    /// The first value of a page, for reading.
+    /// The address of row 0 of `column`, for reading.
     ///
     /// # Safety
-    /// The chunk has rows, and that column.
+    /// - `self.len() > 0`.
+    /// - `column < self.archetype.columns.len()`.
     #[inline(always)]
     pub(crate) unsafe fn read(&self, column: usize) -> NonNull<u8> {
-        // SAFETY: the caller's promise.
-        unsafe { self.strip(column) }.get().page.start()
+        // SAFETY: a chunk with rows has an entry in `columns` for each column of its archetype, so `column` is in
+        // bounds.
+        unsafe { self.column_unchecked(column) }.get().page.start()
     }
 
     #[inline]
     pub(crate) fn values(&self, column: usize, rows: Range<usize>) -> Values<'_> {
         let value_type = self.archetype.columns[column].value_type;
         assert!(rows.start < rows.end && rows.end <= self.len());
-        // SAFETY: those rows exist. Whoever writes through a shared chunk rules out other readers.
+        // SAFETY: the indexing above checked `column`, and the assertion that `rows` is a non-empty range of
+        // initialised rows. Writing them needs `&mut self`, or a `Chunk::write` whose contract excludes this reader.
         unsafe { Values::new(self.read(column).as_ptr().add(rows.start * value_type.size()), rows.len(), value_type) }
     }
 
@@ -202,32 +206,34 @@ impl Chunk {
         self.values(0, 0..self.len()).as_slice().expect("column 0 holds the ids")
     }
 
-    /// Gives each column a strip, without a page.
+    /// Creates a `ChunkColumn` with an empty page for each column of the archetype.
     pub(super) fn add_columns(&mut self, tracking: &Tracking) {
-        let strip = |column: &ColumnInfo| {
+        let new_cell = |column: &ColumnInfo| {
             SyncCell::new(ChunkColumn {
                 page: Page::empty(),
                 marks: None,
                 is_watched: tracking.is_watched(column.id).into(),
             })
         };
-        self.columns = self.archetype.columns.iter().map(strip).collect();
-        if self.columns.iter().any(|strip| strip.get().is_watched()) {
-            *self.gates.get_mut() |= WATCHED;
+        self.columns = self.archetype.columns.iter().map(new_cell).collect();
+        if self.columns.iter().any(|cell| cell.get().is_watched()) {
+            *self.flags.get_mut() |= WATCHED;
         }
     }
 
-    /// Makes room for one more row, and for up to `wanted`. A table's first chunk doubles, so that
-    /// small tables stay small. A later one that a bulk change left short becomes whole.
+    /// Makes room for at least one more row, and for `wanted` more if they fit in a chunk. A table's first chunk grows
+    /// by powers of two, so that small tables stay small. A later chunk that a bulk change left short grows to full
+    /// size.
     pub(super) fn grow(&mut self, wanted: usize, tracking: &Tracking) {
         if self.columns.is_empty() {
             self.add_columns(tracking);
         }
         let wanted = if self.previous == NONE { wanted.clamp(1, CHUNK_ROWS) } else { CHUNK_ROWS };
         let rows = (self.len + wanted as u32).max(FIRST_ROWS).next_power_of_two().min(self.archetype.chunk_rows);
-        for (strip, column) in self.columns.iter_mut().zip(&self.archetype.columns) {
-            // SAFETY: that page holds `len` values of its column, and the chunk is borrowed mutably.
-            unsafe { strip.get_mut().page.make_unique(&column.value_type, self.len as usize, rows) }
+        for (cell, column) in self.columns.iter_mut().zip(&self.archetype.columns) {
+            // SAFETY: `columns` and `archetype.columns` are parallel, so the page is empty or has `column.value_type`,
+            // with `self.len` values. `&mut self` rules out borrows of the values.
+            unsafe { cell.get_mut().page.make_unique(&column.value_type, self.len as usize, rows) }
         }
         self.capacity = rows;
     }
@@ -235,35 +241,37 @@ impl Chunk {
     /// Drops every row and frees every page.
     pub(super) fn clear(&mut self, panics: &mut DeferredPanic) {
         let len = mem::take(&mut self.len) as usize;
-        (self.capacity, *self.gates.get_mut()) = (0, 0);
-        for (strip, column) in mem::take(&mut self.columns).iter_mut().zip(&self.archetype.columns) {
-            // SAFETY: that page holds `len` values of its column, unless it was taken and is empty.
-            unsafe { strip.get_mut().page.release(&column.value_type, len, panics) }
+        (self.capacity, *self.flags.get_mut()) = (0, 0);
+        for (cell, column) in mem::take(&mut self.columns).iter_mut().zip(&self.archetype.columns) {
+            // SAFETY: the page has `len` values of `column.value_type`, or is `Page::empty`, as in the partial chunks
+            // of `PagePool` and `move_chunks`. `&mut self` rules out borrows, and `self` no longer has the column, so a
+            // panic can't lead to a second drop.
+            unsafe { cell.get_mut().page.release(&column.value_type, len, panics) }
         }
     }
 
     /// The bytes allocated for rows and their marks.
     pub(super) fn bytes_held(&self) -> usize {
-        let held = |(strip, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
-            let ChunkColumn { page, marks, .. } = strip.get();
+        let held = |(cell, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
+            let ChunkColumn { page, marks, .. } = cell.get();
             page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
         };
         self.columns.iter().zip(&self.archetype.columns).map(held).sum()
     }
 
-    /// The bytes allocated beside `bytes_held`: the list of columns, and the header of each page.
+    /// The bytes that `bytes_held` leaves out: `columns` itself, and the header of each page.
     pub(super) fn overhead_bytes(&self) -> usize {
-        let header = |(strip, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
-            let ChunkColumn { page, marks, .. } = strip.get();
+        let header = |(cell, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
+            let ChunkColumn { page, marks, .. } = cell.get();
             page.header_bytes(column.value_type.layout()) + marks.as_ref().map_or(0, |marks| marks.header_bytes())
         };
         size_of_val(&*self.columns) + self.columns.iter().zip(&self.archetype.columns).map(header).sum::<usize>()
     }
 }
 
-/// Pages and `Arc`s both keep their counts just before their contents.
+/// A page and an `Arc` both store their reference count just before their contents.
 #[inline(always)]
-fn prefetch_count<T>(contents: *const T) {
+fn prefetch_ref_count<T>(contents: *const T) {
     prefetch_line(contents.cast::<usize>().wrapping_sub(1));
 }
 

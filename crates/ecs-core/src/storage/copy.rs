@@ -3,13 +3,15 @@
 use core::mem::MaybeUninit;
 use core::ptr;
 
-/// Moves `last` into `hole`. With `keep`, what was in the hole goes to `last`.
+/// The swap-remove of one value: moves `last` into `hole`. With `keep`, the old value of `hole` ends up in `last`.
 ///
 /// # Safety
-/// Both are valid for `size` bytes, and are the same or apart.
+/// - `hole` and `last` are valid for reads and writes of `size` bytes.
+/// - The two ranges are identical or disjoint.
 #[inline(always)]
 pub(super) unsafe fn fill_hole(hole: *mut u8, last: *mut u8, size: usize, keep: bool) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `copy_along` has the same two conditions. In the swap `hole != last`, so the ranges are disjoint, and
+    // `MaybeUninit` allows padding bytes.
     unsafe {
         if !keep {
             copy_along([hole, last], size);
@@ -19,26 +21,32 @@ pub(super) unsafe fn fill_hole(hole: *mut u8, last: *mut u8, size: usize, keep: 
     }
 }
 
-/// Copies each value over the one before it, from the front. Short values, which most are, cost no call.
+/// Copies `values[1]` to `values[0]`, then `values[2]` to `values[1]`, and so on. Values of up to 64 bytes need no call
+/// to `memmove`.
 ///
 /// # Safety
-/// All are valid for `size` bytes, and any two are the same or apart.
+/// - Each pointer in `values` is valid for reads and writes of `size` bytes.
+/// - Any two of the ranges are identical or disjoint.
 #[inline(always)]
 pub(super) unsafe fn copy_along<const N: usize>(values: [*mut u8; N], size: usize) {
-    /// Covers `W` to `2 * W` bytes with two windows that may overlap.
+    /// Copies each value as its first `W` and its last `W` bytes, which may overlap.
     ///
     /// # Safety
-    /// As for `copy_along`, with a size in that range.
+    /// - Each pointer in `values` is valid for reads and writes of `size` bytes.
+    /// - Any two of the ranges are identical or disjoint.
+    /// - `W <= size && size <= 2 * W`.
     #[inline(always)]
     unsafe fn in_windows<const W: usize>(values: &[*mut u8], size: usize) {
         for pair in values.windows(2) {
             for offset in [0, size - W] {
-                // SAFETY: the windows lie inside the values.
+                // SAFETY: `W <= size`, so `offset + W <= size` for both offsets, and both values are valid for `size`
+                // bytes.
                 unsafe { ptr::copy(pair[1].add(offset), pair[0].add(offset), W) }
             }
         }
     }
-    // SAFETY: the caller's promise, with each size in its window's range.
+    // SAFETY: each pointer is valid for `size` bytes, which is all that `ptr::copy` needs. `in_windows` shares this
+    // function's conditions, and each branch picks a `W` with `W <= size && size <= 2 * W`.
     unsafe {
         if size.wrapping_sub(8) <= 8 {
             in_windows::<8>(&values, size);

@@ -25,7 +25,7 @@ impl DisabledLog {
         self.end
     }
 
-    /// The entries pushed since `end` returned `position`, unless some of them have been overwritten.
+    /// The entries pushed since `end` returned `position`, or `None` if some have been overwritten.
     pub fn after(&self, position: u64) -> Option<impl Iterator<Item = Entity>> {
         let entry = |position: u64| self.entities.get((position % CAPACITY) as u32);
         (self.end - position <= CAPACITY).then(|| (position..self.end).filter_map(entry))

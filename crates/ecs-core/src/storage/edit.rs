@@ -1,10 +1,10 @@
-//! Structural changes to one entity.
+//! Structural changes to one entity: spawn, insert, remove, take and despawn.
 
 use super::Storage;
 use super::chunk::{Chunk, NONE};
 use super::footprint::Listeners;
 use super::ids::Location;
-use super::row::{Moved, Row};
+use super::row::{MovedRow, RowPtr};
 use super::transition::{Transition, Written};
 use crate::base::panics::DeferredPanic;
 use crate::component::Component;
@@ -17,20 +17,21 @@ use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
 
-/// A spawn or an edit that inserts a `B`, looked up and ready to go.
+/// A spawn or an edit that inserts a `B`, with its transition already looked up.
 pub(crate) struct PlannedEdit<'s, B> {
     pub(super) storage: &'s mut Storage,
-    /// Lies in the cache of `storage`, which nothing touches while this lives.
+    /// Points into `storage.transitions`, which must not change during `'s`.
     transition: *const Arc<Transition>,
     /// The entity and its row, unless this is a spawn.
-    subject: Option<(Entity, Location)>,
+    existing: Option<(Entity, Location)>,
     bundle: PhantomData<fn(B)>,
 }
 
 impl<'s, B: Bundle> PlannedEdit<'s, B> {
     #[inline(always)]
     pub fn transition(&self) -> &'s Arc<Transition> {
-        // SAFETY: see the field.
+        // SAFETY: the pointer is into the heap buffer of the transition cache. `storage` is borrowed exclusively for
+        // `'s`, and no method of `PlannedEdit` changes the cache.
         unsafe { &*self.transition }
     }
 
@@ -44,7 +45,9 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
     pub fn spawn(self, bundle: B) -> Entity {
         let transition = &**self.transition();
         assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
-        // SAFETY: the transition is this storage's and spawns, and it writes exactly the parts of `B`.
+        // SAFETY: `plan_spawn` took the transition from this storage, and the assertion shows that it spawns. Without
+        // `needs_pipeline` there are no required components, so `written` is exactly the parts of `B`. `write_bundle`
+        // initialises the new, unshared row before any user code runs.
         unsafe {
             let (entity, row) = self.storage.push_row(transition);
             write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
@@ -55,11 +58,13 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
     #[inline(always)]
     pub fn edit(self, bundle: B) {
         let transition = &**self.transition();
-        let subject = self.subject.filter(|_| !transition.footprint.needs_pipeline).expect("it only moves bytes");
-        // SAFETY: the transition is this storage's and starts at the entity's table. It writes
-        // exactly the parts of `B`, and those it replaces need no drop.
+        let existing = self.existing.filter(|_| !transition.footprint.needs_pipeline).expect("it only moves bytes");
+        // SAFETY: `plan_edit` located the entity and took the transition for its table, and `storage` has been borrowed
+        // since. Without `needs_pipeline`, `written` is exactly the parts of `B` and no replaced value needs dropping.
+        // `write_bundle` completes the row before `drop_lost` runs user code, and the lost values were kept because
+        // `drops_lost` was passed as `keep_lost`.
         unsafe {
-            let Moved { row, lost } = self.storage.shift_row(subject, transition, transition.drops_lost);
+            let MovedRow { row, lost } = self.storage.apply_transition(existing, transition, transition.drops_lost);
             write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
             if transition.drops_lost {
                 DeferredPanic::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
@@ -68,28 +73,34 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
     }
 }
 
-/// Moves the parts of `bundle` into `row`.
+/// Moves the parts of `bundle` into `row`. Values that are already there are overwritten without being dropped.
 ///
 /// # Safety
-/// `written` starts with the columns of `B`'s parts in the table of `row`, which is unshared and has
-/// nothing there that needs dropping. `bundle` is not used again.
+/// - `row` is valid.
+/// - For each part `n` of `B`, `written[n].column` is the column of that component in the chunk of `row`, and has an
+///   unshared page.
+/// - `bundle` is not used or dropped afterwards.
 #[inline(always)]
-pub(super) unsafe fn write_bundle<B: Bundle>(bundle: &ManuallyDrop<B>, row: Row, written: &[Written]) {
-    // SAFETY: entry `part` of `written` is that part's column.
+pub(super) unsafe fn write_bundle<B: Bundle>(bundle: &ManuallyDrop<B>, row: RowPtr, written: &[Written]) {
+    // SAFETY: by the second condition, `part` is in bounds of `written` and names a column whose values have the part's
+    // type and `size`. So `row.value` is aligned, writable room for the part. The third condition is the one that
+    // `write_parts` has on `bundle`.
     unsafe { write_parts(bundle, |part, size| row.value(written.get_unchecked(part).column.into(), size)) }
 }
 
-/// Moves each part of `bundle` to where `place` says, given its number and its size.
+/// Moves each part of `bundle` to `place(index, size)`, where `index` counts the parts in order.
 ///
 /// # Safety
-/// Each place is aligned room for its part. `bundle` is not used again.
+/// - `place` doesn't panic, and returns an address outside `bundle` that is aligned and writable for the part's type.
+/// - `bundle` is not used or dropped afterwards.
 #[inline(always)]
 pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: impl Fn(usize, usize) -> *mut u8) {
     struct Write<Place>(*const u8, usize, Place);
     impl<Place: Fn(usize, usize) -> *mut u8> PartVisitor for Write<Place> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
-            // SAFETY: the bundle has a `T` there, and the place has room for it.
+            // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees an aligned `T` at `offset`. `self.1` is
+            // the index of this part, for which `place` returns separate, aligned room.
             unsafe {
                 ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), self.2(self.1, size_of::<T>()).cast(), 1)
             };
@@ -103,7 +114,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn plan_spawn<B: Bundle>(&mut self) -> PlannedEdit<'_, B> {
         let transition = ptr::from_ref(self.transition::<(), B>(NONE));
-        PlannedEdit { transition, storage: self, subject: None, bundle: PhantomData }
+        PlannedEdit { transition, storage: self, existing: None, bundle: PhantomData }
     }
 
     #[inline(always)]
@@ -114,72 +125,86 @@ impl Storage {
         Ok(PlannedEdit {
             transition: ptr::from_ref(self.transition::<R, B>(table)),
             storage: self,
-            subject: Some((entity, at)),
+            existing: Some((entity, at)),
             bundle: PhantomData,
         })
     }
 
-    /// Adds a row with a new id, and marks the components that the caller writes before any user code runs.
+    /// Adds a row with a new id to `transition.to`, and stamps the written columns.
     ///
     /// # Safety
-    /// `transition` is this storage's.
+    /// - `transition` was built for the present tables, and `transition.from == NONE`.
+    /// - The caller initialises every column in `transition.written` before any user code runs.
     #[inline(never)]
-    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Row) {
+    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, RowPtr) {
         let at = self.tables.reserve(transition.to, 1, &self.tracking);
         let entity = self.ids.allocate(at);
-        // SAFETY: the row was just reserved.
+        // SAFETY: `reserve` just returned `at` for `transition.to`, so the chunk exists, is unshared and has room for
+        // the row. The id is written here, and the caller writes the other columns.
         unsafe {
-            self.count_rows(transition.to, at, 1);
-            self.stamp(transition, at, 1);
+            self.add_rows_to_len(transition.to, at, 1);
+            self.stamp_rows(transition, at, 1);
             let row = self.row_at(at);
             row.entity().write(entity);
             (entity, row)
         }
     }
 
-    /// Takes a row through `transition`, and marks the components that the caller writes before any user code runs.
+    /// Takes the row of `entity` through `transition`, and stamps the written columns, whose pages are then unshared.
     ///
     /// # Safety
-    /// `transition` is this storage's, and starts at the table where `entity` is in the row `at`.
+    /// - `entity` is alive, and `at` is its location.
+    /// - `transition` was built for the present tables, `transition.from` is the table of `at`, and `transition.to !=
+    ///   NONE`.
+    /// - Before any user code runs, the caller initialises each written column that doesn't replace a value.
     #[inline]
-    unsafe fn shift_row(
+    unsafe fn apply_transition(
         &mut self,
         (entity, at): (Entity, Location),
         transition: &Transition,
         keep_lost: bool,
-    ) -> Moved {
+    ) -> MovedRow {
         if transition.changes_table() {
-            // SAFETY: the caller's promise.
+            // SAFETY: `move_row` has this function's conditions, and also needs two different tables, which
+            // `changes_table` just checked.
             return unsafe { self.move_row(entity, at, transition, keep_lost) };
         }
         self.tables.chunks[at.chunk()].unshare_written(transition);
-        // SAFETY: the row exists.
+        // SAFETY: `at` is the location of a live entity, so its chunk exists and `at.row() < len <= capacity`.
         unsafe {
-            self.stamp(transition, at, 1);
-            Moved { row: self.row_at(at), lost: at }
+            self.stamp_rows(transition, at, 1);
+            MovedRow { row: self.row_at(at), lost: at }
         }
     }
 
-    /// Takes `subject`, or a new entity, through `transition`. `staged` holds a value for all that
-    /// it writes, and is left holding the values that they replaced.
+    /// Takes the entity `existing`, or a new entity if that is `None`, through `transition`, which must not be a
+    /// despawn. `staged` has one value for each of `transition.written`, and is left owning the values that were
+    /// replaced.
     pub(crate) fn commit(
         &mut self,
-        subject: Option<Entity>,
+        existing: Option<Entity>,
         transition: &Transition,
         staged: &mut StagedValues,
         panics: &mut DeferredPanic,
     ) -> Entity {
-        let from = subject.map(|entity| self.locate(entity).expect("the caller checked the entity"));
-        self.check(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
+        let from = existing.map(|entity| self.locate(entity).expect("the caller checked the entity"));
+        self.assert_applies(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
         assert!(staged.holds(1, transition.written.iter().map(|written| written.value_type)));
-        // SAFETY: the transition and the staged values were just checked. Each value goes to its
-        // column, and is swapped where there is one already.
+        // SAFETY:
+        // - `assert_applies` showed that `transition` was built for these tables and starts at the entity's table, or
+        //   at `NONE` for a spawn. Callers never pass a despawn.
+        // - `holds` showed that entry `index` of `staged` is one value of the type of `written[index]`.
+        // - The loop runs no user code, and initialises every written column. A replaced value is swapped into
+        //   `staged`, and any other entry is released, so each value keeps one owner.
+        // - The lost values were kept because `drops_lost` was passed as `keep_lost`.
         unsafe {
-            let (entity, Moved { row, lost }) = match subject.zip(from) {
-                Some((entity, (at, _))) => (entity, self.shift_row((entity, at), transition, transition.drops_lost)),
+            let (entity, MovedRow { row, lost }) = match existing.zip(from) {
+                Some((entity, (at, _))) => {
+                    (entity, self.apply_transition((entity, at), transition, transition.drops_lost))
+                }
                 None => {
                     let (entity, row) = self.push_row(transition);
-                    (entity, Moved { row, lost: Location::default() })
+                    (entity, MovedRow { row, lost: Location::default() })
                 }
             };
             for (index, written) in transition.written.iter().enumerate() {
@@ -198,14 +223,16 @@ impl Storage {
         }
     }
 
-    /// Removes `B` from `entity`, which has all of it.
+    /// Removes the components of `B` from `entity`, and returns them. Panics if one is missing.
     pub(crate) fn take<B: Bundle>(&mut self, entity: Entity) -> B {
         struct Read<'a>(&'a Storage, Location, *mut u8);
         impl PartVisitor for Read<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
                 let chunk = &self.0.tables.chunks[self.1.chunk()];
                 let column = chunk.column_of(self.0.registry.id_of::<T>()).expect("checked before the move");
-                // SAFETY: the move left the `T` there, and the bundle has room for it.
+                // SAFETY: the move kept the lost `T` in `column` at `self.1`, which is below the chunk's `capacity`.
+                // `self.2` points at an uninitialised `B`, where `Bundle` guarantees aligned room for a `T` at
+                // `offset`.
                 unsafe {
                     let value = chunk.row(self.1.row()).value(column, size_of::<T>());
                     ptr::copy_nonoverlapping(value.cast::<T>(), self.2.add(offset).cast(), 1);
@@ -216,9 +243,11 @@ impl Storage {
         let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
         let transition = self.transition::<B, ()>(chunk.table).clone();
         let mut bundle = MaybeUninit::<B>::uninit();
-        // SAFETY: the transition is fresh. What it loses is exactly `B`, and each part is read once.
+        // SAFETY: `at` is the location of `entity`, and `transition` was just looked up for its table and writes
+        // nothing. The entity has every part of `B`, so exactly those values are lost and kept. `Read` moves each out
+        // once, which by the contract of `Bundle` initialises `bundle`.
         unsafe {
-            let lost = self.shift_row((entity, at), &transition, true).lost;
+            let lost = self.apply_transition((entity, at), &transition, true).lost;
             B::visit(0, &mut Read(self, lost, bundle.as_mut_ptr().cast()));
             bundle.assume_init()
         }
@@ -243,7 +272,7 @@ impl Storage {
     pub(crate) fn despawn_on_fast_path(&mut self, entity: Entity, listeners: Listeners) -> bool {
         match self.locate(entity).filter(|(_, chunk)| chunk.archetype.despawn_footprint.takes_fast_path(listeners)) {
             None => return false,
-            // SAFETY: the entity is in that row.
+            // SAFETY: `locate` just returned `at` for `entity`.
             Some((at, chunk)) if !chunk.archetype.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },
             Some(_) => DeferredPanic::defer(|panics| self.despawn(entity, panics)),
         }
@@ -255,7 +284,8 @@ impl Storage {
     pub(crate) fn despawn(&mut self, entity: Entity, panics: &mut DeferredPanic) {
         let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
         let columns = 1..chunk.columns.len();
-        // SAFETY: the entity is in that row, and `remove_row` leaves the values that need dropping at `lost`.
+        // SAFETY: `locate` just returned `at` for `entity`. `remove_row` with `keep` leaves every value that needs
+        // dropping at `lost`, and `columns` lists each component column once.
         unsafe {
             let lost = self.remove_row(entity, at, true);
             self.drop_lost(lost, columns, panics);

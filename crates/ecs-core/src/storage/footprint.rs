@@ -1,18 +1,19 @@
-//! The one test of whether a structural change may skip the world's pipeline.
+//! `Footprint`: decides whether a structural change may skip the world's pipeline of hooks, indexes and removal events.
 
 use crate::base::type_map::TypeBits;
 
 /// What a structural change touches.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Footprint {
-    /// The types that it writes or loses.
+    /// The types that the change writes or removes.
     pub touched: TypeBits,
+    /// The types that the change removes.
     pub lost: TypeBits,
-    /// Whether it does more than move bytes, whoever listens: it updates an index, for example.
+    /// Whether the change needs the pipeline even without listeners, for example to update an index.
     pub needs_pipeline: bool,
 }
 
-/// The types whose changes something in the world waits for.
+/// The types that have hooks (`on_touch`), and those whose removals are recorded (`on_loss`).
 #[derive(Clone, Copy)]
 pub(crate) struct Listeners {
     pub on_touch: TypeBits,
@@ -20,7 +21,7 @@ pub(crate) struct Listeners {
 }
 
 impl Footprint {
-    /// Whether changing the storage is the whole of the change.
+    /// Whether the change only has to move values in the storage.
     #[inline(always)]
     pub fn takes_fast_path(self, listeners: Listeners) -> bool {
         !self.needs_pipeline && (self.touched & listeners.on_touch | self.lost & listeners.on_loss).is_empty()

@@ -1,4 +1,5 @@
-//! The gate that every write passes: it copies a page that a snapshot shares, and marks the change.
+//! The write gate, which every write to a component passes: it copies the page if a snapshot shares it, and stamps the
+//! rows if a change reader watches the column.
 
 use super::chunk::{Chunk, ChunkColumn, SHARED};
 use super::marks::{ChangeMarks, Mark};
@@ -8,34 +9,45 @@ use core::ops::Range;
 use core::ptr::{self, NonNull};
 
 impl ChunkColumn {
+    /// Unshares the page. If the column is watched, creates its marks, and with `per_row` makes `len` row stamps
+    /// writable.
+    ///
     /// # Safety
-    /// The page holds `len` values of `value_type`, which nothing borrows if it is shared.
+    /// - The page has exactly `len` initialised values of `value_type`.
+    /// - If the page is shared, no reference or pointer into it from this chunk is used afterwards.
     #[cold]
     unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, per_row: bool) {
-        // SAFETY: the caller's promise; a page that isn't shared stays where it is.
+        // SAFETY: the first condition gives the type and length. With a capacity of 0 only a shared page moves, and the
+        // second condition covers that case.
         unsafe { self.page.make_unique(value_type, len, 0) };
         if self.is_watched() {
             let marks = self.marks.get_or_insert_default();
             if per_row {
-                marks.make_own_rows(len);
+                marks.make_rows_writable(len);
             }
         }
     }
 }
 
 impl Chunk {
-    /// The write gate: unshares the page, marks `rows` changed, and returns the page's first value.
+    /// Unshares the page of `column`, marks `rows` changed at `now`, and returns the address of row 0.
     ///
-    /// With no rows, it prepares the page to be written by several threads with that `now`.
+    /// A call with empty `rows` marks nothing, and *prepares* the column, so that several threads can then write
+    /// disjoint rows with the same `now`.
     ///
     /// # Safety
-    /// The chunk has rows, these among them, and that column, and nothing else uses these rows. If
-    /// another thread uses others, the page is prepared. If this one does, the page has passed the gate.
+    /// - `self.len() > 0` and `column < self.archetype.columns.len()`.
+    /// - `rows.start <= rows.end && rows.end <= self.len()`.
+    /// - Nothing else reads or writes `rows` of `column`, or their stamps, during the call or while the result is in
+    ///   use.
+    /// - If another thread uses other rows of `column`, the column was prepared before that thread started.
+    /// - If this thread still borrows other rows of `column`, the page is already unshared.
     #[inline(always)]
     pub(crate) unsafe fn write(&self, column: usize, rows: Range<usize>, now: u64) -> NonNull<u8> {
-        // SAFETY: the caller's promise, for all these calls.
+        // SAFETY: `needs_gate` and `read` need only the first condition. `pass_gate` has the contract of this function,
+        // and gets the same arguments.
         unsafe {
-            if self.is_gated(column) {
+            if self.needs_gate(column) {
                 core::hint::cold_path();
                 self.pass_gate(column, rows, now);
             }
@@ -43,18 +55,22 @@ impl Chunk {
         }
     }
 
-    /// [`Self::write`] for a lookup, which marks a row of a page that is ready for it without a call.
+    /// [`Self::write`] for one row. If the page is unshared and the row's stamp is writable, marks the row inline.
     ///
     /// # Safety
-    /// As for [`Self::write`].
+    /// The conditions of [`Self::write`] hold for `column` and `row..row + 1`.
     #[inline(always)]
     pub(crate) unsafe fn write_row(&self, column: usize, row: usize, now: u64) -> NonNull<u8> {
-        // SAFETY: the caller's promise, and the row's stamp is writable where it is written.
+        // SAFETY: the chunk has rows and `column`, as `column_unchecked` and `read` need. The match guard checks that
+        // the stamp of `row` is writable, and the caller has exclusive access to `row`, as `mark_row` needs. `write`
+        // gets the range that the contract names.
         unsafe {
-            if self.gates() != 0 {
-                let strip = self.strip(column).get();
-                match &strip.marks {
-                    Some(marks) if marks.has_own_rows(row + 1) && !strip.page.is_shared() => marks.mark_row(row, now),
+            if self.flags() != 0 {
+                let chunk_column = self.column_unchecked(column).get();
+                match &chunk_column.marks {
+                    Some(marks) if marks.are_rows_writable(row + 1) && !chunk_column.page.is_shared() => {
+                        marks.mark_row(row, now)
+                    }
                     _ => return self.write(column, row..row + 1, now),
                 }
             }
@@ -62,91 +78,104 @@ impl Chunk {
         }
     }
 
+    /// Whether `column` is watched or its page is shared.
+    ///
     /// # Safety
-    /// The chunk has rows, and that column.
+    /// - `self.len() > 0`.
+    /// - `column < self.archetype.columns.len()`.
     #[inline(always)]
-    unsafe fn is_gated(&self, column: usize) -> bool {
-        // SAFETY: the caller's promise.
-        let strip = || unsafe { self.strip(column) }.get();
-        self.gates() != 0 && {
+    unsafe fn needs_gate(&self, column: usize) -> bool {
+        // SAFETY: a chunk with rows has an entry in `columns` for each column of its archetype, so `column` is in
+        // bounds.
+        let chunk_column = || unsafe { self.column_unchecked(column) }.get();
+        self.flags() != 0 && {
             core::hint::cold_path();
-            strip().is_watched() || strip().page.is_shared()
+            chunk_column().is_watched() || chunk_column().page.is_shared()
         }
     }
 
+    /// The slow path of [`Self::write`].
+    ///
     /// # Safety
-    /// As for [`Self::write`].
+    /// The conditions of [`Self::write`] hold for `column` and `rows`.
     #[inline(never)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
-        // SAFETY: the caller's promise. Unless the chunk is whole, `unshare_column` makes the rows'
-        // stamps writable, and those of `rows` are the caller's alone.
+        // SAFETY: `unshare_column` needs the conditions on `column`, which the caller guarantees. Unless `is_whole`, it
+        // makes all `self.len()` row stamps writable, as `begin_row_writes` needs. `rows` lies within them, and nothing
+        // else uses the stamps of `rows`.
         unsafe {
             let Some(marks) = self.unshare_column(column, !is_whole) else { return };
             if is_whole {
                 return marks.set_all(Mark::Changed, now);
             }
-            let stamps = marks.open_rows(self.or_all(rows.clone()), now);
+            let stamps = marks.begin_row_writes(self.rows_or_all(rows.clone()), now);
             rows.for_each(|row| stamps.add(row).write(now));
         }
     }
 
-    /// Like [`Self::write`], but leaves the marking of `rows` to the caller: it also returns the
-    /// chunk's change stamps, or null if nobody watches them.
+    /// Like [`Self::write`], but leaves the marking of `rows` to the caller. Also returns the address of the change
+    /// stamp of row 0, or null if the column isn't watched.
     ///
     /// # Safety
-    /// As for [`Self::write`].
+    /// The conditions of [`Self::write`] hold for `column` and `rows`.
     #[inline(always)]
     pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
-        // SAFETY: the caller's promise, and `unshare_column` makes the rows' stamps writable.
+        // SAFETY: `needs_gate`, `unshare_column` and `read` need the conditions on `column`, which the caller
+        // guarantees. `unshare_column(_, true)` makes all `self.len()` row stamps writable, and `rows_or_all` gives a
+        // non-empty range within them.
         unsafe {
-            let marks = if self.is_gated(column) { self.unshare_column(column, true) } else { None };
-            let stamps = marks.map_or(ptr::null_mut(), |marks| marks.open_rows(self.or_all(rows), now));
+            let marks = if self.needs_gate(column) { self.unshare_column(column, true) } else { None };
+            let stamps = marks.map_or(ptr::null_mut(), |marks| marks.begin_row_writes(self.rows_or_all(rows), now));
             (self.read(column), stamps)
         }
     }
 
     #[inline(always)]
-    fn or_all(&self, rows: Range<usize>) -> Range<usize> {
+    fn rows_or_all(&self, rows: Range<usize>) -> Range<usize> {
         if rows.is_empty() { 0..self.len() } else { rows }
     }
 
-    /// Unshares a page, and returns its marks if it is watched. It changes the strip only if that is needed.
+    /// Unshares the page of `column`, and returns its marks if the column is watched. With `per_row`, also makes all
+    /// row stamps writable. Takes `&mut` of the `ChunkColumn` only if one of these steps is still to do.
     ///
     /// # Safety
-    /// As for [`Self::write`].
+    /// The conditions of [`Self::write`] that don't mention `rows` hold for `column`.
     #[inline(always)]
     unsafe fn unshare_column(&self, column: usize, per_row: bool) -> Option<&ChangeMarks> {
-        // SAFETY: the caller's promise.
-        let strip = unsafe { self.strip(column) };
-        let has_marks = match &strip.get().marks {
-            Some(marks) => !per_row || marks.has_own_rows(self.len()),
-            None => !strip.get().is_watched(),
+        // SAFETY: the caller guarantees `self.len() > 0` and a `column` of the archetype, so `column` is in bounds.
+        let cell = unsafe { self.column_unchecked(column) };
+        let has_marks = match &cell.get().marks {
+            Some(marks) => !per_row || marks.are_rows_writable(self.len()),
+            None => !cell.get().is_watched(),
         };
-        if !has_marks || strip.get().page.is_shared() {
-            // SAFETY: the page hasn't passed the gate in this way, so nothing else uses the strip.
+        if !has_marks || cell.get().page.is_shared() {
+            // SAFETY: a prepared column never gets here, so no other thread uses `cell`, and this thread keeps no
+            // reference to it. The page has `self.len()` values of the column's type, and none is borrowed if the page
+            // is still shared.
             unsafe {
-                strip.get_unchecked().make_unique(&self.archetype.columns[column].value_type, self.len(), per_row)
+                cell.get_unchecked().make_unique(&self.archetype.columns[column].value_type, self.len(), per_row)
             };
         }
-        strip.get().marks.as_deref()
+        cell.get().marks.as_deref()
     }
 
-    /// The marks of a column, unless none of its rows has any. Panics if the chunk has no pages.
+    /// The marks of `column`, or `None` if no row was ever stamped. Panics if the chunk has no pages.
     #[inline(always)]
     pub(crate) fn marks(&self, column: usize) -> Option<&ChangeMarks> {
         self.columns[column].get().marks.as_deref()
     }
 
-    /// Runs the user's `clone`, which may panic, so a change calls it before it alters anything.
+    /// Unshares every page. Runs the user's `clone`, which may panic, so a structural change calls this before it
+    /// alters anything.
     pub(super) fn unshare(&mut self) {
-        if *self.gates.get_mut() & SHARED != 0 {
+        if *self.flags.get_mut() & SHARED != 0 {
             (0..self.columns.len()).for_each(|column| self.unshare_page(column));
-            *self.gates.get_mut() &= !SHARED;
+            *self.flags.get_mut() &= !SHARED;
         }
     }
 
-    /// Like `unshare`, for a transition that moves no row.
+    /// Unshares only the columns that `transition` writes. For a transition that keeps the row in its table.
     #[inline]
     pub(super) fn unshare_written(&mut self, transition: &Transition) {
         transition.written.iter().for_each(|written| self.unshare_page(written.column.into()));
@@ -156,7 +185,8 @@ impl Chunk {
     fn unshare_page(&mut self, column: usize) {
         let page = &mut self.columns[column].get_mut().page;
         if page.is_shared() {
-            // SAFETY: the page holds `len` values of its column, and the chunk is borrowed mutably.
+            // SAFETY: the page has `self.len` values of the type of `column`, and `&mut self` rules out borrows of
+            // them.
             unsafe { page.make_unique(&self.archetype.columns[column].value_type, self.len as usize, 0) }
         }
     }

@@ -1,4 +1,4 @@
-//! Entity ids, and the way from each to its row.
+//! `Ids`: allocates entity ids, and maps each live id to its chunk and row.
 
 use super::archetype::CHUNK_ROWS;
 use super::shared_array::PagedArray;
@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::num::NonZeroU32;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// Set in the location of a dead slot, which puts it in no chunk.
+/// Set in the location of a dead slot. With this bit, the chunk number is at least `MAX_CHUNKS`.
 const DEAD: u32 = 1 << 31;
 pub(super) const MAX_CHUNKS: usize = DEAD as usize / CHUNK_ROWS;
 /// No slot has this index, so it also ends the free list.
@@ -37,11 +37,11 @@ impl Location {
     }
 }
 
-/// The bits of an id, XORed with its location. XORing them with an id again gives that location, or
-/// for any other generation a number beyond all chunks, so one bounds check is all that a lookup needs.
+/// `Entity::to_bits` XORed with the entity's `Location`. XORing a slot with the same id gives the location back. With
+/// another generation the result is beyond all chunks, so one bounds check also checks the generation.
 ///
-/// A free slot has the next id that it will give out, and as its location `DEAD` with the next free
-/// slot. A retired one has generation 0.
+/// A free slot stores the next id that it will give out, and the location `DEAD
+/// next_free_slot`. A *retired* slot has generation 0, and is never reused.
 #[derive(Clone, Copy, Default)]
 struct Slot(u64);
 
@@ -57,17 +57,17 @@ impl Slot {
     }
 }
 
-/// Gives out entity ids and knows where each entity is.
+/// The slots of one world, and the free list that runs through the dead slots.
 pub(crate) struct Ids {
     slots: PagedArray<Slot>,
     next: NextId,
     alive: u32,
     /// The length of the free list.
     free_count: u32,
-    /// Entry `n` is the slot that has `n * STRIDE` free slots behind it. With them, `free_list` can follow
-    /// several stretches of the list at once, and their cache misses overlap.
+    /// Entry `n` is the free slot that is followed by `n * STRIDE` more in the free list. `free_list` walks from
+    /// several waypoints at once, so that the cache misses overlap.
     waypoints: PagedArray<u32>,
-    /// How many ids `reserve` has promised, and where it would go on.
+    /// How many ids `reserve` has returned. If not 0, the next two fields are the `NextId` that it continues from.
     reserved: AtomicU32,
     reserved_free: AtomicU32,
     reserved_fresh: AtomicU32,
@@ -122,7 +122,7 @@ impl Ids {
         self.slots.bytes() + self.waypoints.bytes()
     }
 
-    /// Where a live entity is, and its chunk's entry in `by_chunk`, which has one for each chunk.
+    /// The location of a live entity, and the entry of its chunk in `by_chunk`, which is indexed by chunk number.
     #[inline(always)]
     pub fn locate<'a, T>(&self, entity: Entity, by_chunk: &'a [T]) -> Option<(Location, &'a T)> {
         let at = self.slots.try_get(entity.index())?.0 ^ entity.to_bits();
@@ -212,7 +212,7 @@ impl Ids {
         *self.waypoints.get_mut(self.free_count / STRIDE) = self.next.free;
     }
 
-    /// The ids that the next spawns will get, without end.
+    /// An endless iterator over the ids that the next spawns will get.
     pub fn upcoming(&self) -> impl Iterator<Item = Entity> {
         let mut next = self.next;
         core::iter::repeat_with(move || next.take(&self.slots))
@@ -222,7 +222,7 @@ impl Ids {
     pub fn free_list(&self) -> impl Iterator<Item = Entity> {
         const LANES: u32 = 16;
         let (mut head, waypoints) = (self.next, self.free_count.div_ceil(STRIDE));
-        // The stretch from the first waypoint is one slot, and is the end of the list.
+        // Waypoint 0 is the last slot of the free list, so it is chained on separately below.
         let before_waypoints = (0..self.free_count.saturating_sub(1) % STRIDE).map(move |_| head.take(&self.slots));
         let stretches = (1..waypoints).rev().step_by(LANES as usize).flat_map(move |last| {
             let lane = |waypoint: u32| NextId { free: self.waypoints.get(waypoint), ..self.next };
@@ -238,7 +238,7 @@ impl Ids {
         before_waypoints.chain(stretches).chain((waypoints > 0).then(|| self.occupant(self.waypoints.get(0))))
     }
 
-    /// Promises the next upcoming id that isn't promised yet. Calls that overlap may promise one twice.
+    /// Reserves the first upcoming id that isn't reserved yet. Concurrent calls may return the same id.
     #[inline]
     pub fn reserve(&self) -> Entity {
         let reserved = self.reserved.load(Relaxed);
@@ -258,10 +258,10 @@ impl Ids {
         core::mem::take(self.reserved.get_mut())
     }
 
-    /// Uses up the promised ids, so that they are never alive.
+    /// Allocates and frees the reserved ids, so that they are never alive.
     pub(super) fn discard_reserved(&mut self) {
-        let promised: Vec<_> = (0..self.take_reserved()).map(|_| self.take_next()).collect();
-        promised.iter().rev().for_each(|&entity| self.recycle(entity));
+        let reserved: Vec<_> = (0..self.take_reserved()).map(|_| self.take_next()).collect();
+        reserved.iter().rev().for_each(|&entity| self.recycle(entity));
     }
 
     /// `count` slots, all retired until `claim` puts them to use.
@@ -278,8 +278,8 @@ impl Ids {
         self.is_retired(entity.index()).then(|| self.push_free(entity)).is_some()
     }
 
-    /// Takes the slots of `entities`, which come alive once they are relocated. Fails, having done
-    /// nothing, with the first whose slot isn't retired.
+    /// Claims the slots of `entities`, which become alive once they are relocated. If a slot isn't retired, changes
+    /// nothing and returns that entity.
     pub(super) fn claim(&mut self, entities: &[Entity]) -> Result<(), Entity> {
         for (count, &entity) in entities.iter().enumerate() {
             if !self.is_retired(entity.index()) {

@@ -1,8 +1,9 @@
-//! When rows were added and changed.
+//! Change detection: when each row's components were added and last changed.
 //!
-//! Time is a 64-bit count, the *stamp*, that moves on with each reader's run. A reader sees the
-//! rows whose stamp is at least its `since`. Rows of unwatched components have stamp 0, which only
-//! a first run sees, so tracking can start when the first reader appears.
+//! A *stamp* is a 64-bit counter that advances with each run of a reader. It is what bevy_ecs calls a change tick; here
+//! "tick" means a simulation step. A reader sees the rows whose stamp is at least its `since`. A component is *watched*
+//! once it has a reader. Rows of unwatched components have stamp 0, which only a first run sees, so tracking can start
+//! when the first reader appears.
 
 use super::archetype::CHUNK_ROWS;
 use super::registry::ComponentId;
@@ -19,8 +20,8 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 pub(crate) struct Tracking {
     now: AtomicU64,
     watched: Vec<AtomicBool>,
-    /// A bit, chosen by its hash, for each unknown component that a reader on a shared storage is waiting for. Other
-    /// components that fall on such a bit are watched needlessly.
+    /// A one-word Bloom filter of the unregistered components that `Storage::watch_shared` was asked for. A false
+    /// positive only watches a component needlessly.
     awaited: AtomicU64,
 }
 
@@ -43,7 +44,7 @@ impl Tracking {
         self.now.load(Relaxed)
     }
 
-    /// Sets `count` stamps aside and returns the first. Later writes get later ones.
+    /// Reserves `count` stamps and returns the first. Later writes get later stamps.
     #[inline]
     pub fn advance(&mut self, count: u64) -> u64 {
         let first = *self.now.get_mut();
@@ -80,24 +81,25 @@ pub(crate) enum Mark {
     Changed,
 }
 
+/// The two stamps of one component of one entity.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct RowStamps {
+pub(super) struct ComponentStamps {
     pub added: u64,
     pub changed: u64,
 }
 
-/// Readers pass over rows in blocks of this many, one bit to a row; and a chunk has a bit for each block.
+/// The rows in a *block*. A `u64` mask has one bit per row of a block, or one bit per block of a chunk.
 pub(crate) const BLOCK_ROWS: usize = u64::BITS as usize;
 const _: () = assert!(CHUNK_ROWS <= BLOCK_ROWS * BLOCK_ROWS);
 
-/// One kind of stamp for the rows of one chunk. A row's stamp is the later of its own and `all`.
+/// The added stamps or the changed stamps of one column of one chunk. The stamp of a row is `max(rows[row], all)`.
 #[derive(Default)]
 struct StampArray {
     rows: SharedArray<u64>,
-    /// For each block of `rows`, a stamp that none of them is later than. It is writable whenever they are.
+    /// For each block, an upper bound on its entries in `rows`. Writable whenever `rows` is.
     blocks: SharedArray<u64>,
     all: AtomicU64,
-    /// No row is later than this.
+    /// An upper bound on the stamps of all rows.
     latest: AtomicU64,
 }
 
@@ -128,7 +130,7 @@ impl StampArray {
         }
         let all = *self.all.get_mut();
         if all > stamp {
-            // An older row arrives, so `all` no longer holds for the chunk.
+            // `stamp` is older than `all`, so copy `all` into the existing rows and reset it.
             let (blocks, rows) = self.writable(len);
             rows.iter_mut().chain(blocks).for_each(|own| *own = all.max(*own));
             *self.all.get_mut() = 0;
@@ -138,11 +140,12 @@ impl StampArray {
         *self.latest.get_mut() = stamp.max(*self.latest.get_mut());
     }
 
-    /// Threads that split a chunk share these.
+    /// `blocks` as atomics, because threads that write disjoint rows may share a block.
     #[inline(always)]
     fn blocks(&self) -> &[AtomicU64] {
-        // SAFETY: pages are aligned for atomics, and through `&self` the array is only used as such.
-        // Nothing is stored in it while it is shared.
+        // SAFETY: all `blocks.len()` values are initialised, and a page is aligned to at least 16 bytes, enough for
+        // `AtomicU64`. Non-atomic access needs `&mut self`, or is another world's copy of a shared page, and callers
+        // store only while the page is unshared.
         unsafe { slice::from_raw_parts(self.blocks.as_ptr().cast(), self.blocks.len()) }
     }
 
@@ -151,7 +154,7 @@ impl StampArray {
     }
 }
 
-/// The stamps of one column of one chunk. They belong to one world, even while the values are shared.
+/// The added and changed stamps of one column of one chunk. Each world has its own, even while the values are shared.
 #[derive(Clone, Default)]
 pub(crate) struct ChangeMarks {
     added: StampArray,
@@ -165,13 +168,13 @@ impl ChangeMarks {
     }
 
     #[inline]
-    pub(super) fn get(&self, row: usize) -> RowStamps {
-        RowStamps { added: self.added.get(row), changed: self.changed.get(row) }
+    pub(super) fn get(&self, row: usize) -> ComponentStamps {
+        ComponentStamps { added: self.added.get(row), changed: self.changed.get(row) }
     }
 
-    /// StampArray `row` of a chunk that has `len` rows, counting that one.
+    /// Sets the stamps of `row`. `len` is the number of rows in the chunk, including `row`.
     #[inline]
-    pub(super) fn set(&mut self, row: usize, stamps: RowStamps, len: usize) {
+    pub(super) fn set(&mut self, row: usize, stamps: ComponentStamps, len: usize) {
         self.added.set(row, stamps.added, len);
         self.changed.set(row, stamps.changed, len);
     }
@@ -182,36 +185,43 @@ impl ChangeMarks {
         self.stamps(mark).latest.store(now, Relaxed);
     }
 
+    /// Whether the changed stamps of the first `len` rows, and of their blocks, are allocated and unshared.
     #[inline]
-    pub(super) fn has_own_rows(&self, len: usize) -> bool {
+    pub(super) fn are_rows_writable(&self, len: usize) -> bool {
         self.changed.rows.is_writable(len)
     }
 
-    pub(super) fn make_own_rows(&mut self, len: usize) {
+    pub(super) fn make_rows_writable(&mut self, len: usize) {
         self.changed.writable(len);
     }
 
-    /// The chunk's change stamps, for a writer that may set those of `rows` to `now`. Threads may do
-    /// this at once only after all rows were opened with their latest `now`, or a stamp may be lost.
+    /// Raises `latest` and the blocks of `rows` to `now`, and returns the address of the changed stamp of row 0. The
+    /// caller may then set the stamps of `rows` to `now`.
+    ///
+    /// Raising is a load and a store. So before threads call this concurrently, one call must cover all rows with the
+    /// latest `now` that any of them uses, or a stamp may be lost.
     ///
     /// # Safety
-    /// `has_own_rows` holds up to the end of `rows`, which isn't empty.
+    /// - `rows.start < rows.end`.
+    /// - `self.are_rows_writable(rows.end)`.
     #[inline(always)]
-    pub(super) unsafe fn open_rows(&self, rows: Range<usize>, now: u64) -> *mut u64 {
+    pub(super) unsafe fn begin_row_writes(&self, rows: Range<usize>, now: u64) -> *mut u64 {
         raise(&self.changed.latest, now);
         let blocks = &self.changed.blocks()[rows.start / BLOCK_ROWS..=(rows.end - 1) / BLOCK_ROWS];
         blocks.iter().for_each(|block| raise(block, now));
         self.changed.rows.as_ptr()
     }
 
-    /// Opens one row, and marks it changed.
+    /// Marks `row` changed at `now`.
     ///
     /// # Safety
-    /// As for `open_rows`, and nothing else uses the row.
+    /// - `self.are_rows_writable(row + 1)`.
+    /// - Nothing else reads or writes the stamp of `row` during the call.
     #[inline(always)]
     pub(super) unsafe fn mark_row(&self, row: usize, now: u64) {
         raise(&self.changed.latest, now);
-        // SAFETY: the caller's promise, and each row that has a stamp has a block.
+        // SAFETY: by the first condition, `rows` is unshared and longer than `row`, and `writable` keeps `blocks`
+        // unshared and long enough for all of `rows`. The second condition rules out a data race.
         unsafe {
             raise(self.changed.blocks().get_unchecked(row / BLOCK_ROWS), now);
             self.changed.rows.as_ptr().add(row).write(now);
@@ -229,10 +239,11 @@ impl ChangeMarks {
         blocks.iter().rfold(0, |bits, stamp| bits * 2 + u64::from(stamp.load(Relaxed) >= since))
     }
 
-    /// A bit for each of up to 64 `rows`, set if its stamp is at least `since`. Further bits are arbitrary.
+    /// A bit for each of up to 64 `rows`, set if the row's stamp is at least `since`. The remaining bits are arbitrary.
     ///
     /// # Safety
-    /// Nothing else writes or mutably borrows the stamps of these rows.
+    /// - `rows.start <= rows.end`.
+    /// - Nothing writes or mutably borrows the stamps of `rows` during the call.
     #[inline]
     pub unsafe fn rows_since(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
         let stamps = self.stamps(mark);
@@ -240,7 +251,8 @@ impl ChangeMarks {
             return u64::MAX;
         }
         let (start, end) = (rows.start.min(stamps.rows.len()), rows.end.min(stamps.rows.len()));
-        // SAFETY: the range lies in the array, and the caller rules out writers.
+        // SAFETY: `start <= end <= stamps.rows.len()` by the first condition and the clamping, the whole array is
+        // initialised, and the second condition rules out writers.
         let own = unsafe { slice::from_raw_parts(stamps.rows.as_ptr().add(start), end - start) };
         match <&[u64; BLOCK_ROWS]>::try_from(own) {
             Ok(block) => simd::dispatch(
@@ -256,7 +268,10 @@ impl ChangeMarks {
     }
 
     pub(super) fn header_bytes(&self) -> usize {
-        [&self.added, &self.changed].iter().map(|it| it.rows.header_bytes() + it.blocks.header_bytes()).sum()
+        [&self.added, &self.changed]
+            .iter()
+            .map(|stamps| stamps.rows.header_bytes() + stamps.blocks.header_bytes())
+            .sum()
     }
 }
 
@@ -265,7 +280,7 @@ fn raise(stamp: &AtomicU64, now: u64) {
     stamp.store(stamp.load(Relaxed).max(now), Relaxed);
 }
 
-/// StampArray stay under 2^63, and AVX2 compares only signed numbers.
+/// Compares as `i64`, because AVX2 has only signed comparisons. Stamps stay under 2^63.
 #[inline(always)]
 fn bits_since(stamps: &[u64], since: u64) -> u64 {
     stamps.iter().enumerate().fold(0, |bits, (row, &stamp)| bits | u64::from(stamp as i64 >= since as i64) << row)

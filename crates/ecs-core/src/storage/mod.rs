@@ -1,4 +1,18 @@
-//! Where entities live. All raw memory is handled here, behind calls that are safe given `&mut`.
+//! `Storage`: the tables of one world, and the map from entity ids to rows.
+//!
+//! - An *archetype* is a set of components. A *table* holds the entities of one archetype, one *row* each.
+//! - A table is a linked list of *chunks* of up to 4,096 rows.
+//! - A chunk has one *page* per *column*. Column 0 holds the entity ids, and each other column one component.
+//! - Pages are reference counted, shared with snapshots, and copied on write.
+//!
+//! The `unsafe` code here relies on these invariants, which hold for the chunks of every table whenever user code runs:
+//!
+//! - The slot of a live entity names an existing chunk, and a row below `chunk.len`.
+//! - `chunk.len <= chunk.capacity`, and each page of a chunk has room for `chunk.capacity` values of its column's type,
+//!   of which the first `chunk.len` are initialised.
+//! - If `chunk.capacity > 0`, then `chunk.columns.len() == chunk.archetype.columns.len()`.
+//! - If a page is shared, its chunk has the `SHARED` flag, and neither the values nor `chunk.len` change.
+//! - Code that writes through `&Chunk` has ruled out other access to those rows; see `Chunk::write`.
 
 mod archetype;
 mod chunk;
@@ -45,10 +59,10 @@ use disabled_log::DisabledLog;
 use ids::Location;
 use transition_cache::TransitionCache;
 
-/// The two counts that an `Arc` keeps before its value.
+/// The size of the two reference counts that an `Arc` stores before its value.
 const ARC_BYTES: usize = 2 * size_of::<usize>();
 
-/// The tables, and the way from an id to its row.
+/// All entities and components of one world.
 pub struct Storage {
     tables: Tables,
     ids: Ids,
@@ -76,12 +90,13 @@ impl Storage {
     #[inline]
     pub(crate) fn share(&self) -> Result<Self> {
         let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.archetype().columns);
-        let stuck = stored.filter(|column| !column.value_type.is_cloneable());
-        if let Some(name) = stuck.map(|column| self.registry.get(column.id).name()).min() {
+        let not_cloneable = stored.filter(|column| !column.value_type.is_cloneable());
+        if let Some(name) = not_cloneable.map(|column| self.registry.get(column.id).name()).min() {
             return Err(WorldError::NotCloneable { name: name.into() });
         }
         self.was_shared.store(true, Relaxed);
-        // Before the tables: `watch` may run meanwhile, and it flags them first.
+        // Copy `tracking` before the tables. `watch_shared` may run on another thread, and flags the chunks first, so a
+        // component that is watched in the copy is also watched in all of the copy's chunks.
         let tracking = self.tracking.share();
         Ok(Self {
             tracking,
@@ -94,7 +109,8 @@ impl Storage {
         })
     }
 
-    /// Takes over from `old` what a restore keeps: the cached transitions that still hold, and its clock.
+    /// Keeps two things from `old`, the storage that a restore replaces: the cached transitions that are still valid,
+    /// and the current stamp if that is later.
     pub(crate) fn carry_over_after_restore(&mut self, old: &mut Storage) {
         self.transitions = mem::take(&mut old.transitions);
         self.transitions.keep_first_tables(self.tables.common_len(&old.tables));
@@ -163,7 +179,8 @@ impl Storage {
     pub(crate) fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
-        // SAFETY: the row exists, and the column of `T`'s id holds `T`s.
+        // SAFETY: `find` returns `row < chunk.len`, and `column_of` a column of this chunk, which holds `T`s because
+        // `id` is `T`'s. Writing the value needs `&mut self`, or a `Chunk::write` whose contract excludes this reader.
         Some(unsafe { chunk.read(chunk.column_of(id)?).cast::<T>().add(row).as_ref() })
     }
 
@@ -172,7 +189,8 @@ impl Storage {
     pub(crate) fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
-        // SAFETY: as in `get`, and the whole storage is borrowed mutably.
+        // SAFETY: `find` returns `row < chunk.len`, and `column_of` a column of this chunk, which holds `T`s because
+        // `id` is `T`'s. `&mut self` excludes all other access, and `write_row` unshares the page.
         Some(unsafe { chunk.write_row(chunk.column_of(id)?, row, self.tracking.now()).cast::<T>().add(row).as_mut() })
     }
 
@@ -188,7 +206,8 @@ impl Storage {
         let (chunk, row) = self.find(entity)?;
         let column = chunk.column_of(id)?;
         let value_type = chunk.archetype.columns[column].value_type;
-        // SAFETY: the row exists, and the whole storage is borrowed mutably.
+        // SAFETY: `find` returns `row < chunk.len`, and `column` is a column of this chunk with values of `value_type`.
+        // `&mut self` excludes all other access, and `write_row` unshares the page.
         unsafe {
             let page = chunk.write_row(column, row, self.tracking.now());
             Some(ValuesMut::new(page.as_ptr().add(row * value_type.size()), 1, value_type))
@@ -205,7 +224,7 @@ impl Storage {
         Ok(Arc::make_mut(&mut self.registry).add(component))
     }
 
-    /// Starts keeping change marks for `component`, now or once the world holds one.
+    /// Starts keeping change stamps for `component`, now or once it is registered.
     pub(crate) fn watch(&mut self, component: &Identity) {
         match self.registry.id(component) {
             ComponentId::UNKNOWN if self.registry.awaited.contains(component) => {}
@@ -214,7 +233,7 @@ impl Storage {
         }
     }
 
-    /// Like `watch`, through a shared storage, which can note an unknown component only by its hash.
+    /// Like `watch`, through `&self`. An unregistered component is remembered only by its hash.
     pub(crate) fn watch_shared(&self, component: &Identity) {
         let id = self.registry.id(component);
         if id == ComponentId::UNKNOWN {
@@ -225,7 +244,8 @@ impl Storage {
         }
     }
 
-    /// Undoes the creation of tables by a change that then failed, since their order decides row order.
+    /// Removes the empty tables from number `first` on. A failed change calls this, because the order of tables decides
+    /// the order in which queries yield rows.
     pub(crate) fn remove_tables_from(&mut self, first: usize) {
         if first < self.tables.len() {
             self.tables.truncate(first);

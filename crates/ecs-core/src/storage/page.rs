@@ -1,3 +1,5 @@
+//! `Page`: a reference-counted, copy-on-write allocation for the values of one column of one chunk.
+
 use crate::base::panics::DeferredPanic;
 use crate::value::ValueType;
 use alloc::alloc::{alloc, dealloc, handle_alloc_error};
@@ -8,36 +10,40 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub(super) const CACHE_LINE: usize = 64;
-/// Pages of this many bytes start on a cache line, so that vector loads don't straddle two.
-const LARGE: usize = 1024;
-/// The same for smaller pages, whose loops use narrower vectors. The count of holders fits in it.
+/// Pages of at least this many bytes start on a cache line, so that vector loads don't straddle two lines.
+const LARGE_PAGE_BYTES: usize = 1024;
+/// The alignment of smaller pages, whose loops use narrower vectors. The header, which is as long as the alignment,
+/// must have room for the reference count.
 const SMALL_ALIGN: usize = 16;
 
-/// The address of a page with no block, aligned for an empty slice of any plain value.
+/// The address of `Page::empty`, aligned for an empty slice of any `SharedArray` element.
 const EMPTY: NonZeroUsize = NonZeroUsize::new(CACHE_LINE).unwrap();
 
-/// A block of values that several worlds may share, with a count of its holders just before it.
+/// A handle to an array of values that several worlds may share. The reference count lies just before the first value.
 ///
-/// A page knows neither its type nor its length: its owner passes them in, and must `release` it.
-/// Nobody writes to a shared page, so all its holders agree on the length.
+/// A `Page` stores neither its value type nor its length: the owner passes both in, and must call `release`. A shared
+/// page is never written, so all handles to it agree on the length.
 pub(super) struct Page {
     values: NonNull<u8>,
     capacity: u32,
-    /// False only if this is the sole holder. It spares the write gate a load from the block.
+    /// False only if no other handle exists. Lets the write gate skip loading the reference count.
     shared: AtomicBool,
-    /// Values with no size and no `drop` need neither memory nor a count of holders.
-    has_block: bool,
+    /// False for `Page::empty`, and for zero-sized values without `drop`, which need neither memory nor a reference
+    /// count.
+    is_allocated: bool,
 }
 
-// SAFETY: every `ValueType` is `Send + Sync`, and the holder count is atomic.
+// SAFETY: every `ValueType` is `Send + Sync`, so any thread may read, clone or drop the values, and the reference count
+// is atomic.
 unsafe impl Send for Page {}
-// SAFETY: as above.
+// SAFETY: the `&self` methods change only `shared` and the reference count, which are atomic. The values are `Send +
+// Sync`, and reaching them through the raw pointer takes `unsafe`.
 unsafe impl Sync for Page {}
 
-/// The allocation for `capacity` values, and the offset of the first one in it.
-fn block(value: Layout, capacity: u32) -> (Layout, usize) {
+/// The layout of the allocation for `capacity` values, and the offset of the first value in that allocation.
+fn allocation_layout(value: Layout, capacity: u32) -> (Layout, usize) {
     let layout = value.size().checked_mul(capacity as usize).and_then(|size| {
-        let align = value.align().max(if size >= LARGE { CACHE_LINE } else { SMALL_ALIGN });
+        let align = value.align().max(if size >= LARGE_PAGE_BYTES { CACHE_LINE } else { SMALL_ALIGN });
         Layout::from_size_align(size.checked_add(align)?, align).ok()
     });
     let layout = layout.expect("a page of this component doesn't fit in the address space");
@@ -45,13 +51,13 @@ fn block(value: Layout, capacity: u32) -> (Layout, usize) {
 }
 
 impl Page {
-    /// A page with no block.
+    /// A page with no capacity and no allocation.
     pub const fn empty() -> Self {
         Self {
             values: NonNull::without_provenance(EMPTY),
             capacity: 0,
             shared: AtomicBool::new(false),
-            has_block: false,
+            is_allocated: false,
         }
     }
 
@@ -60,12 +66,13 @@ impl Page {
         if value_type.size() == 0 && !value_type.needs_drop() {
             return Self { values: value_type.layout().dangling_ptr(), capacity, ..Self::empty() };
         }
-        let (layout, offset) = block(value_type.layout(), capacity);
-        // SAFETY: the block is never of size 0, since it has room for the count before `offset`.
+        let (layout, offset) = allocation_layout(value_type.layout(), capacity);
+        // SAFETY: `layout.size() >= offset >= SMALL_ALIGN`, so the size is not 0 and `values` is in bounds. `offset` is
+        // the alignment, so the `usize` before `values` is aligned and inside the allocation.
         unsafe {
             let values = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout)).add(offset);
             values.cast::<AtomicUsize>().sub(1).write(AtomicUsize::new(1));
-            Self { values, capacity, shared: AtomicBool::new(false), has_block: true }
+            Self { values, capacity, shared: AtomicBool::new(false), is_allocated: true }
         }
     }
 
@@ -91,60 +98,72 @@ impl Page {
 
     /// The bytes allocated before the first value, which has the layout `value`.
     pub fn header_bytes(&self, value: Layout) -> usize {
-        if self.has_block { block(value, self.capacity).1 } else { 0 }
+        if self.is_allocated { allocation_layout(value, self.capacity).1 } else { 0 }
     }
 
-    fn holders(&self) -> Option<&AtomicUsize> {
-        // SAFETY: `new` put the count there.
-        self.has_block.then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })
+    fn ref_count(&self) -> Option<&AtomicUsize> {
+        // SAFETY: if `is_allocated`, `new` initialised a count before `values`, and this handle keeps the allocation
+        // alive.
+        self.is_allocated.then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })
     }
 
     pub fn share(&self) -> Self {
-        let before = self.holders().map_or(0, |holders| holders.fetch_add(1, Ordering::Relaxed));
+        let before = self.ref_count().map_or(0, |ref_count| ref_count.fetch_add(1, Ordering::Relaxed));
         assert!(before < isize::MAX as usize, "too many snapshots were leaked");
         self.shared.store(true, Ordering::Relaxed);
         Self { shared: AtomicBool::new(true), ..*self }
     }
 
-    /// Makes this the sole holder of a block with room for `capacity` values. If a `clone` panics,
-    /// the page is as it was.
+    /// Makes `self` the only handle to an allocation with room for at least `capacity` values. The values move only if
+    /// the page is shared or too small. If a `clone` panics, the page is unchanged.
     ///
     /// # Safety
-    /// The page holds `len` values of `value_type`, and nothing borrows them through this holder.
+    /// - The page is `Page::empty`, or was created with `value_type`.
+    /// - Exactly the first `len` values are initialised.
+    /// - If the page is shared or `capacity > self.capacity()`, no reference or pointer obtained through `self` is used
+    ///   afterwards.
     pub unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, capacity: u32) {
-        let alone = !self.is_shared() || self.holders().is_some_and(|holders| holders.load(Ordering::Acquire) == 1);
-        if alone && capacity <= self.capacity {
+        let is_unique =
+            !self.is_shared() || self.ref_count().is_some_and(|ref_count| ref_count.load(Ordering::Acquire) == 1);
+        if is_unique && capacity <= self.capacity {
             *self.shared.get_mut() = false;
             return;
         }
-        let mut spare = Spare { page: Page::new(value_type, capacity.max(self.capacity)), value_type, len: 0 };
-        if !alone {
-            // SAFETY: the new block has room for the `len` values of this one.
-            unsafe { value_type.clone_values(self.values(), spare.page.values(), len) };
-            spare.len = len;
+        let mut guard = ReleaseOnDrop { page: Page::new(value_type, capacity.max(self.capacity)), value_type, len: 0 };
+        if !is_unique {
+            // SAFETY: `self` has `len` initialised values, which nothing writes while they are shared. `guard.page` is
+            // a new allocation with room for `self.capacity >= len` values.
+            unsafe { value_type.clone_values(self.values(), guard.page.values(), len) };
+            guard.len = len;
         } else {
-            // SAFETY: as above; the old block is then released as holding nothing.
-            unsafe { ptr::copy_nonoverlapping(self.values(), spare.page.values(), len * value_type.size()) };
+            // SAFETY: `self` has `len` initialised values, and `guard.page` is a new allocation with room for
+            // `self.capacity >= len`. No other handle exists and `guard.len` stays 0, so the moved values are not
+            // dropped with the old allocation.
+            unsafe { ptr::copy_nonoverlapping(self.values(), guard.page.values(), len * value_type.size()) };
         }
-        mem::swap(self, &mut spare.page);
+        mem::swap(self, &mut guard.page);
     }
 
-    /// Gives up this hold. The last holder drops the values and frees the block.
+    /// Decrements the reference count, and leaves `self` empty. The last handle drops the values and frees the
+    /// allocation.
     ///
     /// # Safety
-    /// The page holds `len` values of `value_type`, and nothing borrows them through this holder.
+    /// - The page has no allocation, or was created with `value_type`.
+    /// - If the page has an allocation, its first `len` values are initialised.
+    /// - No reference or pointer obtained through `self` is used afterwards.
     pub unsafe fn release(&mut self, value_type: &ValueType, len: usize, panics: &mut DeferredPanic) {
         let page = mem::replace(self, Self::empty());
-        let Some(holders) = page.holders() else { return };
+        let Some(ref_count) = page.ref_count() else { return };
         if page.is_shared() {
-            if holders.fetch_sub(1, Ordering::Release) != 1 {
+            if ref_count.fetch_sub(1, Ordering::Release) != 1 {
                 return;
             }
-            // What other holders read must come before the drops.
-            holders.load(Ordering::Acquire);
+            // Pairs with the `Release` decrements: reads through other handles happen before the drops.
+            ref_count.load(Ordering::Acquire);
         }
-        let (layout, offset) = block(value_type.layout(), page.capacity);
-        // SAFETY: this was the last holder, and `block` gives what `new` allocated.
+        let (layout, offset) = allocation_layout(value_type.layout(), page.capacity);
+        // SAFETY: the page was not shared or the count reached 0, so this handle owns the `len` values. `new` computed
+        // the same `layout` and `offset` from `value_type` and `capacity`.
         unsafe {
             value_type.drop_values(page.values(), len, panics);
             dealloc(page.values().sub(offset), layout);
@@ -152,16 +171,17 @@ impl Page {
     }
 }
 
-/// Releases the new page if cloning fails, and the old one otherwise.
-struct Spare<'a> {
+/// The guard of `make_unique`. Releases the new page if a `clone` panics, and the old page otherwise.
+struct ReleaseOnDrop<'a> {
     page: Page,
     value_type: &'a ValueType,
     len: usize,
 }
 
-impl Drop for Spare<'_> {
+impl Drop for ReleaseOnDrop<'_> {
     fn drop(&mut self) {
-        // SAFETY: `make_unique` keeps `len` true for whichever page is here.
+        // SAFETY: both pages have `value_type`. `make_unique` sets `len` above 0 only after cloning, and then swaps in
+        // the old page, which has `len` values. Its contract rules out later use of pointers into that page.
         DeferredPanic::defer(|panics| unsafe { self.page.release(self.value_type, self.len, panics) });
     }
 }

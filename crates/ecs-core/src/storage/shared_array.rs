@@ -1,4 +1,4 @@
-//! Copy-on-write arrays of plain values, in which whatever was never written is the default.
+//! `SharedArray` and `PagedArray`: copy-on-write arrays of `Copy` values, in which unwritten elements are the default.
 
 use super::page::Page;
 use crate::base::panics::DeferredPanic;
@@ -10,13 +10,13 @@ use core::mem::MaybeUninit;
 use core::slice;
 use hashbrown::HashSet;
 
-pub(crate) trait Plain: Copy + Default + Send + Sync + 'static {}
-impl<T: Copy + Default + Send + Sync + 'static> Plain for T {}
+pub(crate) trait ArrayElement: Copy + Default + Send + Sync + 'static {}
+impl<T: Copy + Default + Send + Sync + 'static> ArrayElement for T {}
 
-/// One page, initialised up to its capacity. Cloning shares it.
-pub(super) struct SharedArray<T: Plain>(Page, PhantomData<T>);
+/// An array in one page, initialised up to the page's capacity. Cloning shares the page.
+pub(super) struct SharedArray<T: ArrayElement>(Page, PhantomData<T>);
 
-impl<T: Plain> SharedArray<T> {
+impl<T: ArrayElement> SharedArray<T> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.0.capacity() as usize
@@ -30,7 +30,7 @@ impl<T: Plain> SharedArray<T> {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<T> {
-        // SAFETY: all `len` values are initialised.
+        // SAFETY: `index < self.len()`, and `make_writable` initialises the page up to its capacity.
         (index < self.len()).then(|| unsafe { self.as_ptr().add(index).read() })
     }
 
@@ -50,7 +50,8 @@ impl<T: Plain> SharedArray<T> {
         if !self.is_writable(len) {
             self.make_writable(len);
         }
-        // SAFETY: this is the sole holder of at least `len` initialised values.
+        // SAFETY: `is_writable(len)` now holds, so the page is unshared and has at least `len` initialised values. The
+        // result borrows `self` mutably.
         unsafe { slice::from_raw_parts_mut(self.as_ptr(), len) }
     }
 
@@ -58,7 +59,9 @@ impl<T: Plain> SharedArray<T> {
     fn make_writable(&mut self, len: usize) {
         let filled = self.len();
         let capacity = u32::try_from(len.next_power_of_two().max(4)).expect("pages are small");
-        // SAFETY: the page holds `filled` values of `T`; the rest of the new block is written here.
+        // SAFETY: the page is empty or has `filled` initialised `T`s, and `&mut self` rules out borrows of them. After
+        // `make_unique` the page is unshared and `self.len() >= filled`, so `rest` is in bounds and writable. No
+        // element type in this crate has a `default` that can panic.
         unsafe {
             self.0.make_unique(&ValueType::copyable::<T>(), filled, capacity);
             let rest = slice::from_raw_parts_mut(self.as_ptr().add(filled).cast(), self.len() - filled);
@@ -67,42 +70,45 @@ impl<T: Plain> SharedArray<T> {
     }
 }
 
-impl<T: Plain> Default for SharedArray<T> {
+impl<T: ArrayElement> Default for SharedArray<T> {
     fn default() -> Self {
         Self(Page::empty(), PhantomData)
     }
 }
 
-impl<T: Plain> Clone for SharedArray<T> {
+impl<T: ArrayElement> Clone for SharedArray<T> {
     fn clone(&self) -> Self {
         Self(self.0.share(), PhantomData)
     }
 }
 
-impl<T: Plain> Drop for SharedArray<T> {
+impl<T: ArrayElement> Drop for SharedArray<T> {
     fn drop(&mut self) {
-        // SAFETY: the page is of `T`, which needs no drop.
+        // SAFETY: the page is empty or was created for `T`, and `self` is not used again. `T` is `Copy`, so a length of
+        // 0 skips no `drop`.
         unsafe { self.0.release(&ValueType::copyable::<T>(), 0, &mut DeferredPanic::default()) }
     }
 }
 
 const PAGE_LEN: usize = 4096;
 
-/// An array of any length. Cloning shares every page, and a write copies only its own.
+/// An array of any length. Cloning shares every page, and a write copies only the page that it touches.
 #[derive(Clone, Default)]
-pub(crate) struct PagedArray<T: Plain> {
-    /// All are full, unless there is only one: that grows in steps, to keep small worlds small.
+pub(crate) struct PagedArray<T: ArrayElement> {
+    /// Each has `PAGE_LEN` values, unless there is only one page, which grows by powers of two to keep small worlds
+    /// small.
     pages: Vec<SharedArray<T>>,
-    /// The sum of their lengths.
+    /// The sum of the lengths of `pages`.
     len: usize,
 }
 
-impl<T: Plain> PagedArray<T> {
-    /// `None` far beyond all that was ever written.
+impl<T: ArrayElement> PagedArray<T> {
+    /// `None` if `index >= self.len()`.
     #[inline(always)]
     pub fn try_get(&self, index: u32) -> Option<T> {
         let (index, pages) = (index as usize, &self.pages[..]);
-        // SAFETY: the pages hold `len` values, and none but the last is short.
+        // SAFETY: `index < self.len`, the sum of the pages' lengths, and only a sole page is shorter than `PAGE_LEN`.
+        // So the page and the offset are in bounds, and every value of a page is initialised.
         (index < self.len).then(|| unsafe { *pages.get_unchecked(index / PAGE_LEN).as_ptr().add(index % PAGE_LEN) })
     }
 
@@ -114,7 +120,8 @@ impl<T: Plain> PagedArray<T> {
     #[inline(always)]
     pub fn get_mut(&mut self, index: u32) -> &mut T {
         let (page, offset) = (index as usize / PAGE_LEN, index as usize % PAGE_LEN);
-        // SAFETY: as in `try_get`. The page isn't shared, and is borrowed mutably.
+        // SAFETY: `index < self.len` is tested first, and only a sole page is shorter than `PAGE_LEN`, so `page` and
+        // `offset` are in bounds. The reference is made only if the page is unshared, and borrows `self` mutably.
         unsafe {
             if (index as usize) < self.len && !self.pages.get_unchecked(page).0.is_shared() {
                 return &mut *self.pages.get_unchecked(page).as_ptr().add(offset);
@@ -146,7 +153,7 @@ impl<T: Plain> PagedArray<T> {
             self.pages[0].writable(if page == 0 { end } else { PAGE_LEN });
         }
         if page > 0 {
-            // The pages that are passed over all share the new one.
+            // All new pages share one allocation of defaults until they are written.
             let mut defaults = SharedArray::default();
             defaults.writable(PAGE_LEN);
             self.pages.resize(page + 1, defaults);
@@ -159,7 +166,7 @@ impl<T: Plain> PagedArray<T> {
         self.len.try_into().unwrap_or(u32::MAX)
     }
 
-    /// Pages that were never written share one block, which counts once.
+    /// Pages that were never written may share one allocation, which counts once.
     pub fn bytes(&self) -> usize {
         let mut seen = HashSet::new();
         let distinct = self.pages.iter().filter(|page| seen.insert(page.as_ptr()));

@@ -1,4 +1,4 @@
-//! Adds and removes many rows at once.
+//! Spawns and despawns many rows at once.
 
 use super::Storage;
 use super::chunk::NONE;
@@ -13,8 +13,8 @@ use alloc::vec::Vec;
 use core::mem::ManuallyDrop;
 use core::ptr;
 
-/// Rows whose components are written, and which get their ids when this is dropped, so that a
-/// panicking iterator loses none of them.
+/// A guard over the `count` rows from `first` on, whose components are written. Dropping the guard gives the rows ids
+/// and adds them to the table, so that a panicking iterator loses none of them.
 struct AssignIdsOnDrop<'a> {
     storage: &'a mut Storage,
     transition: &'a Transition,
@@ -25,17 +25,19 @@ struct AssignIdsOnDrop<'a> {
 
 impl Drop for AssignIdsOnDrop<'_> {
     fn drop(&mut self) {
-        let (transition, first, count, named) = (self.transition, self.first, self.count, self.spawned.len());
+        let (transition, first, count, old_len) = (self.transition, self.first, self.count, self.spawned.len());
         self.storage.ids.allocate_many(first, count, self.spawned);
-        // SAFETY: that many rows are reserved, all in one chunk.
+        // SAFETY: `reserve_run` returned `first`, in an unshared chunk of `transition.to`. `write_bundles` wrote the
+        // components of `count` rows there, at least one and at most the chunk's room. `allocate_many` pushed exactly
+        // `count` ids after `old_len`, and the copy completes the rows with them.
         unsafe {
             ptr::copy_nonoverlapping(
-                self.spawned[named..].as_ptr(),
+                self.spawned[old_len..].as_ptr(),
                 self.storage.row_at(first).entity(),
                 count as usize,
             );
-            self.storage.count_rows(transition.to, first, count);
-            self.storage.stamp(transition, first, count);
+            self.storage.add_rows_to_len(transition.to, first, count);
+            self.storage.stamp_rows(transition, first, count);
         }
     }
 }
@@ -46,16 +48,18 @@ impl<B: Bundle> PlannedEdit<'_, B> {
     pub fn spawn_all(self, mut bundles: impl Iterator<Item = B>, spawned: &mut Vec<Entity>) {
         let transition = &**self.transition();
         assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
-        let mut pages = Vec::with_capacity(transition.written.len());
+        let mut column_ptrs = Vec::with_capacity(transition.written.len());
         while let Some(bundle) = bundles.next() {
             // Ids must not run out half way through a run of rows.
             let ids_left = (MAX_SLOTS - self.storage.ids.slot_count()).max(1) as usize;
             let (first, room) =
-                self.storage.reserve_run(transition, bundles.size_hint().0.saturating_add(1), &mut pages);
+                self.storage.reserve_run(transition, bundles.size_hint().0.saturating_add(1), &mut column_ptrs);
             let mut rows =
                 AssignIdsOnDrop { storage: &mut *self.storage, transition, spawned: &mut *spawned, first, count: 0 };
-            // SAFETY: `room` rows are reserved, and the transition writes exactly the parts of `B`.
-            match unsafe { fill(&pages, room.min(ids_left) as u32, &mut rows.count, bundle, bundles) } {
+            // SAFETY: without `needs_pipeline`, `written` is exactly the parts of `B`, so `column_ptrs` has one pointer
+            // per part, in order, each with room for `room` values. `room` and `ids_left` are both at least 1. The
+            // iterator can't reach the storage, which is borrowed exclusively.
+            match unsafe { write_bundles(&column_ptrs, room.min(ids_left) as u32, &mut rows.count, bundle, bundles) } {
                 Some(rest) => bundles = rest,
                 None => return,
             }
@@ -63,20 +67,23 @@ impl<B: Bundle> PlannedEdit<'_, B> {
     }
 }
 
-/// Writes `first` and then `rest` until there is no room, and returns `rest` if it lasted. The loop is
-/// bound by its stores, so the iterator and the count are locals, which stay in registers.
+/// Writes `first` and then the items of `rest`, up to `room` bundles, and stores how many in `count`, even if `rest`
+/// panics. Returns `rest` unless it ran out.
+///
+/// The loop is limited by its stores, so the iterator and the counter are locals, which stay in registers.
 ///
 /// # Safety
-/// `pages` has, for each part of `B` in order, room for `room` values, which is not 0.
+/// - `room > 0`.
+/// - For each part `n` of `B`, `column_ptrs[n]` is aligned and valid for writes of `room` values of that part's type.
 #[inline(never)]
-unsafe fn fill<B: Bundle, I: Iterator<Item = B>>(
-    pages: &[*mut u8],
+unsafe fn write_bundles<B: Bundle, I: Iterator<Item = B>>(
+    column_ptrs: &[*mut u8],
     room: u32,
     count: &mut u32,
     first: B,
     rest: I,
 ) -> Option<I> {
-    /// Reports the count at the end, after a panic too.
+    /// Copies the local counter to `count` when dropped, during a panic too.
     struct Counter<'a>(u32, &'a mut u32);
     impl Drop for Counter<'_> {
         fn drop(&mut self) {
@@ -86,8 +93,11 @@ unsafe fn fill<B: Bundle, I: Iterator<Item = B>>(
     let (mut written, mut rest) = (Counter(0, count), rest);
     let mut write = |bundle: B| {
         let row = written.0 as usize;
-        // SAFETY: the caller's promise, and the row is below `room`.
-        unsafe { write_parts(&ManuallyDrop::new(bundle), |part, size| pages.get_unchecked(part).add(row * size)) };
+        // SAFETY: `column_ptrs` has an entry for each `part`, with room for `room` values. `write` runs at most `room`
+        // times, so `row < room`. `bundle` is moved into the `ManuallyDrop`.
+        unsafe {
+            write_parts(&ManuallyDrop::new(bundle), |part, size| column_ptrs.get_unchecked(part).add(row * size))
+        };
         written.0 += 1;
     };
     write(first);
@@ -95,13 +105,18 @@ unsafe fn fill<B: Bundle, I: Iterator<Item = B>>(
 }
 
 impl Storage {
-    /// Reserves rows in one chunk where `transition` leads, and returns the first and how many. `pages`
-    /// gets that row's place in each written column.
-    fn reserve_run(&mut self, transition: &Transition, wanted: usize, pages: &mut Vec<*mut u8>) -> (Location, usize) {
+    /// Reserves rows in one chunk of `transition.to`, and returns the first row and how many there are, at least one.
+    /// Fills `column_ptrs` with the address of the first row in each written column.
+    fn reserve_run(
+        &mut self,
+        transition: &Transition,
+        wanted: usize,
+        column_ptrs: &mut Vec<*mut u8>,
+    ) -> (Location, usize) {
         let first = self.tables.reserve(transition.to, wanted, &self.tracking);
         let chunk = &self.tables.chunks[first.chunk()];
-        pages.clear();
-        pages.extend(transition.written.iter().map(|written| {
+        column_ptrs.clear();
+        column_ptrs.extend(transition.written.iter().map(|written| {
             let page = chunk.columns[usize::from(written.column)].get().page.values();
             page.wrapping_add(first.row() * written.value_type.size())
         }));
@@ -126,13 +141,14 @@ impl Storage {
         }
     }
 
-    /// Whether `rows` more rows surely fit where `transition` leads.
+    /// Whether enough chunk numbers are left for `rows` more rows in `transition.to`. May be false although the rows
+    /// would fit.
     pub(crate) fn has_room(&self, transition: &Transition, rows: usize) -> bool {
         rows.div_ceil(self.tables.get(transition.to).archetype().chunk_rows as usize) <= self.tables.chunks_left()
     }
 
-    /// Adds rows with the given retired ids. `staged` holds as many values for each column that the
-    /// spawning `transition` writes. Fails, having done nothing, with the first id that can't be had.
+    /// Adds a row for each of `entities`, whose slots must be retired. `staged` has `entities.len()` values for each
+    /// column that the spawning `transition` writes. If a slot isn't retired, changes nothing and returns that entity.
     #[inline]
     pub(crate) fn append(
         &mut self,
@@ -140,22 +156,25 @@ impl Storage {
         entities: &[Entity],
         staged: &mut StagedValues,
     ) -> Result<(), Entity> {
-        self.check(transition, NONE);
+        self.assert_applies(transition, NONE);
         assert!(staged.holds(entities.len(), transition.written.iter().map(|written| written.value_type)));
         self.ids.claim(entities)?;
         let sources: Vec<_> = (0..staged.len()).map(|index| staged.release(index)).collect();
-        let (mut done, mut pages) = (0, Vec::new());
+        let (mut done, mut column_ptrs) = (0, Vec::new());
         while done < entities.len() {
-            let (first, room) = self.reserve_run(transition, entities.len() - done, &mut pages);
+            let (first, room) = self.reserve_run(transition, entities.len() - done, &mut column_ptrs);
             let run = &entities[done..entities.len().min(done + room)];
-            // SAFETY: the run's rows are reserved in one chunk, and each source holds its column's values.
+            // SAFETY: `reserve_run` returned `first`, in an unshared chunk with room for `run`, which isn't empty.
+            // `holds` showed that each source has `entities.len()` values of its column's type, and `release` gave up
+            // ownership of them. `done` advances, so each value is moved once. A spawn writes every component column,
+            // so the rows are complete before they are counted.
             unsafe {
                 ptr::copy_nonoverlapping(run.as_ptr(), self.row_at(first).entity(), run.len());
-                for ((written, source), &page) in transition.written.iter().zip(&sources).zip(&pages) {
+                for ((written, source), &column_ptr) in transition.written.iter().zip(&sources).zip(&column_ptrs) {
                     let size = written.value_type.size();
-                    ptr::copy_nonoverlapping(source.add(done * size), page, run.len() * size);
+                    ptr::copy_nonoverlapping(source.add(done * size), column_ptr, run.len() * size);
                 }
-                self.count_rows(transition.to, first, run.len() as u32);
+                self.add_rows_to_len(transition.to, first, run.len() as u32);
             }
             self.ids.relocate_all(run, first);
             done += run.len();

@@ -1,5 +1,7 @@
-//! A table holds one archetype, as a linked list of chunks. Chunks are numbered across the whole world,
-//! so that an entity's slot leads straight to its own.
+//! `Tables`: all tables and chunks of one world.
+//!
+//! A table holds the entities of one archetype, as a linked list of chunks. Chunks are numbered across the whole world,
+//! so that an entity's slot leads straight to its chunk.
 
 use super::archetype::Archetype;
 use super::chunk::{Chunk, NONE, SHARED};
@@ -16,15 +18,16 @@ use core::{iter, mem};
 pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one, even \
     when empty; call `shrink_to_fit` to free the empty tables, and keep flags that combine freely in fields";
 
-/// The ends of one table's list of chunks. All chunks before `last` are full, and one spare may follow it,
-/// so that a count hovering at a boundary doesn't call the allocator.
+/// One table's row count, and the ends of its list of chunks. All chunks before `last` are full. One empty chunk may
+/// follow `last`, so that a row count hovering at a chunk boundary doesn't call the allocator.
 pub(crate) struct TableMeta {
-    /// It stays for as long as `serial` does.
+    /// The number of the first chunk. Never changes while `serial` stays the same.
     pub first: u32,
-    /// The last chunk with rows, or else the first.
+    /// The number of the last chunk with rows, or `first` if the table is empty.
     pub(super) last: u32,
     pub(super) len: u32,
-    /// Two worlds with the same serial at the same position agree on all tables up to there.
+    /// Unique to this table and its copies. Two worlds with the same serial at the same table number agree on all
+    /// tables up to that number.
     pub serial: u64,
     page_pool: PagePool,
     #[cfg(debug_assertions)]
@@ -47,7 +50,7 @@ impl<'a> Table<'a> {
         self.meta.first == self.meta.last
     }
 
-    /// It may have no rows.
+    /// The first chunk, which may have no rows.
     pub fn first_chunk(self) -> &'a Chunk {
         &self.chunks[self.meta.first as usize]
     }
@@ -84,7 +87,7 @@ pub(crate) struct Tables {
     pub(super) metas: Vec<TableMeta>,
     pub(super) chunks: Vec<Chunk>,
     /// The numbers of the chunks that are in no table, and have no pages.
-    vacant: Vec<u32>,
+    free_numbers: Vec<u32>,
     layout: u64,
 }
 
@@ -119,7 +122,7 @@ impl Tables {
         &self.metas
     }
 
-    /// By number.
+    /// All chunks, indexed by chunk number.
     #[inline(always)]
     pub fn chunks(&self) -> &[Chunk] {
         &self.chunks
@@ -140,10 +143,10 @@ impl Tables {
 
     /// How many more chunks the world can have.
     pub fn chunks_left(&self) -> usize {
-        MAX_CHUNKS - self.chunks.len() + self.vacant.len()
+        MAX_CHUNKS - self.chunks.len() + self.free_numbers.len()
     }
 
-    /// Tables that share every page in use with these.
+    /// A copy that shares the pages of every chunk that has rows.
     #[inline]
     pub(super) fn share(&self) -> Self {
         let copy = |meta: &TableMeta| TableMeta {
@@ -153,13 +156,13 @@ impl Tables {
             ..*meta
         };
         let share = |number: usize| {
-            Chunk::prefetch_counts(&self.chunks[number..]);
+            Chunk::prefetch_ref_counts(&self.chunks[number..]);
             self.chunks[number].share()
         };
         Self {
             metas: self.metas.iter().map(copy).collect(),
             chunks: (0..self.chunks.len()).map(share).collect(),
-            vacant: self.vacant.clone(),
+            free_numbers: self.free_numbers.clone(),
             layout: self.layout,
         }
     }
@@ -167,7 +170,7 @@ impl Tables {
     /// Adds a table, and returns its number.
     pub(super) fn push(&mut self, archetype: Arc<Archetype>) -> u32 {
         let table = self.metas.len() as u32;
-        let first = self.number(Chunk::new(archetype.clone(), table, NONE));
+        let first = self.insert_chunk(Chunk::new(archetype.clone(), table, NONE));
         self.layout = unique_serial();
         self.metas.push(TableMeta {
             first,
@@ -185,14 +188,15 @@ impl Tables {
     pub(super) fn truncate(&mut self, count: usize) {
         for meta in self.metas.split_off(count) {
             assert!(meta.len == 0);
-            self.vacate_from(meta.first);
+            self.free_chunks_from(meta.first);
         }
         self.layout = self.metas.last().map_or(0, |meta| meta.serial);
     }
 
-    fn number(&mut self, chunk: Chunk) -> u32 {
+    /// Stores `chunk` under a free chunk number, and returns the number.
+    fn insert_chunk(&mut self, chunk: Chunk) -> u32 {
         assert!(self.chunks_left() > 0, "{TOO_MANY_CHUNKS}");
-        let Some(number) = self.vacant.pop() else {
+        let Some(number) = self.free_numbers.pop() else {
             self.chunks.push(chunk);
             return self.chunks.len() as u32 - 1;
         };
@@ -204,33 +208,34 @@ impl Tables {
     fn chunk_after(&mut self, number: u32) -> u32 {
         let Chunk { ref archetype, table, next, .. } = self.chunks[number as usize];
         if next == NONE {
-            self.chunks[number as usize].next = self.number(Chunk::new(archetype.clone(), table, number));
+            self.chunks[number as usize].next = self.insert_chunk(Chunk::new(archetype.clone(), table, number));
         }
         self.chunks[number as usize].next
     }
 
-    /// Frees a chunk and those after it, none of which has rows. Their numbers come back in the same order.
-    fn vacate_from(&mut self, mut number: u32) {
-        let before = self.vacant.len();
+    /// Frees chunk `number` and the chunks after it, none of which has rows. `insert_chunk` reuses their numbers in the
+    /// same order.
+    fn free_chunks_from(&mut self, mut number: u32) {
+        let before = self.free_numbers.len();
         while let Some(chunk) = self.chunks.get_mut(number as usize) {
             chunk.clear(&mut DeferredPanic::default());
-            self.vacant.push(mem::replace(&mut number, chunk.next));
+            self.free_numbers.push(mem::replace(&mut number, chunk.next));
         }
-        self.vacant[before..].reverse();
+        self.free_numbers[before..].reverse();
     }
 
-    fn vacate_after(&mut self, number: u32) {
+    fn free_chunks_after(&mut self, number: u32) {
         let next = mem::replace(&mut self.chunks[number as usize].next, NONE);
-        self.vacate_from(next);
+        self.free_chunks_from(next);
     }
 
-    /// Where the next row of `table` goes. That chunk is unshared and has room for one row, and for
-    /// up to `wanted` if that is free. It may run the user's `clone`, and changes nothing that shows.
+    /// The location for the next row of `table`. That chunk is unshared, and has room for at least one row; `wanted` is
+    /// a hint for how far to grow it. May run the user's `clone`, and changes nothing that users can observe.
     #[inline(always)]
     pub(super) fn reserve(&mut self, table: u32, wanted: usize, tracking: &Tracking) -> Location {
         let last = self.metas[table as usize].last;
         let chunk = &mut self.chunks[last as usize];
-        if chunk.len < chunk.capacity && *chunk.gates.get_mut() & SHARED == 0 {
+        if chunk.len < chunk.capacity && *chunk.flags.get_mut() & SHARED == 0 {
             Location::new(last, chunk.len)
         } else {
             self.make_room(last, wanted, tracking)
@@ -252,10 +257,12 @@ impl Tables {
         Location::new(number, chunk.len)
     }
 
-    /// Goes back a chunk, if the table has one before its last, which has just lost its last row.
+    /// Call when `last`, the last chunk of its table, has lost its only row. Frees the chunks after `last`, and makes
+    /// the previous chunk, if any, the table's last. The pages of `last` stay allocated, because removed values may
+    /// still lie in them.
     #[cold]
-    pub(super) fn step_back(&mut self, last: u32) {
-        self.vacate_after(last);
+    pub(super) fn on_last_chunk_emptied(&mut self, last: u32) {
+        self.free_chunks_after(last);
         let Chunk { ref archetype, table, previous, .. } = self.chunks[last as usize];
         if previous != NONE {
             let meta = &mut self.metas[table as usize];
@@ -264,33 +271,33 @@ impl Tables {
         }
     }
 
-    /// Empties `table`, and returns what were its chunks with their numbers. The slots of their
-    /// entities must be freed or moved before any user code runs.
+    /// Empties `table`, and returns its former chunks with their numbers. The caller must free or relocate the slots of
+    /// their entities before any user code runs.
     #[inline]
     pub(super) fn take_chunks(&mut self, table: u32) -> Vec<(u32, Chunk)> {
         let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
         let take = |number: u32| {
             let chunk = &mut self.chunks[number as usize];
-            (number, mem::replace(chunk, chunk.emptied()))
+            (number, mem::replace(chunk, chunk.empty_copy()))
         };
         let taken = numbers.into_iter().map(take).collect();
         let meta = &mut self.metas[table as usize];
         (meta.last, meta.len, meta.page_pool) = (meta.first, 0, PagePool::default());
-        self.vacate_after(self.metas[table as usize].first);
+        self.free_chunks_after(self.metas[table as usize].first);
         taken
     }
 
-    /// Puts `chunk`, which has rows and was numbered `was`, at the end of `table`, which has its
-    /// archetype and ends on a chunk boundary.
+    /// Appends `chunk`, which has rows and had the number `old_number`, to `table`. Panics unless `table` has the
+    /// chunk's archetype and ends on a chunk boundary.
     #[inline]
-    pub(super) fn append(&mut self, table: u32, mut chunk: Chunk, was: u32, ids: &mut Ids) {
+    pub(super) fn append(&mut self, table: u32, mut chunk: Chunk, old_number: u32, ids: &mut Ids) {
         let TableMeta { last, len, .. } = self.metas[table as usize];
         assert!(
             len.is_multiple_of(chunk.archetype.chunk_rows)
                 && Arc::ptr_eq(&chunk.archetype, self.get(table).archetype())
         );
         let number = if len == 0 { last } else { self.chunk_after(last) };
-        if number != was {
+        if number != old_number {
             ids.relocate_all(chunk.entities(), Location::new(number, 0));
         }
         let (meta, empty) = (&mut self.metas[table as usize], &mut self.chunks[number as usize]);
@@ -307,7 +314,7 @@ impl Tables {
             if self.get(old).len() > 0 {
                 let table = compact.push(self.get(old).archetype().clone());
                 let filled = self.take_chunks(old).into_iter().filter(|(_, chunk)| chunk.len > 0);
-                filled.for_each(|(was, chunk)| compact.append(table, chunk, was, ids));
+                filled.for_each(|(old_number, chunk)| compact.append(table, chunk, old_number, ids));
             }
         }
         compact
@@ -318,7 +325,7 @@ impl Drop for Tables {
     fn drop(&mut self) {
         let mut chunks = mem::take(&mut self.chunks).into_iter();
         while chunks.next().is_some() {
-            Chunk::prefetch_counts(chunks.as_slice());
+            Chunk::prefetch_ref_counts(chunks.as_slice());
         }
     }
 }

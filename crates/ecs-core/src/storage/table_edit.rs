@@ -1,4 +1,7 @@
-//! Takes every row of a table through one change. Whole pages change hands where they can.
+//! `TableEdit`: applies one transition to every row of a table, moving whole pages to the destination where possible.
+//!
+//! `prepare_table_edit` makes the clones, and may panic without changing anything observable. `edit_table` then moves
+//! the rows.
 
 use super::Storage;
 use super::archetype::CHUNK_ROWS;
@@ -19,83 +22,91 @@ use core::mem::{self, ManuallyDrop};
 /// A change to a whole table, with all the clones that it needs already made.
 pub(crate) struct TableEdit<B: Bundle> {
     transition: Arc<Transition>,
-    /// The rows that move one by one, each with its bundle.
-    alone: Vec<(Entity, DropByPart<B>)>,
-    /// For each chunk that the other rows fill, the pages of the written columns.
-    fresh: Vec<Chunk>,
+    /// The rows that move one by one, each with its clone of the bundle.
+    single_rows: Vec<(Entity, DropByPart<B>)>,
+    /// One per source chunk that remains after `single_rows` have left. Each has the destination's archetype, and
+    /// filled pages for the written columns only.
+    new_chunks: Vec<Chunk>,
 }
 
 impl Storage {
-    /// Runs all the user code that removing `R` from the rows of table `from` and inserting clones of `bundle` needs.
-    /// The change must need no required component. Nothing that shows has changed by then.
+    /// Prepares to remove `R` from the rows of table `from` and insert clones of `bundle`. Runs the user's `clone`, and
+    /// changes nothing that users can observe. Panics if the transition adds a required component.
     ///
-    /// `arriving_first` counts the rows that earlier edits will have added to the destination by then.
+    /// `earlier_arrivals` is the number of rows that other edits will add to the destination before this one is
+    /// applied.
     pub(crate) fn prepare_table_edit<R: Bundle, B: Bundle + Clone>(
         &mut self,
         from: u32,
         bundle: &B,
-        arriving_first: usize,
+        earlier_arrivals: usize,
     ) -> TableEdit<B> {
         let transition = self.transition::<R, B>(from).clone();
         assert!(transition.required.is_empty());
-        let (alone, table) = (self.rows_to_move_alone(&transition, arriving_first), self.tables.get(from));
-        let (others, chunk_rows) = ((table.len() - alone.len()) as u32, table.archetype().chunk_rows);
-        self.assert_room(&transition, alone.len());
+        let (single_rows, table) = (self.rows_to_move_singly(&transition, earlier_arrivals), self.tables.get(from));
+        let (chunked_rows, chunk_rows) = ((table.len() - single_rows.len()) as u32, table.archetype().chunk_rows);
+        self.assert_room(&transition, single_rows.len());
         let fill = |first: u32| {
-            let mut fresh = self.written_pages(&transition, chunk_rows.min(others - first));
-            while fresh.len < fresh.capacity {
-                // SAFETY: the written columns, which are exactly the parts of `B`, have room for the row.
+            let mut chunk = self.chunk_with_written_pages(&transition, chunk_rows.min(chunked_rows - first));
+            while chunk.len < chunk.capacity {
+                // SAFETY: `required` is empty, so `written` is exactly the parts of `B`. Each of those columns has a
+                // new page, and `chunk.len < chunk.capacity`. If `clone` panics, `chunk.len` counts only complete rows,
+                // and dropping `chunk` skips the columns without a page.
                 unsafe {
-                    write_bundle(&ManuallyDrop::new(bundle.clone()), fresh.row(fresh.len()), &transition.written)
+                    write_bundle(&ManuallyDrop::new(bundle.clone()), chunk.row(chunk.len()), &transition.written)
                 };
-                fresh.len += 1;
+                chunk.len += 1;
             }
-            fresh
+            chunk
         };
-        let fresh = (0..others).step_by(chunk_rows as usize).map(fill).collect();
-        self.unshare_for(alone.iter().map(|&entity| (entity, &*transition)));
-        let alone = alone.into_iter().map(|entity| (entity, DropByPart::new(bundle.clone()))).collect();
-        TableEdit { transition, alone, fresh }
+        let new_chunks = (0..chunked_rows).step_by(chunk_rows as usize).map(fill).collect();
+        self.unshare_for(single_rows.iter().map(|&entity| (entity, &*transition)));
+        let single_rows = single_rows.into_iter().map(|entity| (entity, DropByPart::new(bundle.clone()))).collect();
+        TableEdit { transition, single_rows, new_chunks }
     }
 
-    /// The source keeps its first chunk number, so beside `alone` rows the move may take one more.
-    fn assert_room(&self, transition: &Transition, alone: usize) {
-        assert!(self.has_room(transition, alone + CHUNK_ROWS), "{TOO_MANY_CHUNKS}");
+    /// Panics unless the world has enough chunk numbers left. The source keeps the number of its first chunk, so the
+    /// move may need one chunk more than `single_rows` rows do.
+    fn assert_room(&self, transition: &Transition, single_rows: usize) {
+        assert!(self.has_room(transition, single_rows + CHUNK_ROWS), "{TOO_MANY_CHUNKS}");
     }
 
-    /// Makes a prepared change.
+    /// Applies a prepared edit.
     pub(crate) fn edit_table<B: Bundle>(&mut self, edit: TableEdit<B>, panics: &mut DeferredPanic) {
-        self.assert_room(&edit.transition, edit.alone.len());
+        self.assert_room(&edit.transition, edit.single_rows.len());
         let mut staged = StagedValues::default();
-        for (entity, bundle) in edit.alone {
+        for (entity, bundle) in edit.single_rows {
             bundle::stage(bundle.into_inner(), &mut staged);
             self.commit(Some(entity), &edit.transition, &mut staged, panics);
             staged.clear(panics);
         }
-        self.move_chunks(&edit.transition, edit.fresh, panics);
+        self.move_chunks(&edit.transition, edit.new_chunks, panics);
     }
 
-    /// The source's last rows, until the destination ends on a chunk boundary; and then the rest too,
-    /// if their chunks differ in length. Sizes differ between platforms, so they don't decide the order.
+    /// The entities that move one by one: the source's last rows, until the destination's length is a multiple of
+    /// `CHUNK_ROWS`, and then all the others if the two archetypes differ in `chunk_rows`.
+    ///
+    /// `chunk_rows` depends on component sizes, which differ between platforms, so it must not affect the resulting row
+    /// order.
     #[inline]
-    fn rows_to_move_alone(&self, transition: &Transition, arriving_first: usize) -> Vec<Entity> {
+    fn rows_to_move_singly(&self, transition: &Transition, earlier_arrivals: usize) -> Vec<Entity> {
         let (from, to) = (self.tables.get(transition.from), self.tables.get(transition.to));
         if !transition.changes_table() {
             return Vec::new();
         }
-        let destination_len = to.len() + arriving_first;
-        let staying = from.len().saturating_sub(destination_len.next_multiple_of(CHUNK_ROWS) - destination_len);
-        let mut rows: Vec<Entity> = from.entities().skip(staying).collect();
+        let destination_len = to.len() + earlier_arrivals;
+        let chunked_rows = from.len().saturating_sub(destination_len.next_multiple_of(CHUNK_ROWS) - destination_len);
+        let mut rows: Vec<Entity> = from.entities().skip(chunked_rows).collect();
         rows.reverse();
         if from.archetype().chunk_rows != to.archetype().chunk_rows {
-            rows.extend(from.entities().take(staying));
+            rows.extend(from.entities().take(chunked_rows));
         }
         rows
     }
 
-    /// A chunk for where `transition` leads, with pages only for the columns that it writes.
+    /// An empty chunk of the destination's archetype, with pages only for the columns that `transition` writes.
     #[inline]
-    fn written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
+    fn chunk_with_written_pages(&self, transition: &Transition, capacity: u32) -> Chunk {
         let mut chunk = Chunk::new(self.tables.get(transition.to).archetype().clone(), NONE, NONE);
         chunk.add_columns(&self.tracking);
         for written in &transition.written {
@@ -105,14 +116,15 @@ impl Storage {
         chunk
     }
 
-    /// Completes each of `fresh` with the pages of a chunk of the source, and appends it to the destination.
+    /// Moves the id column and the kept columns of each source chunk into the matching one of `new_chunks`, and appends
+    /// that chunk to the destination. Drops the lost and replaced values last.
     #[inline]
-    fn move_chunks(&mut self, transition: &Transition, fresh: Vec<Chunk>, panics: &mut DeferredPanic) {
-        self.check(transition, transition.from);
+    fn move_chunks(&mut self, transition: &Transition, new_chunks: Vec<Chunk>, panics: &mut DeferredPanic) {
+        self.assert_applies(transition, transition.from);
         let lens = self.tables.get(transition.from).chunks().map(|(_, old)| old.len);
-        assert!(lens.eq(fresh.iter().map(|new| new.len)), "the table changed after its edit was prepared");
+        assert!(lens.eq(new_chunks.iter().map(|new| new.len)), "the table changed after its edit was prepared");
         let (mut old_chunks, now) = (self.tables.take_chunks(transition.from), self.tracking.now());
-        for ((number, old), mut new) in old_chunks.iter_mut().zip(fresh) {
+        for ((number, old), mut new) in old_chunks.iter_mut().zip(new_chunks) {
             mem::swap(&mut new.columns[0], &mut old.columns[0]);
             for kept in &transition.kept {
                 mem::swap(&mut new.columns[usize::from(kept.to)], &mut old.columns[usize::from(kept.from)]);
@@ -120,20 +132,21 @@ impl Storage {
             // A hook may have started a reader since the chunk was prepared.
             new.watch_tracked(&self.tracking);
             for written in &transition.written {
-                let strip = new.columns[usize::from(written.column)].get_mut();
+                let chunk_column = new.columns[usize::from(written.column)].get_mut();
                 if let Some(replaced) = old.column_of(written.id) {
-                    // The old values go back to be dropped, and their marks stay.
-                    mem::swap(&mut strip.page, &mut old.columns[replaced].get_mut().page);
+                    // A replaced column is also in `kept`, so the loop above swapped it. Swap the pages back: `new`
+                    // gets the new values and keeps the old marks, and `old` drops the old values.
+                    mem::swap(&mut chunk_column.page, &mut old.columns[replaced].get_mut().page);
                 }
-                if strip.is_watched() {
-                    let marks = strip.marks.get_or_insert_default();
+                if chunk_column.is_watched() {
+                    let marks = chunk_column.marks.get_or_insert_default();
                     marks.set_all(Mark::Changed, now);
                     if !written.replaces {
                         marks.set_all(Mark::Added, now);
                     }
                 }
             }
-            new.add_gate(old.gates() & SHARED);
+            new.add_flag(old.flags() & SHARED);
             self.tables.append(transition.to, new, *number, &mut self.ids);
         }
         old_chunks.iter_mut().for_each(|(_, chunk)| chunk.clear(panics));

@@ -14,18 +14,20 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-/// A cached move between two tables: which columns are kept, lost and written.
+/// An edge of the archetype graph: a cached move between two tables, listing which columns are kept, lost and written.
 pub(crate) struct Transition {
     /// `NONE` for a spawn.
     pub(super) from: u32,
     /// `NONE` for a despawn.
     pub(super) to: u32,
-    /// The serials of `from` and `to`, or 0 for `NONE`. `Storage::check` compares them with the present tables'.
+    /// The serials of tables `from` and `to`, or 0 for `NONE`. `Storage::assert_applies` compares them with those of
+    /// the present tables.
     pub(super) serials: (u64, u64),
     pub footprint: Footprint,
     pub touches_index: bool,
-    /// Whether the rows gain `Disabled`, or lose it and live on.
+    /// Whether the entities gain `Disabled`, or lose it without being despawned.
     pub toggles_disabled: bool,
+    /// Whether some value in `lost` needs dropping.
     pub(super) drops_lost: bool,
     pub(super) kept: Box<[Kept]>,
     pub lost: Box<[Lost]>,
@@ -34,21 +36,25 @@ pub(crate) struct Transition {
     pub required: Box<[Requirement]>,
 }
 
+/// A component that both tables have, with its column in each. A replaced component is both kept and written.
 pub(super) struct Kept {
     pub from: u16,
     pub to: u16,
     pub size: usize,
 }
 
+/// A component that only the source table has, with its column there.
 pub(crate) struct Lost {
     pub id: ComponentId,
     pub(super) from: u16,
     pub(super) size: usize,
 }
 
+/// A component that gets a new value, with its column in the destination table.
 pub(crate) struct Written {
     pub id: ComponentId,
     pub(super) column: u16,
+    /// Whether the source table has the component too.
     pub replaces: bool,
     pub value_type: ValueType,
 }
@@ -71,12 +77,12 @@ impl Transition {
         self.to
     }
 
-    /// Adds the values of `required` to `staged`. It runs the user's expressions.
+    /// Adds the values of `required` to `staged`. Runs the user's `#[require]` expressions.
     pub fn stage_required(&self, staged: &mut StagedValues) {
         self.required.iter().for_each(|requirement| (requirement.stage)(staged));
     }
 
-    /// The bytes allocated for it, in its `Arc`.
+    /// The bytes allocated for this transition, including its `Arc`.
     pub(super) fn bytes(&self) -> usize {
         let columns = size_of_val(&*self.kept) + size_of_val(&*self.lost) + size_of_val(&*self.written);
         ARC_BYTES + size_of::<Self>() + columns + size_of_val(&*self.required)
@@ -107,7 +113,8 @@ impl Storage {
         self.build_transition(NONE, &[], components, false)
     }
 
-    /// Neither list may hold a component twice.
+    /// Builds the transition that removes `remove` from the rows of table `from` and inserts `insert`, creating the
+    /// destination table if needed. Neither list may hold a component twice.
     pub(crate) fn build_transition(
         &mut self,
         from: u32,
@@ -119,8 +126,8 @@ impl Storage {
             if from == NONE { Vec::new() } else { self.tables.get(from).archetype().components().collect() };
         let mut after = before.clone();
         for component in remove {
-            if let Ok(place) = after.binary_search(&self.registry.id(&component.0.identity)) {
-                after.remove(place);
+            if let Ok(position) = after.binary_search(&self.registry.id(&component.0.identity)) {
+                after.remove(position);
             }
         }
         insert.iter().try_for_each(|component| self.registry.checked_id(component).map(drop))?;
@@ -132,26 +139,26 @@ impl Storage {
         }
         let required = if with_required { self.add_required(&mut written, &after)? } else { Vec::new() };
         for &id in &written {
-            if let Err(place) = after.binary_search(&id) {
-                after.insert(place, id);
+            if let Err(position) = after.binary_search(&id) {
+                after.insert(position, id);
             }
         }
 
         let to = self.table_for(after);
-        let table = self.tables.get(to).archetype();
+        let archetype = self.tables.get(to).archetype();
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for (&id, from) in before.iter().zip(1..=u16::MAX) {
             let size = self.registry.get(id).0.value_type.size();
-            match table.column_of(id) {
+            match archetype.column_of(id) {
                 Some(to) => kept.push(Kept { from, to: to as u16, size }),
                 None => lost.push(Lost { id, from, size }),
             }
         }
-        let place = |&id: &ComponentId| {
-            let column = table.column_of(id).expect("the table was chosen for it") as u16;
+        let to_written = |&id: &ComponentId| {
+            let column = archetype.column_of(id).expect("the table was chosen for it") as u16;
             Written { id, column, replaces: before.contains(&id), value_type: self.registry.get(id).0.value_type }
         };
-        let written: Box<[Written]> = written.iter().map(place).collect();
+        let written: Box<[Written]> = written.iter().map(to_written).collect();
         let (mut footprint, mut touches_index, mut toggles_disabled) = (Footprint::default(), false, false);
         let changes = written.iter().map(|written| (written.id, false));
         for (id, is_lost) in changes.chain(lost.iter().map(|lost| (lost.id, true))) {
@@ -178,8 +185,8 @@ impl Storage {
         })
     }
 
-    /// Extends `written` by what it requires and `present` lacks. Breadth first, so that the
-    /// nearest requirement supplies the value.
+    /// Extends `written` by the components that it requires, directly or not, and that `present` lacks. Breadth first,
+    /// so that the nearest requirement supplies the value.
     fn add_required(&mut self, written: &mut Vec<ComponentId>, present: &[ComponentId]) -> Result<Vec<Requirement>> {
         let (mut reached, mut required) = (written.clone(), Vec::new());
         let mut next = 0;
@@ -210,7 +217,7 @@ impl Storage {
 
     /// Panics unless `transition` was made for these tables and starts at `from`.
     #[inline]
-    pub(super) fn check(&self, transition: &Transition, from: u32) {
+    pub(super) fn assert_applies(&self, transition: &Transition, from: u32) {
         let serials = (self.serial_of(from), self.serial_of(transition.to));
         assert!(transition.from == from && transition.serials == serials, "a transition outlived its tables");
     }

@@ -14,11 +14,12 @@ use hashbrown::HashTable;
 
 /// How many kinds of change have their last lookup remembered.
 const RECENT: usize = 8;
-/// The transitions are dropped once they take this much, which some 50,000 of them do.
+/// The cache is cleared once its transitions take more than this many bytes, which is about 50,000 transitions.
 const MAX_BYTES: usize = 16 << 20;
 const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// A change to the rows of table `from`: a Rust type that stands for it, and a component for keys.
+/// Identifies a change to the rows of table `from`. `kind` is the `TypeId` of `(R, B)` for bundles, or of a marker
+/// type. `component` is used only by `key_transition`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct ChangeKey {
     kind: TypeId,
@@ -41,11 +42,11 @@ impl ChangeKey {
 struct Entry {
     transition: Arc<Transition>,
     key_hash: u64,
-    /// How many tables there were once the transition was built. It never falls along `TransitionCache::entries`.
+    /// The number of tables just after the transition was built. Never decreases along `TransitionCache::entries`.
     table_count: usize,
 }
 
-/// All of it follows from the tables, so it is no part of a snapshot.
+/// Everything here can be rebuilt from the tables, so snapshots leave the cache out.
 #[derive(Default)]
 pub(super) struct TransitionCache {
     entries: Vec<Entry>,
@@ -53,12 +54,12 @@ pub(super) struct TransitionCache {
     transition_bytes: usize,
     /// The index in `entries` of each key.
     by_key: HashTable<(ChangeKey, u32)>,
-    /// The kind, the table and the index of some recent lookups. The processor can act on this guess before it knows
-    /// the entity's table, which a hash of that table would have to wait for.
+    /// The `kind`, source table and entry index of some recent lookups, placed by `kind` alone. The processor can
+    /// speculate on a hit before it has loaded the entity's table, which hashing a `ChangeKey` would have to wait for.
     recent: [Option<(TypeId, u32, u32)>; RECENT],
     /// The tables that have a hash in `table_hashes`.
     by_components: HashTable<u32>,
-    /// For the first so many tables, the hash of their components. `find_table` adds the missing ones.
+    /// The hash of each table's components, by table number. `find_table` adds the hashes of newer tables.
     table_hashes: Vec<u64>,
 }
 
@@ -94,7 +95,8 @@ impl TransitionCache {
         by_components.find(hash_components(components.iter().copied()), is_wanted).copied()
     }
 
-    /// Drops whatever may involve a table beyond the first `count`. It costs by what it drops.
+    /// Drops the entries that may involve a table beyond the first `count`. Takes time in proportion to what is
+    /// dropped.
     pub fn keep_first_tables(&mut self, count: usize) {
         while let Some(entry) = self.entries.pop_if(|entry| entry.table_count > count) {
             let is_entry = |&(_, index): &(ChangeKey, u32)| index as usize == self.entries.len();

@@ -1,6 +1,6 @@
-//! Copies, ahead of a change to several rows, the pages that snapshots share and that the change will write.
+//! Unshares, before a structural change starts, all the pages that the change will write.
 //!
-//! Copying runs the user's `clone`. If that panics here, nothing has changed yet and no hook has run.
+//! Unsharing runs the user's `clone`. If a `clone` panics here, nothing has changed yet and no hook has run.
 
 use super::Storage;
 use super::chunk::NONE;
@@ -16,8 +16,10 @@ impl Storage {
         self.was_shared.load(Relaxed)
     }
 
-    /// Unshares what taking each live entity through its transition, in order, will write. An entity may come again,
-    /// with a transition that starts where its last one ended.
+    /// Unshares the pages that will be written when each live entity of `moves` goes through its transition, in order.
+    ///
+    /// An entity may appear again, with a transition that starts where its previous one ended. That later transition
+    /// must write no columns, because the entity is still in its original chunk here.
     pub(crate) fn unshare_for<'a>(&mut self, moves: impl IntoIterator<Item = (Entity, &'a Transition)>) {
         if !self.may_be_shared() {
             return;
@@ -33,7 +35,7 @@ impl Storage {
             self.tables.chunks[at.chunk()].unshare();
             self.unshare_destination(transition);
             if rows_leaving.is_empty() && moves.peek().is_none() {
-                // A change to one row allocates nothing.
+                // Returning here keeps a change to a single row from allocating `rows_leaving`.
                 return self.unshare_last_rows(transition.from, 1);
             }
             *rows_leaving.entry(transition.from).or_default() += 1;
