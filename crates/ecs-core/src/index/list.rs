@@ -5,7 +5,7 @@ use crate::component::RelationMethods;
 use crate::storage::{ComponentId, Storage};
 use alloc::vec::Vec;
 
-/// A world's indexes, ordered by name, since cascades go through them in order.
+/// A world's indexes, sorted by component name so that cascades visit them in a deterministic order.
 #[derive(Clone, Default)]
 pub(crate) struct Indexes(Vec<Index>);
 
@@ -22,7 +22,7 @@ impl Indexes {
         self.0.iter_mut().find(|index| index.component == component)
     }
 
-    /// The index of `component`, made if need be, or `None` if it isn't indexed.
+    /// The index of `component`, created if missing, or `None` if `component` isn't indexed.
     pub fn open(&mut self, storage: &Storage, component: ComponentId) -> Option<&mut Index> {
         let registry = storage.registry();
         let indexing = registry.get(component).0.indexing?;

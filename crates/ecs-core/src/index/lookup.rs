@@ -1,3 +1,5 @@
+//! `Lookup`: the public, typed view of one index, with the hierarchy walks for `ChildOf`.
+
 use super::list::Indexes;
 use super::rings::{Holders, Index};
 use crate::component::Indexed;
@@ -63,7 +65,8 @@ impl<'w> Lookup<'w, ChildOf> {
     }
 
     fn parent(&self, entity: Entity) -> Option<Entity> {
-        // Hooks can see a new entity whose dead parent has turned out to be its own id.
+        // A hook can see an entity that is its own parent: one spawned with a dead parent id, which the spawn then
+        // allocated to the entity itself.
         self.get(entity).map(|parent| parent.0).filter(|&parent| parent != entity)
     }
 
@@ -71,8 +74,10 @@ impl<'w> Lookup<'w, ChildOf> {
         self.find(&ChildOf(entity)).find(|&child| child != entity)
     }
 
-    /// Whether `entity` is `root` or lies below it. The walk up can't be longer than the subtree is
-    /// large, so it ends with whichever ends first, and metas built from either end cost little.
+    /// Whether `entity` is `root` or a descendant of `root`.
+    ///
+    /// The path up to `root` can't be longer than `root` has descendants, so the search stops when either iterator
+    /// ends. That keeps a long chain cheap to build from either end.
     pub(crate) fn is_within(&self, entity: Entity, root: Entity) -> bool {
         entity == root || self.descendants(root).zip(self.ancestors(entity)).any(|(_, ancestor)| ancestor == root)
     }

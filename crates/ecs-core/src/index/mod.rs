@@ -1,4 +1,4 @@
-//! From a component's value to the entities that hold it.
+//! Indexes: lookups from a component's value to its *holders*, the entities that hold that value.
 
 mod list;
 mod lookup;

@@ -1,7 +1,8 @@
-//! From a component's value to its holders.
+//! `Index`: maps each value of one component to the entities that hold it.
 //!
-//! The holders of one value form a ring, and a hash table finds the first of each ring. Both lie in
-//! shared pages and hold no values, so a write after a snapshot copies a few pages and runs no user code.
+//! The holders of one value form a *ring*, a circular doubly linked list by entity slot. An open-addressed hash table
+//! finds the first holder of each ring. Both lie in copy-on-write pages and store no component values, so a write after
+//! a snapshot copies a few pages and runs no user code.
 
 use crate::component::{Indexing, RelationMethods};
 use crate::entity::Entity;
@@ -13,10 +14,10 @@ use core::hash::BuildHasher;
 use core::iter;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-/// That of the smallest table of buckets.
+/// `Index::mask` of the smallest hash table.
 const MIN_MASK: u32 = 7;
 
-/// A holder's place in its ring, by entity slot. A `hash` of 0 means that it is in none.
+/// A holder's links in its ring, as entity slots. `hash == 0` means that the entity is in no ring.
 #[derive(Clone, Copy, Default)]
 struct RingNode {
     previous: u32,
@@ -24,14 +25,14 @@ struct RingNode {
     hash: u32,
 }
 
-/// A `hash` of 0 means that it is empty.
+/// The hash of a value, and the slot of its first holder. `hash == 0` means that the bucket is empty.
 #[derive(Clone, Copy, Default)]
 struct Bucket {
     hash: u32,
     first: u32,
 }
 
-/// Where a value belongs: its hash, and its first holder if it has any.
+/// The result of looking a value up: its hash, and the slot of its first holder, if any.
 #[derive(Clone, Copy)]
 pub(crate) struct Probe {
     hash: u32,
@@ -43,22 +44,32 @@ pub(crate) struct Index {
     pub component: ComponentId,
     indexing: Indexing,
     hasher: DefaultHashBuilder,
+    /// By entity slot.
     nodes: PagedArray<RingNode>,
-    /// Linear probing, at most half full, and at least a sixteenth unless it is the smallest.
+    /// Uses linear probing. At most half full, and at least a sixteenth full unless `mask == MIN_MASK`.
     buckets: PagedArray<Bucket>,
+    /// The number of buckets, a power of two, minus one.
     mask: u32,
-    rings: u32,
+    ring_count: u32,
 }
 
 impl Index {
     pub(super) fn new(component: ComponentId, indexing: Indexing) -> Self {
         let (nodes, buckets) = Default::default();
-        Self { component, indexing, hasher: DefaultHashBuilder::default(), nodes, buckets, mask: MIN_MASK, rings: 0 }
+        Self {
+            component,
+            indexing,
+            hasher: DefaultHashBuilder::default(),
+            nodes,
+            buckets,
+            mask: MIN_MASK,
+            ring_count: 0,
+        }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.rings == 0
+        self.ring_count == 0
     }
 
     pub fn relation(&self) -> Option<RelationMethods> {
@@ -68,21 +79,21 @@ impl Index {
         }
     }
 
-    /// The occupied buckets from the home of `hash` on, with their places.
+    /// The consecutive occupied buckets from position `hash & self.mask` on, with their positions.
     fn cluster(&self, hash: u32) -> impl Iterator<Item = (u32, Bucket)> {
-        let places = iter::successors(Some(hash & self.mask), |place| Some(place.wrapping_add(1) & self.mask));
-        places.map(|place| (place, self.buckets.get(place))).take_while(|(_, bucket)| bucket.hash != 0)
+        let positions = iter::successors(Some(hash & self.mask), |position| Some(position.wrapping_add(1) & self.mask));
+        positions.map(|position| (position, self.buckets.get(position))).take_while(|(_, bucket)| bucket.hash != 0)
     }
 
     fn search(&self, storage: &Storage, hash: u64, is_wanted: impl Fn(Values<'_>) -> bool) -> Probe {
         let hash = ((hash >> 32) as u32).max(1);
-        let holds_it =
+        let holds_value =
             |first: &u32| storage.value(storage.ids().occupant(*first), self.component).is_some_and(&is_wanted);
         let candidates = self.cluster(hash).filter(|(_, bucket)| bucket.hash == hash);
-        Probe { hash, first: candidates.map(|(_, bucket)| bucket.first).find(holds_it) }
+        Probe { hash, first: candidates.map(|(_, bucket)| bucket.first).find(holds_value) }
     }
 
-    /// May run the user's `Hash` and `Eq`, so a change calls it before it alters anything.
+    /// Looks `value` up. May run the user's `Hash` and `Eq`, so a structural change probes before it alters anything.
     pub fn probe(&self, storage: &Storage, value: Values<'_>) -> Probe {
         match self.indexing {
             Indexing::ByValue { hash, equal } => {
@@ -92,7 +103,8 @@ impl Index {
         }
     }
 
-    /// Probes the values of entities that hold none yet, for linking in this order. No user code is left to run then.
+    /// Probes the values that `holders` are about to get, none of which is in this index yet. Passing the results to
+    /// `link` in the same order puts equal values in one ring, and runs no user code.
     pub fn probe_new<'a>(
         &self,
         storage: &Storage,
@@ -123,13 +135,14 @@ impl Index {
     }
 
     pub fn probe_target(&self, storage: &Storage, target: Entity) -> Probe {
-        let points_there = |held: Values<'_>| self.relation().is_some_and(|relation| (relation.target)(held) == target);
-        self.search(storage, self.hasher.hash_one(target), points_there)
+        let points_at_target =
+            |held: Values<'_>| self.relation().is_some_and(|relation| (relation.target)(held) == target);
+        self.search(storage, self.hasher.hash_one(target), points_at_target)
     }
 
-    /// The bucket of the ring that starts at `slot`.
+    /// The position of the bucket whose ring starts at `slot`, or `None` if `slot` is not a first holder.
     fn bucket_of(&self, slot: u32) -> Option<u32> {
-        self.cluster(self.nodes.get(slot).hash).find(|(_, bucket)| bucket.first == slot).map(|(place, _)| place)
+        self.cluster(self.nodes.get(slot).hash).find(|(_, bucket)| bucket.first == slot).map(|(position, _)| position)
     }
 
     pub fn is_linked(&self, entity: Entity) -> bool {
@@ -149,11 +162,11 @@ impl Index {
         self.nodes.get_mut(previous).next = slot;
         self.nodes.get_mut(next).previous = slot;
         if first.is_none() {
-            if self.rings > self.mask / 2 && self.mask < u32::MAX {
+            if self.ring_count > self.mask / 2 && self.mask < u32::MAX {
                 self.resize(self.mask * 2 + 1);
             }
-            self.rings += 1;
-            self.place(Bucket { hash, first: slot });
+            self.ring_count += 1;
+            self.insert_bucket(Bucket { hash, first: slot });
         }
     }
 
@@ -164,8 +177,8 @@ impl Index {
             return;
         }
         match self.bucket_of(slot) {
-            Some(place) if next == slot => self.vacate(place),
-            Some(place) => self.buckets.get_mut(place).first = next,
+            Some(position) if next == slot => self.remove_bucket(position),
+            Some(position) => self.buckets.get_mut(position).first = next,
             None => {}
         }
         self.nodes.get_mut(previous).next = next;
@@ -173,36 +186,39 @@ impl Index {
         *self.nodes.get_mut(slot) = RingNode::default();
     }
 
-    fn place(&mut self, bucket: Bucket) {
+    fn insert_bucket(&mut self, bucket: Bucket) {
         let taken = self.cluster(bucket.hash).count() as u32;
         *self.buckets.get_mut(bucket.hash.wrapping_add(taken) & self.mask) = bucket;
     }
 
-    /// Closes the gap with later buckets that could have lain there, so no tombstones are needed.
-    fn vacate(&mut self, mut gap: u32) {
-        self.rings -= 1;
-        let mut place = gap;
+    /// Empties the bucket at `gap` by backward-shift deletion, so no tombstones are needed.
+    fn remove_bucket(&mut self, mut gap: u32) {
+        self.ring_count -= 1;
+        let mut position = gap;
         loop {
-            place = place.wrapping_add(1) & self.mask;
-            let bucket = self.buckets.get(place);
+            position = position.wrapping_add(1) & self.mask;
+            let bucket = self.buckets.get(position);
             if bucket.hash == 0 {
                 break;
             }
-            if place.wrapping_sub(bucket.hash) & self.mask >= place.wrapping_sub(gap) & self.mask {
+            if position.wrapping_sub(bucket.hash) & self.mask >= position.wrapping_sub(gap) & self.mask {
                 *self.buckets.get_mut(gap) = bucket;
-                gap = place;
+                gap = position;
             }
         }
         *self.buckets.get_mut(gap) = Bucket::default();
-        if self.rings <= self.mask / 16 && self.mask > MIN_MASK {
+        if self.ring_count <= self.mask / 16 && self.mask > MIN_MASK {
             self.resize(self.mask / 2);
         }
     }
 
     fn resize(&mut self, mask: u32) {
-        let (old, places) = (core::mem::take(&mut self.buckets), 0..=self.mask);
+        let (old, positions) = (core::mem::take(&mut self.buckets), 0..=self.mask);
         self.mask = mask;
-        places.map(|place| old.get(place)).filter(|bucket| bucket.hash != 0).for_each(|bucket| self.place(bucket));
+        positions
+            .map(|position| old.get(position))
+            .filter(|bucket| bucket.hash != 0)
+            .for_each(|bucket| self.insert_bucket(bucket));
     }
 
     pub fn holders<'w>(&'w self, storage: &'w Storage, probe: Probe) -> Holders<'w> {
@@ -215,8 +231,8 @@ impl Index {
         (self.is_linked(entity) && self.bucket_of(next).is_none()).then(|| storage.ids().occupant(next))
     }
 
-    /// Sorts `items` so that those whose `holder`s share a value come in insertion order. It walks only the stretch of
-    /// each ring that they span.
+    /// Sorts `items` so that items whose `holder`s have the same value come in insertion order. Walks only the part of
+    /// each ring that the items span.
     pub fn sort_by_insertion<T>(&self, items: &mut Vec<T>, holder: impl Fn(&T) -> Entity) {
         let slots: Vec<u32> = items.iter().map(|item| holder(item).index()).collect();
         let mut unsorted: HashMap<u32, T> = slots.iter().copied().zip(items.drain(..)).collect();
@@ -249,7 +265,7 @@ impl Index {
     /// Every holder: ring by ring, ordered by the slots of their first holders.
     #[inline]
     pub fn all_holders(&self, storage: &Storage) -> Vec<Entity> {
-        let buckets = (0..=self.mask).map(|place| self.buckets.get(place));
+        let buckets = (0..=self.mask).map(|position| self.buckets.get(position));
         let mut rings: Vec<_> = buckets.filter(|bucket| bucket.hash != 0).collect();
         rings.sort_unstable_by_key(|ring| ring.first);
         rings

@@ -1,3 +1,5 @@
+//! `WorldBuilder`: rebuilds a world table by table, for loaders.
+
 use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
@@ -30,7 +32,8 @@ impl Columns {
         self.0.push_all(values);
     }
 
-    /// Adds a column of `rows` values of plain bytes. It is an error if the length doesn't fit.
+    /// Adds a column of `rows` values of plain bytes. Fails unless `bytes.len()` is `rows` times the size of `key`'s
+    /// layout.
     #[inline]
     pub fn push_bytes(&mut self, key: &BytesKey, rows: usize, bytes: &[u8]) -> Result<()> {
         let component = key.component_type();
@@ -45,8 +48,8 @@ impl fmt::Debug for Columns {
     }
 }
 
-/// Puts a world together from what [`tables`](super::tables) and its kin gave, with the same ids,
-/// row order and index order. It adds no required components, and checks all that it is told.
+/// Rebuilds a world from the output of [`tables`](super::tables) and the related functions, with the same ids,
+/// row order and index order. The builder adds no required components, and validates all of its input.
 ///
 /// ```
 /// # use ecs_core::{*, raw::*};
@@ -62,14 +65,15 @@ impl fmt::Debug for Columns {
 /// ```
 pub struct WorldBuilder {
     world: World,
-    table: Option<Transition>,
+    /// The transition that spawns into the current table.
+    transition: Option<Transition>,
     /// The relations whose targets may be dead, by component and holder.
-    allowed: HashMap<(ComponentId, Entity), Remove>,
-    /// The holders of those whose targets are, in the order in which they were linked.
+    may_dangle: HashMap<(ComponentId, Entity), Remove>,
+    /// The relations in `may_dangle` whose targets are in fact dead, in the order in which they were linked.
     dangling: Vec<Dangling>,
 }
 
-/// Takes one type of component from an entity.
+/// Removes one component type from an entity.
 type Remove = fn(&mut World, Entity) -> Result<()>;
 
 struct Dangling {
@@ -101,13 +105,13 @@ impl WorldBuilder {
             return Err(WorldError::Invalid(format!("a world has at most {MAX_SLOTS} entity slots, not {slots}")));
         }
         let world = World::from_storage(Storage::with_ids(slots, free).map_err(bad_id)?);
-        Ok(Self { world, table: None, allowed: HashMap::new(), dangling: Vec::new() })
+        Ok(Self { world, transition: None, may_dangle: HashMap::new(), dangling: Vec::new() })
     }
 
     /// Starts the table of `components`, or goes back to it. After an error there is no current table.
     #[inline]
     pub fn next_table(&mut self, components: &[ComponentType]) -> Result<()> {
-        self.table = None;
+        self.transition = None;
         if components.len() > usize::from(u16::MAX) {
             return Err(WorldError::Invalid(format!(
                 "a table has at most 65,535 components, not {}",
@@ -125,35 +129,35 @@ impl WorldBuilder {
         if tables.chunks_left() == 0 && !tables.iter().any(is_wanted) {
             return Err(too_many_chunks());
         }
-        self.table = Some(self.world.storage.exact_transition(components)?);
+        self.transition = Some(self.world.storage.exact_transition(components)?);
         Ok(())
     }
 
-    /// Adds rows to the current table, and leaves `columns` empty. They hold a value for each entity,
-    /// in the order given to [`next_table`](Self::next_table).
+    /// Adds rows to the current table, and leaves `columns` empty. Each column holds one value per entity, and the
+    /// columns are in the order given to [`next_table`](Self::next_table).
     #[inline]
     pub fn add_rows(&mut self, entities: &[Entity], columns: &mut Columns) -> Result<()> {
-        let fits = |table: &&Transition| {
-            columns.0.holds(entities.len(), table.written.iter().map(|written| written.value_type))
+        let fits = |transition: &&Transition| {
+            columns.0.holds(entities.len(), transition.written.iter().map(|written| written.value_type))
         };
-        let result = match self.table.as_ref().filter(fits) {
-            Some(table) if !self.world.storage.has_room(table, entities.len()) => Err(too_many_chunks()),
-            Some(table) => self.world.storage.append(table, entities, &mut columns.0).map_err(bad_id),
+        let result = match self.transition.as_ref().filter(fits) {
+            Some(transition) if !self.world.storage.has_room(transition, entities.len()) => Err(too_many_chunks()),
+            Some(transition) => self.world.storage.append(transition, entities, &mut columns.0).map_err(bad_id),
             None => Err(WorldError::Invalid("the columns don't have the table's types and the rows' count".into())),
         };
         DeferredPanic::defer(|panics| columns.0.clear(panics));
         result
     }
 
-    /// Lets the relation `T` of `holders` point at dead entities. [`finish`](Self::finish) then acts as
-    /// if those died just after: a holder loses `T`, or is despawned if `T` cascades.
+    /// Lets the relation `T` of `holders` point at dead entities. [`finish`](Self::finish) then acts as if the targets
+    /// had just been despawned: a holder loses `T`, or is despawned if `T` cascades.
     ///
-    /// Call it once the holders have their rows, and before [`order_index`](Self::order_index). It
-    /// does nothing if `T` is no relation.
+    /// Call this method once the holders have their rows, and before [`order_index`](Self::order_index). It does
+    /// nothing if `T` is not a relation.
     pub fn allow_dead_targets<T: Component>(&mut self, holders: &[Entity]) {
         if ComponentType::of::<T>().relation().is_some() {
             let (id, remove): (_, Remove) = (self.world.storage.registry().id_of::<T>(), World::remove::<T>);
-            self.allowed.extend(holders.iter().map(|&holder| ((id, holder), remove)));
+            self.may_dangle.extend(holders.iter().map(|&holder| ((id, holder), remove)));
         }
     }
 
@@ -171,7 +175,8 @@ impl WorldBuilder {
         })
     }
 
-    /// Adds `holder` to an index. False if it is there, or doesn't belong.
+    /// Adds `holder` to the index of component `id`. Returns false if `holder` is already in the index or lacks the
+    /// component, or if the component isn't indexed.
     #[inline]
     fn link(&mut self, id: ComponentId, holder: Entity) -> Result<bool> {
         let World { storage, indexes, .. } = &mut self.world;
@@ -182,7 +187,7 @@ impl WorldBuilder {
             && storage.find(target).is_none()
         {
             let refusal = || dead_target(holder, storage.registry().get(id), target);
-            let &remove = self.allowed.get(&(id, holder)).ok_or_else(refusal)?;
+            let &remove = self.may_dangle.get(&(id, holder)).ok_or_else(refusal)?;
             self.dangling.push(Dangling { holder, cascades: relation.cascade, remove });
         }
         index.link(holder, index.probe(storage, value));
@@ -206,7 +211,7 @@ impl WorldBuilder {
         if let Some((entity, parent)) = first_on_cycle(&links) {
             return Err(WorldError::HierarchyCycle { entity, parent });
         }
-        // Cascades go first, so that no table is made for a holder that they take.
+        // Cascades go first, so that no table is created for a holder that a cascade despawns.
         self.dangling.sort_by_key(|dangling| !dangling.cascades);
         for Dangling { holder, cascades, remove } in self.dangling {
             if self.world.contains(holder) {
