@@ -1,12 +1,12 @@
 //! `ColumnSet`: where a query's columns are in one table.
 
-/// The indexes of the columns that a query borrows, nested as its data is.
+/// The indexes of the columns that a query borrows, in tuples and `Option`s that mirror the query's data type.
 pub trait ColumnSet: Copy + Send + Sync + 'static {
     /// Visits each index.
     fn for_each(&self, visit: impl Fn(usize) + Copy);
 }
 
-/// For each table that is known to match: the number of its first chunk, and where the query's columns are in it.
+/// For each table that is known to match: the number of the table's first chunk, and the query's column indexes.
 pub(super) type MatchList<C> = [(u32, C)];
 
 impl ColumnSet for u16 {
@@ -21,7 +21,7 @@ impl<C: ColumnSet> ColumnSet for Option<C> {
     }
 }
 
-/// Whether a component is present. Its column isn't borrowed, so it must stay out of reach.
+/// Whether a component is present, for `Has`. The column isn't borrowed, so `for_each` has no index to visit.
 impl ColumnSet for bool {
     fn for_each(&self, _visit: impl Fn(usize) + Copy) {}
 }

@@ -10,7 +10,7 @@ use core::ops::Range;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct QueryDescription {
     pub terms: Vec<Term>,
-    /// All of these must hold.
+    /// A row must pass every filter.
     pub filters: Vec<FilterTree>,
 }
 
@@ -27,8 +27,8 @@ impl QueryDescription {
         watched
     }
 
-    /// The components whose columns the query borrows, each with whether it writes them. Reading marks counts as
-    /// reading the column. A component comes twice only if two terms borrow it.
+    /// The components whose columns the query borrows, each with `true` if the query writes the column. Reading change
+    /// marks counts as reading the column. A component is listed twice only if two terms borrow it.
     pub fn borrows(&self) -> Vec<(&Identity, bool)> {
         let borrowing = self.terms.iter().filter(|term| term.mode != Mode::Presence);
         let mut borrows = Vec::from_iter(borrowing.map(|term| (&term.component, term.mode == Mode::Write)));
@@ -85,7 +85,7 @@ pub enum Test {
 }
 
 impl Test {
-    /// Whether the rows that pass have the component, or else lack it.
+    /// Whether a row must have the component to pass. If `false`, a row must lack the component.
     #[inline(always)]
     pub(crate) const fn needs_component(self) -> bool {
         !matches!(self, Self::Without)
@@ -108,8 +108,8 @@ pub(super) fn all_or_none(all: bool) -> u64 {
     if all { u64::MAX } else { 0 }
 }
 
-/// A [`Test`] of a component of one world. It answers in masks, so that a filter joins answers with `&` and `|`
-/// whether their bits stand for a table, for blocks or for rows.
+/// A [`Test`] with the id that its component has in one world. Results are bit masks, so a filter combines them with
+/// `&` and `|` in the same way whether the bits stand for a table, for blocks or for rows.
 #[derive(Clone, Copy, Debug)]
 pub struct ResolvedTest {
     pub(super) test: Test,
@@ -130,8 +130,8 @@ impl ResolvedTest {
         all_or_none(chunk.has(self.id) == self.test.needs_component())
     }
 
-    /// A bit for each block of `chunk`, which has rows, in which some row may pass. `since` is the oldest stamp that
-    /// the reader hasn't seen.
+    /// A bit for each block of `chunk` in which some row may pass. `chunk` must not be empty. `since` is the oldest
+    /// stamp that the reader hasn't seen.
     #[inline(always)]
     pub(super) fn block_mask(self, chunk: &Chunk, since: u64) -> u64 {
         self.mask_of_marks(chunk, since, |marks, mark| marks.blocks_since(mark, since))
@@ -140,10 +140,12 @@ impl ResolvedTest {
     /// A bit for each of up to 64 `rows` of `chunk` that passes. Further bits are arbitrary.
     ///
     /// # Safety
-    /// If the test reads a mark, nothing writes or mutably borrows the component in `rows` during the call.
+    /// - If `self.test` reads a change mark, nothing writes or mutably borrows `rows` of the column of `self.id` during
+    ///   the call.
     #[inline(always)]
     pub(super) unsafe fn row_mask(self, chunk: &Chunk, rows: Range<usize>, since: u64) -> u64 {
-        // SAFETY: a row's stamps are written only with its value, and the caller rules that out for `rows`.
+        // SAFETY: `rows_since` needs the stamps of `rows` to have no writer. A row's stamp is written or borrowed only
+        // together with the row's value, and this function requires that `rows` of the column have no writer.
         self.mask_of_marks(chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
     }
 

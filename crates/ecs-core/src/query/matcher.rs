@@ -9,12 +9,12 @@ use core::ops::Range;
 
 /// A query whose components have been resolved to their ids in one world.
 ///
-/// An implementation says only what the query names. The rules of matching are the provided methods, and so are the
-/// same for typed and dynamic queries.
+/// An implementation supplies only the query's terms and tests. The rules of matching are the provided methods, so
+/// typed and dynamic queries share them.
 pub(crate) trait Matcher: Clone {
     type Columns: ColumnSet;
 
-    /// Where the data's columns are in the table of `chunk`, or `None` if it lacks a required one.
+    /// The indexes of the data's columns in the table of `chunk`, or `None` if the table lacks a required component.
     fn data_columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 
     /// Whether one of the data's terms is `Disabled`.
@@ -26,7 +26,7 @@ pub(crate) trait Matcher: Clone {
     /// Calls `mask` for every test of the filter, and joins the results with `&` and `|` as the filter joins the tests.
     fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64;
 
-    /// Queries skip disabled entities unless this holds.
+    /// Whether a term or a test names `Disabled`. Otherwise the query skips disabled entities.
     #[inline(always)]
     fn names_disabled(&self) -> bool {
         let is_named = Cell::new(self.data_names_disabled());
@@ -57,14 +57,14 @@ pub(crate) trait Matcher: Clone {
         self.columns(table.first_chunk()).is_some()
     }
 
-    /// The reader's `window` as it holds for this query, which has skipped no row if it visits disabled ones.
+    /// The reader's `window`, adjusted for this query: a query that visits disabled rows has skipped none of them.
     #[inline(always)]
-    fn own_window<'w>(&self, window: ChangeWindow<'w>) -> ChangeWindow<'w> {
+    fn effective_window<'w>(&self, window: ChangeWindow<'w>) -> ChangeWindow<'w> {
         let passes_disabled = |test: ResolvedTest| all_or_none(!test.names_disabled || test.test.needs_component());
         if self.names_disabled() && self.join_tests(passes_disabled) != 0 { window.with_none_skipped() } else { window }
     }
 
-    /// A bit for each block of `chunk`, which matches and has rows, in which some row may pass the filter.
+    /// A bit for each block of `chunk` in which some row may pass the filter. `chunk` must match and not be empty.
     #[inline(always)]
     fn block_mask(&self, chunk: &Chunk, window: ChangeWindow<'_>) -> u64 {
         window.block_mask(
@@ -79,10 +79,10 @@ pub(crate) trait Matcher: Clone {
         )
     }
 
-    /// A bit for each of up to 64 `rows` of `chunk`, which matches, that passes the filter. Further bits are arbitrary.
+    /// A bit for each of up to 64 `rows` that passes the filter. Further bits are arbitrary. `chunk` must match.
     ///
     /// # Safety
-    /// During the call, nothing writes or mutably borrows, in `rows`, a component whose marks the filter reads.
+    /// - During the call, nothing writes or mutably borrows `rows` of a column whose change marks the filter reads.
     #[inline(always)]
     unsafe fn row_mask(&self, chunk: &Chunk, rows: Range<usize>, window: ChangeWindow<'_>) -> u64 {
         window.row_mask(
@@ -92,7 +92,8 @@ pub(crate) trait Matcher: Clone {
             |some_rows, since| {
                 self.join_tests(
                     #[inline(always)]
-                    // SAFETY: `window` asks only about rows among `rows`, for which the caller rules out writers.
+                    // SAFETY: `ChangeWindow::row_mask` passes only subranges of `rows`, and this function requires that
+                    // `rows` have no writer in any column whose marks a test reads.
                     |test| unsafe { test.row_mask(chunk, some_rows.clone(), since) },
                 )
             },

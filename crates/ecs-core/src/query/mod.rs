@@ -1,11 +1,20 @@
-//! Typed and dynamic views of storage. Nothing here knows a `World`.
+//! Typed and dynamic queries over a `Storage`. This module doesn't depend on `World`.
 //!
-//! Both kinds of query state what they are as a `QueryDescription`, and find their rows through a `Matcher`:
+//! Both kinds of query describe themselves with a `QueryDescription`, and find their rows through a `Matcher`:
 //!
 //! ```text
 //! Query<D, F> --+-> QueryDescription -> Access, change tracking, borrow checks
 //! DynamicQuery -+-> Matcher          -> TableCache (tables) -> Walk (chunks) -> Runs (rows)
 //! ```
+//!
+//! The safety conditions in this module use two terms:
+//!
+//! - Some rows are *borrowable as `D`* if no other reference exists to those rows of a column that `D` writes, and no
+//!   mutable reference exists to those rows of a column that `D` reads. A filter that reads a column's change marks
+//!   counts as reading the column.
+//! - A column of a chunk is *prepared* once `Chunk::write` has been called for it with an empty range of rows. That
+//!   call copies a page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's
+//!   pointers as they are, so several threads can write disjoint rows.
 
 mod columns;
 mod description;

@@ -5,19 +5,20 @@ use super::runs::QueryContext;
 use super::window::{ChangeWindow, SkippedRows};
 use crate::storage::Storage;
 
-/// It doesn't roll back: in a world of another epoch, the next run is a first run.
+/// A change reader's position. A restore doesn't roll it back: in a world with another epoch, the next run is a first
+/// run and sees every row.
 #[derive(Debug, Default)]
 pub(super) struct ReaderProgress {
-    /// That of the world which the other fields belong to. No world's is 0.
+    /// The epoch of the world that `since` and `skipped` refer to. No world has epoch 0.
     epoch: u64,
     since: u64,
     skipped: SkippedRows,
 }
 
 impl ReaderProgress {
-    /// Starts a run that may write. `describe` gives the query if it reads changes.
+    /// Starts a run that may write. `describe` is `Some` if the query's filter reads change marks.
     #[inline]
-    pub fn start_writing<'w>(
+    pub fn start_exclusive<'w>(
         &'w mut self,
         storage: &'w mut Storage,
         epoch: u64,
@@ -31,9 +32,9 @@ impl ReaderProgress {
         self.start(storage, epoch, now)
     }
 
-    /// Like `start_writing`, for a run that only reads.
+    /// Like `start_exclusive`, for a run that only reads.
     #[inline]
-    pub fn start_reading<'w>(
+    pub fn start_shared<'w>(
         &'w mut self,
         storage: &'w Storage,
         epoch: u64,

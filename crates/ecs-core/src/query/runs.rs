@@ -15,9 +15,10 @@ use core::ptr::NonNull;
 pub struct Run<'w> {
     pub(crate) chunk: &'w Chunk,
     pub(crate) rows: Range<usize>,
-    /// What writes are stamped with.
+    /// The stamp that writes to `rows` get.
     pub(crate) now: u64,
-    /// It has one row, which was looked up. The compiler sees this, and leaves out the code for the other case.
+    /// Whether the run is a single row that was looked up by entity. The value is a constant after inlining, so the
+    /// compiler omits the code for the other case.
     pub(super) is_lookup: bool,
 }
 
@@ -55,20 +56,22 @@ impl<'w> QueryContext<'w> {
     }
 }
 
+/// An iterator over the runs of rows that `M` matches, in row order. Runs are never empty and never overlap.
 pub(crate) struct Runs<'w, M: Matcher> {
     matcher: M,
     walk: Walk<'w, M::Columns>,
     window: ChangeWindow<'w>,
     now: u64,
-    /// Set whenever `rows` isn't empty.
+    /// The current chunk and the query's columns in it. Initialized whenever `rows` isn't empty.
     chunk: MaybeUninit<(&'w Chunk, M::Columns)>,
-    /// The rows to visit in that chunk. A filter on changes leaves them as they are, and goes by the rest.
+    /// The rows to visit in `chunk`. With a change filter `rows` stays fixed, and `blocks` and `passing` track
+    /// progress.
     rows: Range<usize>,
     /// A bit for each block that is yet to be scanned.
     blocks: u64,
-    /// A bit for each row that passes and is yet to be visited, in the block that starts at `scanned`.
+    /// A bit for each row that passes and is yet to be visited, in the block that starts at row `block_start`.
     passing: u64,
-    scanned: usize,
+    block_start: usize,
 }
 
 impl<M: Matcher> Clone for Runs<'_, M> {
@@ -78,7 +81,7 @@ impl<M: Matcher> Clone for Runs<'_, M> {
     }
 }
 
-/// The bits in `range`, which isn't empty.
+/// A mask of the bits in `range`, which must not be empty.
 #[inline(always)]
 fn bits(range: Range<usize>) -> u64 {
     u64::MAX << range.start & u64::MAX >> (BLOCK_ROWS - range.end)
@@ -86,8 +89,11 @@ fn bits(range: Range<usize>) -> u64 {
 
 impl<'w, M: Matcher> Runs<'w, M> {
     /// # Safety
-    /// `matcher` is right for the storage, and nothing else writes what `F` watches in the rows of
-    /// `span` not yet yielded. Other threads write their chunks only if those were prepared.
+    /// - `matcher` was resolved for `context.storage`.
+    /// - `list`, if given, was built by the same query for the current layout of `context.storage`.
+    /// - While the iterator is in use, nothing writes or mutably borrows a row of `span` that is yet to be yielded, in
+    ///   a column whose change marks the filter reads.
+    /// - If another thread writes other rows of such a column in a chunk of `span`, that column is prepared.
     #[inline(always)]
     pub unsafe fn new(
         context: QueryContext<'w>,
@@ -95,10 +101,10 @@ impl<'w, M: Matcher> Runs<'w, M> {
         list: Option<&'w MatchList<M::Columns>>,
         span: Span,
     ) -> Self {
-        let (QueryContext { storage, now, .. }, window) = (context, matcher.own_window(context.window));
-        // SAFETY: the caller's promise.
+        let (QueryContext { storage, now, .. }, window) = (context, matcher.effective_window(context.window));
+        // SAFETY: this function requires that `list` was built for the current layout of `storage`.
         let (walk, chunk) = (unsafe { Walk::new(storage.tables(), list) }, MaybeUninit::uninit());
-        let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, scanned: 0 };
+        let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, block_start: 0 };
         match span.0 {
             Extent::All => {}
             Extent::Tables { start, end } => runs.walk = walk.narrowed(start..end),
@@ -135,29 +141,30 @@ impl<'w, M: Matcher> Runs<'w, M> {
         &self.matcher
     }
 
-    /// No fewer than the rows that are left, and exact unless the filter looks at changes.
-    pub fn most_rows(&self) -> usize {
+    /// An upper bound on the number of rows left. The bound is exact unless the filter reads change marks.
+    pub fn max_rows_left(&self) -> usize {
         let mut rest = self.clone();
         self.rows.len() + core::iter::from_fn(|| rest.next_chunk()).map(|(chunk, _)| chunk.len()).sum::<usize>()
     }
 
     pub fn count_rows(self) -> usize {
-        if self.matcher.reads_changes() { self.map(|(run, _)| run.rows.len()).sum() } else { self.most_rows() }
+        if self.matcher.reads_changes() { self.map(|(run, _)| run.rows.len()).sum() } else { self.max_rows_left() }
     }
 
-    /// Needs a bit in `blocks`.
+    /// Moves the lowest block in `blocks` into `passing`. `blocks` must not be 0.
     #[inline(always)]
     fn scan_next_block(&mut self) {
-        self.scanned = self.blocks.trailing_zeros() as usize * BLOCK_ROWS;
+        self.block_start = self.blocks.trailing_zeros() as usize * BLOCK_ROWS;
         self.blocks &= self.blocks - 1;
-        let rows = self.rows.start.max(self.scanned)..self.rows.end.min(self.scanned + BLOCK_ROWS);
-        let places = rows.start - self.scanned..rows.end - self.scanned;
-        // SAFETY: there are blocks only where there are rows, and the rest was promised to `new`.
+        let rows = self.rows.start.max(self.block_start)..self.rows.end.min(self.block_start + BLOCK_ROWS);
+        let in_block = rows.start - self.block_start..rows.end - self.block_start;
+        // SAFETY: only `enter` sets bits in `blocks`, and `enter` also initializes `chunk`. Each block is scanned once,
+        // before any of its rows is yielded, and `new` requires that rows yet to be yielded have no writer.
         let passing = unsafe { self.matcher.row_mask(self.chunk.assume_init().0, rows, self.window) };
-        self.passing = passing << places.start & bits(places);
+        self.passing = passing << in_block.start & bits(in_block);
     }
 
-    /// The next run of rows in this chunk that pass the filter on changes, or none.
+    /// The next run of rows in `chunk` that pass the change filter, or an empty range.
     #[inline(always)]
     fn next_passing(&mut self) -> Range<usize> {
         while self.passing == 0 {
@@ -166,11 +173,11 @@ impl<'w, M: Matcher> Runs<'w, M> {
             }
             self.scan_next_block();
         }
-        let start = self.scanned + self.passing.trailing_zeros() as usize;
+        let start = self.block_start + self.passing.trailing_zeros() as usize;
         loop {
             // Adding the lowest bit carries through its run, and sets the bit just after.
             let carried = self.passing.wrapping_add(self.passing & self.passing.wrapping_neg());
-            let end = self.scanned + carried.trailing_zeros() as usize;
+            let end = self.block_start + carried.trailing_zeros() as usize;
             self.passing &= carried;
             if self.blocks == 0 || self.blocks.trailing_zeros() as usize * BLOCK_ROWS != end {
                 return start..end;
@@ -182,17 +189,17 @@ impl<'w, M: Matcher> Runs<'w, M> {
         }
     }
 
-    /// The next run, unless that is in another chunk.
+    /// The next run in the current chunk.
     #[inline(always)]
     fn next_in_chunk(&mut self) -> Option<(Run<'w>, M::Columns)> {
         let rows = if self.matcher.reads_changes() { self.next_passing() } else { mem::take(&mut self.rows) };
-        // SAFETY: where there are rows, it is set.
+        // SAFETY: `rows` is non-empty only after a call of `enter`, which initializes `chunk`.
         let (chunk, columns) = (!rows.is_empty()).then(|| unsafe { self.chunk.assume_init() })?;
         Some((Run::new(chunk, rows, self.now), columns))
     }
 
-    /// Like `next`, once that has been called. Without a filter on changes, a run is then
-    /// always a whole chunk, so loops over small tables have little to keep in registers.
+    /// Like `next`, but correct only after a first call of `next`. Without a change filter every later run is a whole
+    /// chunk, so loops over small tables have little to keep in registers.
     #[inline(always)]
     pub fn next_after_first(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {

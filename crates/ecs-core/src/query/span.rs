@@ -1,8 +1,10 @@
+//! `Span`: a range of a world's rows, and `cut`, which divides tables into spans for threads.
+
 use crate::storage::{CHUNK_ROWS, Table};
 use alloc::vec::Vec;
 
-/// A stretch of a world's rows in row order. Several queries can be narrowed to the same span, and
-/// the spans of one cut never overlap.
+/// A range of a world's rows in row order. Several queries can be narrowed to the same span, and the spans of one cut
+/// never overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span(pub(super) Extent);
 
@@ -18,7 +20,7 @@ impl Span {
     pub const ALL: Self = Self(Extent::All);
 }
 
-/// How many rows make a tile of a chunk that has `len` rows, which is not 0: a power of two, for at most eight tiles.
+/// The rows per tile in a chunk of `len` rows: a power of two, for at most eight tiles. `len` must not be 0.
 ///
 /// A vectorised loop ends with scalar code, which can give other bits for `max`, `min` and NaN. So an `each` loop
 /// starts anew at every tile, on one thread too, and threads cut a chunk only between tiles.
@@ -36,8 +38,9 @@ pub(crate) enum CutAt {
     Tiles,
 }
 
-/// Covers `tables`, which come in order, with about `pieces` spans, or with more so that none is
-/// much longer than a chunk. Small tables go together, and chunks are cut only if there are too few.
+/// Replaces `spans` with about `pieces` spans that cover `tables`, or with more so that none is much longer than a
+/// chunk. `tables` must be sorted by number. Small tables share a span, and a chunk is divided only if there are too
+/// few chunks.
 pub(crate) fn cut<'w>(
     tables: impl Iterator<Item = (u32, Table<'w>)> + Clone,
     pieces: usize,

@@ -6,16 +6,17 @@ use crate::storage::Tables;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
-/// A restore to before this many refreshes makes a cache test every table again.
+/// How many refreshes a cache remembers. After a restore to before the oldest one, every table is tested again.
 const HISTORY: usize = 64;
 
-/// It notices new tables, a restore and another world by the layout, and tests only the tables that it hasn't seen.
+/// The tables that a query matches. The cache detects new tables, a restore or another world by comparing
+/// `Tables::layout`, and then tests only the tables that it hasn't seen.
 #[derive(Debug)]
 pub(super) struct TableCache<C> {
     list: Vec<(u32, C)>,
     /// The number of each table in `list`.
     numbers: Vec<u32>,
-    /// The `Tables::layout` that the lists are right for. No world has the initial one.
+    /// The `Tables::layout` that `list` and `numbers` are valid for. No world has the initial value.
     layout: u64,
     /// The number of tables and the layout at each of the latest refreshes, oldest first.
     history: VecDeque<(usize, u64)>,
@@ -56,8 +57,8 @@ impl<C> TableCache<C> {
     }
 }
 
-/// Goes back to the latest refresh that saw only tables which `tables` has too, and returns how many it saw. It adds the
-/// refresh that is under way to `history`.
+/// Truncates `history` and `numbers` to the latest refresh whose tables all exist in `tables`, and returns the number
+/// of tables at that refresh. Then records the current refresh in `history`.
 fn rewind(history: &mut VecDeque<(usize, u64)>, numbers: &mut Vec<u32>, tables: &Tables) -> usize {
     while history.pop_back_if(|&mut (count, layout)| tables.layout_of_first(count) != Some(layout)).is_some() {}
     let seen = history.back().map_or(0, |&(count, _)| count);

@@ -1,7 +1,8 @@
-//! Which changes are new to a reader.
+//! `ChangeWindow` and `SkippedRows`: which changes are new to a reader.
 //!
-//! Mostly that is one stamp, `since`. But a reader skips disabled rows while its `since` moves on, so for a row that
-//! has been enabled again it needs the `since` that it had when it first skipped that row.
+//! For most rows one stamp decides: the reader's `since`. But `since` keeps advancing while the reader skips disabled
+//! rows. So a row that is enabled again is tested against the `since` that the reader had when it first skipped the
+//! row.
 
 use crate::entity::Entity;
 use crate::storage::{BLOCK_ROWS, Chunk, PagedArray, Storage};
@@ -15,7 +16,7 @@ struct EnabledRow {
     entity: Entity,
     /// The oldest stamp that the reader hasn't seen on this row.
     since: u64,
-    /// The address of the row's chunk and its number there, as of the last `SkippedRows::update`.
+    /// The address of the row's chunk and the row's index in that chunk, as of the last `SkippedRows::update`.
     position: (usize, usize),
 }
 
@@ -45,7 +46,7 @@ impl<'w> ChangeWindow<'w> {
         &self.enabled[index_of(rows.start)..index_of(rows.end)]
     }
 
-    /// A bit for each block of `chunk` in which a row may pass, given what `filter` says for one `since`.
+    /// A bit for each block of `chunk` in which a row may pass. `filter` returns the block mask for a given `since`.
     #[inline(always)]
     pub fn block_mask(self, chunk: &Chunk, filter: impl Fn(u64) -> u64) -> u64 {
         let mut blocks = filter(self.since);
@@ -55,7 +56,8 @@ impl<'w> ChangeWindow<'w> {
         blocks
     }
 
-    /// A bit for each of up to 64 `rows` that passes, given what `filter` says of some of them for one `since`.
+    /// A bit for each of up to 64 `rows` that passes. `filter` returns the row mask for a range and a `since`, and is
+    /// called only with subranges of `rows`.
     #[inline(always)]
     pub fn row_mask(self, chunk: &Chunk, rows: Range<usize>, filter: impl Fn(Range<usize>, u64) -> u64) -> u64 {
         let mut passing = filter(rows.clone(), self.since);
@@ -82,7 +84,8 @@ pub(crate) struct SkippedRows {
 }
 
 impl SkippedRows {
-    /// Prepares for a run that starts from `since`. The reader has had `enabled` only once its `since` has moved on.
+    /// Updates the state for a run that starts from `since`. `enabled` is cleared only when `since` has advanced,
+    /// because only then has the reader seen those rows.
     #[inline]
     pub fn update(&mut self, storage: &Storage, since: u64) {
         if core::mem::replace(&mut self.since, since) != since {
@@ -97,12 +100,12 @@ impl SkippedRows {
     fn catch_up(&mut self, storage: &Storage) {
         let log = storage.disabled_log();
         match self.log_position.replace(log.end()).and_then(|position| log.after(position)) {
-            Some(toggled) => toggled.for_each(|entity| self.check(storage, entity)),
+            Some(toggled) => toggled.for_each(|entity| self.update_entity(storage, entity)),
             None => {
                 let known = (0..self.disabled.len()).filter_map(|slot| Some(self.disabled.get(slot)?.0));
                 let disabled = storage.tables().iter().filter(|table| table.archetype().is_disabled);
                 let entities: Vec<Entity> = known.chain(disabled.flat_map(|table| table.entities())).collect();
-                entities.into_iter().for_each(|entity| self.check(storage, entity));
+                entities.into_iter().for_each(|entity| self.update_entity(storage, entity));
             }
         }
         self.enabled.retain_mut(|enabled| {
@@ -116,8 +119,8 @@ impl SkippedRows {
         self.enabled.sort_unstable_by_key(|row| row.position);
     }
 
-    /// Brings what is known of `entity` in line with whether it is disabled now.
-    fn check(&mut self, storage: &Storage, entity: Entity) {
+    /// Updates `disabled` and `enabled` according to whether `entity` is disabled now.
+    fn update_entity(&mut self, storage: &Storage, entity: Entity) {
         let Some((chunk, _)) = storage.find(entity) else { return };
         match self.disabled.get(entity.index()).filter(|&(known, _)| known == entity) {
             None if chunk.is_disabled => *self.disabled.get_mut(entity.index()) = Some((entity, self.since)),

@@ -147,7 +147,7 @@ impl<'w> WorldCell<'w> {
         stamps: Stamps,
     ) {
         // SAFETY: the caller's promise.
-        unsafe { cache.query::<D>(self.context(stamps)).prepare_cuts(spans) }
+        unsafe { cache.query::<D>(self.context(stamps)).prepare_split_chunks(spans) }
     }
 
     /// Folds over the rows of a query in one span, in a vectorised loop. The cache must be

@@ -149,7 +149,7 @@ impl World {
     /// A query that reads `D`. It looks at every table; a [`QueryState`] remembers which ones match.
     #[inline]
     pub fn query<D: ReadOnlyQueryData>(&self) -> Query<'_, D> {
-        Query::reading(&self.storage)
+        Query::new_shared(&self.storage)
     }
 
     /// A query that may write.
@@ -159,17 +159,17 @@ impl World {
     #[inline]
     pub fn query_mut<D: QueryData>(&mut self) -> Query<'_, D> {
         let () = D::CHECK;
-        Query::writing(&mut self.storage)
+        Query::new_exclusive(&mut self.storage)
     }
 
     /// Runs a dynamic query that only reads.
     pub fn query_dynamic(&self, query: &DynamicQuery) -> Result<DynamicChunks<'_>> {
-        query.reading(&self.storage)
+        query.query_shared(&self.storage)
     }
 
     /// Runs a dynamic query. It is an error if it writes an indexed component, or one that it names twice.
     pub fn query_dynamic_mut(&mut self, query: &DynamicQuery) -> Result<DynamicChunks<'_>> {
-        query.writing(&mut self.storage)
+        query.query_exclusive(&mut self.storage)
     }
 
     /// The holders of `value`, disabled ones too, in insertion order. It takes constant time.

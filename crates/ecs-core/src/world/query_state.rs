@@ -36,7 +36,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     /// The query on `world`. Its changes count as seen from here on.
     #[inline]
     pub fn query<'w>(&'w mut self, world: &'w mut World) -> Query<'w, D, F> {
-        self.0.writing(&mut world.storage, world.epoch)
+        self.0.query_exclusive(&mut world.storage, world.epoch)
     }
 
     /// Like [`query`](Self::query), on a shared world or a snapshot.
@@ -45,7 +45,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        self.0.reading(&world.storage, world.epoch)
+        self.0.query_shared(&world.storage, world.epoch)
     }
 }
 
@@ -89,12 +89,12 @@ impl DynamicQueryState {
     /// Runs the query on `world`. Its changes count as seen from here on. It fails as [`World::query_dynamic_mut`] does.
     #[inline]
     pub fn query<'w>(&'w mut self, world: &'w mut World) -> Result<DynamicChunks<'w>> {
-        self.0.writing(&mut world.storage, world.epoch)
+        self.0.query_exclusive(&mut world.storage, world.epoch)
     }
 
     /// Like [`query`](Self::query), on a shared world or a snapshot. It is an error if the query writes.
     #[inline]
     pub fn query_ref<'w>(&'w mut self, world: &'w World) -> Result<DynamicChunks<'w>> {
-        self.0.reading(&world.storage, world.epoch)
+        self.0.query_shared(&world.storage, world.epoch)
     }
 }

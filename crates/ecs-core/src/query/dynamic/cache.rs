@@ -38,13 +38,15 @@ impl DynamicCache {
     }
 
     /// # Safety
-    /// The caller has the query's access for `'w`.
+    /// - For `'w`, the rows of `context.storage` that `self.query` matches are borrowable as the query's terms and
+    ///   filters.
     #[inline]
     pub(crate) unsafe fn chunks<'w>(&'w mut self, context: QueryContext<'w>) -> Result<DynamicChunks<'w>> {
         self.query.check(true)?;
         self.refresh(context.storage);
         let matcher = self.matcher.clone().expect("the cache was refreshed");
-        // SAFETY: the query is checked; the rest is the caller's promise.
+        // SAFETY: `refresh` made `matcher` and the list valid for `context.storage`, and `check` passed. This function
+        // requires that the matching rows are borrowable for `'w`.
         Ok(unsafe { DynamicChunks::new(context, matcher, Some(self.tables.list())) })
     }
 }

@@ -26,27 +26,34 @@ pub struct DynamicChunks<'w> {
 
 impl<'w> DynamicChunks<'w> {
     /// # Safety
-    /// `matcher` and `list` are for the storage of `context`, the query has passed `check`, and the caller has the
-    /// query's access for `'w`.
+    /// - `matcher` was resolved for `context.storage`.
+    /// - `list`, if given, was built by the same query for the current layout of `context.storage`.
+    /// - The query has passed `DynamicQuery::check`.
+    /// - For `'w`, the matching rows are borrowable as the query's terms and filters.
     #[inline]
     pub(super) unsafe fn new(
         context: QueryContext<'w>,
         matcher: DynamicMatcher,
         list: Option<&'w MatchList<()>>,
     ) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: `matcher` and `list` are required to be valid for the storage. As the rows are borrowable, their only
+        // writers are the `DynamicChunk`s that this iterator yields. Each writes only rows already yielded, and `next`
+        // prepares a chunk before yielding a part of it.
         Self { storage: context.storage, runs: unsafe { Runs::new(context, matcher, list, Span::ALL) }, prepared: None }
     }
 
-    /// Lets the runs of one chunk be written in any order and on any threads, since a `DynamicChunk` passes the write
-    /// gate only when a column is asked for.
+    /// Prepares each column that the query writes in the chunk of `run`, once for each chunk.
+    ///
+    /// A `DynamicChunk` calls `Chunk::write` only when a column is asked for. That can happen in any order and on any
+    /// thread, even while this iterator reads the stamps of the chunk's later rows.
     fn prepare_for_runs(&mut self, run: &Run<'w>) {
         if self.prepared.replace(run.chunk).is_some_and(|prepared| ptr::eq(prepared, run.chunk)) {
             return;
         }
         let written = self.runs.matcher().terms().filter(|(term, _)| term.mode == Mode::Write);
         for column in written.filter_map(|(_, id)| run.chunk.column_of(id)) {
-            // SAFETY: the chunk has rows and `column`, the query may write it, and no run of the chunk has been yielded.
+            // SAFETY: runs are never empty, so the chunk has rows, and `column_of` found `column`. `new` requires that
+            // nothing outside this iterator uses a written column, and no run of this chunk has been yielded yet.
             unsafe { run.chunk.write(column, 0..0, run.now) };
         }
     }
@@ -61,7 +68,7 @@ impl<'w> Iterator for DynamicChunks<'w> {
         if run.rows.len() < run.chunk.len() {
             self.prepare_for_runs(&run);
         }
-        Some(DynamicChunk { storage: self.storage, matcher: self.runs.matcher().clone(), run, lent: 0 })
+        Some(DynamicChunk { storage: self.storage, matcher: self.runs.matcher().clone(), run, taken: 0 })
     }
 
     #[inline]
@@ -76,13 +83,14 @@ impl fmt::Debug for DynamicChunks<'_> {
     }
 }
 
-/// Neighbouring rows of a [`DynamicQuery`](crate::DynamicQuery). Its slices outlive it, so several can be held at once.
+/// Neighbouring rows of a [`DynamicQuery`](crate::DynamicQuery). The slices outlive the `DynamicChunk`, so several can
+/// be held at once.
 pub struct DynamicChunk<'w> {
     storage: &'w Storage,
     matcher: DynamicMatcher,
     run: Run<'w>,
-    /// A bit for each written column that has been handed out.
-    lent: u128,
+    /// A bit for each column of the query that has been returned as a mutable slice.
+    taken: u128,
 }
 
 impl<'w> DynamicChunk<'w> {
@@ -91,8 +99,8 @@ impl<'w> DynamicChunk<'w> {
         &self.run.chunk.entities()[self.run.rows.clone()]
     }
 
-    /// Whether these entities have the column numbered `column`, as they do unless it is optional. Asking for a column
-    /// that they lack is an error.
+    /// Whether the chunk has the column numbered `column`. Only an optional column can be missing, and reading or
+    /// writing a missing column is an error.
     #[inline]
     pub fn has(&self, column: usize) -> bool {
         self.matcher.terms().nth(column).is_some_and(|(_, id)| self.run.chunk.has(id))
@@ -112,22 +120,22 @@ impl<'w> DynamicChunk<'w> {
             .ok_or_else(|| self.mismatch(column, "plain bytes"))
     }
 
-    /// The column numbered `column`, which the query writes. It marks every row changed, and can be
-    /// had once from each chunk.
+    /// The column numbered `column`, which the query writes. The call marks every row changed, and succeeds only once
+    /// for each column of a chunk.
     pub fn write<T: 'static>(&mut self, column: usize) -> Result<&'w mut [T]> {
-        self.read_as(column, Values::as_slice::<T>, type_name::<T>())?;
-        Ok(self.lend(column)?.into_slice().expect("the type was checked"))
+        self.check_written_type(column, Values::as_slice::<T>, type_name::<T>())?;
+        Ok(self.take_mut(column)?.into_slice().expect("the type was checked"))
     }
 
     /// Like [`write`](Self::write), for a [`BytesKey`](crate::BytesKey).
     pub fn write_bytes(&mut self, column: usize) -> Result<&'w mut [u8]> {
-        self.read_as(column, Values::as_bytes, "plain bytes")?;
-        Ok(self.lend(column)?.into_bytes().expect("the type was checked"))
+        self.check_written_type(column, Values::as_bytes, "plain bytes")?;
+        Ok(self.take_mut(column)?.into_bytes().expect("the type was checked"))
     }
 
     /// Checks the type of a written column before anything is marked.
     #[inline]
-    fn read_as<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
+    fn check_written_type<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
         view(self.values(self.table_column(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
     }
 
@@ -136,14 +144,15 @@ impl<'w> DynamicChunk<'w> {
         self.run.chunk.values(table_column, self.run.rows.clone())
     }
 
-    /// The table's number for the query's `column`, if it may be had in that way.
+    /// The table's index for the query's `column`. Fails if the column is missing, is already taken, or has a mode
+    /// other than `writes` asks for.
     #[inline]
     fn table_column(&self, column: usize, writes: bool) -> Result<usize> {
         let fault = match self.matcher.terms().nth(column).map(|(term, id)| (term.mode == Mode::Write, id)) {
             None => "doesn't exist; columns count from 0, in the order of `read` and `write`",
             Some((true, _)) if !writes => "is written; get it with `write`",
             Some((false, _)) if writes => "is read-only; add it to the query with `write`",
-            Some(_) if self.lent >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
+            Some(_) if self.taken >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
             Some((_, id)) => match self.run.chunk.column_of(id) {
                 Some(table_column) => return Ok(table_column),
                 None => "is optional, and these entities lack it; check with `has`",
@@ -153,12 +162,14 @@ impl<'w> DynamicChunk<'w> {
     }
 
     #[inline]
-    fn lend(&mut self, column: usize) -> Result<ValuesMut<'w>> {
+    fn take_mut(&mut self, column: usize) -> Result<ValuesMut<'w>> {
         let (table_column, Run { chunk, rows, now, .. }) = (self.table_column(column, true)?, &self.run);
         let value_type = chunk.archetype.columns[table_column].value_type;
-        self.lent |= 1 << column;
-        // SAFETY: the query may write the column and names it once, runs don't overlap, and `lent` lets this happen
-        // once for the run. If the run is only part of its chunk, `prepare_for_runs` has prepared the page.
+        self.taken |= 1 << column;
+        // SAFETY: `rows` is a run of `chunk` and `column_of` found `table_column`, so the range is in the page. The
+        // slice is unique: `DynamicChunks::new` requires that the rows are borrowable and that `check` found no second
+        // term for the column, runs don't overlap, and `taken` allows one call for each run. If other runs share the
+        // chunk, `prepare_for_runs` has prepared the column.
         unsafe {
             let page = chunk.write(table_column, rows.clone(), *now);
             Ok(ValuesMut::new(page.as_ptr().add(rows.start * value_type.size()), rows.len(), value_type))

@@ -7,8 +7,8 @@ use alloc::vec::Vec;
 /// How deeply `all` and `any` may nest. Filters are walked by recursion.
 pub(super) const MAX_DEPTH: usize = 64;
 
-/// What `With`, `Without`, `Added`, `Changed`, tuples and `Or` are to a typed query. Each test takes whichever component
-/// has that name or Rust type. `all` and `any` may nest 64 deep.
+/// The run-time counterpart of `With`, `Without`, `Added`, `Changed`, tuples and `Or`. Each test takes whichever
+/// component has the given name or Rust type. `all` and `any` may nest 64 deep.
 ///
 /// ```
 /// # use ecs_core::*;

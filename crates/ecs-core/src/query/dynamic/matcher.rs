@@ -1,4 +1,4 @@
-//! `DynamicMatcher`: a `DynamicQuery` as the rest of `query` sees it.
+//! `DynamicMatcher`: the `Matcher` of a `DynamicQuery`.
 
 use super::query::DynamicQuery;
 use crate::component::builtin::Disabled;
@@ -16,7 +16,7 @@ pub(super) struct DynamicMatcher(Arc<Resolved>);
 #[derive(Debug)]
 struct Resolved {
     description: Arc<QueryDescription>,
-    /// For each term. A name that holds another type than the query's is unknown.
+    /// The id of each term's component, or `ComponentId::UNKNOWN` if the world has another type under that name.
     ids: Vec<ComponentId>,
     /// The tests of the filters, from left to right.
     tests: Vec<ResolvedTest>,
@@ -46,7 +46,7 @@ impl DynamicMatcher {
     }
 }
 
-/// The mask of `filter`, whose tests are the next in `tests`.
+/// The mask of `filter`. Takes one item from `tests` for each test in `filter`, from left to right.
 fn join(filter: &FilterTree, tests: &mut slice::Iter<'_, ResolvedTest>, mask: &impl Fn(ResolvedTest) -> u64) -> u64 {
     match filter {
         FilterTree::Test(..) => mask(*tests.next().expect("each test was resolved")),

@@ -10,11 +10,11 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-/// A `DynamicChunk` has a bit for each.
+/// `DynamicChunk::taken` has one bit for each column.
 const MAX_COLUMNS: usize = u128::BITS as usize;
 
-/// A query built at run time. Its columns are numbered in the order of the calls that add
-/// them, of which there may be 128.
+/// A query built at run time. Columns are numbered from 0 in the order in which they are added. A query can have up to
+/// 128 columns.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -35,9 +35,9 @@ const MAX_COLUMNS: usize = u128::BITS as usize;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct DynamicQuery {
-    /// Its terms are the columns.
+    /// Each term is one column of the query.
     pub(crate) description: Arc<QueryDescription>,
-    /// For each column, the type that it must hold, unless it was given by a bare name.
+    /// For each column, the required component type, or `None` if the column was given by name alone.
     pub(super) types: Vec<Option<ComponentType>>,
     filter_depth: usize,
 }
@@ -78,8 +78,8 @@ impl DynamicQuery {
         self.filter(DynamicFilter::without(component))
     }
 
-    /// Keeps the entities that pass `filter`. One on changes needs a reader that remembers: a system, or a
-    /// [`DynamicQueryState`](crate::DynamicQueryState).
+    /// Keeps the entities that pass `filter`. An `added` or `changed` filter needs a reader that remembers its last
+    /// run: a system, or a [`DynamicQueryState`](crate::DynamicQueryState).
     #[inline]
     pub fn filter(mut self, filter: DynamicFilter) -> Self {
         Arc::make_mut(&mut self.description).filters.push(filter.tree);
@@ -99,7 +99,8 @@ impl DynamicQuery {
         !self.description.watched().is_empty()
     }
 
-    /// Fails if the query is over a limit, or writes what it may not. After it, no written column aliases another.
+    /// Fails if the query is over a limit, writes without `may_write`, writes an indexed component, or has a second
+    /// term for a written component. So in a query that passes, no written column aliases another.
     #[inline]
     pub(super) fn check(&self, may_write: bool) -> Result<()> {
         let (terms, invalid) = (&self.description.terms, |message: String| Err(WorldError::Invalid(message)));

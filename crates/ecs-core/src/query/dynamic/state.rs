@@ -12,17 +12,18 @@ use crate::storage::Storage;
 
 impl DynamicQuery {
     #[inline]
-    pub(crate) fn reading<'w>(&self, storage: &'w Storage) -> Result<DynamicChunks<'w>> {
+    pub(crate) fn query_shared<'w>(&self, storage: &'w Storage) -> Result<DynamicChunks<'w>> {
         let matcher = self.uncached_matcher(storage, false)?;
-        // SAFETY: the query passed `check` as one that only reads, and whoever writes through a shared storage rules
-        // out other readers.
+        // SAFETY: `matcher` was just resolved for `storage`, and `check(false)` showed that the query only reads. No
+        // column has a writer: writing through a `&Storage` takes a `WorldCell`, which never calls this function.
         Ok(unsafe { DynamicChunks::new(QueryContext::uncached(storage), matcher, None) })
     }
 
     #[inline]
-    pub(crate) fn writing<'w>(&self, storage: &'w mut Storage) -> Result<DynamicChunks<'w>> {
+    pub(crate) fn query_exclusive<'w>(&self, storage: &'w mut Storage) -> Result<DynamicChunks<'w>> {
         let matcher = self.uncached_matcher(storage, true)?;
-        // SAFETY: the query passed `check`, and the whole storage is borrowed mutably for `'w`.
+        // SAFETY: `matcher` was just resolved for `storage`, the query passed `check`, and `storage` is borrowed
+        // mutably for `'w`, so every row is borrowable.
         Ok(unsafe { DynamicChunks::new(QueryContext::uncached(storage), matcher, None) })
     }
 
@@ -36,7 +37,7 @@ impl DynamicQuery {
     }
 }
 
-/// A cache with its own memory of the changes that it has seen.
+/// The core of a `DynamicQueryState`: a `DynamicCache`, and a record of the changes that the query has seen.
 #[derive(Debug)]
 pub(crate) struct DynamicState {
     cache: DynamicCache,
@@ -51,20 +52,20 @@ impl DynamicState {
     }
 
     #[inline]
-    pub fn writing<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Result<DynamicChunks<'w>> {
+    pub fn query_exclusive<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Result<DynamicChunks<'w>> {
         let describe = || (*self.cache.query().description).clone();
-        let context = self.progress.start_writing(storage, epoch, self.reads_changes.then_some(describe));
-        // SAFETY: the whole storage is borrowed mutably for `'w`.
+        let context = self.progress.start_exclusive(storage, epoch, self.reads_changes.then_some(describe));
+        // SAFETY: `storage` is borrowed mutably for `'w`, so every row is borrowable.
         unsafe { self.cache.chunks(context) }
     }
 
     #[inline]
-    pub fn reading<'w>(&'w mut self, storage: &'w Storage, epoch: u64) -> Result<DynamicChunks<'w>> {
+    pub fn query_shared<'w>(&'w mut self, storage: &'w Storage, epoch: u64) -> Result<DynamicChunks<'w>> {
         self.cache.query().check(false)?;
         let describe = || (*self.cache.query().description).clone();
-        let context = self.progress.start_reading(storage, epoch, self.reads_changes.then_some(describe));
-        // SAFETY: `check` showed that the query only reads, and whoever writes through a shared storage rules out
-        // other readers.
+        let context = self.progress.start_shared(storage, epoch, self.reads_changes.then_some(describe));
+        // SAFETY: `check(false)` showed that the query only reads. No column has a writer: writing through a `&Storage`
+        // takes a `WorldCell`, which never calls this function.
         unsafe { self.cache.chunks(context) }
     }
 }

@@ -9,7 +9,7 @@ use alloc::string::String;
 #[derive(Clone, Debug)]
 pub struct DynamicTerm {
     pub(super) identity: Identity,
-    /// A bare name takes whatever type the world has for it.
+    /// `None` for a name alone, which accepts whatever type the world has under that name.
     pub(super) component: Option<ComponentType>,
 }
 

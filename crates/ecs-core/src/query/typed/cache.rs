@@ -9,8 +9,8 @@ use crate::query::table_cache::TableCache;
 use crate::storage::Storage;
 use core::fmt;
 
-/// The tables that a query matches, kept between runs. It notices new tables, a restore, and
-/// another world by itself. [`WorldCell`](crate::raw::WorldCell) turns it into a [`Query`].
+/// The tables that a query matches, kept between runs. The cache detects new tables, a restore and another world by
+/// itself. [`WorldCell`](crate::raw::WorldCell) makes a [`Query`] from the cache.
 pub struct QueryCache<D: QueryData, F: QueryFilter = ()> {
     /// Set by the first refresh.
     matcher: Option<TypedMatcher<D, F>>,
@@ -43,15 +43,19 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     /// Panics unless the cache was refreshed for the storage of `context`.
     ///
     /// # Safety
-    /// `E` is `D` with other lifetimes, and doesn't alias. The caller has its access for `'w`.
+    /// - `E` is `D`, apart from lifetimes.
+    /// - `E` has no second borrow of a component that it writes.
+    /// - For `'w`, the rows that `E` and `F` match, and disabled rows that otherwise match, are borrowable as `E` and
+    ///   `F`.
     #[inline(always)]
     pub(crate) unsafe fn query<'w, E>(&'w self, context: QueryContext<'w>) -> Query<'w, E, F>
     where
         E: QueryData<Ids = D::Ids>,
     {
         assert!(self.tables.is_fresh(context.storage.tables()), "the query cache must be refreshed first");
-        // SAFETY: no storage has the initial layout, so `refresh_stale` has run. An equal layout means the
-        // same tables, and an id that has changed its meaning since is in none of them.
+        // SAFETY: no storage has the initial layout, so the assertion shows that `refresh_stale` has set `matcher`. An
+        // equal layout means the same tables, so the list is valid, and an id that has changed its meaning since the
+        // refresh is in no table. The other conditions of `Query::new` are conditions of this function.
         unsafe { Query::new(context, self.matcher.unwrap_unchecked().cast(), self.tables.list()) }
     }
 }

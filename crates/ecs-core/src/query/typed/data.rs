@@ -16,9 +16,9 @@ use core::{hint, slice};
 /// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Mut<T>`], [`Entity`],
 /// `Option<D>`, [`Has<T>`], a tuple of up to 16 of these, or a struct that derives `QueryData`.
 ///
-/// A derived struct yields itself, and its fields as a tuple of slices from `chunks`. If it writes,
-/// the derive adds a twin named with `ReadOnly` after it, which `iter` and `get` yield. When the
-/// only writes are inside a nested struct, say so with `#[query_data(mutable)]`.
+/// A derived struct yields itself, and its fields as a tuple of slices from `chunks`. If the struct writes, the derive
+/// adds a read-only struct with the suffix `ReadOnly`, which `iter` and `get` yield. When the only writes are inside a
+/// nested struct, say so with `#[query_data(mutable)]`.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -39,9 +39,11 @@ use core::{hint, slice};
 /// ```
 ///
 /// # Safety
-/// Implement it only through the derive; its hidden members are not part of the API. `terms` must
-/// report all that `open`, `item` and `slice` touch, and `At` and `Read` may touch no more. An
-/// item must stay valid when its borrows are shortened.
+/// Implement this trait only through the derive; its hidden members are not part of the API. The derive ensures:
+///
+/// - `terms` reports every component that `open`, `item` and `slice` read or write.
+/// - `At` and `Read` read and write no more than `terms` reports.
+/// - An `Item` stays valid when its lifetimes are shortened.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not query data",
     note = "ask for a component as `&T` or `&mut T`; filters such as `With<T>` go in the second parameter of `Query`"
@@ -70,17 +72,26 @@ pub unsafe trait QueryData {
     fn ids(storage: &Storage) -> Self::Ids;
 
     /// # Safety
-    /// `columns` are those of the run's table, and the caller has the access in `terms` to the run.
+    /// - `columns` was computed from `Self::ids` for the table of `run.chunk`.
+    /// - `run.chunk` has rows, and `run.rows.end <= run.chunk.len()`.
+    /// - No other reference exists to `run.rows` of a column that `terms` writes, and no mutable reference to
+    ///   `run.rows` of a column that `terms` reads.
+    /// - If other rows of a written column of `run.chunk` are in use, an earlier `open` has covered that column: with
+    ///   an empty run, if another thread uses the rows.
     #[doc(hidden)]
     unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor;
 
     /// # Safety
-    /// `row` is in the opened run, is fetched once if written, and stays borrowed while the result lives.
+    /// - `cursor` came from `open`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any row of the
+    ///   chunk.
+    /// - If `terms` has a write, no other live item or slice covers `row`.
+    /// - While the result lives, the chunk stays borrowed and no reference to `row` conflicts with `terms`.
     #[doc(hidden)]
     unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item;
 
     /// # Safety
-    /// As for `item`, of each of `rows`.
+    /// - `rows.start <= rows.end`.
+    /// - Every row in `rows` meets the conditions of `item`.
     #[doc(hidden)]
     unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w>;
 }
@@ -88,8 +99,10 @@ pub unsafe trait QueryData {
 /// Query data that writes nothing.
 ///
 /// # Safety
-/// Implement it only through the derive. No term may be a write, and `open` opens every row of the
-/// chunk, whichever the run has.
+/// Implement this trait only through the derive, which ensures:
+///
+/// - `terms` reports no write.
+/// - The cursor from `open` is valid for every row of the chunk, whichever rows the run has.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not read-only query data",
     note = "to write, use `world.query_mut` or the `_mut` method; a derived struct needs `#[query_data(mutable)]`"
@@ -145,9 +158,10 @@ macro_rules! by_reference {
     ($from_raw_parts:ident $($mutable:tt)?) => {
         #[inline(always)]
         unsafe fn item(page: &Self::Cursor, row: usize) -> Self::Item {
-            // SAFETY: the row is in the page, and the caller has this access to it.
+            // SAFETY: `item` requires that `row` is in the opened chunk, so the value is initialized, and that no
+            // conflicting reference to `row` exists. `page` is a `NonNull`, so its address isn't 0.
             unsafe {
-                // Or an `Option` around the item would be tested for each row.
+                // Without this hint, an `Option` around the item would be tested for each row.
                 hint::assert_unchecked(page.as_ptr().addr() != 0);
                 &$($mutable)? *page.as_ptr().add(row)
             }
@@ -155,13 +169,14 @@ macro_rules! by_reference {
 
         #[inline(always)]
         unsafe fn slice<'w>(page: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-            // SAFETY: the rows are in the page, and the caller has this access to them.
+            // SAFETY: `slice` requires that `rows` is an ordered range in the opened chunk, so the values are
+            // initialized, and that no conflicting reference to `rows` exists.
             unsafe { slice::$from_raw_parts(page.as_ptr().add(rows.start), rows.end - rows.start) }
         }
     };
 }
 
-// SAFETY: it reads `T`, and says so.
+// SAFETY: `terms` reports a read of `T`, the only column accessed. `At` and `Read` are `&T`, which is covariant.
 unsafe impl<'a, T: Component> QueryData for &'a T {
     type Item = &'a T;
     type Slice<'w> = &'a [T];
@@ -174,15 +189,16 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
 
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
-        // SAFETY: the table matches, and the run is in it.
+        // SAFETY: `open` requires that `run.chunk` has rows and that `column` is one of its columns.
         run.prefetched::<T>(unsafe { run.chunk.read(column.into()) })
     }
 }
 
-// SAFETY: it only reads.
+// SAFETY: the only term is a read, and the cursor points at the start of the page.
 unsafe impl<T: Component> ReadOnlyQueryData for &T {}
 
-// SAFETY: it writes `T`, and says so.
+// SAFETY: `terms` reports a write of `T`, the only column accessed. `At` and `Read` are references to the same `T`, and
+// are covariant in their lifetime.
 unsafe impl<'a, T: Component> QueryData for &'a mut T {
     type Item = &'a mut T;
     type Slice<'w> = &'a mut [T];
@@ -197,7 +213,9 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
-        // SAFETY: the table matches, and the caller may write the run.
+        // SAFETY: `open` requires what `Chunk::write` does: the chunk has `column` and `run.rows`, no other reference
+        // to those rows exists, and the column was opened before if other rows are in use. A lookup has exactly one
+        // row.
         unsafe {
             if run.is_lookup {
                 return run.chunk.write_row(column.into(), run.rows.start, run.now).cast();
@@ -207,7 +225,8 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     }
 }
 
-// SAFETY: it writes `T`, and says so.
+// SAFETY: `terms` reports a write of `T`, which covers the column's values and stamps. `At` and `Read` borrow the same
+// `T`, and are covariant in their lifetime.
 unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     type Item = Mut<'a, T>;
     type Slice<'w> = Mut<'a, [T]>;
@@ -222,14 +241,15 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
         let () = Self::CHECK;
-        // SAFETY: the table matches, and the caller may write the run.
+        // SAFETY: `open` requires what `Chunk::write_unmarked` does: the chunk has `column` and `run.rows`, no other
+        // reference to those rows exists, and the column was opened before if other rows are in use.
         let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
         (run.prefetched(page).as_ptr(), stamps, run.now)
     }
 
     #[inline(always)]
     unsafe fn item(cursor: &Self::Cursor, row: usize) -> Mut<'a, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the range holds only `row`, which meets the conditions of `item`.
         let Mut { value, stamps, now } = unsafe { Self::slice(cursor, row..row + 1) };
         Mut { value: &mut value[0], stamps, now }
     }
@@ -237,7 +257,8 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     #[inline(always)]
     unsafe fn slice<'w>(&(page, stamps, now): &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
         let len = rows.end - rows.start;
-        // SAFETY: the caller may write these rows, and their stamps go with them.
+        // SAFETY: `slice` requires that `rows` is in the opened run and has no other reference. Unless `stamps` is
+        // null, `write_unmarked` made it writable for every row, and a stamp is borrowed only together with its value.
         unsafe {
             let stamps =
                 if stamps.is_null() { &mut [] } else { slice::from_raw_parts_mut(stamps.add(rows.start), len) };
@@ -246,7 +267,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     }
 }
 
-// SAFETY: it reads only ids, which change only under `&mut World`.
+// SAFETY: only the entity column is read. No query writes that column, so it needs no term.
 unsafe impl QueryData for Entity {
     type Item = Entity;
     type Slice<'w> = &'w [Entity];
@@ -263,27 +284,28 @@ unsafe impl QueryData for Entity {
 
     #[inline(always)]
     unsafe fn open(_columns: &(), run: &Run<'_>) -> *const Entity {
-        // SAFETY: the run is in the table, and column 0 holds the ids.
+        // SAFETY: `open` requires that `run.chunk` has rows, and every chunk has column 0, which holds the entities.
         unsafe { run.chunk.read(0).cast().as_ptr() }
     }
 
     #[inline(always)]
     unsafe fn item(page: &*const Entity, row: usize) -> Entity {
-        // SAFETY: the row is in the page.
+        // SAFETY: `item` requires that `row` is in the opened chunk, and the entity column has no writer.
         unsafe { *page.add(row) }
     }
 
     #[inline(always)]
     unsafe fn slice<'w>(page: &*const Entity, rows: Range<usize>) -> Self::Slice<'w> {
-        // SAFETY: the rows are in the page.
+        // SAFETY: `slice` requires that `rows` is an ordered range in the opened chunk, which stays borrowed, and the
+        // entity column has no writer.
         unsafe { slice::from_raw_parts(page.add(rows.start), rows.end - rows.start) }
     }
 }
 
-// SAFETY: it only reads.
+// SAFETY: there are no terms, and the cursor points at the start of the page.
 unsafe impl ReadOnlyQueryData for Entity {}
 
-// SAFETY: it touches what `D` does, and only in tables that `D` matches.
+// SAFETY: `terms` reports the terms of `D`, and every access goes through `D`, in tables that have the columns of `D`.
 unsafe impl<D: QueryData> QueryData for Option<D> {
     type Item = Option<D::Item>;
     type Slice<'w> = Option<D::Slice<'w>>;
@@ -305,24 +327,27 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
 
     #[inline(always)]
     unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
-        // SAFETY: the caller's promise.
+        // SAFETY: `columns` is `Some` only if the table has the columns of `D`. `Self` has the terms of `D`, so the
+        // conditions on `run` are the same.
         Some(unsafe { D::open(columns.as_ref()?, run) })
     }
 
     #[inline(always)]
     unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
-        // SAFETY: the caller's promise.
+        // SAFETY: a `Some` cursor came from `D::open` for the same run. `Self` has the terms of `D`, so the conditions
+        // on `row` are the same.
         Some(unsafe { D::item(cursor.as_ref()?, row) })
     }
 
     #[inline(always)]
     unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-        // SAFETY: the caller's promise.
+        // SAFETY: a `Some` cursor came from `D::open` for the same run. `Self` has the terms of `D`, so the conditions
+        // on `rows` are the same.
         Some(unsafe { D::slice(cursor.as_ref()?, rows) })
     }
 }
 
-// SAFETY: `D` only reads.
+// SAFETY: the terms and the cursor are those of `D`, which is `ReadOnlyQueryData`.
 unsafe impl<D: ReadOnlyQueryData> ReadOnlyQueryData for Option<D> {}
 
 /// Query data that yields whether the entity has a `T`, without borrowing it.
@@ -337,7 +362,7 @@ unsafe impl<D: ReadOnlyQueryData> ReadOnlyQueryData for Option<D> {}
 #[derive(Debug)]
 pub struct Has<T>(PhantomData<fn() -> T>);
 
-// SAFETY: it touches no values.
+// SAFETY: no column is accessed, and the item is a `bool`.
 unsafe impl<T: Component> QueryData for Has<T> {
     type Item = bool;
     type Slice<'w> = bool;
@@ -372,13 +397,13 @@ unsafe impl<T: Component> QueryData for Has<T> {
     }
 }
 
-// SAFETY: it touches no values.
+// SAFETY: the only term is `Mode::Presence`, and the cursor is the same for every row of a chunk.
 unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
 
 macro_rules! tuple_data {
     ($($part:ident $index:tt)*) => {
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
-        // SAFETY: it touches and reports exactly what its parts do.
+        // SAFETY: `terms` reports the terms of every part, and every access goes through a part.
         unsafe impl<$($part: QueryData),*> QueryData for ($($part,)*) {
             type Item = ($($part::Item,)*);
             type Slice<'w> = ($($part::Slice<'w>,)*);
@@ -400,24 +425,27 @@ macro_rules! tuple_data {
 
             #[inline(always)]
             unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
-                // SAFETY: the caller's promise covers every part.
+                // SAFETY: each part gets its own columns. The tuple's terms include the part's, so the conditions on
+                // `run` hold for each part.
                 unsafe { ($($part::open(&columns.$index, run),)*) }
             }
 
             #[inline(always)]
             unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
-                // SAFETY: the caller's promise covers every part.
+                // SAFETY: each part gets the cursor from its own `open`. The tuple's terms include the part's, so the
+                // conditions on `row` hold for each part. A `Query` never has parts that alias.
                 unsafe { ($($part::item(&cursor.$index, row),)*) }
             }
 
             #[inline(always)]
             unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-                // SAFETY: the caller's promise covers every part.
+                // SAFETY: each part gets the cursor from its own `open`. The tuple's terms include the part's, so the
+                // conditions on `rows` hold for each part. A `Query` never has parts that alias.
                 unsafe { ($($part::slice(&cursor.$index, rows.clone()),)*) }
             }
         }
 
-        // SAFETY: every part only reads.
+        // SAFETY: the terms and cursors are those of the parts, each of which is `ReadOnlyQueryData`.
         unsafe impl<$($part: ReadOnlyQueryData),*> ReadOnlyQueryData for ($($part,)*) {}
     };
 }

@@ -28,7 +28,7 @@ use sealed::Filter;
 mod sealed {
     use super::{FilterTree, ResolvedTest, Storage};
 
-    /// The members of `QueryFilter` that are no part of the API. All of them must speak of the same tests.
+    /// The members of `QueryFilter` that are not part of the API. All members must describe the same tests.
     pub trait Filter {
         /// The id of each component that the filter names.
         type Ids: Copy + Send + Sync + 'static;
@@ -37,7 +37,7 @@ mod sealed {
 
         fn ids(storage: &Storage) -> Self::Ids;
 
-        /// The filter as plain data. Conflict detection trusts it.
+        /// The filter as plain data. Conflict detection relies on it to agree with `join_tests`.
         fn describe() -> FilterTree;
 
         /// See `Matcher::join_tests`.
@@ -125,7 +125,8 @@ impl<T: Component> ArchetypeFilter for Without<T> {}
 #[derive(Debug)]
 pub struct Or<T>(PhantomData<fn() -> T>);
 
-/// Joins the filters of a tuple as the `FilterTree` variant `$join` does. With no parts, every row passes if `$if_empty`.
+/// Implements `Filter` for a tuple of filters, combined as in the `FilterTree` variant `$join`. `$if_empty` is the
+/// result for the empty tuple.
 macro_rules! joined_filter {
     ($this:ty, $join:ident, $if_empty:literal, $operator:tt, $($part:ident $index:tt)*) => {
         #[allow(unused_variables, clippy::unused_unit, reason = "for the empty tuple")]

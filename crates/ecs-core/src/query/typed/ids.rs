@@ -3,12 +3,12 @@
 use crate::query::columns::ColumnSet;
 use crate::storage::{Chunk, ComponentId};
 
-/// The ids of the components that some query data names, in its own shape.
+/// The ids of the components that some query data names, in tuples and wrappers that mirror the data type.
 pub trait IdTree: Copy + Send + Sync + 'static {
-    /// Their columns in one table.
+    /// The components' column indexes in one table.
     type Columns: ColumnSet;
 
-    /// `None` if the chunk's table lacks one that is required.
+    /// `None` if the table of `chunk` lacks a required component.
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 }
 
@@ -21,6 +21,7 @@ impl IdTree for ComponentId {
     }
 }
 
+/// The ids of an `Option<D>`, which matches every table.
 #[derive(Clone, Copy)]
 pub struct Optional<I>(pub(super) I);
 
@@ -33,7 +34,7 @@ impl<I: IdTree> IdTree for Optional<I> {
     }
 }
 
-/// A component that is tested for and not borrowed, so that its column stays out of reach.
+/// The id of a `Has<T>`. The column isn't borrowed, so `columns` gives a `bool` and no column index.
 #[derive(Clone, Copy)]
 pub struct Present(pub(super) ComponentId);
 

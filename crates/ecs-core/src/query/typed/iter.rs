@@ -18,25 +18,28 @@ use core::{fmt, hint};
 #[must_use = "iterators do nothing until they are consumed"]
 pub struct QueryIter<'w, D: QueryData, F: QueryFilter = ()> {
     runs: Runs<'w, TypedMatcher<D, F>>,
-    /// Open while `rows` isn't empty.
+    /// The cursor of the current run. Initialized whenever `rows` isn't empty.
     cursor: MaybeUninit<D::Cursor>,
     rows: Range<usize>,
 }
 
-// SAFETY: the cursor stands for the items still to come, and components are `Send + Sync`.
+// SAFETY: only `cursor` isn't `Send`. Its pointers act as `&` or `&mut` borrows of the remaining rows, and components
+// are `Send + Sync`.
 unsafe impl<D: QueryData, F: QueryFilter> Send for QueryIter<'_, D, F> {}
-// SAFETY: through `&`, only a read-only iterator gives any items.
+// SAFETY: through `&self`, only `clone` gives access to rows. `clone` needs `D: ReadOnlyQueryData`, and components are
+// `Sync`.
 unsafe impl<D: QueryData, F: QueryFilter> Sync for QueryIter<'_, D, F> {}
 
 impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     /// # Safety
-    /// The caller has `D`'s access to these rows for as long as the items live.
+    /// - The rows of `runs` are borrowable as `D` while the iterator or any of its items lives.
+    /// - If something else uses other rows of a column that `D` writes in a chunk of `runs`, that column is prepared.
     #[inline(always)]
     pub(super) unsafe fn new(runs: Runs<'w, TypedMatcher<D, F>>) -> Self {
         Self { runs, cursor: MaybeUninit::uninit(), rows: 0..0 }
     }
 
-    /// Unless `D` is read-only, only one of the two may be used.
+    /// Copies the iterator. Unless `D` is read-only, `self` must not be advanced afterwards, or items would alias.
     #[inline(always)]
     fn duplicate(&self) -> Self {
         Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
@@ -44,25 +47,32 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
 
     #[inline(always)]
     fn open(&mut self, (run, columns): (Run<'w>, ColumnsOf<D>)) {
-        // SAFETY: the run's table matches, and the access was promised to `new`.
+        // SAFETY: `runs` yielded `run` with the `columns` of its table, and runs don't overlap. `new` requires that the
+        // rows are borrowable, and that a column shared with others is prepared. If this iterator has yielded other
+        // rows of the chunk, it opened the columns then.
         self.cursor.write(unsafe { D::open(&columns, &run) });
         self.rows = run.rows;
     }
 
-    /// Like `fold_here`, with a loop for each [tile](tile_rows). The iterator must not have been advanced.
+    /// Like `fold_inline`, with a separate loop for each [tile](tile_rows). The iterator must not have been advanced,
+    /// or the rest of its current run is skipped.
     #[inline(always)]
     pub(crate) fn fold_tiles<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
         let mut next = self.runs.next();
         while let Some((run, columns)) = next {
-            // SAFETY: `columns` are those of the run's table, and the caller of `new` has `D`'s access to its rows.
+            // SAFETY: `runs` yielded `run` with the `columns` of its table, and runs don't overlap. `new` requires that
+            // the rows are borrowable, and that a column shared with others is prepared. If this loop has visited other
+            // rows of the chunk, it opened the columns then.
             let cursor = unsafe { D::open(&columns, &run) };
             let (mut start, last_in_tile) = (run.rows.start, tile_rows(run.chunk.len()) - 1);
             loop {
                 let end = run.rows.end.min((start | last_in_tile) + 1);
-                // SAFETY: runs are never empty, and the loop ends once `start` reaches the end of the run.
+                // SAFETY: `start < run.rows.end`, since runs are never empty and the loop ends when the two are equal.
+                // Also `start < (start | last_in_tile) + 1`. `end` is the smaller of these bounds.
                 unsafe { hint::assert_unchecked(start < end) };
                 for row in start..end {
-                    // SAFETY: `row` is in the opened run, and tiles don't overlap, so it is fetched once.
+                    // SAFETY: `row` is in the opened run and is fetched once, since tiles don't overlap. `new` requires
+                    // that the row stays borrowable while the item lives.
                     folded = fold(folded, unsafe { D::item(&cursor, row) });
                 }
                 start = end;
@@ -75,21 +85,23 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         folded
     }
 
-    /// `fold`, in the instruction set of the caller.
+    /// The loop of `fold`. It is always inlined, so it is compiled for the caller's instruction set.
     #[inline(always)]
-    fn fold_here<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+    fn fold_inline<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
         if self.rows.is_empty() {
             let Some(run) = self.runs.next() else { return folded };
             self.open(run);
         }
         loop {
-            // SAFETY: a run is open, and runs are never empty.
+            // SAFETY: either `rows` wasn't empty on entry, or `open` has just stored a run, and runs are never empty.
+            // `cursor` is initialized whenever `rows` isn't empty.
             let cursor = unsafe {
                 hint::assert_unchecked(self.rows.start < self.rows.end);
                 self.cursor.assume_init()
             };
             for row in self.rows.clone() {
-                // SAFETY: the row is in that run, and it is passed only once.
+                // SAFETY: `row` is in the opened run and hasn't been fetched. `new` requires that the row stays
+                // borrowable while the item lives.
                 folded = fold(folded, unsafe { D::item(&cursor, row) });
             }
             let Some(run) = self.runs.next_after_first() else { return folded };
@@ -111,23 +123,24 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
         }
         let row = self.rows.start;
         self.rows.start += 1;
-        // SAFETY: runs are never empty, so the row is in the open run, and it is passed only once.
+        // SAFETY: runs are never empty, so `row` was in `rows` and `cursor` is initialized. `row` has left `rows`, so
+        // it is fetched once. `new` requires that the row stays borrowable while the item lives.
         Some(unsafe { D::item(self.cursor.assume_init_ref(), row) })
     }
 
     #[inline(always)]
     fn fold<B, Fold: FnMut(B, D::Item) -> B>(self, init: B, fold: Fold) -> B {
         let () = D::CHECK;
-        // Borrowed, or each version would get a copy of it.
+        // Captured by reference, or the AVX2 and the baseline call would each copy the iterator.
         let this = &self;
         simd::dispatch(
             #[inline(always)]
-            move || this.duplicate().fold_here(init, fold),
+            move || this.duplicate().fold_inline(init, fold),
         )
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let most = self.rows.len() + self.runs.most_rows();
+        let most = self.rows.len() + self.runs.max_rows_left();
         (if F::READS_CHANGES { self.rows.len() } else { most }, Some(most))
     }
 }
@@ -153,7 +166,8 @@ pub struct QueryChunks<'w, D: QueryData, F: QueryFilter = ()>(Runs<'w, TypedMatc
 
 impl<'w, D: QueryData, F: QueryFilter> QueryChunks<'w, D, F> {
     /// # Safety
-    /// The caller has `D`'s access to these rows for as long as the slices live.
+    /// - The rows of `runs` are borrowable as `D` while the iterator or any of its slices lives.
+    /// - Nothing else uses a column that `D` writes in a chunk of `runs` during that time.
     #[inline]
     pub(super) unsafe fn new(runs: Runs<'w, TypedMatcher<D, F>>) -> Self {
         Self(runs)
@@ -167,7 +181,9 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
     fn next(&mut self) -> Option<Self::Item> {
         let () = D::CHECK;
         let (run, columns) = self.0.next()?;
-        // SAFETY: the run's table matches, runs don't overlap, and the access was promised to `new`.
+        // SAFETY: `Runs` yielded `run` with the `columns` of its table, and runs don't overlap, so each row is fetched
+        // once. `new` requires that the rows are borrowable. Other rows of a written column can be in use only through
+        // this iterator's earlier runs, which opened the column.
         Some(unsafe { D::slice(&D::open(&columns, &run), run.rows) })
     }
 

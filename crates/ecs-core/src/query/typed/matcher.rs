@@ -1,4 +1,4 @@
-//! `TypedMatcher`: a `Query<D, F>` as the rest of `query` sees it.
+//! `TypedMatcher`: the `Matcher` of a `Query<D, F>`.
 
 use super::data::{ColumnsOf, QueryData};
 use super::filter::QueryFilter;
@@ -17,7 +17,7 @@ pub(crate) fn describe<D: QueryData, F: QueryFilter>() -> QueryDescription {
     QueryDescription { terms, filters: alloc::vec![F::describe()] }
 }
 
-/// The component ids of `D` and `F` in one world. All else about them is known at compile time.
+/// The component ids of `D` and `F` in one world. Everything else about `D` and `F` is known at compile time.
 pub(crate) struct TypedMatcher<D: QueryData, F: QueryFilter> {
     data: D::Ids,
     filter: F::Ids,

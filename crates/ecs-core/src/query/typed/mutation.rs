@@ -1,9 +1,11 @@
+//! `Mut`: a mutable borrow that marks its row changed only when it is written.
+
 use core::fmt;
 use core::ops::{Deref, DerefMut};
 
 /// Query data that marks a row changed only when it is written. `&mut T` marks every row it visits.
 ///
-/// From [`Query::chunks_mut`](crate::Query::chunks_mut) it comes as `Mut<[T]>`, which marks the whole slice.
+/// [`Query::chunks_mut`](crate::Query::chunks_mut) yields `Mut<[T]>`, which marks the whole slice.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -22,7 +24,7 @@ use core::ops::{Deref, DerefMut};
 /// ```
 pub struct Mut<'w, T: ?Sized> {
     pub(super) value: &'w mut T,
-    /// Empty if nobody watches `T`.
+    /// The change stamps of the borrowed rows. Empty if changes to `T` aren't tracked.
     pub(super) stamps: &'w mut [u64],
     pub(super) now: u64,
 }
@@ -34,7 +36,7 @@ impl<'w, T: ?Sized> Mut<'w, T> {
         self.stamps.fill(self.now);
     }
 
-    /// Writes `value` unless it is already there, and returns whether it did.
+    /// Writes `value` unless it equals the current value, and returns whether it wrote.
     #[inline]
     pub fn set_if_neq(&mut self, value: T) -> bool
     where

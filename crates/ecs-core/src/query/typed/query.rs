@@ -19,8 +19,8 @@ use core::fmt;
 
 /// The entities that have the data `D` and pass the filter `F`.
 ///
-/// It comes from [`World::query`](crate::World::query), from a [`QueryState`](crate::QueryState),
-/// or as a parameter of a system. What it only reads is borrowed from the world, not from the query.
+/// A query comes from [`World::query`](crate::World::query), from a [`QueryState`](crate::QueryState), or as a
+/// parameter of a system. References to components that `D` only reads borrow the world, so they can outlive the query.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -39,6 +39,8 @@ use core::fmt;
 /// # Ok::<(), WorldError>(())
 /// ```
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    // Invariant, set up by every constructor: `matcher` and `list` are valid for `context.storage`, `D` has no second
+    // borrow of a component that it writes, and the matching rows are borrowable as `D` and `F` for `'w`.
     context: QueryContext<'w>,
     matcher: TypedMatcher<D, F>,
     /// The matching tables in order, if a cache knows them.
@@ -47,8 +49,11 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
-    /// `matcher` is right for the storage, `D` doesn't alias, and the caller has the
-    /// access of `D` and `F` for `'w`, to disabled entities too.
+    /// - `matcher` and `list` are valid for the current layout of `context.storage`.
+    /// - `D` has no second borrow of a component that it writes.
+    /// - For `'w`, the matching rows are borrowable as `D` and `F`. So are disabled rows that otherwise match, since
+    ///   `filter` can add them. If only `prepare_split_chunks` and `rows_in` are called, their conditions replace this
+    ///   one.
     #[inline(always)]
     pub(super) unsafe fn new(
         context: QueryContext<'w>,
@@ -59,16 +64,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline]
-    pub(crate) fn reading(storage: &'w Storage) -> Self
+    pub(crate) fn new_shared(storage: &'w Storage) -> Self
     where
         D: ReadOnlyQueryData,
     {
-        // Whoever writes through a shared storage rules out other readers.
+        // No column has a writer: writing through a `&Storage` takes a `WorldCell`, which never calls this function.
         Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
     }
 
     #[inline]
-    pub(crate) fn writing(storage: &'w mut Storage) -> Self {
+    pub(crate) fn new_exclusive(storage: &'w mut Storage) -> Self {
         assert_no_alias::<D>();
         Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
     }
@@ -86,17 +91,19 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Query { context: self.context, matcher: self.matcher, list: self.list }
     }
 
-    /// The walk over the rows as `E`, which is `D` with other lifetimes or without its writes.
+    /// The runs of matching rows, for `E`, which is `D` with other lifetimes or without its writes.
     #[inline(always)]
     fn runs<E: QueryData<Ids = D::Ids>>(&self) -> Runs<'w, TypedMatcher<E, F>> {
-        // SAFETY: promised to `new`; callers keep the query borrowed if it writes what `F` watches.
+        // SAFETY: by the invariant, `matcher` and `list` are valid and only this query's items can write a column whose
+        // marks `F` reads. If `D` writes, each caller keeps `self` borrowed, or consumes it, while the runs are in use.
         unsafe { Runs::new(self.context, self.matcher.cast(), self.list, Span::ALL) }
     }
 
     /// Reads each row.
     #[inline(always)]
     pub fn iter<'s>(&'s self) -> QueryIter<'w, D::Read<'w, 's>, F> {
-        // SAFETY: what the query can write is lent for `'s` only.
+        // SAFETY: `D::Read` only reads. By the invariant, only this query can write the rows, and `D::Read` keeps
+        // `self` borrowed for `'s` if `D` writes.
         unsafe { QueryIter::new(self.runs()) }
     }
 
@@ -109,14 +116,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Reads the rows as slices.
     #[inline]
     pub fn chunks<'s>(&'s self) -> QueryChunks<'w, D::Read<'w, 's>, F> {
-        // SAFETY: what the query can write is lent for `'s` only.
+        // SAFETY: `D::Read` only reads. By the invariant, only this query can write the rows, and `D::Read` keeps
+        // `self` borrowed for `'s` if `D` writes.
         unsafe { QueryChunks::new(self.runs()) }
     }
 
     /// Visits the rows as slices, such as `(&[Entity], &mut [Position], Option<&[Mass]>)`.
     #[inline]
     pub fn chunks_mut(&mut self) -> QueryChunks<'_, D::At<'_>, F> {
-        // SAFETY: the query stays borrowed mutably.
+        // SAFETY: by the invariant the rows are borrowable as `D`, and the slices keep `self` borrowed mutably.
         unsafe { QueryChunks::new(self.runs()) }
     }
 
@@ -127,18 +135,20 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// exactly passes a constant, not the number of threads.
     pub fn split_mut(&mut self, pieces: usize) -> Vec<QueryIter<'_, D::At<'_>, F>> {
         let () = D::CHECK;
-        // SAFETY: the query stays borrowed mutably.
+        // SAFETY: by the invariant the rows are borrowable as `D`, and the items keep `self` borrowed mutably.
         unsafe { self.split_as(pieces) }
     }
 
     /// Like [`split_mut`](Self::split_mut), for reading.
     pub fn split<'s>(&'s self, pieces: usize) -> Vec<QueryIter<'w, D::Read<'w, 's>, F>> {
-        // SAFETY: what the query can write is lent for `'s` only.
+        // SAFETY: `D::Read` only reads. By the invariant, only this query can write the rows, and `D::Read` keeps
+        // `self` borrowed for `'s` if `D` writes.
         unsafe { self.split_as(pieces) }
     }
 
     /// # Safety
-    /// The caller has `E`'s access for as long as the items live.
+    /// - `E` is `D` with other lifetimes or without its writes.
+    /// - The matching rows are borrowable as `E` and `F` while the iterators or any of their items live.
     unsafe fn split_as<E: QueryData<Ids = D::Ids>>(&self, pieces: usize) -> Vec<QueryIter<'w, E, F>> {
         let (tables, mut spans) = (self.context.storage.tables(), Vec::new());
         match self.list {
@@ -154,37 +164,42 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             ),
         }
         let query = Query::<E, F> { context: self.context, matcher: self.matcher.cast(), list: self.list };
-        // SAFETY: the spans don't overlap, and the chunks they cut are prepared before any is used.
+        // SAFETY: this function requires that the matching rows are borrowable as `E`, and no iterator exists yet when
+        // the chunks are prepared. The spans of one `cut` don't overlap, and each goes to one iterator.
         unsafe {
-            query.prepare_cuts(&spans);
+            query.prepare_split_chunks(&spans);
             spans.into_iter().map(|span| query.rows_in(span)).collect()
         }
     }
 
-    /// Passes the write gate for each chunk that two of `spans` share.
+    /// Prepares the columns that `D` writes in each chunk that `spans` divide.
     ///
     /// # Safety
-    /// Nothing is using what the query writes.
-    pub(crate) unsafe fn prepare_cuts(&self, spans: &[Span]) {
+    /// - During the call, nothing else uses a column that `D` writes, or writes a column that `D` reads, in a matching
+    ///   table.
+    pub(crate) unsafe fn prepare_split_chunks(&self, spans: &[Span]) {
         for span in spans {
             if let Extent::Rows { chunk, start: 0, end } = span.0
                 && let Some(chunk) = self.context.storage.tables().chunks().get(chunk as usize)
                 && (end as usize) < chunk.len()
                 && let Some(columns) = self.matcher.columns(chunk)
             {
-                // SAFETY: the chunk matches, and has rows.
+                // SAFETY: `columns` are those of the chunk's table, `end < chunk.len()` shows that the chunk has rows,
+                // and this function requires that nothing else uses the written columns.
                 unsafe { D::open(&columns, &Run::new(chunk, 0..0, self.context.now)) };
             }
         }
     }
 
     /// # Safety
-    /// The caller has `E`'s access to the span while the items live.
-    /// Other users of the query's columns keep to other spans, and `prepare_cuts` has run for the
-    /// whole cut if they are on other threads or still hold items.
+    /// - `E` is `D` with other lifetimes or without its writes.
+    /// - The matching rows in `span` are borrowable as `E` and `F` while the iterator or any of its items lives.
+    /// - If a conflicting query uses another span of the same cut, on another thread or through items that are still
+    ///   live, `prepare_split_chunks` has run for both queries with the whole cut.
     #[inline(always)]
     pub(crate) unsafe fn rows_in<E: QueryData<Ids = D::Ids>>(&self, span: Span) -> QueryIter<'w, E, F> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `matcher` and `list` are valid by the invariant. This function requires what else `Runs::new` and
+        // `QueryIter::new` need: the rows in `span` are borrowable, and chunks shared with other spans are prepared.
         unsafe { QueryIter::new(Runs::new(self.context, self.matcher.cast(), self.list, span)) }
     }
 
@@ -208,8 +223,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     fn locate(&self, entity: Entity) -> Option<(Run<'w>, ColumnsOf<D>)> {
         let (chunk, row) = self.context.storage.find(entity)?;
         let (columns, run) = (self.matcher.columns(chunk)?, Run::lookup(chunk, row, self.context.now));
-        let window = self.matcher.own_window(self.context.window);
-        // SAFETY: the query has `F`'s access to matching tables, and no written item is alive.
+        let window = self.matcher.effective_window(self.context.window);
+        // SAFETY: the row matches, so by the invariant only this query's items can write its stamps. Such an item keeps
+        // `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches one.
         let passes = !F::READS_CHANGES || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
         passes.then_some((run, columns))
     }
@@ -224,17 +240,22 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// # Safety
-    /// `run` is one row that the query matches, and the caller has `E`'s access to it while the item lives.
+    /// - `E` is `D` with other lifetimes or without its writes.
+    /// - `run` and `columns` came from `locate` or `locate_single` of this query.
+    /// - The row is borrowable as `E` while the item lives.
+    /// - Other rows of a column that `E` writes are in use only through earlier calls of `fetch` on this thread.
     #[inline(always)]
     unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, (run, columns): &(Run<'_>, ColumnsOf<D>)) -> E::Item {
-        // SAFETY: the caller's promise.
+        // SAFETY: `run` is one existing row and `columns` are those of its table. This function requires that the row
+        // is borrowable, and an earlier `fetch` in the same chunk has opened the same columns.
         unsafe { E::item(&E::open(columns, run), run.rows.start) }
     }
 
     /// Reads the row of `entity`.
     #[inline(always)]
     pub fn get<'s>(&'s self, entity: Entity) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
-        // SAFETY: what the query can write is lent for `'s` only.
+        // SAFETY: the row was just located, and `D::Read` only reads. By the invariant, only this query can write the
+        // row, and `D::Read` keeps `self` borrowed for `'s` if `D` writes.
         Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_or_explain(entity)?) })
     }
 
@@ -245,7 +266,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         F: ArchetypeFilter,
     {
         let storage = self.context.storage;
-        // SAFETY: such a filter leaves chunks whole, and what the query can write is lent for `'s` only.
+        // SAFETY: all three arguments come from `storage`, and with an `ArchetypeFilter` each run is a whole chunk. By
+        // the invariant, only this query can write the rows, and `D::Read` keeps `self` borrowed for `'s` if `D`
+        // writes.
         unsafe { QueryView::new(storage.ids(), storage.tables().chunks(), self.runs::<D::Read<'w, 's>>()) }
     }
 
@@ -253,11 +276,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Result<<D::At<'_> as QueryData>::Item> {
         let () = D::CHECK;
-        // SAFETY: the query stays borrowed mutably.
+        // SAFETY: the row was just located. By the invariant it is borrowable as `D`, and the item keeps `self`
+        // borrowed mutably.
         Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_or_explain(entity)?) })
     }
 
-    /// Visits the rows of several entities at once. It is an error if one is there twice.
+    /// Visits the rows of several entities at once. It is an error if `entities` has a duplicate.
     pub fn get_many_mut<const N: usize>(
         &mut self,
         entities: [Entity; N],
@@ -270,7 +294,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 return Err(WorldError::RepeatedEntity(entity));
             }
         }
-        // SAFETY: the rows are distinct, and the query stays borrowed mutably.
+        // SAFETY: the rows were just located, and are distinct because the entities are. By the invariant they are
+        // borrowable as `D`, and the items keep `self` borrowed mutably.
         Ok(runs.map(|run| unsafe { self.fetch::<D::At<'_>>(&run.expect("filled above")) }))
     }
 
@@ -284,14 +309,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Reads the only row. It is an error if there is none, or more than one.
     pub fn single<'s>(&'s self) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
-        // SAFETY: what the query can write is lent for `'s` only.
+        // SAFETY: the row was just located, and `D::Read` only reads. By the invariant, only this query can write the
+        // row, and `D::Read` keeps `self` borrowed for `'s` if `D` writes.
         Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_single()?) })
     }
 
     /// Visits the only row. It is an error if there is none, or more than one.
     pub fn single_mut(&mut self) -> Result<<D::At<'_> as QueryData>::Item> {
         let () = D::CHECK;
-        // SAFETY: the query stays borrowed mutably.
+        // SAFETY: the row was just located. By the invariant it is borrowable as `D`, and the item keeps `self`
+        // borrowed mutably.
         Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_single()?) })
     }
 }
@@ -309,7 +336,8 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        // SAFETY: the query is consumed.
+        // SAFETY: by the invariant the rows are borrowable as `D` for `'w`, and `self` is consumed, so only the
+        // iterator can use them.
         unsafe { QueryIter::new(self.runs()) }
     }
 }

@@ -8,7 +8,7 @@ use super::query::Query;
 use crate::query::progress::ReaderProgress;
 use crate::storage::Storage;
 
-/// A cache with its own memory of the changes that it has seen.
+/// A `QueryCache`, and a record of the changes that the query has seen.
 pub(crate) struct TypedState<D: QueryData, F: QueryFilter> {
     cache: QueryCache<D, F>,
     progress: ReaderProgress,
@@ -21,21 +21,23 @@ impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
     }
 
     #[inline]
-    pub fn writing<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Query<'w, D, F> {
+    pub fn query_exclusive<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Query<'w, D, F> {
         self.cache.refresh(storage);
-        let context = self.progress.start_writing(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
-        // SAFETY: `new` ruled out aliasing in `D`, and the whole storage is borrowed mutably for `'w`.
+        let context = self.progress.start_exclusive(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
+        // SAFETY: `new` checked that `D` has no second borrow of a written component, and `storage` is borrowed mutably
+        // for `'w`, so every row is borrowable.
         unsafe { self.cache.query(context) }
     }
 
     #[inline]
-    pub fn reading<'w>(&'w mut self, storage: &'w Storage, epoch: u64) -> Query<'w, D, F>
+    pub fn query_shared<'w>(&'w mut self, storage: &'w Storage, epoch: u64) -> Query<'w, D, F>
     where
         D: ReadOnlyQueryData,
     {
         self.cache.refresh(storage);
-        let context = self.progress.start_reading(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
-        // SAFETY: `D` only reads, and whoever writes through a shared storage rules out other readers.
+        let context = self.progress.start_shared(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
+        // SAFETY: `D` only reads. No column has a writer: writing through a `&Storage` takes a `WorldCell`, which never
+        // calls this function.
         unsafe { self.cache.query(context) }
     }
 }

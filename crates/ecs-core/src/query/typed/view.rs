@@ -1,4 +1,4 @@
-//! Lookups by id that skip the chunk and the column.
+//! `QueryView`: lookups by entity through a table of each chunk's page pointers.
 
 use super::data::{ColumnsOf, ReadOnlyQueryData};
 use crate::entity::Entity;
@@ -8,10 +8,10 @@ use alloc::boxed::Box;
 use core::fmt;
 use core::marker::PhantomData;
 
-/// The rows of a query, for many lookups by id. It comes from [`Query::view`](crate::Query::view).
+/// The rows of a query, for many lookups by id. A view comes from [`Query::view`](crate::Query::view).
 ///
-/// Making it takes an allocation and a step for each chunk of the world. Each lookup then skips
-/// the search for its column, and is faster than the query's own.
+/// Making a view takes an allocation and a step for each chunk of the world. Each lookup then skips the search for the
+/// columns, and is faster than [`Query::get`](crate::Query::get).
 ///
 /// ```
 /// # use ecs_core::*;
@@ -28,20 +28,21 @@ use core::marker::PhantomData;
 /// ```
 pub struct QueryView<'w, D: ReadOnlyQueryData> {
     ids: &'w Ids,
-    /// By chunk number, open on all its rows if it matches.
+    /// Indexed by chunk number: a cursor that is valid for every row, or `None` if the chunk is empty or doesn't match.
     cursors: Box<[Option<D::Cursor>]>,
     data: PhantomData<fn() -> D>,
 }
 
-// SAFETY: the cursors stand for shared borrows of components, which are `Sync`.
+// SAFETY: `D` only reads, so the cursors act as shared borrows of components, which are `Sync`.
 unsafe impl<D: ReadOnlyQueryData> Send for QueryView<'_, D> {}
-// SAFETY: as above.
+// SAFETY: `get` only reads components, which are `Sync`, and never changes the cursors.
 unsafe impl<D: ReadOnlyQueryData> Sync for QueryView<'_, D> {}
 
 impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
     /// # Safety
-    /// `runs` are whole chunks among `chunks`, which `ids` belongs with, each with `D`'s columns.
-    /// Nothing writes those while the view or its items live.
+    /// - `ids`, `chunks` and `runs` come from the same `Storage`.
+    /// - Each run is a whole chunk, paired with the columns of `D` in that chunk.
+    /// - The rows of `runs` are borrowable as `D` while the view or any of its items lives.
     #[inline]
     pub(super) unsafe fn new(
         ids: &'w Ids,
@@ -51,7 +52,8 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
         let mut cursors = alloc::vec![None; chunks.len()].into_boxed_slice();
         for (run, columns) in runs {
             let number = chunks.element_offset(run.chunk).expect("the run is in one of the chunks");
-            // SAFETY: the caller's promise. Reading opens the whole page, and no rows spares it a prefetch.
+            // SAFETY: `run` isn't empty, so the chunk has rows. This function requires that `columns` are the chunk's
+            // and have no writer. A read-only cursor is valid for every row, and the empty range avoids a prefetch.
             cursors[number] = Some(unsafe { D::open(&columns, &Run::new(run.chunk, 0..0, run.now)) });
         }
         Self { ids, cursors, data: PhantomData }
@@ -61,7 +63,8 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
     #[inline(always)]
     pub fn get(&self, entity: Entity) -> Option<D::Item> {
         let (at, cursor) = self.ids.locate(entity, &self.cursors)?;
-        // SAFETY: a live entity's row is in its chunk, which is open.
+        // SAFETY: `at.row()` is a live entity's row in the chunk of `cursor`, and a read-only cursor is valid for every
+        // row. `new` requires that the row has no writer while the item lives.
         Some(unsafe { D::item(cursor.as_ref()?, at.row()) })
     }
 }
