@@ -135,7 +135,12 @@ impl<'w> DynamicChunk<'w> {
 
     /// Checks the type of a written column before anything is marked.
     #[inline]
-    fn check_written_type<T: 'static>(&self, column: usize, view: fn(Values<'w>) -> Option<&'w [T]>, given: &str) -> Result<()> {
+    fn check_written_type<T: 'static>(
+        &self,
+        column: usize,
+        view: fn(Values<'w>) -> Option<&'w [T]>,
+        given: &str,
+    ) -> Result<()> {
         view(self.values(self.table_column(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
     }
 

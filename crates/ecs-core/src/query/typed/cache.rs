@@ -45,8 +45,8 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
     /// # Safety
     /// - `E` is `D`, apart from lifetimes.
     /// - `E` has no second borrow of a component that it writes.
-    /// - For `'w`, the rows that `E` and `F` match, and disabled rows that otherwise match, are borrowable as `E` and
-    ///   `F`.
+    /// - For `'w`, the matching rows, and disabled rows that otherwise match, are borrowable as `E` and `F`. If only
+    ///   `prepare_split_chunks` and `rows_in` are called on the result, their conditions replace this one.
     #[inline(always)]
     pub(crate) unsafe fn query<'w, E>(&'w self, context: QueryContext<'w>) -> Query<'w, E, F>
     where
