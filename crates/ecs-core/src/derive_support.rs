@@ -1,4 +1,4 @@
-//! What the derives expand to. It is no part of the API.
+//! The items that the derive macros' output refers to. They are not part of the API.
 
 pub use crate::base::shrink::ShrinkPolicy;
 pub use crate::base::tuples::for_tuples;
@@ -14,8 +14,8 @@ use crate::state::resources::ResourceOptions;
 use core::fmt::Debug;
 use core::marker::PhantomData;
 
-/// Finds out whether a concrete `T` is `Clone`, `Debug` or `Drop`: its own methods exist only if so, and
-/// otherwise the call falls through to [`Fallback`].
+/// Detects whether a concrete `T` is `Clone`, `Debug` or `Drop`. Each inherent method exists only if `T` has the trait;
+/// otherwise method resolution picks the method of [`Fallback`].
 #[derive(Debug)]
 pub struct Probe<T>(pub PhantomData<T>);
 
@@ -46,7 +46,8 @@ impl<T: Drop> Probe<T> {
     pub fn move_field(self, _field: impl FieldOfDropBundle<T>) {}
 }
 
-/// What can be moved out of a `B` that implements `Drop`. The borrow checker knows this too, but advises `Clone`.
+/// A field that can be moved out of a `B` that implements `Drop`, which means a `Copy` field. The borrow checker
+/// rejects other fields too, but with a misleading suggestion to clone.
 #[diagnostic::on_unimplemented(
     message = "`{B}` can't be a bundle, since it implements `Drop`",
     label = "a world moves this field out, and never drops the `{B}`",
@@ -82,8 +83,8 @@ pub fn visit_field<B, F: Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &
     F::visit(offset, visitor);
 }
 
-/// The type of the field at `INDEX` of derived query data. The derive writes the type only here, since a
-/// macro in it could expand to another type each time, and `Self` in it means another in the read-only twin.
+/// The type of the field at `INDEX` of derived query data. The derive writes a field's type only in this impl, since a
+/// macro in the type could expand differently each time, and `Self` would mean another type in the read-only struct.
 pub trait QueryField<const INDEX: usize> {
     /// The field's type.
     type Data;

@@ -1,11 +1,12 @@
-//! A second opinion on a scheduler, for debug builds: it counts the borrows of the real columns,
-//! without looking at any `Access`.
+//! `ColumnBorrows`: a run-time check of a scheduler, for debug builds. It counts the borrows of each table's columns,
+//! independently of `Access`.
 
 use crate::query::QueryDescription;
 use crate::storage::Storage;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
+/// What a writer adds to a column's borrow count. A reader adds 1.
 const WRITER: isize = -(1 << (isize::BITS / 2));
 
 #[derive(Debug)]
@@ -21,12 +22,12 @@ impl Borrow<'_> {
     }
 }
 
-/// The columns that some code is about to borrow. It stays empty in release builds.
+/// The columns that some code is about to borrow. The list stays empty in release builds.
 #[derive(Debug, Default)]
 pub struct ColumnBorrows<'w>(Vec<Borrow<'w>>);
 
 impl<'w> ColumnBorrows<'w> {
-    /// Adds the columns that `query` borrows in the tables with these numbers.
+    /// Adds the columns that `query` borrows in the tables whose numbers are in `tables`.
     #[cfg_attr(not(debug_assertions), allow(unused_variables))]
     pub(crate) fn add(&mut self, storage: &'w Storage, tables: &[u32], query: &QueryDescription) {
         #[cfg(debug_assertions)]
@@ -39,7 +40,7 @@ impl<'w> ColumnBorrows<'w> {
         }
     }
 
-    /// Adds what `list` adds, as borrows that take turns and so may overlap one another.
+    /// Adds the borrows that `list` adds. They are used one at a time, so they may overlap one another.
     pub fn in_turn(&mut self, list: impl FnOnce(&mut Self)) {
         let mut turns = Self::default();
         list(&mut turns);

@@ -1,4 +1,4 @@
-//! What code borrows from a world: declared, for planning, and counted, as a check.
+//! What code borrows from a world: `Access` declares borrows for planning, and `ColumnBorrows` counts them as a check.
 
 mod borrows;
 mod sets;

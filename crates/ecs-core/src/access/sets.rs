@@ -33,7 +33,7 @@ impl AccessTarget {
     }
 }
 
-/// Targets, each with whether it is written, in a set of tables.
+/// What one query or parameter borrows: targets, each with `true` if it is written, within a set of tables.
 #[derive(Debug)]
 struct Claim {
     uses: Vec<(AccessTarget, bool)>,
@@ -41,17 +41,17 @@ struct Claim {
 }
 
 impl Claim {
-    fn clash<'a>(&'a self, other: &Claim) -> Option<&'a AccessTarget> {
-        let clashes =
+    fn find_conflict<'a>(&'a self, other: &Claim) -> Option<&'a AccessTarget> {
+        let conflicts =
             |ours: &&(AccessTarget, bool)| other.uses.iter().any(|theirs| (ours.1 || theirs.1) && ours.0 == theirs.0);
-        self.uses.iter().find(clashes).filter(|_| self.tables.overlaps(&other.tables)).map(|(target, _)| target)
+        self.uses.iter().find(conflicts).filter(|_| self.tables.overlaps(&other.tables)).map(|(target, _)| target)
     }
 }
 
-/// All that some code borrows from a world. Code whose accesses don't conflict may run at once.
+/// Everything that some code borrows from a world. Code whose accesses don't conflict may run at once.
 ///
-/// Two queries don't conflict if their written filters keep them apart. That they skip
-/// [`Disabled`](crate::Disabled) entities doesn't count, since `Query::filter` can undo it.
+/// Two queries don't conflict if their data and filters prove that no table matches both. The implicit skipping of
+/// [`Disabled`](crate::Disabled) entities proves nothing, since `Query::filter` can undo it.
 ///
 /// ```
 /// # use ecs_core::{*, raw::Access};
@@ -69,7 +69,7 @@ pub struct Access {
 }
 
 impl Access {
-    fn anywhere(target: AccessTarget, writes: bool) -> Self {
+    fn in_all_tables(target: AccessTarget, writes: bool) -> Self {
         Self::of(vec![(target, writes)], TableSet::all())
     }
 
@@ -86,39 +86,39 @@ impl Access {
         Self { claims: vec![Arc::new(Claim { uses, tables })], own_conflict, reads_changes: false }
     }
 
-    /// That of a `Query<D, F>`.
+    /// The access of a `Query<D, F>`.
     pub fn query<D: QueryData, F: QueryFilter>() -> Self {
         Self::of_query(&describe::<D, F>())
     }
 
-    /// That of a [`Lookup<T>`](crate::Lookup).
+    /// The access of a [`Lookup<T>`](crate::Lookup).
     pub fn lookup<T: Component>() -> Self {
-        Self::anywhere(AccessTarget::Component(Identity::of::<T>()), false)
+        Self::in_all_tables(AccessTarget::Component(Identity::of::<T>()), false)
     }
 
-    /// That of reading or writing the resource `R`.
+    /// The access for reading or writing the resource `R`.
     pub fn resource<R: Resource>(writes: bool) -> Self {
-        Self::anywhere(AccessTarget::Resource(Identity::of::<R>()), writes)
+        Self::in_all_tables(AccessTarget::Resource(Identity::of::<R>()), writes)
     }
 
-    /// That of reading or writing events of type `E`.
+    /// The access for reading or writing events of type `E`.
     pub fn events<E: 'static>(writes: bool) -> Self {
-        Self::anywhere(AccessTarget::Events(Identity::of::<E>()), writes)
+        Self::in_all_tables(AccessTarget::Events(Identity::of::<E>()), writes)
     }
 
-    /// That of reserving entity ids.
+    /// The access for reserving entity ids.
     pub fn ids() -> Self {
-        Self::anywhere(AccessTarget::Ids, true)
+        Self::in_all_tables(AccessTarget::Ids, true)
     }
 
     /// Both accesses, held at the same time.
     #[must_use]
     pub fn and(mut self, other: Access) -> Self {
-        self.own_conflict = self.own_conflict.take().or_else(|| self.clash(&other).cloned());
+        self.own_conflict = self.own_conflict.take().or_else(|| self.find_conflict(&other).cloned());
         self.or(other)
     }
 
-    /// Both accesses, held in turn.
+    /// Both accesses, held one at a time.
     #[must_use]
     pub fn or(mut self, other: Access) -> Self {
         self.own_conflict = self.own_conflict.or(other.own_conflict);
@@ -127,37 +127,38 @@ impl Access {
         self
     }
 
-    fn clash(&self, other: &Access) -> Option<&AccessTarget> {
-        self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.clash(theirs)))
+    fn find_conflict(&self, other: &Access) -> Option<&AccessTarget> {
+        self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.find_conflict(theirs)))
     }
 
-    /// A hash of each thing that it uses. Accesses that have none in common don't conflict, so a
-    /// planner needn't compare every pair.
+    /// A hash of each component, resource or other target that the access uses. Accesses with no hash in common don't
+    /// conflict, so a planner needn't compare every pair.
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
         self.claims.iter().flat_map(|claim| &claim.uses).map(|(target, _)| target.hash())
     }
 
-    /// Those of [`hashes`](Self::hashes) that it writes. Accesses that only read don't conflict.
+    /// The [`hashes`](Self::hashes) of the targets that the access writes. Accesses that only read don't conflict.
     pub fn written_hashes(&self) -> impl Iterator<Item = u64> {
         self.claims.iter().flat_map(|claim| &claim.uses).filter(|(_, writes)| *writes).map(|(target, _)| target.hash())
     }
 
-    /// Whether a query in it has `Added` or `Changed`.
+    /// Whether a query in the access has `Added` or `Changed`.
     pub fn reads_changes(&self) -> bool {
         self.reads_changes
     }
 
-    /// Whether one writes something that the other uses.
+    /// Whether either access writes something that the other uses.
     pub fn conflicts_with(&self, other: &Access) -> bool {
-        self.clash(other).is_some()
+        self.find_conflict(other).is_some()
     }
 
-    /// Words for the first thing that one writes and the other uses.
+    /// A description of the first target that one access writes and the other uses.
     pub fn conflict(&self, other: &Access) -> Option<String> {
-        self.clash(other).map(AccessTarget::describe)
+        self.find_conflict(other).map(AccessTarget::describe)
     }
 
-    /// Words for something that this access would borrow twice at once. Such code must not run.
+    /// A description of a target that this access writes while also borrowing it elsewhere. Code with such an access
+    /// must not run.
     pub fn own_conflict(&self) -> Option<String> {
         self.own_conflict.as_ref().map(AccessTarget::describe)
     }

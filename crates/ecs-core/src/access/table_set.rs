@@ -5,13 +5,13 @@ use crate::query::{FilterTree, QueryDescription};
 use alloc::vec;
 use alloc::vec::Vec;
 
-/// Past this many alternatives a set is widened, which can only add conflicts.
+/// An intersection with more alternatives than this is replaced by a superset, which can only add conflicts.
 const MAX_ALTERNATIVES: usize = 256;
 
-/// Components, each with whether a table must have it or must lack it.
+/// Components, each with `true` if a table must have the component and `false` if a table must lack it.
 type Alternative = Vec<(Identity, bool)>;
 
-/// The tables that meet any of some alternatives.
+/// The tables that satisfy at least one `Alternative`.
 #[derive(Debug)]
 pub(super) struct TableSet(Vec<Alternative>);
 
@@ -44,7 +44,7 @@ impl TableSet {
         Self(both)
     }
 
-    /// False only if no table can be in both.
+    /// `false` only if no table can be in both sets.
     pub fn overlaps(&self, other: &Self) -> bool {
         let contradict = |ours: &Alternative, theirs: &Alternative| {
             ours.iter().any(|ours| theirs.iter().any(|theirs| ours.1 != theirs.1 && ours.0 == theirs.0))

@@ -18,20 +18,21 @@ use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::sync::atomic::AtomicU64;
 
-/// Where one run of a system stands in the world's history of changes.
+/// The change stamps of one run of a system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamps {
-    /// It sees the changes with this stamp or a later one: 0 on its first run, and then one more
-    /// than the `now` of its last.
+    /// The run sees changes with this stamp or a later one. `since` is 0 on a system's first run, and afterwards one
+    /// more than the `now` of its previous run.
     pub since: u64,
-    /// Its own writes get this stamp.
+    /// The stamp that the run's own writes get.
     pub now: u64,
 }
 
-/// A world that several threads borrow parts of. No entity moves while it exists.
+/// A world whose parts several threads can borrow at once. No entity moves while a `WorldCell` exists.
 ///
-/// The unsafe methods all ask the same: while the result or anything got from it lives, nothing else
-/// uses the world in a way whose [`Access`](super::Access) conflicts with that of the call.
+/// Each unsafe method that borrows from the world names an [`Access`](super::Access). "Nothing conflicts with" that
+/// access means: during the call, and while the result or anything obtained from the result lives, no other use of the
+/// world has an `Access` that conflicts with the named one.
 ///
 /// ```
 /// # use ecs_core::{*, raw::*};
@@ -53,7 +54,7 @@ pub struct WorldCell<'w> {
 }
 
 impl<'w> WorldCell<'w> {
-    /// Lends `world` out to `systems` runs.
+    /// Borrows `world`, and reserves a change stamp for each of `systems` system runs.
     #[inline]
     pub fn new(world: &'w mut World, systems: u32) -> Self {
         let first_stamp = world.storage.advance_stamps(systems.into());
@@ -61,7 +62,8 @@ impl<'w> WorldCell<'w> {
         Self { world, first_stamp, tick, skipped_rows: None }
     }
 
-    /// The [`Stamps::now`] for the run numbered `system`. Conflicting runs go in the order of their numbers.
+    /// The [`Stamps::now`] for the run numbered `system`. Runs that conflict must execute in the order of their
+    /// numbers.
     #[inline]
     pub fn stamp(self, system: u32) -> u64 {
         self.first_stamp + u64::from(system)
@@ -73,22 +75,27 @@ impl<'w> WorldCell<'w> {
         self.world.storage.tables().layout()
     }
 
-    /// Places for `reader` to keep each system's [`Stamps::since`], so that they roll back with the world.
+    /// A slot for the [`Stamps::since`] of each system of `reader`. The world stores the slots, so a restore rolls them
+    /// back.
     #[inline]
     pub fn bookmarks(self, reader: &Reader) -> &'w [AtomicU64] {
         self.world.bookmarks.get(reader)
     }
 
-    /// The cell for one run of a system that has `Added` or `Changed`. Its queries also yield the changes that
-    /// `reader` skipped while their entities were disabled. Without [`register_change_reader`](super::register_change_reader), they don't.
+    /// The cell for one run of a system that has `Added` or `Changed`. Queries through the returned cell also yield the
+    /// changes that `reader` skipped while their entities were disabled, provided that
+    /// [`register_change_reader`](super::register_change_reader) was called for `reader`.
     ///
     /// # Safety
-    /// No other cell that this method gave for `reader`, nor anything borrowed through such a cell, is used again.
+    /// - Once this call starts, no other cell that this method returns for `reader` is used. A call that is still in
+    ///   progress on another thread counts as a use of its cell.
+    /// - Once this call starts, nothing borrowed through such a cell is used.
     #[must_use]
     pub unsafe fn for_change_reader(self, reader: &Reader, stamps: Stamps) -> Self {
         let skipped_rows = self.world.skipped_rows.get(reader).map(|skipped_rows| {
-            // SAFETY: while the world is lent, only cells from this method reach the rows of `reader`, and the
-            // caller uses no other such cell.
+            // SAFETY: `new` borrowed the world mutably, so only this method and the cells that it returns can reach the
+            // `SkippedRows` of `reader`. This function requires that no other such cell, nor a query made from one, is
+            // used again.
             let skipped_rows = unsafe { skipped_rows.get_unchecked() };
             skipped_rows.update(&self.world.storage, stamps.since);
             &*skipped_rows
@@ -111,7 +118,8 @@ impl<'w> WorldCell<'w> {
     /// The query that `cache` is for, which is refreshed first.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::query::<D, F>()`, which has no conflict of its own.
+    /// - Nothing conflicts with `Access::query::<D, F>()`.
+    /// - `Access::query::<D, F>().own_conflict()` is `None`.
     #[inline]
     pub unsafe fn query<D: QueryData, F: QueryFilter>(
         self,
@@ -119,34 +127,40 @@ impl<'w> WorldCell<'w> {
         stamps: Stamps,
     ) -> Query<'w, D, F> {
         self.refresh(cache);
-        // SAFETY: the caller's promise.
+        // SAFETY: `D` differs from the cache's `D::At<'static>` only in lifetimes. Without an `own_conflict`, `D`
+        // doesn't alias. The access covers every matching row, disabled or not, and this function requires that nothing
+        // conflicts with the access.
         unsafe { cache.query(self.context(stamps)) }
     }
 
-    /// Covers `tables`, which are sorted [table numbers](QueryCache::tables), with about `pieces`
-    /// spans, or with more so that none is much longer than a chunk. A chunk is cut in at most eight, and only where
-    /// [`fold_rows`](Self::fold_rows) starts a new loop anyway, so that floats get the same bits from any cut.
+    /// Replaces `spans` with about `pieces` spans that cover `tables`, or with more so that none is much longer than a
+    /// chunk. `tables` holds sorted [table numbers](QueryCache::tables).
+    ///
+    /// A chunk is divided into at most eight spans, and only at rows where [`fold_rows`](Self::fold_rows) starts a new
+    /// loop anyway, so float results have the same bits for any cut.
     ///
     /// # Panics
-    /// Unless each number is a table's, and higher than the one before.
+    /// If a number in `tables` is not a table's, or is not higher than the number before.
     pub fn cut(self, tables: &[u32], pieces: usize, spans: &mut Vec<Span>) {
         assert!(tables.is_sorted_by(|earlier, later| earlier < later), "sort the tables, and list each once");
         let tables = tables.iter().map(|&index| (index, self.world.storage.tables().get(index)));
         query::cut(tables, pieces, CutAt::Tiles, spans);
     }
 
-    /// Prepares the chunks that `spans` cut through, so that threads can write the spans at once.
-    /// The cache must be [fresh](Self::refresh).
+    /// Prepares the chunks that `spans` divide, so that threads can write the spans at once. `cache` must be
+    /// [fresh](Self::refresh).
     ///
     /// # Safety
-    /// As for [`query`](Self::query).
+    /// - Nothing conflicts with `Access::query::<D, F>()`.
+    /// - `Access::query::<D, F>().own_conflict()` is `None`.
     pub unsafe fn prepare_spans<D: QueryData, F: QueryFilter>(
         self,
         cache: &QueryCache<D, F>,
         spans: &[Span],
         stamps: Stamps,
     ) {
-        // SAFETY: the caller's promise.
+        // SAFETY: without an `own_conflict`, `D` doesn't alias. This function requires that nothing conflicts with the
+        // query's access, so nothing else uses the written columns. The `Query` ends with the call.
         unsafe { cache.query::<D>(self.context(stamps)).prepare_split_chunks(spans) }
     }
 
@@ -154,10 +168,12 @@ impl<'w> WorldCell<'w> {
     /// [fresh](Self::refresh).
     ///
     /// # Safety
-    /// As for [`query`](Self::query), except that conflicting queries may be using other spans of
-    /// one [`cut`](Self::cut) made through this cell. For that, `prepare_spans` must first be called
-    /// for each query, with the whole cut and the same stamps, unless all run on one thread and keep
-    /// no item past its span.
+    /// - `Access::query::<D, F>().own_conflict()` is `None`.
+    /// - Nothing conflicts with `Access::query::<D, F>()`, except for queries that use other spans of the same
+    ///   [`cut`](Self::cut), made through this cell.
+    /// - If there are such queries, [`prepare_spans`](Self::prepare_spans) was first called for this query and each of
+    ///   them, with the whole cut and the same stamps. That call isn't needed if all the queries run on one thread and
+    ///   keep no item past its span.
     #[inline(always)]
     pub unsafe fn fold_rows<D: QueryData, F: QueryFilter, B>(
         self,
@@ -168,11 +184,13 @@ impl<'w> WorldCell<'w> {
         fold: impl FnMut(B, <D::At<'w> as QueryData>::Item) -> B,
     ) -> B {
         let cell = Self { skipped_rows: self.skipped_rows.filter(|_| F::READS_CHANGES), ..self };
-        // The query is made inside, so that it never has to be in memory.
+        // The `Query` is built inside the closure, so that it can stay in registers.
         crate::base::simd::dispatch(
             #[inline(always)]
             move || {
-                // SAFETY: the caller's promise.
+                // SAFETY: without an `own_conflict`, `D` doesn't alias. The `Query` is used only for `rows_in`, whose
+                // conditions this function requires: conflicting queries keep to other spans of the cut, and
+                // `prepare_spans` has run if they are on other threads or keep items.
                 let rows = unsafe { cache.query::<D>(cell.context(stamps)).rows_in::<D::At<'w>>(span) };
                 rows.fold_tiles(init, fold)
             },
@@ -182,13 +200,14 @@ impl<'w> WorldCell<'w> {
     /// The chunks of a dynamic query.
     ///
     /// # Safety
-    /// Nothing conflicts with `cache.query().access()`.
+    /// - Nothing conflicts with `cache.query().access()`.
     pub unsafe fn query_dynamic(self, cache: &'w mut DynamicCache, stamps: Stamps) -> Result<DynamicChunks<'w>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the access covers the terms and filters in every matching table, and this function requires that
+        // nothing conflicts with the access, so the rows are borrowable.
         unsafe { cache.chunks(self.context(stamps)) }
     }
 
-    /// Adds the columns that the cached query would borrow.
+    /// Adds the columns that the cached query would borrow to `borrows`.
     pub fn list_borrows<D: QueryData, F: QueryFilter>(
         self,
         cache: &mut QueryCache<D, F>,
@@ -198,7 +217,7 @@ impl<'w> WorldCell<'w> {
         borrows.add(&self.world.storage, cache.tables(), &query::describe::<D, F>());
     }
 
-    /// Adds the columns that a dynamic query would borrow.
+    /// Adds the columns that a dynamic query would borrow to `borrows`.
     pub fn list_dynamic_borrows(self, cache: &mut DynamicCache, borrows: &mut ColumnBorrows<'w>) {
         let description = cache.query().description.clone();
         borrows.add(&self.world.storage, cache.refresh(&self.world.storage), &description);
@@ -207,7 +226,7 @@ impl<'w> WorldCell<'w> {
     /// The index of `T`.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::lookup::<T>()`.
+    /// - Nothing conflicts with `Access::lookup::<T>()`.
     #[inline]
     pub unsafe fn lookup<T: Indexed>(self) -> Lookup<'w, T> {
         self.world.lookup()
@@ -216,7 +235,7 @@ impl<'w> WorldCell<'w> {
     /// The resource, if the world has it.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::resource::<R>(false)`.
+    /// - Nothing conflicts with `Access::resource::<R>(false)`.
     #[inline]
     pub unsafe fn resource<R: Resource>(self, stamps: Stamps) -> Option<Res<'w, R>> {
         self.world.resources.get(stamps.since)
@@ -225,17 +244,18 @@ impl<'w> WorldCell<'w> {
     /// The resource, if the world has it.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::resource::<R>(true)`.
+    /// - Nothing conflicts with `Access::resource::<R>(true)`.
     #[inline]
     pub unsafe fn resource_mut<R: Resource>(self, stamps: Stamps) -> Option<ResMut<'w, R>> {
-        // SAFETY: the caller is alone with this resource.
+        // SAFETY: every other use of `R` conflicts with `Access::resource::<R>(true)`, which this function rules out,
+        // so no other reference to the resource exists.
         Some(ResMut::new(unsafe { self.world.resources.cell::<R>()?.get_unchecked() }, stamps.since, stamps.now))
     }
 
-    /// The events that `reader` hasn't had, if it is registered.
+    /// The events that `reader` hasn't read, or `None` if `reader` isn't registered for `E`.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::events::<E>(false)`.
+    /// - Nothing conflicts with `Access::events::<E>(false)`.
     #[inline]
     pub unsafe fn events<E: Send + Sync + 'static>(self, reader: &Reader) -> Option<EventReader<'w, E>> {
         self.world.events.read::<E, E>(reader)
@@ -244,21 +264,23 @@ impl<'w> WorldCell<'w> {
     /// Sends `events`, and leaves the vector empty. Panics unless a writer or reader of `E` is registered.
     ///
     /// # Safety
-    /// Nothing conflicts with `Access::events::<E>(true)`.
+    /// - Nothing conflicts with `Access::events::<E>(true)`.
     pub unsafe fn write_events<E: Send + Sync + 'static>(self, events: &mut Vec<E>) {
         let channel = self.world.events.cell::<E>().expect("call `register_event_writer` first");
-        // SAFETY: the caller is alone with this channel.
+        // SAFETY: every other use of the events `E` conflicts with `Access::events::<E>(true)`, which this function
+        // rules out, so no other reference to `channel` exists.
         unsafe { channel.get_unchecked() }.write(events.drain(..), self.tick);
     }
 
-    /// The removals of `T` that `reader` hasn't had, if it is registered. It conflicts with nothing.
+    /// The removals of `T` that `reader` hasn't read, or `None` if `reader` isn't registered for `T`. Reading removals
+    /// conflicts with no access.
     #[inline]
     pub fn removed<T: Component>(self, reader: &Reader) -> Option<Removed<'w, T>> {
         Some(Removed(self.world.removals.read::<T, Entity>(reader)?, PhantomData))
     }
 
-    /// Reserves an id, and queues the spawn of `bundle` under it. The ids are distinct if nothing
-    /// conflicts with `Access::ids()`.
+    /// Reserves an id, and queues the spawn of `bundle` with that id. The ids are distinct if nothing conflicts with
+    /// `Access::ids()`.
     #[inline]
     pub fn spawn<B: Bundle>(self, commands: &mut CommandBuffer, bundle: B) -> Entity {
         let entity = self.world.storage.ids().reserve();

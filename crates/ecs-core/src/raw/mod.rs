@@ -1,4 +1,4 @@
-//! What an engine developer needs to write a scheduler or a serializer.
+//! The low-level API for writing a scheduler or a serializer.
 //!
 //! | To | Use |
 //! |---|---|

@@ -1,4 +1,4 @@
-//! What a scheduler calls on the whole world, before and after it lends the world out.
+//! The functions that a scheduler calls with the whole world, before and after it uses a `WorldCell`.
 
 use crate::component::Component;
 use crate::entity::Entity;
@@ -7,8 +7,8 @@ use crate::state::events::Backlog;
 use crate::state::reader::Reader;
 use crate::world::World;
 
-/// A number that differs between worlds and changes with each restore. When it changes, a
-/// scheduler repeats its `register` calls; repeating them needlessly does no harm.
+/// A number that differs between worlds and changes with each restore. When the epoch changes, a scheduler repeats its
+/// `register_*` calls. Repeating them at other times does no harm.
 #[inline]
 pub fn epoch(world: &World) -> u64 {
     world.epoch
@@ -30,22 +30,23 @@ pub fn register_bookmarks(world: &mut World, reader: &Reader, count: usize) {
     world.bookmarks.register(reader, count);
 }
 
-/// Allows [`WorldCell::for_change_reader`](super::WorldCell::for_change_reader) of `reader`, which stands for one system.
+/// Allows [`WorldCell::for_change_reader`](super::WorldCell::for_change_reader) for `reader`, which must stand for a
+/// single system.
 pub fn register_change_reader(world: &mut World, reader: &Reader) {
     world.skipped_rows.get_or_insert_with(reader.registration(), Default::default);
 }
 
 /// Allows [`WorldCell::write_events`](super::WorldCell::write_events) of `E`.
 pub fn register_event_writer<E: Send + Sync + 'static>(world: &mut World) {
-    world.events.open::<E, E>();
+    world.events.get_or_create::<E, E>();
 }
 
-/// Keeps events of type `E` until `reader` has had them.
+/// Keeps events of type `E` until `reader` has read them.
 pub fn register_event_reader<E: Send + Sync + 'static>(world: &mut World, reader: &Reader) {
     world.events.register::<E, E>(reader);
 }
 
-/// Records removals of `T` until `reader` has had them.
+/// Records removals of `T`, and keeps them until `reader` has read them.
 pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader) {
     world.removals.register::<T, Entity>(reader);
 }
@@ -56,21 +57,22 @@ pub fn spawn_reserved(world: &mut World) {
     world.spawn_reserved();
 }
 
-/// Uses up the ids from [`WorldCell::spawn`](super::WorldCell::spawn), whose commands will never apply, and despawns those
-/// that are already alive.
+/// Uses up the ids from [`WorldCell::spawn`](super::WorldCell::spawn) when their commands will never apply, and
+/// despawns the reserved entities that are already alive.
 pub fn discard_reserved(world: &mut World) {
     world.discard_reserved();
 }
 
-/// Ends a run of a simulation, and frees the events that every reader has had.
+/// Ends a run of a simulation, and frees the events that every reader has read.
 ///
-/// Events that only presentation readers get also wait for two such calls, in case a simulation reader turns up.
+/// Events that only presentation readers read are also kept for two such calls, in case a simulation reader is
+/// registered later.
 #[inline]
 pub fn finish_run(world: &mut World) {
     world.free_after_run(Backlog::Age);
 }
 
-/// Like [`finish_run`], after a run that is no step of the simulation, such as a frame's.
+/// Like [`finish_run`], after a run that is not a step of the simulation, such as the run for a rendered frame.
 #[inline]
 pub fn finish_side_run(world: &mut World) {
     world.free_after_run(Backlog::Keep);

@@ -1,4 +1,4 @@
-//! Everything that decides a world's future, in a fixed order.
+//! Read-only traversal, in a fixed order, of all the state that determines how a world behaves from here on.
 
 use crate::component::ComponentType;
 use crate::entity::Entity;
@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::any::TypeId;
 use core::fmt;
 
-/// The world's tables in row order. Empty ones count too, since rows that come later go there.
+/// The world's tables in row order. Empty tables are included, since their position decides the order of later rows.
 pub fn tables(world: &World) -> impl ExactSizeIterator<Item = TableView<'_>> {
     world.storage.tables().iter().map(|table| TableView { storage: &world.storage, table })
 }
@@ -29,8 +29,8 @@ pub fn upcoming_ids(world: &World) -> impl Iterator<Item = Entity> {
     world.storage.ids().upcoming()
 }
 
-/// Every holder of an indexed component: those of one value together and in insertion order, and
-/// the values ordered by the slot of their first holder.
+/// Every entity that has the indexed `component`. Entities with equal values are adjacent and in insertion order, and
+/// the groups are ordered by the slot of their first entity.
 #[inline]
 pub fn index_order(world: &World, component: &ComponentType) -> Vec<Entity> {
     let index = world.indexes.get(world.storage.registry().id(&component.0.identity));
@@ -45,7 +45,7 @@ pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
     resources
 }
 
-/// The entities that have one set of components. All its columns come in chunks of the same lengths.
+/// A table: the entities that have one set of components. Every column is divided into chunks at the same rows.
 #[derive(Clone, Copy)]
 pub struct TableView<'w> {
     storage: &'w Storage,
@@ -53,17 +53,17 @@ pub struct TableView<'w> {
 }
 
 impl<'w> TableView<'w> {
-    /// How many rows it has.
+    /// The number of rows.
     pub fn len(self) -> usize {
         self.table.len()
     }
 
-    /// Whether it has no rows.
+    /// Whether the table has no rows.
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }
 
-    /// Its components. Their order differs between worlds that are otherwise equal.
+    /// The table's components. Their order can differ between worlds that are otherwise equal.
     pub fn components(self) -> impl ExactSizeIterator<Item = &'w ComponentType> {
         self.table.archetype().components().map(|id| self.storage.registry().get(id))
     }
@@ -73,7 +73,7 @@ impl<'w> TableView<'w> {
         self.table.chunks().map(|(_, chunk)| chunk.entities())
     }
 
-    /// The values of `component` chunk by chunk, if the table has it and they are `T`s.
+    /// The values of `component` chunk by chunk, if the table has the component and its values are of type `T`.
     pub fn column<T: 'static>(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [T]> + use<'w, T>> {
         let column = self.column_of(component).filter(|_| component.0.value_type.is::<T>())?;
         Some(self.values(column).filter_map(|values| values.as_slice()))

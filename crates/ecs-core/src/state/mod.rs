@@ -1,4 +1,4 @@
-//! What a world holds beside its entities.
+//! The state of a world other than its entities: resources, events, time and readers' progress.
 
 pub(crate) mod events;
 pub(crate) mod reader;

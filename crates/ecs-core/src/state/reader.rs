@@ -1,11 +1,12 @@
-//! Who has read what. A reader's progress lives in the world, so that it rolls back with it.
+//! `Reader` and the state kept for each reader. The world stores a reader's progress, so a restore rolls it back.
 
 use crate::base::serial::unique_serial;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// The identity of something that reads changes or events. Worlds forget it once it is dropped.
+/// The identity of something that reads changes or events. Worlds discard a reader's state after the `Reader` is
+/// dropped.
 #[derive(Debug)]
 pub struct Reader {
     token: Arc<()>,
@@ -23,7 +24,8 @@ impl Reader {
         Self::new(false)
     }
 
-    /// A reader that only presents the world. It starts afresh after a restore.
+    /// A reader that only displays the world, such as a renderer. Its progress is not in snapshots, and starts afresh
+    /// after a restore.
     pub fn presentation() -> Self {
         Self::new(true)
     }
@@ -59,7 +61,7 @@ impl Registration {
     }
 }
 
-/// A `T` for each of some readers, sorted by their serials.
+/// A map from readers to `T`, sorted by the readers' serials.
 pub(crate) struct PerReader<T>(Vec<(Registration, T)>);
 
 impl<T> Default for PerReader<T> {
@@ -80,7 +82,8 @@ impl<T> PerReader<T> {
     }
 
     pub fn get_or_insert_with(&mut self, reader: Registration, make: impl FnOnce() -> T) -> &mut T {
-        // Only when the list is about to grow, so that adding many readers takes linear time.
+        // Dropped readers are removed only when the list is about to grow, so that adding many readers takes linear
+        // time.
         if self.0.len() == self.0.capacity() {
             self.remove_dropped();
         }
@@ -108,7 +111,7 @@ impl<T> PerReader<T> {
         self.0.retain(|(reader, _)| reader.is_alive());
     }
 
-    /// What a snapshot keeps: a `copy` for each simulation reader.
+    /// The map for a snapshot: a `copy` of the value of each simulation reader.
     #[inline]
     pub fn share(&self, copy: impl Fn(&T) -> T) -> Self {
         let kept = self.iter().filter(|(reader, _)| !reader.is_presentation);
@@ -131,7 +134,7 @@ impl Bookmarks {
         self.0.get(reader).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a simulation's schedule is registered.
+    /// Whether a live simulation reader has bookmarks.
     pub fn has_simulation(&self) -> bool {
         self.0.iter().any(|(reader, _)| !reader.is_presentation)
     }

@@ -1,4 +1,4 @@
-//! Values of which a world has one.
+//! Resources: values of which a world has at most one for each type.
 
 use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::{TypeMap, drop_values};
@@ -29,7 +29,7 @@ use core::{fmt, mem};
 /// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a resource", note = "add `#[derive(Resource)]` to it")]
 pub trait Resource: Send + Sync + Sized + 'static {
-    /// What the world may do with this type. The derive works it out; a hand-written impl returns
+    /// What the world may do with this type. The derive generates this method. A hand-written impl returns
     /// `ResourceOptions::new().cloneable()` to allow snapshots.
     fn options() -> ResourceOptions<Self> {
         ResourceOptions::new()
@@ -127,7 +127,7 @@ impl Resources {
     }
 
     pub fn remove<R: Resource>(&mut self) -> Option<R> {
-        // Unshared first, so that a panicking `clone` loses nothing.
+        // Unshare before removing, so that the resource stays in the world if `clone` panics.
         self.get_mut::<R>(0)?;
         let stored: Box<dyn Any> = self.0.remove(&TypeId::of::<R>())?.stored;
         Arc::into_inner(stored.downcast::<SyncCell<Stored<R>>>().ok()?.into_inner().value)
@@ -252,7 +252,7 @@ impl<R: fmt::Debug> fmt::Debug for Res<'_, R> {
 /// # assert_eq!(world.resource::<Score>().0, 15);
 /// ```
 pub struct ResMut<'w, R> {
-    /// One of these two is set: this one until the first write.
+    /// Set until the first write. Exactly one of `unwritten` and `written` is set.
     unwritten: Option<&'w mut Stored<R>>,
     written: Option<&'w mut R>,
     was_changed: bool,
@@ -270,7 +270,7 @@ impl<'w, R: Resource> ResMut<'w, R> {
         self.was_changed
     }
 
-    /// Writes `value` unless it is already there, and returns whether it did.
+    /// Writes `value` unless it equals the current value, and returns whether it wrote.
     pub fn set_if_neq(&mut self, value: R) -> bool
     where
         R: PartialEq,
@@ -284,13 +284,13 @@ impl<'w, R: Resource> ResMut<'w, R> {
 
     /// Marks the resource changed and gives the plain reference.
     pub fn into_inner(mut self) -> &'w mut R {
-        self.open();
+        self.begin_write();
         self.written.expect("it was just opened")
     }
 
     #[cold]
-    fn open(&mut self) {
-        // Once before letting go, so that a panicking `clone` leaves this usable.
+    fn begin_write(&mut self) {
+        // Unshare before taking `unwritten`, so that `self` stays usable if `clone` panics.
         self.unwritten.iter_mut().for_each(|stored| _ = stored.write(self.now));
         if let Some(stored) = mem::take(&mut self.unwritten) {
             self.written = Some(stored.write(self.now));
@@ -311,7 +311,7 @@ impl<R: Resource> DerefMut for ResMut<'_, R> {
     #[inline]
     fn deref_mut(&mut self) -> &mut R {
         if self.written.is_none() {
-            self.open();
+            self.begin_write();
         }
         self.written.as_mut().expect("it was just opened")
     }

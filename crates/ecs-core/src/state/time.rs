@@ -1,3 +1,5 @@
+//! `Time`: the simulation's clock, as a resource.
+
 use core::time::Duration;
 use ecs_macros::Resource;
 
@@ -22,7 +24,7 @@ impl Time {
     /// The clock at tick 0. The rate is rounded to a millionth of a hertz.
     ///
     /// # Panics
-    /// Where [`try_new`](Self::try_new) gives `None`.
+    /// If [`try_new`](Self::try_new) would return `None`.
     pub fn new(hertz: f64) -> Self {
         Self::try_new(hertz).unwrap_or_else(|| panic!("a tick rate of {hertz} Hz is not between 0.001 and 1,000,000"))
     }
@@ -59,13 +61,13 @@ impl Time {
         self.at_tick(1).elapsed()
     }
 
-    /// How many steps are complete. It is 0 during the first.
+    /// The number of completed steps, which is 0 during the first step.
     #[inline(always)]
     pub fn tick(&self) -> u64 {
         self.tick
     }
 
-    /// The simulated time that those steps took, rounded up to a nanosecond.
+    /// The simulated time that the completed steps took, rounded up to a nanosecond.
     pub fn elapsed(&self) -> Duration {
         let nanos = (u128::from(self.tick) * NANOS_PER_MICROHERTZ_STEP).div_ceil(self.microhertz.into());
         Duration::from_nanos_u128(nanos.min(Duration::MAX.as_nanos()))

@@ -1,4 +1,4 @@
-//! Spawning a group of entities whose components are known only at run time.
+//! `SpawnBatch`: spawns a group of entities whose components are known only at run time.
 
 use super::World;
 use super::pipeline::{Change, IndexEntry, RowGroup};
@@ -16,8 +16,8 @@ use alloc::rc::Rc;
 use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
 
-/// Entities to be spawned together, all or none. They may point at one another, in any order, by
-/// the ids that [`upcoming_ids`](crate::raw::upcoming_ids) gives.
+/// Entities to be spawned together, all or none. They may refer to one another, in any order, by the ids that
+/// [`upcoming_ids`](crate::raw::upcoming_ids) gives.
 ///
 /// ```
 /// # use ecs_core::{*, raw::*};
@@ -33,7 +33,7 @@ use hashbrown::{HashMap, HashSet};
 pub struct SpawnBatch {
     pub(super) values: StagedValues,
     pub(super) components: Vec<ComponentType>,
-    /// Where each entity's components start.
+    /// For each entity, the index of its first entry in `components` and `values`.
     starts: Vec<usize>,
 }
 
@@ -43,13 +43,13 @@ impl SpawnBatch {
         Self::default()
     }
 
-    /// Starts an entity. The calls that follow add to it.
+    /// Starts an entity. The calls that follow add components to that entity.
     pub fn next_entity(&mut self) -> &mut Self {
         self.starts.push(self.components.len());
         self
     }
 
-    fn added(&mut self, component: ComponentType) -> &mut Self {
+    fn push_component(&mut self, component: ComponentType) -> &mut Self {
         if self.starts.is_empty() {
             self.next_entity();
         }
@@ -59,13 +59,13 @@ impl SpawnBatch {
 
     /// Adds a component.
     pub fn add<T: Component>(&mut self, value: T) -> &mut Self {
-        self.added(ComponentType::of::<T>()).values.push(value);
+        self.push_component(ComponentType::of::<T>()).values.push(value);
         self
     }
 
     /// Adds a component named at run time.
     pub fn add_by_key<T: Clone + Send + Sync + 'static>(&mut self, key: &ComponentKey<T>, value: T) -> &mut Self {
-        self.added(key.component_type()).values.push(value);
+        self.push_component(key.component_type()).values.push(value);
         self
     }
 
@@ -76,7 +76,7 @@ impl SpawnBatch {
         if !self.values.push_bytes(bytes, 1, component.0.value_type) {
             return Err(component.mismatch(format!("{} bytes", bytes.len())));
         }
-        Ok(self.added(component))
+        Ok(self.push_component(component))
     }
 
     /// Spawns the entities in order, with required components. Hooks run once all of them exist. After an error the
@@ -113,8 +113,8 @@ impl SpawnBatch {
         first_on_cycle(&parents).map_or(Ok(()), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
     }
 
-    /// Spawns the batch. If its entities are copies of `originals`, they get no required components, and join the
-    /// indexes in the order that the originals have there.
+    /// Spawns the batch. If its entities are copies of `originals`, they get no required components, and are added to
+    /// each index in the order of their originals.
     #[inline]
     pub(super) fn spawn_copies(mut self, world: &mut World, originals: Option<&[Entity]>) -> Result<Vec<Entity>> {
         let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
@@ -145,7 +145,8 @@ impl SpawnBatch {
         Ok(ids)
     }
 
-    /// Finds each entity's transition from the table without components, and gathers all that those write.
+    /// Finds each entity's transition from the table without components, and stages every value that the transitions
+    /// write.
     #[inline]
     fn stage(&mut self, world: &mut World, with_required: bool) -> Result<(Vec<StagedRow>, StagedValues)> {
         let from = world.storage.transition::<(), ()>(NONE).destination();
@@ -172,7 +173,7 @@ impl SpawnBatch {
 /// One entity of a batch that is about to be spawned.
 struct StagedRow {
     transition: Rc<Transition>,
-    /// The staged entries that `transition` writes.
+    /// The indexes of the staged values that `transition` writes.
     values: core::ops::Range<usize>,
 }
 
@@ -192,7 +193,7 @@ fn find_dangling(world: &World, ids: &[Entity], rows: &[StagedRow], values: &Sta
     dangling
 }
 
-/// Where each indexed value in `rows` will join its index.
+/// Finds the position in its index for each indexed value in `rows`.
 #[inline]
 fn probe_indexes(
     world: &mut World,
@@ -201,7 +202,7 @@ fn probe_indexes(
     values: &StagedValues,
     originals: Option<&[Entity]>,
 ) -> Vec<IndexEntry> {
-    // For each indexed component: the number of each row that has it, and the entry of its value.
+    // For each indexed component: the number of each row that has the component, and the index of its staged value.
     let mut holders = HashMap::<ComponentId, Vec<(usize, usize)>>::new();
     for (number, row) in rows.iter().enumerate().filter(|(_, row)| row.transition.touches_index) {
         let written = row.transition.written.iter().zip(row.values.clone());
@@ -209,7 +210,7 @@ fn probe_indexes(
             holders.entry(written.id).or_default().push((number, index));
         }
     }
-    // Indexes are independent of one another, so the map's order doesn't show.
+    // Indexes are independent of one another, so the map's iteration order doesn't affect the result.
     let mut entries = Vec::new();
     for (component, mut holders) in holders {
         let index = world.indexes.open(&world.storage, component).expect("the component is indexed");

@@ -1,6 +1,7 @@
-//! Changes to every entity that passes a filter.
+//! Bulk changes: inserting, removing and despawning for every entity that passes a filter.
 //!
-//! Which way a change takes decides ids and row order, so it never depends on who is observing.
+//! Whether a table is edited by chunk or by row decides ids and row order, so the choice never depends on which hooks
+//! or readers exist.
 
 use super::World;
 use super::pipeline::{Change, RowGroup};
@@ -17,25 +18,25 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use hashbrown::HashMap;
 
-/// A change to the rows of one table, with its values made.
+/// A change to the rows of one table, with its new values already built.
 struct PreparedTable<B: Bundle> {
     transition: Arc<Transition>,
-    /// Empty if `method` moves chunks and nothing listens.
+    /// Empty if `method` moves chunks and the transition takes the fast path.
     entities: Vec<Entity>,
-    method: Method<B>,
+    method: EditMethod<B>,
 }
 
-enum Method<B: Bundle> {
+enum EditMethod<B: Bundle> {
     ByChunk(TableEdit<B>),
-    /// With the values of each row in turn.
+    /// Holds the new values, row after row.
     ByRow(StagedValues),
 }
 
 /// The rows that the tables prepared so far will bring to one destination.
 #[derive(Default)]
-struct Arrivals {
+struct IncomingRows {
     rows: usize,
-    /// Where the last of them come from.
+    /// The table that the last of those rows come from.
     last_table: Option<u32>,
 }
 
@@ -45,8 +46,8 @@ fn goes_by_row(transition: &Transition) -> bool {
 }
 
 impl World {
-    /// Inserts a clone of `bundle` into every entity that passes `F`, moving whole chunks where it
-    /// can, and returns how many there were. After an error nothing has changed.
+    /// Inserts a clone of `bundle` into every entity that passes `F`, and returns the number of those entities. Whole
+    /// chunks are moved where possible. After an error nothing has changed.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -72,8 +73,8 @@ impl World {
         self.edit_tables::<(), B>(self.matching_tables::<F>(false), bundle, on_dead_target)
     }
 
-    /// Drops whichever components of `B` they have from the entities that pass `F`, and returns how
-    /// many passed.
+    /// Removes the components of `B` from every entity that passes `F`, and returns how many entities passed. An entity
+    /// may lack some or all of the components.
     pub fn remove_all<F: ArchetypeFilter, B: Bundle>(&mut self) -> usize {
         let names_disabled = bundle::component_types::<B>().iter().any(|component| component.is::<Disabled>());
         let tables = self.matching_tables::<F>(names_disabled);
@@ -85,9 +86,9 @@ impl World {
         let tables = self.matching_tables::<F>(false);
         let count = self.count_rows(&tables);
         let entities = || tables.iter().flat_map(|&table| self.table(table).entities());
-        if self.indexes.relations().next().is_some() && entities().any(|entity| self.is_pointed_at(entity)) {
-            let doomed: Vec<Entity> = entities().collect();
-            self.run_then_flush_hooks(|world, panics| world.despawn_cascading(&doomed, panics));
+        if self.indexes.relations().next().is_some() && entities().any(|entity| self.is_relation_target(entity)) {
+            let despawned: Vec<Entity> = entities().collect();
+            self.run_then_flush_hooks(|world, panics| world.despawn_cascading(&despawned, panics));
         } else {
             self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
         }
@@ -107,7 +108,7 @@ impl World {
         tables.iter().map(|&table| self.table(table).len()).sum()
     }
 
-    /// Removes `R` from the rows of `tables` and inserts clones of `bundle`. Every value is made and checked before
+    /// Removes `R` from the rows of `tables` and inserts clones of `bundle`. Every value is built and checked before
     /// the first row moves.
     fn edit_tables<R: Bundle, B: Bundle + Clone>(
         &mut self,
@@ -119,27 +120,28 @@ impl World {
         let mut edits: Vec<(u32, Arc<Transition>)> =
             tables.into_iter().map(|table| (table, self.storage.transition::<R, B>(table).clone())).collect();
         edits.retain(|(_, transition)| transition.changes_table() || !transition.written.is_empty());
-        // Destinations first, so that no row is changed twice.
+        // Tables whose rows stay in place go first. They may be destinations, and no row may be changed twice.
         edits.sort_by_key(|(_, transition)| transition.changes_table());
 
-        let (mut prepared, mut dangling, mut arrivals) = (Vec::new(), Vec::new(), HashMap::<u32, Arrivals>::new());
+        let (mut prepared, mut dangling, mut incoming) = (Vec::new(), Vec::new(), HashMap::<u32, IncomingRows>::new());
         for (table, transition) in edits {
-            let is_unheard = transition.footprint.takes_fast_path(self.listeners());
-            let entities = if is_unheard { Vec::new() } else { self.table(table).entities().collect() };
-            let earlier = arrivals.entry(transition.destination()).or_default();
+            let is_fast_path = transition.footprint.takes_fast_path(self.listeners());
+            let entities = if is_fast_path { Vec::new() } else { self.table(table).entities().collect() };
+            let earlier = incoming.entry(transition.destination()).or_default();
             if let Some(last_table) = earlier.last_table {
-                // A chunk from its end will be the destination's last, which the rows of `table` may then join.
+                // A chunk from the end of `last_table` will become the destination's last chunk, and rows of `table`
+                // may be appended to it.
                 self.storage.unshare_last_rows(last_table, CHUNK_ROWS);
             }
             let method = if goes_by_row(&transition) {
                 let group = RowGroup { transition: &transition, entities: &entities };
                 let staged = self.stage_rows(group, bundle, on_dead_target, &mut dangling);
-                Method::ByRow(staged.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
+                EditMethod::ByRow(staged.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
             } else {
-                Method::ByChunk(self.storage.prepare_table_edit::<R, B>(table, bundle, earlier.rows))
+                EditMethod::ByChunk(self.storage.prepare_table_edit::<R, B>(table, bundle, earlier.rows))
             };
             if transition.changes_table() {
-                *earlier = Arrivals { rows: earlier.rows + self.table(table).len(), last_table: Some(table) };
+                *earlier = IncomingRows { rows: earlier.rows + self.table(table).len(), last_table: Some(table) };
             }
             prepared.push(PreparedTable { transition, entities, method });
         }
@@ -150,7 +152,7 @@ impl World {
         Ok(count)
     }
 
-    /// Makes and checks the values that `group` is to get, row after row.
+    /// Builds and checks the new values for the entities of `group`, row after row.
     fn stage_rows<B: Bundle + Clone>(
         &mut self,
         group: RowGroup<'_>,
@@ -173,11 +175,11 @@ impl World {
     fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut DeferredPanic) {
         let PreparedTable { transition, entities, method } = table;
         match method {
-            Method::ByChunk(edit) => {
+            EditMethod::ByChunk(edit) => {
                 let groups = [RowGroup { transition: &transition, entities: &entities }];
                 self.run_pipeline(Change::of(&groups), panics, |world, panics| world.storage.edit_table(edit, panics));
             }
-            Method::ByRow(mut all) => {
+            EditMethod::ByRow(mut all) => {
                 let (mut row, width) = (StagedValues::default(), transition.written.len());
                 for (number, entity) in entities.into_iter().enumerate() {
                     (number * width..(number + 1) * width).for_each(|index| row.push_from(&mut all, index));

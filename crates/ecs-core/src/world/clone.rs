@@ -1,4 +1,4 @@
-//! Copying an entity with its descendants.
+//! `World::clone_entity`: copies an entity with its descendants.
 
 use super::World;
 use super::batch::SpawnBatch;

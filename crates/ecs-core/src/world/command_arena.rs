@@ -12,8 +12,9 @@ use core::ptr::NonNull;
 
 /// What to do with a closure that leaves the arena.
 pub(super) enum Action<'a> {
-    /// Calls it on the world, and records its failure.
+    /// Calls the closure on the world, and records an error in `Applied`.
     Apply(&'a mut World, &'a mut Applied),
+    /// Moves the closure to the end of another arena.
     MoveTo(&'a mut CommandArena),
     Drop,
 }
@@ -29,23 +30,27 @@ struct Entry {
 pub(super) struct CommandArena {
     arena: Bump,
     entries: Vec<Entry>,
-    /// The entries before this one have been consumed.
+    /// The index of the first entry that hasn't been consumed.
     next: usize,
     /// The size of the closures pushed since the last `clear`.
     closure_bytes: usize,
     shrink: ShrinkPolicy,
 }
 
-// SAFETY: `push` takes only `Send` closures, and `arena`, which the entries point into, moves with them.
+// SAFETY: `push` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump` is
+// `Send`.
 unsafe impl Send for CommandArena {}
-// SAFETY: the only method on `&CommandArena` is `len`, which reaches neither the closures nor `arena`.
+// SAFETY: the only method on `&CommandArena` is `len`, which accesses neither the closures nor `arena`.
 unsafe impl Sync for CommandArena {}
 
+/// Moves or drops the `F` at `closure`, as `action` says.
+///
 /// # Safety
-/// - `closure` points at a valid `F`.
-/// - That `F` is not used or dropped again.
+/// - `closure` is aligned and points at a valid `F` that nothing else borrows.
+/// - That `F` is not used or dropped again, even if this call panics.
 unsafe fn consume<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(closure: NonNull<u8>, action: Action<'_>) {
-    // SAFETY: `closure` is a valid `F` that the caller gives up, and exactly one arm takes it.
+    // SAFETY: this function requires that `closure` is a valid `F` that is never used again, and exactly one arm takes
+    // ownership of it. In `MoveTo`, the `F` is read before `push` allocates in `other`.
     unsafe {
         match action {
             Action::Apply(world, applied) => {
@@ -66,7 +71,7 @@ impl CommandArena {
     #[inline]
     pub fn push<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(&mut self, command: F) {
         let closure = self.arena.alloc_layout(Layout::new::<F>());
-        // SAFETY: `closure` was just allocated with the layout of `F`.
+        // SAFETY: `closure` was just allocated with the size and alignment of `F`, so it is valid for this write.
         unsafe { closure.cast::<F>().write(command) };
         self.closure_bytes += size_of::<F>();
         self.entries.push(Entry { closure, consume: consume::<F> });
@@ -77,13 +82,13 @@ impl CommandArena {
     pub fn consume_next(&mut self, action: Action<'_>) -> bool {
         let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
-        // SAFETY: `push` paired `consume` with a closure of its type, and `next` has moved past the entry, so the
-        // closure is not used again even if it panics.
+        // SAFETY: `push` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only together
+        // with `entries`. `next` has moved past the entry, so the closure is not used again even after a panic.
         unsafe { (entry.consume)(entry.closure, action) };
         true
     }
 
-    /// Drops the closures that are left, and gives back the memory of an earlier burst.
+    /// Drops the remaining closures, and frees the memory if `shrink` finds that it has long been mostly unused.
     #[inline]
     pub fn clear(&mut self) {
         if self.len() > 0 {

@@ -57,7 +57,7 @@ impl CommandBuffer {
         self.0.clear();
     }
 
-    /// Moves the commands of `other` behind these, and leaves `other` empty.
+    /// Moves the commands of `other` to the end of this buffer, and leaves `other` empty.
     pub fn append(&mut self, other: &mut CommandBuffer) {
         while other.0.consume_next(Action::MoveTo(&mut self.0)) {}
         other.clear();
@@ -78,8 +78,8 @@ impl CommandBuffer {
         self.0.push(move |world| world.despawn(entity));
     }
 
-    /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is no
-    /// error here: the bundle is inserted, and then the target counts as dying.
+    /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is not an
+    /// error here: the bundle is inserted, and then treated as if the target had just been despawned.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
         self.exchange::<()>(entity, bundle);
     }
@@ -181,32 +181,32 @@ impl CommandBuffer {
     pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, epoch: u64, bundle: B) {
         let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
-            // After a restore, or in another world, the id may be a stranger's.
+            // After a restore, or in another world, the id may belong to a different entity.
             if world.epoch != epoch {
                 return Err(WorldError::NoSuchEntity(entity));
             }
-            world.pending_spawns.claim(entity);
+            world.pending_spawns.start_applying(entity);
             world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve)
         });
     }
 
     /// Applies the commands in order, and leaves the buffer empty. If one panics, the rest are dropped.
     pub fn apply(&mut self, world: &mut World) -> Applied {
-        /// Empties the buffer, and gives the world back the errors that earlier calls left, after a panic too.
-        struct Applying<'a> {
+        /// On drop, also after a panic, empties the buffer and puts `earlier_errors` back in `World::hook_errors`.
+        struct ApplyGuard<'a> {
             commands: &'a mut CommandArena,
             world: &'a mut World,
             earlier_errors: Vec<WorldError>,
         }
-        impl Drop for Applying<'_> {
+        impl Drop for ApplyGuard<'_> {
             fn drop(&mut self) {
                 self.world.hook_errors = core::mem::take(&mut self.earlier_errors);
                 self.commands.clear();
             }
         }
         let mut guard =
-            Applying { commands: &mut self.0, earlier_errors: core::mem::take(&mut world.hook_errors), world };
-        let (Applying { commands, world, .. }, mut applied) = (&mut guard, Applied::default());
+            ApplyGuard { commands: &mut self.0, earlier_errors: core::mem::take(&mut world.hook_errors), world };
+        let (ApplyGuard { commands, world, .. }, mut applied) = (&mut guard, Applied::default());
         while commands.consume_next(Action::Apply(world, &mut applied)) {
             if !world.hook_errors.is_empty() {
                 applied.errors.append(&mut world.hook_errors);

@@ -1,4 +1,4 @@
-//! What a world can say about itself.
+//! `Description` and `WorldStats`: reports on an entity and on a world, for debugging.
 
 use super::World;
 use crate::entity::Entity;
@@ -8,7 +8,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-/// The components of one entity, sorted by name. It prints one to a line.
+/// The components of one entity, sorted by name. `Display` prints one component on each line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
     entity: Entity,
@@ -47,8 +47,8 @@ pub struct WorldStats {
     pub bytes_used: usize,
     /// The bytes allocated for rows, with spare room and change marks.
     pub bytes_held: usize,
-    /// The bytes that find things: slots, indexes, the descriptions of tables, and the cached moves between those.
-    /// Slots stay, to keep old ids dead.
+    /// The bytes of lookup structures: slots, indexes, archetypes, and the cached moves between archetypes. Slots are
+    /// never freed, so that old ids stay dead.
     pub lookup_bytes: usize,
     /// The bytes allocated for events and removals.
     pub event_bytes: usize,

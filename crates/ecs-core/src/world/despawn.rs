@@ -1,4 +1,4 @@
-//! Despawning entities, with all that cascades from them.
+//! Despawning entities, and the cascades through relations that follow.
 
 use super::World;
 use super::pipeline::{Change, RowGroup};
@@ -12,11 +12,11 @@ use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
 
 impl World {
-    /// Removes `entity` with its components. Relations that point at it are removed, or their
-    /// holders despawned if they cascade.
+    /// Removes `entity` with its components. A relation that targets `entity` is removed from its holder, or, if the
+    /// relation cascades, the holder is despawned too.
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
-        if !self.is_pointed_at(entity) && self.storage.despawn_on_fast_path(entity, self.listeners()) {
+        if !self.is_relation_target(entity) && self.storage.despawn_on_fast_path(entity, self.listeners()) {
             return Ok(());
         }
         self.despawn_in_pipeline(entity)
@@ -25,7 +25,7 @@ impl World {
     fn despawn_in_pipeline(&mut self, entity: Entity) -> Result<()> {
         let table = self.storage.table_of(entity)?;
         self.run_then_flush_hooks(|world, panics| {
-            if world.is_pointed_at(entity) {
+            if world.is_relation_target(entity) {
                 return world.despawn_cascading(&[entity], panics);
             }
             let transition = world.storage.despawn_transition(table);
@@ -41,60 +41,61 @@ impl World {
         self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
     }
 
-    /// Despawns the distinct, live entities in `roots`, and all that cascades from them.
+    /// Despawns `roots`, which must be distinct and alive, and every entity that a cascading relation leads to.
     pub(super) fn despawn_cascading(&mut self, roots: &[Entity], panics: &mut DeferredPanic) {
-        let (mut doomed, mut cut, mut next) = (roots.to_vec(), Vec::new(), 0);
-        let mut is_doomed: HashSet<Entity> = roots.iter().copied().collect();
-        while let Some(&target) = doomed.get(next) {
+        let (mut despawned, mut detached, mut next) = (roots.to_vec(), Vec::new(), 0);
+        let mut is_despawned: HashSet<Entity> = roots.iter().copied().collect();
+        while let Some(&target) = despawned.get(next) {
             next += 1;
             for held in self.relations_to(target) {
                 if !held.cascades {
-                    cut.push(held);
-                } else if is_doomed.insert(held.holder) {
-                    doomed.push(held.holder);
+                    detached.push(held);
+                } else if is_despawned.insert(held.holder) {
+                    despawned.push(held.holder);
                 }
             }
         }
-        cut.retain(|held| !is_doomed.contains(&held.holder));
+        detached.retain(|held| !is_despawned.contains(&held.holder));
 
         let transitions: Vec<_> =
-            doomed.iter().map(|&entity| self.storage.despawn_transition(self.live_table_of(entity))).collect();
-        let groups = transitions.iter().zip(&doomed).map(|(transition, entity)| RowGroup::one(transition, entity));
-        self.despawn_groups(&Vec::from_iter(groups), &cut, panics);
+            despawned.iter().map(|&entity| self.storage.despawn_transition(self.live_table_of(entity))).collect();
+        let groups = transitions.iter().zip(&despawned).map(|(transition, entity)| RowGroup::one(transition, entity));
+        self.despawn_groups(&Vec::from_iter(groups), &detached, panics);
     }
 
-    /// Despawns the entities of `doomed`, in which targets come before their holders, and takes the relations in `cut`
-    /// from the survivors. The hooks of `doomed` all run first, on a world that is still whole.
-    fn despawn_groups(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation], panics: &mut DeferredPanic) {
-        self.unshare_for_despawn(doomed, cut);
-        self.run_pipeline(Change { moves_in_reverse: true, ..Change::of(doomed) }, panics, |world, panics| {
-            cut.iter().for_each(|held| world.remove_component(held.holder, held.relation, panics));
+    /// Despawns the entities of `despawned`, in which targets come before their holders, and removes the relations in
+    /// `detached` from their surviving holders. The hooks for `despawned` all run before anything is removed.
+    fn despawn_groups(&mut self, despawned: &[RowGroup<'_>], detached: &[HeldRelation], panics: &mut DeferredPanic) {
+        self.unshare_for_despawn(despawned, detached);
+        self.run_pipeline(Change { moves_in_reverse: true, ..Change::of(despawned) }, panics, |world, panics| {
+            detached.iter().for_each(|held| world.remove_component(held.holder, held.relation, panics));
             if !world.hooks.types.is_empty() {
                 // A hook may have taken a snapshot.
-                world.unshare_for_despawn(doomed, &[]);
+                world.unshare_for_despawn(despawned, &[]);
             }
-            let entities = doomed.iter().flat_map(|group| group.entities);
+            let entities = despawned.iter().flat_map(|group| group.entities);
             entities.rev().for_each(|&entity| world.storage.despawn(entity, panics));
         });
     }
 
-    fn unshare_for_despawn(&mut self, doomed: &[RowGroup<'_>], cut: &[HeldRelation]) {
+    fn unshare_for_despawn(&mut self, despawned: &[RowGroup<'_>], detached: &[HeldRelation]) {
         if !self.storage.may_be_shared() {
             return;
         }
-        // The cuts will need these transitions in this order, so building them early doesn't change the tables' order.
-        let (mut table_after_cuts, mut cuts) = (HashMap::new(), Vec::new());
-        for &HeldRelation { holder, relation, .. } in cut {
-            let table = table_after_cuts.entry(holder).or_insert_with(|| self.live_table_of(holder));
+        // Removing `detached` needs these transitions in this order, so building them early doesn't change the order of
+        // tables.
+        let (mut table_after_removals, mut removals) = (HashMap::new(), Vec::new());
+        for &HeldRelation { holder, relation, .. } in detached {
+            let table = table_after_removals.entry(holder).or_insert_with(|| self.live_table_of(holder));
             let transition = self.storage.key_transition(*table, relation, false);
             *table = transition.destination();
-            cuts.push((holder, transition));
+            removals.push((holder, transition));
         }
-        let cuts = cuts.iter().map(|(holder, transition)| (*holder, &**transition));
-        self.storage.unshare_for(cuts.chain(doomed.iter().flat_map(|group| group.moves())));
+        let removals = removals.iter().map(|(holder, transition)| (*holder, &**transition));
+        self.storage.unshare_for(removals.chain(despawned.iter().flat_map(|group| group.moves())));
     }
 
-    /// Empties `tables`, at which nothing elsewhere points.
+    /// Despawns every row of `tables`. No entity in another table may have a relation that targets one of the rows.
     #[inline]
     pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut DeferredPanic) {
         let mut rows: Vec<(Arc<Transition>, Vec<Entity>)> = Vec::new();

@@ -14,11 +14,11 @@ use alloc::vec::Vec;
 impl World {
     /// Adds an entity with the components of `bundle`.
     ///
-    /// A relation to a dead entity acts as if its target died just after.
+    /// A relation to a dead entity is treated as if its target were despawned just after the spawn.
     ///
     /// # Panics
     /// If the bundle has a type twice. The world is then unchanged.
-    // Inlined, the bundle goes from registers to its row. In a debug build that would only fill the stack.
+    // Inlining lets the bundle go from registers to its row. In a debug build inlining would only grow the stack.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
         let listeners = self.listeners();
@@ -39,7 +39,8 @@ impl World {
     #[inline(never)]
     fn spawn_staged<B: Bundle>(&mut self) -> Entity {
         let (transition, tables) = (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
-        self.edit_from_scratch(None, &transition, OnDeadTarget::Resolve, tables).expect("nothing refuses a spawn")
+        self.edit_with_scratch_values(None, &transition, OnDeadTarget::Resolve, tables)
+            .expect("nothing refuses a spawn")
     }
 
     /// Spawns each of `bundles`, faster than one by one, and returns their ids.
@@ -58,7 +59,7 @@ impl World {
         spawned
     }
 
-    /// Adds the components of `bundle` to `entity`, replacing those that it has.
+    /// Adds the components of `bundle` to `entity`, replacing any values of the same types.
     ///
     /// It is an error, and changes nothing, if a relation points at a dead entity or a
     /// [`ChildOf`](crate::ChildOf) closes a cycle.
@@ -79,8 +80,8 @@ impl World {
         self.edit::<B, _>(entity, bundle, OnDeadTarget::Refuse)
     }
 
-    /// Removes all of `B` and returns it, or does nothing. If a snapshot shares the values, the
-    /// result is a clone.
+    /// Removes the components of `B` and returns them. If one is missing, the call fails and removes nothing. If a
+    /// snapshot shares the values, the result is a clone.
     pub fn take<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let from = self.storage.table_of(entity)?;
         if let Some(component) = self.storage.first_missing::<B>(entity) {
@@ -112,12 +113,12 @@ impl World {
         core::hint::cold_path();
         let transition = planned.transition().clone();
         bundle::stage(bundle.into_inner(), self.scratch());
-        self.edit_from_scratch(Some(entity), &transition, on_dead_target, tables).map(drop)
+        self.edit_with_scratch_values(Some(entity), &transition, on_dead_target, tables).map(drop)
     }
 
-    /// Takes `entity`, or a new one, through `transition`, with the given values in `scratch`. If that is refused, the
-    /// world goes back to having `tables` tables.
-    pub(super) fn edit_from_scratch(
+    /// Applies `transition` to `entity`, or to a new entity if `None`, with the values in `self.scratch`. If a relation
+    /// is refused, the world's list of tables is truncated to the length `tables`.
+    pub(super) fn edit_with_scratch_values(
         &mut self,
         entity: Option<Entity>,
         transition: &Transition,
@@ -142,8 +143,8 @@ impl World {
         })
     }
 
-    /// Takes `entity`, which is the next id if `transition` spawns, through the pipeline. `staged` has the checked value
-    /// of all that `transition` writes, and is left with values to drop.
+    /// Runs the pipeline for one row. If `transition` spawns, `entity` must be the next id. `staged` holds a checked
+    /// value for each column that `transition` writes, and afterwards holds values for the caller to drop.
     pub(super) fn edit_row(
         &mut self,
         entity: Entity,

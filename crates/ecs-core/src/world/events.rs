@@ -1,4 +1,4 @@
-//! The calls of `World` on events and removals.
+//! The methods of `World` for events and removals.
 
 use super::World;
 use crate::base::panics::DeferredPanic;
@@ -11,25 +11,25 @@ impl World {
     /// Sends `event` to every reader of `E`.
     pub fn write_event<E: Send + Sync + 'static>(&mut self, event: E) {
         let tick = self.tick();
-        self.events.open::<E, E>().write(core::iter::once(event), tick);
+        self.events.get_or_create::<E, E>().write(core::iter::once(event), tick);
     }
 
     /// Sets how many unread events of type `E` are kept. A reader further behind loses the oldest.
     /// The default is [`DEFAULT_EVENT_LIMIT`](crate::DEFAULT_EVENT_LIMIT).
     pub fn set_event_limit<E: Send + Sync + 'static>(&mut self, limit: usize) {
-        self.events.open::<E, E>().set_limit(limit);
+        self.events.get_or_create::<E, E>().set_limit(limit);
     }
 
     /// Like [`set_event_limit`](Self::set_event_limit), for [`Removed<T>`](crate::Removed).
     pub fn set_removed_limit<T: Component>(&mut self, limit: usize) {
-        self.removals.open::<T, Entity>().set_limit(limit);
+        self.removals.get_or_create::<T, Entity>().set_limit(limit);
     }
 
     pub(crate) fn tick(&self) -> u64 {
         self.get_resource().map_or(0, Time::tick)
     }
 
-    /// Frees what the run of a schedule has made needless.
+    /// After a run of a schedule, frees the events that have been read and command memory that is no longer used.
     #[inline]
     pub(crate) fn free_after_run(&mut self, backlog: Backlog) {
         self.hook_commands.end_round();

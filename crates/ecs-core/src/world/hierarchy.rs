@@ -1,4 +1,4 @@
-//! Walking a tree of entities, and disabling or enabling one.
+//! The methods of `World` that walk, disable or enable a `ChildOf` tree.
 
 use super::World;
 use crate::component::builtin::Disabled;
@@ -20,13 +20,13 @@ impl World {
         self.lookup().descendants(root)
     }
 
-    /// Gives `entity` and its descendants [`Disabled`], so that queries skip them.
+    /// Adds [`Disabled`] to `entity` and its descendants, so that queries skip them.
     #[inline]
     pub fn disable(&mut self, entity: Entity) -> Result<()> {
         self.edit_tree::<(), Disabled>(entity, Disabled, false)
     }
 
-    /// Takes [`Disabled`] from `entity` and its descendants.
+    /// Removes [`Disabled`] from `entity` and its descendants.
     #[inline]
     pub fn enable(&mut self, entity: Entity) -> Result<()> {
         self.edit_tree::<Disabled, ()>(entity, (), true)

@@ -1,4 +1,4 @@
-//! `HookCommands`: what hooks have queued, and how it is applied before the call that set them off returns.
+//! `HookCommands`: the commands that hooks queue, which are applied before the call that triggered the hooks returns.
 
 use super::World;
 use super::commands::CommandBuffer;
@@ -9,7 +9,7 @@ use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::mem;
 
-/// How many errors of hooks' commands wait to be collected; later ones are dropped.
+/// The most errors that `World::hook_errors` keeps. Later errors are dropped.
 const MAX_ERRORS: usize = 1024;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl HookCommands {
         self.queued.take_if(|commands| commands.is_empty());
     }
 
-    /// Counts a round in which the buffer was idle, so that the memory of a burst goes back.
+    /// Tells an empty buffer's `ShrinkPolicy` that a run has ended, so that memory from a burst of commands is freed.
     #[inline]
     pub fn end_round(&mut self) {
         if let Some(commands) = self.queued.as_deref_mut().filter(|commands| commands.is_empty()) {
@@ -38,22 +38,22 @@ impl HookCommands {
         }
     }
 
-    /// A restore drops the queued commands, but a command that restores is still inside the flush of `old`.
+    /// A restore drops the queued commands. But if a command did the restore, the flush of `old` is still running.
     pub fn carry_over_after_restore(&mut self, old: &HookCommands) {
         self.flushing = old.flushing.clone();
     }
 }
 
 impl World {
-    /// The first 1,024 errors of commands that hooks queued during direct calls on the world. Under
-    /// [`CommandBuffer::apply`] they are reported with that buffer's own.
+    /// The first 1,024 errors from commands that hooks queued during direct calls on the world. During
+    /// [`CommandBuffer::apply`], such errors are reported in that call's result instead.
     pub fn take_hook_errors(&mut self) -> Vec<WorldError> {
         mem::take(&mut self.hook_errors)
     }
 
     /// Runs `change`, applies the commands of its hooks, and only then resumes the first panic that was deferred.
     pub(super) fn run_then_flush_hooks<R>(&mut self, change: impl FnOnce(&mut World, &mut DeferredPanic) -> R) -> R {
-        /// After a panic, the commands must not wait for some unrelated call.
+        /// Drops the queued commands after a panic, so that a later, unrelated call doesn't apply them.
         struct DropQueued<'a>(&'a mut World);
         impl Drop for DropQueued<'_> {
             fn drop(&mut self) {
@@ -71,7 +71,8 @@ impl World {
         })
     }
 
-    /// Only the outermost call applies commands, in rounds, so that a chain of hooks of any length needs no stack.
+    /// Applies the queued commands. Only the outermost call does so, in a loop, so a long chain of hooks doesn't
+    /// recurse.
     fn flush_hook_commands(&mut self) {
         if !self.hook_commands.has_work() || self.hook_commands.flushing.strong_count() > 0 {
             return;

@@ -1,4 +1,4 @@
-//! `Hooks`: the functions that run when components come and go.
+//! `Hooks`: the functions that run when components are added, replaced or removed.
 
 use super::World;
 use super::commands::CommandBuffer;
@@ -13,15 +13,15 @@ use core::any::TypeId;
 
 /// Whether a hook runs before or after the rows move.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
+pub(super) enum HookPhase {
     Before,
     After,
 }
 
 #[derive(Clone)]
 struct Hook {
-    moment: Moment,
-    /// Whether it skips values that replace one another.
+    phase: HookPhase,
+    /// Whether the hook runs only when the component is added or removed, and not when a value is replaced.
     only_presence: bool,
     run: Arc<dyn Fn(&World, Entity, &mut CommandBuffer) + Send + Sync>,
 }
@@ -32,7 +32,7 @@ struct Registered {
     by_type: TypeMap<Vec<usize>>,
 }
 
-/// Cloning shares the functions.
+/// A world's hooks. Cloning shares the functions.
 #[derive(Clone, Default)]
 pub(super) struct Hooks {
     registered: Option<Arc<Registered>>,
@@ -41,10 +41,10 @@ pub(super) struct Hooks {
 }
 
 macro_rules! hook_methods {
-    ($($(#[$doc:meta])* $name:ident($moment:ident, only_presence: $only_presence:literal);)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($phase:ident, only_presence: $only_presence:literal);)*) => {$(
         $(#[$doc])*
         pub fn $name<T: Component>(&mut self, hook: impl Fn(&World, Entity, &mut CommandBuffer) + Send + Sync + 'static) {
-            self.add_hook(TypeId::of::<T>(), Hook { moment: Moment::$moment, only_presence: $only_presence, run: Arc::new(hook) });
+            self.add_hook(TypeId::of::<T>(), Hook { phase: HookPhase::$phase, only_presence: $only_presence, run: Arc::new(hook) });
         }
     )*};
 }
@@ -53,8 +53,8 @@ impl World {
     hook_methods! {
         /// Runs `hook` after an entity gains a `T`, by any route but `restore` and loading.
         ///
-        /// Hooks run in the order they were added, and their commands apply before the call that
-        /// set them off returns. Forks inherit them. With `std`, a panic in one waits until the change is made.
+        /// Hooks run in the order in which they were added, and their commands apply before the call that triggered
+        /// them returns. Forks inherit hooks. With `std`, a hook's panic is deferred until the change is complete.
         ///
         /// ```
         /// # use ecs_core::*;
@@ -81,40 +81,40 @@ impl World {
         registered.in_order.push(hook);
     }
 
-    /// Adds the numbers of the hooks that apply to one component.
-    fn select_hooks(&self, moment: Moment, id: ComponentId, presence_changes: bool, selected: &mut Vec<usize>) {
+    /// Inserts into the sorted `selected` the numbers of the hooks that run for component `id` in `phase`.
+    fn select_hooks(&self, phase: HookPhase, id: ComponentId, presence_changes: bool, selected: &mut Vec<usize>) {
         let Some(Registered { in_order, by_type }) = self.hooks.registered.as_deref() else { return };
         let numbers = self.storage.registry().get(id).rust_type().and_then(|type_id| by_type.get(&type_id));
         for &number in numbers.map_or(&[][..], Vec::as_slice) {
-            if in_order[number].moment == moment && (presence_changes || !in_order[number].only_presence) {
+            if in_order[number].phase == phase && (presence_changes || !in_order[number].only_presence) {
                 selected.insert(selected.partition_point(|&earlier| earlier < number), number);
             }
         }
     }
 
-    /// The numbers of the hooks that run at `moment` for each row that takes `transition`, in the order added.
-    fn hooks_for(&self, transition: &Transition, moment: Moment) -> Vec<usize> {
+    /// The numbers of the hooks that run in `phase` for each row that takes `transition`, in the order added.
+    fn hooks_for(&self, transition: &Transition, phase: HookPhase) -> Vec<usize> {
         let mut selected = Vec::new();
-        for written in transition.written.iter().filter(|written| moment == Moment::After || written.replaces) {
-            self.select_hooks(moment, written.id, !written.replaces, &mut selected);
+        for written in transition.written.iter().filter(|written| phase == HookPhase::After || written.replaces) {
+            self.select_hooks(phase, written.id, !written.replaces, &mut selected);
         }
-        if moment == Moment::Before {
-            transition.lost.iter().for_each(|lost| self.select_hooks(moment, lost.id, true, &mut selected));
+        if phase == HookPhase::Before {
+            transition.lost.iter().for_each(|lost| self.select_hooks(phase, lost.id, true, &mut selected));
         }
         selected
     }
 
-    /// A hook that panics doesn't stop the change, which would otherwise end half made.
+    /// Runs the hooks of `phase` for `entities`. Panics go to `panics`, so that the change is never left half done.
     pub(super) fn run_hooks(
         &mut self,
         transition: &Transition,
         entities: &[Entity],
-        moment: Moment,
+        phase: HookPhase,
         panics: &mut DeferredPanic,
     ) {
         let is_hooked = transition.footprint.touched.may_overlap(self.hooks.types);
         let Some(registered) = self.hooks.registered.as_deref().filter(|_| is_hooked) else { return };
-        let numbers = self.hooks_for(transition, moment);
+        let numbers = self.hooks_for(transition, phase);
         let mut commands = self.hook_commands.queued.take().unwrap_or_default();
         for &entity in entities {
             for &number in &numbers {

@@ -1,4 +1,4 @@
-//! Components named at run time.
+//! The methods of `World` for components that are named at run time.
 
 use super::World;
 use super::relations::OnDeadTarget;
@@ -14,7 +14,7 @@ impl World {
     where
         T: Clone + Send + Sync + 'static,
     {
-        let id = self.open_key(entity, key)?;
+        let id = self.register_key(entity, key)?;
         self.scratch.get_or_insert_default().push(value);
         self.insert_staged(entity, id)
     }
@@ -48,7 +48,7 @@ impl World {
         if given != size {
             return Err(WorldError::Invalid(format!("`{name}` of entity {entity} takes {size} bytes, not {given}")));
         }
-        let id = self.open_key(entity, key)?;
+        let id = self.register_key(entity, key)?;
         let value_type = self.storage.registry().get(id).0.value_type;
         assert!(self.scratch.get_or_insert_default().push_bytes(bytes, 1, value_type));
         self.insert_staged(entity, id)
@@ -66,15 +66,15 @@ impl World {
         self.storage.value_mut(entity, self.key_id(key)?)?.into_bytes()
     }
 
-    /// The id of `key`, if the world has its name with its type.
+    /// The id of `key`, if the world has a component with the key's name and type.
     fn key_id(&self, key: &impl Key) -> Option<ComponentId> {
         let (Parts { name, value_type, .. }, registry) = (key.parts(), self.storage.registry());
         Some(registry.id_of_key(name))
             .filter(|&id| id != ComponentId::UNKNOWN && registry.get(id).0.value_type == value_type)
     }
 
-    /// Makes `key` known, unless the insert is going to fail.
-    fn open_key(&mut self, entity: Entity, key: &impl Key) -> Result<ComponentId> {
+    /// Registers `key` and returns its id. If `entity` is dead, fails without registering.
+    fn register_key(&mut self, entity: Entity, key: &impl Key) -> Result<ComponentId> {
         self.storage.table_of(entity)?;
         self.key_id(key).map_or_else(|| self.storage.register(&key.component_type()), Ok)
     }
@@ -82,6 +82,7 @@ impl World {
     #[inline]
     fn insert_staged(&mut self, entity: Entity, id: ComponentId) -> Result<()> {
         let transition = self.storage.key_transition(self.storage.table_of(entity)?, id, true);
-        self.edit_from_scratch(Some(entity), &transition, OnDeadTarget::Refuse, self.storage.tables().len()).map(drop)
+        self.edit_with_scratch_values(Some(entity), &transition, OnDeadTarget::Refuse, self.storage.tables().len())
+            .map(drop)
     }
 }

@@ -1,4 +1,5 @@
-//! `World`: the safe public API. This file has the type and the calls that read entities; the others add to it.
+//! `World`: the safe public API. This file has the type and the methods that read entities. The other files of this
+//! module add methods by topic.
 
 mod applied;
 mod batch;
@@ -79,10 +80,10 @@ pub struct World {
     pub(crate) epoch: u64,
     hooks: Hooks,
     hook_commands: HookCommands,
-    /// The failures of hooks' commands that nobody has collected.
+    /// The errors from hooks' commands that `take_hook_errors` hasn't returned yet.
     hook_errors: Vec<WorldError>,
     pending_spawns: PendingSpawns,
-    /// Empty between calls; kept for its memory.
+    /// Stages the values of a change that takes the slow path. Empty between calls; kept for its memory.
     scratch: Option<Box<StagedValues>>,
 }
 
@@ -146,7 +147,7 @@ impl World {
         self.get::<T>(entity).is_some()
     }
 
-    /// A query that reads `D`. It looks at every table; a [`QueryState`] remembers which ones match.
+    /// A query that reads `D`. The query tests every table, whereas a [`QueryState`] remembers which tables match.
     #[inline]
     pub fn query<D: ReadOnlyQueryData>(&self) -> Query<'_, D> {
         Query::new_shared(&self.storage)
@@ -167,12 +168,13 @@ impl World {
         query.query_shared(&self.storage)
     }
 
-    /// Runs a dynamic query. It is an error if it writes an indexed component, or one that it names twice.
+    /// Runs a dynamic query. It is an error if the query writes an indexed component, or a component that it names
+    /// twice.
     pub fn query_dynamic_mut(&mut self, query: &DynamicQuery) -> Result<DynamicChunks<'_>> {
         query.query_exclusive(&mut self.storage)
     }
 
-    /// The holders of `value`, disabled ones too, in insertion order. It takes constant time.
+    /// The entities whose `T` equals `value`, disabled ones too, in insertion order. The lookup takes constant time.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -202,8 +204,8 @@ impl World {
         self.storage.table_of(entity).expect("the caller checked the entity")
     }
 
-    /// Gives back spare chunks and empty tables. Since tables then come back in a new order, peers
-    /// that must agree on row order call it at the same point.
+    /// Frees spare chunks and empty tables. A freed table that is needed again gets a new position in row order, so
+    /// peers that must agree on row order call this method at the same point.
     #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();

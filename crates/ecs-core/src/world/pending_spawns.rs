@@ -1,4 +1,4 @@
-//! `PendingSpawns`: the ids that systems have reserved, between coming alive and getting their components.
+//! `PendingSpawns`: entities that systems have reserved, which are alive but don't have their components yet.
 
 use super::World;
 use crate::base::panics::DeferredPanic;
@@ -14,9 +14,9 @@ pub(super) struct PendingSpawns {
 }
 
 impl PendingSpawns {
-    /// The spawn command of `entity` is being applied.
+    /// Removes `entity` from the front of the queue, because its spawn command is being applied.
     #[inline]
-    pub fn claim(&mut self, entity: Entity) {
+    pub fn start_applying(&mut self, entity: Entity) {
         self.entities.pop_front_if(|next| *next == entity);
     }
 

@@ -1,13 +1,14 @@
 //! The one pipeline for structural changes: spawns, inserts, removals, despawns, cascades, batches and bulk changes.
 //!
 //! A caller first runs all the user code that may fail: `clone`, `Hash` and required values. It then describes the
-//! change as a [`Change`], and [`World::run_pipeline`] does the rest. A change for which
-//! `Footprint::takes_fast_path` holds only moves its rows.
+//! change as a [`Change`], and [`World::run_pipeline`] does the rest. If `Footprint::takes_fast_path` holds, a change
+//! only moves its rows.
 //!
-//! Whatever must hear of changes is named in `listeners`, and is told in `run_pipeline` or `record`.
+//! Anything that must be notified of changes is listed in `listeners`, and is notified in `run_pipeline` or
+//! `update_derived_state`.
 
 use super::World;
-use super::hooks::Moment;
+use super::hooks::HookPhase;
 use crate::base::panics::DeferredPanic;
 use crate::entity::Entity;
 use crate::index::Probe;
@@ -41,11 +42,11 @@ pub(super) struct IndexEntry {
 /// A structural change that can no longer fail.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Change<'a> {
-    /// In the order in which their hooks run.
+    /// The rows that change, in the order in which their hooks run.
     pub groups: &'a [RowGroup<'a>],
     /// Whether the rows move, and their removals are recorded, from the last group to the first.
     pub moves_in_reverse: bool,
-    /// In the order in which they join their indexes.
+    /// The indexed values that are written, in the order in which they are added to their indexes.
     pub index_entries: &'a [IndexEntry],
 }
 
@@ -61,8 +62,8 @@ impl World {
         Listeners { on_touch: self.hooks.types, on_loss: self.removals.types() }
     }
 
-    /// Makes `change`, whose rows `move_rows` moves in the storage. Every hook sees a world in which all of the change
-    /// has been made, or none of it. Call it inside `run_then_flush_hooks`.
+    /// Runs the `Before` hooks of `change`, then `move_rows`, which changes the storage, then the `After` hooks. Every
+    /// hook sees either all of the change or none of it. Call this method inside `run_then_flush_hooks`.
     #[inline]
     pub(super) fn run_pipeline<R>(
         &mut self,
@@ -70,15 +71,21 @@ impl World {
         panics: &mut DeferredPanic,
         move_rows: impl FnOnce(&mut World, &mut DeferredPanic) -> R,
     ) -> R {
-        change.groups.iter().for_each(|group| self.run_hooks(group.transition, group.entities, Moment::Before, panics));
+        change
+            .groups
+            .iter()
+            .for_each(|group| self.run_hooks(group.transition, group.entities, HookPhase::Before, panics));
         let result = move_rows(self, panics);
-        self.record(change);
-        change.groups.iter().for_each(|group| self.run_hooks(group.transition, group.entities, Moment::After, panics));
+        self.update_derived_state(change);
+        change
+            .groups
+            .iter()
+            .for_each(|group| self.run_hooks(group.transition, group.entities, HookPhase::After, panics));
         result
     }
 
-    /// Brings all that is derived from the rows up to date. It runs no user code.
-    fn record(&mut self, change: Change<'_>) {
+    /// Updates the indexes, the removal channels and the `DisabledLog` for `change`. Runs no user code.
+    fn update_derived_state(&mut self, change: Change<'_>) {
         let mut groups = change.groups.iter();
         while let Some(&RowGroup { transition, entities }) =
             if change.moves_in_reverse { groups.next_back() } else { groups.next() }

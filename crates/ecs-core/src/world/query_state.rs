@@ -6,11 +6,11 @@ use crate::query::{DynamicChunks, DynamicQuery, DynamicState};
 use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData, TypedState};
 use core::fmt;
 
-/// A query that is kept between uses. It remembers which tables match, and what it has seen for
-/// [`Added`](crate::Added) and [`Changed`](crate::Changed).
+/// A query that is kept between uses. The state remembers which tables match, and which changes [`Added`](crate::Added)
+/// and [`Changed`](crate::Changed) have seen.
 ///
-/// It only presents the world: after a restore, or on another world, its next use is a first use,
-/// which sees everything.
+/// The state is not part of any world, and a restore doesn't roll it back. After a restore, or on another world, the
+/// next use is a first use, which sees everything.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -33,7 +33,7 @@ impl<D: QueryData, F: QueryFilter> QueryState<D, F> {
         Self(TypedState::new())
     }
 
-    /// The query on `world`. Its changes count as seen from here on.
+    /// The query on `world`. The changes so far count as seen by later calls.
     #[inline]
     pub fn query<'w>(&'w mut self, world: &'w mut World) -> Query<'w, D, F> {
         self.0.query_exclusive(&mut world.storage, world.epoch)
@@ -61,7 +61,7 @@ impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryState<D, F> {
     }
 }
 
-/// What a [`QueryState`] is to a typed query, for a [`DynamicQuery`].
+/// The counterpart of [`QueryState`] for a [`DynamicQuery`].
 ///
 /// ```
 /// # use ecs_core::*;
@@ -86,7 +86,8 @@ impl DynamicQueryState {
         Self(DynamicState::new(query))
     }
 
-    /// Runs the query on `world`. Its changes count as seen from here on. It fails as [`World::query_dynamic_mut`] does.
+    /// Runs the query on `world`. The changes so far count as seen by later calls. Fails in the same cases as
+    /// [`World::query_dynamic_mut`].
     #[inline]
     pub fn query<'w>(&'w mut self, world: &'w mut World) -> Result<DynamicChunks<'w>> {
         self.0.query_exclusive(&mut world.storage, world.epoch)

@@ -1,4 +1,4 @@
-//! Keeps relations from pointing at dead entities, and parents from forming cycles.
+//! The checks that keep relations from targeting dead entities, and `ChildOf` from forming cycles.
 
 use super::World;
 use crate::base::panics::DeferredPanic;
@@ -13,8 +13,9 @@ use hashbrown::HashMap;
 /// What a change does about a relation whose target isn't alive.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum OnDeadTarget {
+    /// The change fails with `WorldError::DeadTarget`.
     Refuse,
-    /// It is made, and then the target counts as dying.
+    /// The change is made, and the relation is then treated as if its target had just been despawned.
     Resolve,
 }
 
@@ -28,8 +29,8 @@ pub(super) struct HeldRelation {
 }
 
 impl World {
-    /// Checks the relations among `values`, which `transition` writes to `entity`, and adds those with dead targets to
-    /// `dangling`. A `ChildOf` that closes a cycle is an error.
+    /// Checks the relations among `values`, which `transition` writes to `entity`. A relation with a dead target is an
+    /// error or is added to `dangling`, as `on_dead_target` says. A `ChildOf` that closes a cycle is an error.
     pub(super) fn check_relations<'a>(
         &self,
         entity: Entity,
@@ -54,7 +55,8 @@ impl World {
         Ok(())
     }
 
-    /// Does to the holders of `dangling` what the death of their targets would. Each holder's entries are adjacent.
+    /// Treats each relation in `dangling` as if its target had just been despawned. Each holder's entries must be
+    /// adjacent.
     pub(super) fn resolve_dangling(&mut self, dangling: &[HeldRelation], panics: &mut DeferredPanic) {
         for held in dangling.chunk_by(|first, second| first.holder == second.holder) {
             // An earlier holder may have cascaded to this one.
@@ -69,7 +71,7 @@ impl World {
     }
 
     #[inline]
-    pub(super) fn is_pointed_at(&self, target: Entity) -> bool {
+    pub(super) fn is_relation_target(&self, target: Entity) -> bool {
         !self.indexes.all().is_empty() && self.has_relations_to(target)
     }
 
@@ -89,7 +91,7 @@ impl World {
 /// The first of `links`, each a child and its parent, that closes a cycle. It takes linear time.
 #[inline]
 pub(crate) fn first_on_cycle(links: &[(Entity, Entity)]) -> Option<(Entity, Entity)> {
-    // Each child's parent, and the walk that first reached it.
+    // Each child's parent, and the number of the walk that first reached the child.
     let mut nodes: HashMap<Entity, (Entity, Option<usize>)> =
         links.iter().map(|&(child, parent)| (child, (parent, None))).collect();
     for (walk, &(mut child, _)) in links.iter().enumerate() {

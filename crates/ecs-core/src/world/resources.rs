@@ -1,4 +1,4 @@
-//! The calls of `World` on resources.
+//! The methods of `World` for resources.
 
 use super::World;
 use crate::error::WorldError;

@@ -1,5 +1,5 @@
-//! The world as a value. A snapshot is a world that shares every page with its origin and is never
-//! written, so forks, restores and saves on another thread are all one mechanism.
+//! `Snapshot`, `fork` and `restore`. A snapshot is a world that shares every page with its origin and is never written,
+//! so forks, restores and saves on another thread all use one mechanism.
 
 use super::World;
 use crate::base::serial::unique_serial;
@@ -75,8 +75,8 @@ impl World {
         })
     }
 
-    /// Goes back to `snapshot`, with no memory of what happened since. Transient resources and hooks
-    /// stay as they are, and no hook runs.
+    /// Returns the world to `snapshot`, discarding everything that happened since. Transient resources and hooks stay
+    /// as they are, and no hook runs.
     #[inline]
     pub fn restore(&mut self, snapshot: &Snapshot) {
         let mut old = mem::replace(self, snapshot.to_world());
@@ -89,7 +89,7 @@ impl World {
             hook_commands,
             hook_errors,
             scratch,
-            // These are the snapshot's alone, or start afresh.
+            // These fields come from the snapshot, or start afresh.
             indexes: _,
             bookmarks: _,
             skipped_rows: _,
@@ -98,8 +98,8 @@ impl World {
         } = &mut old;
         self.storage.carry_over_after_restore(storage);
         self.resources.take_transient_from(resources);
-        self.events.take_presenters_from(events);
-        self.removals.take_presenters_from(removals);
+        self.events.take_presentation_readers_from(events);
+        self.removals.take_presentation_readers_from(removals);
         self.hook_commands.carry_over_after_restore(hook_commands);
         (self.hooks, self.hook_errors, self.scratch) = (mem::take(hooks), mem::take(hook_errors), scratch.take());
     }
@@ -112,7 +112,7 @@ impl Snapshot {
         self.0.fork().expect("all that is in a snapshot can be cloned")
     }
 
-    /// The snapshot that `change` makes of this one, which is untouched.
+    /// A new snapshot with `change` applied. `self` is not modified.
     pub fn with(&self, change: impl FnOnce(&mut World) -> Result<()>) -> Result<Snapshot> {
         let mut world = self.to_world();
         change(&mut world)?;

@@ -1,7 +1,7 @@
-//! `Channel`: the events of one type, and how far each reader has got.
+//! `Channel`: the events of one type, and each reader's position in them.
 //!
-//! Events are numbered from 0, and a reader's *cursor* is the number of the next one that it will get. What a
-//! simulation reader gets never depends on the cursors of presentation readers, which follow the frame rate.
+//! Events are numbered from 0, and a reader's *cursor* is the number of the next event that it will read. What a
+//! simulation reader reads never depends on the cursors of presentation readers, which follow the frame rate.
 
 use super::log::{AnyLog, Log};
 use crate::base::panics::DeferredPanic;
@@ -10,16 +10,18 @@ use alloc::boxed::Box;
 use core::any::Any;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// How many unread events of one type are kept, unless the world is told otherwise.
+/// How many unread events of one type are kept by default.
 pub const DEFAULT_EVENT_LIMIT: usize = 1 << 20;
 
-/// What becomes of the events that wait for a first simulation reader, if presentation readers get them too.
+/// What `Channel::trim` does with the *backlog*: the events kept in case a first simulation reader is registered. The
+/// backlog is freed only if the channel has presentation readers.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Backlog {
-    /// A simulation's run has ended: those from before its previous run ended no longer wait.
+    /// A simulation run has ended. Events written before the previous run ended leave the backlog.
     Age,
+    /// The backlog stays as it is.
     Keep,
-    /// Nothing simulates, so they wait only for the presentation readers.
+    /// There is no simulation, so events are kept only for presentation readers.
     Release,
 }
 
@@ -32,7 +34,7 @@ pub(crate) struct Channel {
     limit: usize,
     simulation: PerReader<AtomicU64>,
     presentation: PerReader<AtomicU64>,
-    /// The cursor that a new simulation reader gets if it is the only one. No simulation reader is further behind.
+    /// The cursor that a new simulation reader gets if there is no other. No simulation reader has a lower cursor.
     backlog: u64,
     /// `end` when a simulation's run last ended.
     end_at_last_run: u64,
@@ -43,7 +45,7 @@ pub(crate) struct Channel {
 /// The lowest of `cursors`, or `floor` if that is higher.
 fn lowest(cursors: &PerReader<AtomicU64>, floor: u64) -> Option<u64> {
     let mut lowest = None;
-    // A reader that was just added is at the floor, so adding many takes linear time.
+    // A reader that was just added is at `floor` and ends the loop, so adding many readers takes linear time.
     for (_, cursor) in cursors.iter().rev() {
         let cursor = cursor.load(Relaxed);
         if cursor <= floor {
@@ -66,8 +68,8 @@ impl Channel {
     }
 
     /// A new channel for the same type.
-    pub(super) fn emptied(&self) -> Self {
-        Self::with_log(self.log.emptied())
+    pub(super) fn new_empty(&self) -> Self {
+        Self::with_log(self.log.new_empty())
     }
 
     pub(super) fn log<E: 'static>(&self) -> &Log<E> {
@@ -97,7 +99,7 @@ impl Channel {
         }
     }
 
-    /// Frees the events that every reader has had. With no reader, they wait for the first.
+    /// Frees the events that every reader has read. If there is no reader, the events are kept for the first one.
     pub(super) fn trim(&mut self, backlog: Backlog) {
         self.simulation.remove_dropped();
         self.presentation.remove_dropped();
@@ -137,8 +139,8 @@ impl Channel {
         cursors.get_or_insert_with(reader, || cursor.into());
     }
 
-    /// A new reader starts at the oldest event that some simulation reader hasn't had. If there is
-    /// none, it gets the backlog or not as `takes_backlog` says.
+    /// Adds a cursor for `reader` at the oldest event that some simulation reader hasn't read. If there is no
+    /// simulation reader, the cursor starts at the backlog if `takes_backlog`, and otherwise at `end`.
     pub(super) fn register(&mut self, reader: Registration, takes_backlog: bool) {
         let cursor = self.oldest_unread().unwrap_or(match (takes_backlog, reader.is_presentation) {
             (false, _) => self.end,
@@ -150,9 +152,9 @@ impl Channel {
 
     /// Registers the presentation readers of `old`, which a restore has replaced with this channel.
     ///
-    /// If only they read these events, the snapshot holds some that were presented after it was taken. Those are
-    /// skipped, or each rollback would deliver the events of all the rollbacks before it.
-    pub(super) fn take_presenters_from(&mut self, old: &Self, takes_backlog: bool) {
+    /// If only presentation readers read these events, the snapshot holds some events that were read after it was
+    /// taken. The readers skip those events, or each rollback would deliver the events of all earlier rollbacks again.
+    pub(super) fn take_presentation_readers_from(&mut self, old: &Self, takes_backlog: bool) {
         let resumes = takes_backlog && self.presented.is_some() && self.oldest_unread().is_none();
         for (reader, cursor) in old.presentation.iter() {
             if resumes {
@@ -163,7 +165,7 @@ impl Channel {
         }
     }
 
-    pub(super) fn has_presenters(&self) -> bool {
+    pub(super) fn has_presentation_readers(&self) -> bool {
         self.presentation.iter().next().is_some()
     }
 

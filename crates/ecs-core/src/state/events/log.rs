@@ -1,3 +1,5 @@
+//! `Log`: the storage for the events of one channel, in batches that snapshots share.
+
 use crate::base::panics::DeferredPanic;
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
@@ -8,7 +10,7 @@ use core::mem::needs_drop;
 const BATCH_EVENTS: usize = 1024;
 const GROUP_BATCHES: usize = 256;
 
-/// Consecutive events, each with the tick it was written in. It changes only while it isn't shared.
+/// Consecutive events, each with the tick in which it was written. A batch is modified only while it isn't shared.
 pub(super) struct EventBatch<E> {
     pub first: u64,
     pub events: VecDeque<(E, u64)>,
@@ -19,7 +21,7 @@ impl<E> EventBatch<E> {
         self.first + self.events.len() as u64
     }
 
-    /// One at a time, since in the deque's own `drop` a second panic would abort.
+    /// Drops the first `count` events one at a time, since a second panic inside `VecDeque`'s own `drop` would abort.
     fn drop_first(&mut self, count: usize, panics: &mut DeferredPanic) {
         self.first += count as u64;
         let dropped = self.events.drain(..count);
@@ -68,16 +70,17 @@ impl<E> Log<E> {
         }
     }
 
-    /// The batch with event `number`, which must still be kept.
+    /// The batch that holds event `number`, which must not have been freed.
     pub fn batch(&self, number: u64) -> &EventBatch<E> {
         let group = &self.0[self.0.partition_point(|group| group[0].first <= number) - 1];
         &group[group.partition_point(|batch| batch.first <= number) - 1]
     }
 }
 
+/// A `Log<E>` with `E` erased.
 pub(super) trait AnyLog: Any + Send + Sync {
     fn share(&self) -> Box<dyn AnyLog>;
-    fn emptied(&self) -> Box<dyn AnyLog>;
+    fn new_empty(&self) -> Box<dyn AnyLog>;
     fn free_before(&mut self, start: u64, panics: &mut DeferredPanic);
     fn bytes(&self) -> usize;
 }
@@ -88,7 +91,7 @@ impl<E: Send + Sync + 'static> AnyLog for Log<E> {
         Box::new(Self(self.0.iter().filter(holds_events).cloned().collect()))
     }
 
-    fn emptied(&self) -> Box<dyn AnyLog> {
+    fn new_empty(&self) -> Box<dyn AnyLog> {
         Box::new(Self::default())
     }
 

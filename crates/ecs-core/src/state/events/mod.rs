@@ -1,4 +1,4 @@
-//! Events, and the record of removed components, which works the same way.
+//! `EventReader`, `Removed` and the maps of channels behind them. Removals of components are stored as events.
 
 mod channel;
 mod log;
@@ -19,7 +19,7 @@ use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use log::EventBatch;
 
-/// Channels, each found by a type.
+/// A `Channel` for each of some types. `TAKES_BACKLOG` is whether a first reader gets the events written before it.
 #[derive(Default)]
 pub(crate) struct Channels<const TAKES_BACKLOG: bool> {
     by_type: TypeMap<SyncCell<Channel>>,
@@ -27,22 +27,22 @@ pub(crate) struct Channels<const TAKES_BACKLOG: bool> {
 }
 
 pub(crate) type Events = Channels<true>;
-/// By component type. Removals are recorded only for readers that exist, so a new one gets no
-/// backlog: it would depend on who else had been looking.
+/// A channel for each component type. Removals are recorded only while a reader exists, so a new reader gets no
+/// backlog: the backlog's contents would depend on which other readers there had been.
 pub(crate) type Removals = Channels<false>;
 
 impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
-    /// The channel for `Key`, whose events are of type `E`.
-    pub fn open<Key: 'static, E: Send + Sync + 'static>(&mut self) -> &mut Channel {
-        self.open_with(TypeId::of::<Key>(), Channel::new::<E>)
+    /// The channel for `Key`, whose events are of type `E`. Creates the channel if there is none.
+    pub fn get_or_create<Key: 'static, E: Send + Sync + 'static>(&mut self) -> &mut Channel {
+        self.get_or_create_with(TypeId::of::<Key>(), Channel::new::<E>)
     }
 
-    fn open_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
+    fn get_or_create_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
         self.types = self.types | TypeBits::of(key);
         self.by_type.entry(key).or_insert_with(|| SyncCell::new(new())).get_mut()
     }
 
-    /// Those that have a channel.
+    /// The types that have a channel.
     #[inline(always)]
     pub fn types(&self) -> TypeBits {
         self.types
@@ -54,7 +54,7 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
     }
 
     pub fn register<Key: 'static, E: Send + Sync + 'static>(&mut self, reader: &Reader) {
-        let channel = self.open::<Key, E>();
+        let channel = self.get_or_create::<Key, E>();
         if channel.cursor(reader).is_none() {
             channel.register(reader.registration(), TAKES_BACKLOG);
         }
@@ -93,10 +93,11 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
         Self { by_type, types: self.types }
     }
 
-    /// Registers the presentation readers of `old` anew, so that replayed events wait for them.
-    pub fn take_presenters_from(&mut self, old: &Self) {
-        for (&key, old) in old.by_type.iter().filter(|(_, old)| old.get().has_presenters()) {
-            self.open_with(key, || old.get().emptied()).take_presenters_from(old.get(), TAKES_BACKLOG);
+    /// After a restore, registers the presentation readers of `old`, so that replayed events are kept for them.
+    pub fn take_presentation_readers_from(&mut self, old: &Self) {
+        for (&key, old) in old.by_type.iter().filter(|(_, old)| old.get().has_presentation_readers()) {
+            self.get_or_create_with(key, || old.get().new_empty())
+                .take_presentation_readers_from(old.get(), TAKES_BACKLOG);
         }
     }
 
@@ -121,7 +122,7 @@ impl Removals {
     }
 }
 
-/// A system's view of the events of type `E` that it hasn't had yet.
+/// A system's view of the events of type `E` that it hasn't read yet.
 ///
 /// Any `Send + Sync + 'static` type is an event. Each reader gets each event once and in order.
 ///
@@ -146,7 +147,7 @@ pub struct EventReader<'w, E> {
 }
 
 impl<'w, E: 'static> EventReader<'w, E> {
-    /// The unread events. Those that the iterator doesn't reach stay unread.
+    /// The unread events. Events that the iterator doesn't reach stay unread.
     pub fn read(&mut self) -> impl ExactSizeIterator<Item = &'w E> + use<'_, 'w, E> {
         self.read_with_tick().map(|(event, _)| event)
     }
@@ -215,7 +216,7 @@ impl<E: 'static> fmt::Debug for EventReader<'_, E> {
 pub struct Removed<'w, T: Component>(pub(crate) EventReader<'w, Entity>, pub(crate) PhantomData<fn() -> T>);
 
 impl<'w, T: Component> Removed<'w, T> {
-    /// The entities, in the order in which they lost it.
+    /// The entities, in the order in which they lost their `T`.
     pub fn read(&mut self) -> impl ExactSizeIterator<Item = Entity> + use<'_, 'w, T> {
         self.0.read().copied()
     }
