@@ -1,3 +1,5 @@
+//! `#[derive(Bundle)]`: visits each field of a struct at its offset.
+
 use crate::input::{crate_path, field_names, stored_generics, struct_fields};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -24,7 +26,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
     let members: Vec<_> = fields.members().collect();
     let visits = fields.iter().zip(&members).map(|(field, member)| {
-        // The borrow ties the field's real type to the offset, and refuses a packed struct.
+        // The closure's borrow makes the compiler infer the field's real type, and fails to compile for a packed
+        // struct.
         let (offset, visitor) = (quote!(__offset), quote!(__visitor));
         quote_spanned! {field.ty.span()=>
             #ecs::__private::visit_field(|this: &Self| &this.#member, #offset + ::core::mem::offset_of!(Self, #member), #visitor);
@@ -35,8 +38,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         let name = Ident::new(&name.to_string(), name.span().located_at(field.ty.span()));
         quote!(#ecs::__private::Probe::<Self>(::core::marker::PhantomData).move_field(#name);)
     });
-    // An attribute macro below the derive may have changed the type. A pattern without `..` compiles only
-    // for a struct with just these fields, and moves them only if that skips no `drop` of the struct's own.
+    // An attribute macro below the derive may have changed the type. A pattern without `..` compiles only for a struct
+    // with exactly these fields, and can move them out only if that skips no `Drop` impl of the struct.
     let take_apart = quote! {
         let _ = |__bundle: Self| {
             use #ecs::__private::Fallback as _;
@@ -45,8 +48,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         };
     };
     Ok(quote! {
-        // SAFETY: the pattern shows that these are all the fields. Each is visited once, at the offset that the
-        // compiler gives.
+        // SAFETY: the pattern in `take_apart` compiles only if `members` lists every field. `visit` visits each field
+        // once, at the offset that `offset_of!` gives.
         unsafe impl #parameters #ecs::Bundle for #name #arguments #bounds {
             #[inline(always)]
             fn visit(__offset: ::core::primitive::usize, __visitor: &mut impl #ecs::__private::PartVisitor) {

@@ -1,3 +1,5 @@
+//! `#[derive(Component)]`, with its `#[component(..)]` and `#[require(..)]` attributes.
+
 use crate::input::{crate_path, flags, stored_generics};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -94,8 +96,8 @@ impl Parse for Requirement {
     }
 }
 
-/// The tokens up to a comma that isn't among generic arguments. A parser of all expressions would
-/// add seconds to every clean build.
+/// The tokens up to the next comma that is outside generic arguments. A full expression parser would add seconds to
+/// every clean build.
 fn expression(input: ParseStream<'_>) -> Result<TokenStream> {
     let (mut tokens, mut depth, mut previous) = (TokenStream::new(), 0_usize, ':');
     while tokens.is_empty() || !(input.is_empty() || depth == 0 && input.peek(Token![,])) {

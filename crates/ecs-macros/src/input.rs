@@ -1,4 +1,4 @@
-//! What the derives share in reading their input.
+//! Helpers that the derives share for reading their input and building types from it.
 
 use crate::manifest::crate_name;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
@@ -6,7 +6,7 @@ use quote::{ToTokens, format_ident, quote};
 use std::mem;
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Lifetime, Path, Result, Type, parse_quote};
 
-/// The path of `home` in the user's crate, or else that of `ecs-runtime`, which re-exports it.
+/// The path by which the user's crate names the package `home`, or `ecs-runtime`, which re-exports `home`.
 pub fn crate_path(input: &DeriveInput, home: &str) -> Result<TokenStream> {
     let mut given: Option<Path> = None;
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("ecs")) {
@@ -21,7 +21,8 @@ pub fn crate_path(input: &DeriveInput, home: &str) -> Result<TokenStream> {
     if let Some(path) = given {
         return Ok(path.into_token_stream());
     }
-    // Whoever has both in one section uses the runtime, which can't name itself.
+    // A crate that lists both packages in one section gets `ecs-runtime`. The engine's own crates prefer `home`, since
+    // `ecs-runtime` can't refer to itself by name.
     let is_ours = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == home || name == "ecs-runtime");
     let candidates = if is_ours { [home, "ecs-runtime"] } else { ["ecs-runtime", home] };
     let found = std::env::var_os("CARGO_MANIFEST_DIR").and_then(|folder| crate_name(folder.as_ref(), &candidates));
@@ -54,7 +55,7 @@ pub fn struct_fields<'a>(input: &'a DeriveInput, derive: &str) -> Result<&'a Fie
     }
 }
 
-/// The generics of a type that a world stores, with the bounds that storing needs.
+/// The generics of a type that a world stores, with `Send + Sync + 'static` bounds, and `Clone` if `must_clone`.
 pub fn stored_generics(input: &DeriveInput, must_clone: bool) -> Result<Generics> {
     if let Some(lifetime) = input.generics.lifetimes().next() {
         return Err(Error::new_spanned(lifetime, "a world can't store borrows; own the data, or use `'static`"));
@@ -96,7 +97,7 @@ pub fn with_lifetime(ty: &Type, generics: &Generics, lifetime: &str) -> Type {
     Type::Verbatim(replace(ty.to_token_stream(), generics, &Lifetime::new(lifetime, Span::call_site()).ident))
 }
 
-/// The type `name` with the input's parameters as arguments.
+/// The type `name` with the parameters of `generics` as its arguments.
 pub fn applied(name: &Ident, generics: &Generics) -> Type {
     let arguments = generics.split_for_impl().1;
     parse_quote!(#name #arguments)
@@ -116,7 +117,7 @@ pub fn field_names(fields: &Fields) -> Vec<Ident> {
     (0..fields.len()).map(|index| format_ident!("__field{index}")).collect()
 }
 
-/// A pattern for the `tuple` of the fields, and the field list that builds the struct from it.
+/// A pattern that matches the `tuple` of the fields, and the field list that builds the struct from its bindings.
 pub fn unpack(fields: &Fields) -> (TokenStream, TokenStream) {
     let names = field_names(fields);
     let members = fields.members();

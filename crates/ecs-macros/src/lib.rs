@@ -1,7 +1,7 @@
-//! The derives of `ecs-core` and `ecs-schedule`, which document them on the traits of the same names.
+//! The derive macros of `ecs-core` and `ecs-schedule`. Each is documented on the trait of the same name.
 //!
-//! They find those crates, or `ecs-runtime`, in your `Cargo.toml` under any name. Where you reach
-//! them only through another crate, name its re-export: `#[ecs(crate = engine::ecs)]`.
+//! The macros find those crates, or `ecs-runtime`, in your `Cargo.toml` under any name. If you depend on them only
+//! through another crate, name that crate's re-export: `#[ecs(crate = engine::ecs)]`.
 
 #![forbid(unsafe_code)]
 

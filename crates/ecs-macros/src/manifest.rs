@@ -1,6 +1,6 @@
-//! Finds the name under which the crate being compiled knows a package.
+//! Finds the name under which the crate being compiled depends on a package.
 //!
-//! proc-macro-crate does this with a TOML editor, which adds a tenth to a game's clean build.
+//! The `proc-macro-crate` crate does the same with a TOML editor, which adds a tenth to a game's clean build time.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// A library sees only the first.
+/// The manifest's dependency sections, in search order. A library target can use only `dependencies`.
 const SECTIONS: [&str; 4] = ["dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies"];
 
-/// The name of one of `packages` that the package in `folder` is, or depends on: the first of them
-/// in the first section that has any.
+/// The crate name under which the package in `folder` refers to one of `packages`, which may be that package itself.
+/// The first section with a match decides, and within a section, the order of `packages`.
 pub fn crate_name(folder: &Path, packages: &[&str]) -> Option<String> {
     let own = Manifest::in_folder(folder)?;
     let root = own.workspace.as_ref().map(|path| folder.join(path));
@@ -26,21 +26,22 @@ pub fn crate_name(folder: &Path, packages: &[&str]) -> Option<String> {
     Some(key.replace('-', "_"))
 }
 
-/// A key with its package, or with none if that is the workspace's to say.
+/// A dependency's key and its package name. The name is `None` if the dependency is inherited from the workspace.
 type Dependency = (String, Option<String>);
 
 struct Manifest {
     text: String,
-    /// The way to its workspace, if it says.
+    /// `package.workspace`: the path of the workspace root, if the manifest gives one.
     workspace: Option<String>,
-    /// The package itself counts among the first.
+    /// The dependencies in each of `SECTIONS`. The package itself is listed in the first section.
     sections: [Vec<Dependency>; SECTIONS.len()],
-    /// Its `workspace.dependencies`.
+    /// The entries of `workspace.dependencies`.
     shared: BTreeMap<String, Option<String>>,
 }
 
 impl Manifest {
-    /// Parses once for all derives. An editor keeps the macros loaded, so it compares the text each time.
+    /// The manifest in `folder`, parsed once for all derives. An IDE keeps the macros loaded while the file changes, so
+    /// each call compares the file's text with the cached text.
     fn in_folder(folder: &Path) -> Option<Arc<Self>> {
         static PARSED: Mutex<BTreeMap<PathBuf, Arc<Manifest>>> = Mutex::new(BTreeMap::new());
         let text = std::fs::read_to_string(folder.join("Cargo.toml")).ok()?;

@@ -1,4 +1,4 @@
-//! A derived struct is the tuple of its fields, put into the struct at the last moment.
+//! `#[derive(QueryData)]`: delegates to the tuple of the struct's fields, and builds the struct in `item`.
 
 use crate::input::{applied, crate_path, flags, struct_fields, tuple, unpack, with_lifetime};
 use proc_macro2::{Literal, TokenStream};
@@ -56,7 +56,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     })
 }
 
-/// Whether `ty` is the query data `name`, or has it in a tuple or an `Option`. `&mut` counts as `Mut`.
+/// Whether `ty` is the query data type `name`, or contains that type in a tuple or an `Option`. `&mut` counts as `Mut`.
 fn asks_for(ty: &Type, name: &str) -> bool {
     match ty {
         Type::Reference(reference) => name == "Mut" && reference.mutability.is_some(),
@@ -73,7 +73,7 @@ fn asks_for(ty: &Type, name: &str) -> bool {
     }
 }
 
-/// The type of each field of `owner`, by way of `QueryField`, and with the field's span for errors.
+/// The type of each field of `owner`, as a `QueryField` projection that has the field's span for error messages.
 fn field_types(ecs: &TokenStream, owner: &Type, fields: &Fields) -> Vec<TokenStream> {
     let projection = |(index, field): (usize, &Field)| {
         let index = Literal::usize_unsuffixed(index);
@@ -82,7 +82,8 @@ fn field_types(ecs: &TokenStream, owner: &Type, fields: &Fields) -> Vec<TokenStr
     fields.iter().enumerate().map(projection).collect()
 }
 
-/// The impl for `name`, which is read-only unless it has a `twin` that is.
+/// The impls for the struct `name`. `twin` is the struct's read-only counterpart, or `None` if `name` is itself
+/// read-only.
 fn implement(
     ecs: &TokenStream,
     name: &Ident,
@@ -100,21 +101,23 @@ fn implement(
     let at = with_lifetime(&applied(name, generics), generics, "'__w");
     let read = twin.map_or_else(|| at.clone(), |twin| with_lifetime(&applied(twin, generics), generics, "'__s"));
     let (pattern, built) = unpack(fields);
-    // A field that borrows for `'static` would outlive the world, so each must follow the lifetime.
+    // A field that borrows for `'static` would outlive the world, so each field must borrow for the struct's lifetime.
     let checks = types.iter().zip(field_types(ecs, &at, fields)).map(|(ty, moved)| {
         let read_only = twin.is_none().then(|| quote!(#ecs::__private::assert_read_only::<#ty>();));
         quote!(#ecs::__private::assert_at::<'__w, #ty, #moved>(); #read_only)
     });
     let read_only = twin.is_none().then(|| {
         quote! {
-            // SAFETY: `slice` compiles only if every field is read-only.
+            // SAFETY: the terms and the cursor are those of the fields, and the `assert_read_only` calls in `slice`
+            // compile only if every field is `ReadOnlyQueryData`.
             unsafe impl #parameters #ecs::ReadOnlyQueryData for #name #arguments #bounds {}
         }
     });
     quote! {
         #(#field_impls)*
-        // SAFETY: it touches and reports exactly what the tuple of its fields does, and `item` compiles only if
-        // those are the struct's fields.
+        // SAFETY: `terms`, `open`, `item` and `slice` all delegate to the tuple of the fields, so `terms` reports every
+        // access. `item` compiles only if the tuple's items are the struct's fields, and the `assert_at` calls in
+        // `slice` compile only if `At` changes nothing but their lifetime.
         unsafe impl #parameters #ecs::QueryData for #name #arguments #bounds {
             type Item = Self;
             type Slice<'__w> = #as_data::Slice<'__w>;
@@ -136,11 +139,14 @@ fn implement(
 
             #[inline(always)]
             unsafe fn open(__columns: &#ecs::__private::ColumnsOf<Self>, __run: &#ecs::__private::Run<'_>) -> Self::Cursor {
+                // SAFETY: `Self` has the tuple's ids and terms, so both `open` functions have the same conditions.
                 unsafe { #as_data::open(__columns, __run) }
             }
 
             #[inline(always)]
             unsafe fn item(__cursor: &Self::Cursor, __row: ::core::primitive::usize) -> Self {
+                // SAFETY: the cursor came from the tuple's `open`, and `Self` has the tuple's terms, so both `item`
+                // functions have the same conditions.
                 let #pattern = unsafe { #as_data::item(__cursor, __row) };
                 Self #built
             }
@@ -151,6 +157,8 @@ fn implement(
                 __rows: ::core::ops::Range<::core::primitive::usize>,
             ) -> Self::Slice<'__w> {
                 #(#checks)*
+                // SAFETY: the cursor came from the tuple's `open`, and `Self` has the tuple's terms, so both `slice`
+                // functions have the same conditions.
                 unsafe { #as_data::slice(__cursor, __rows) }
             }
         }

@@ -1,3 +1,5 @@
+//! `#[derive(Resource)]`, with its `#[resource(..)]` attribute.
+
 use crate::input::{crate_path, flags, stored_generics};
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -1,4 +1,4 @@
-//! A derived struct's state is the tuple of its fields' states.
+//! `#[derive(SystemParam)]`: the struct's state is the tuple of its fields' states.
 
 use crate::input::{applied, crate_path, field_names, struct_fields, tuple, unpack, with_lifetime};
 use proc_macro2::TokenStream;
@@ -16,7 +16,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         bounded.make_where_clause().predicates.push(syn::parse_quote!(#parameter: 'static));
     }
     let (parameters, arguments, bounds) = bounded.split_for_impl();
-    // With the field's span, so that an error points there.
+    // Uses the field's span, so that an error points at the field.
     let as_param = |field: &Field, lifetime: &str| {
         let ty = with_lifetime(&field.ty, generics, lifetime);
         quote_spanned!(field.ty.span()=> <#ty as #ecs::SystemParam>)
@@ -28,7 +28,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let item = with_lifetime(&applied(name, generics), generics, "'__w");
     let (pattern, built) = unpack(fields);
     Ok(quote! {
-        // SAFETY: a tuple of states reports the access of all at once, and each field is fetched from its own.
+        // SAFETY: the tuple of states reports the access of all fields as held at once, and `fetch` fetches each field
+        // from that field's own state.
         unsafe impl #parameters #ecs::SystemParam for #name #arguments #bounds {
             type State = #states;
             type Item<'__w> = #item;
@@ -39,6 +40,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
                 __context: #ecs::__private::Context<'__w>,
             ) -> ::core::result::Result<Self::Item<'__w>, #ecs::__private::WorldError> {
                 let #pattern = __state;
+                // SAFETY: `fetch` requires the access that the tuple of states reports, which includes this field's
+                // access and has no conflict between fields.
                 #(let #names = unsafe { #borrowed::fetch(#names, __context) }?;)*
                 ::core::result::Result::Ok(#name #built)
             }
