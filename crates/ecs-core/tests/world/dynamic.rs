@@ -146,3 +146,40 @@ fn access_follows_optional_columns_alternatives_and_change_filters() {
     let either = |other| DynamicQuery::new().read(a()).filter(DynamicFilter::any([DynamicFilter::with(b()), other]));
     assert!(conflicts(either(DynamicFilter::with("mana"))) && !conflicts(either(DynamicFilter::added(b()))));
 }
+
+/// Runs of one chunk may go to different threads, so none may be left to copy the chunk's shared page.
+#[test]
+fn a_shared_page_is_copied_before_any_run_even_after_a_clone_panics() {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    static CLONES: AtomicUsize = AtomicUsize::new(0);
+    #[derive(Component)]
+    struct FailsOnce(u32);
+    impl Clone for FailsOnce {
+        fn clone(&self) -> Self {
+            assert!(CLONES.fetch_add(1, Relaxed) > 0, "the first clone fails");
+            Self(self.0)
+        }
+    }
+
+    let mut world = World::new();
+    let all = world.spawn_batch((0..10).map(|row| (A(row), FailsOnce(0))));
+    let changed = DynamicFilter::changed(DynamicTerm::of::<A>());
+    let mut writer = DynamicQueryState::new(DynamicQuery::new().write(DynamicTerm::of::<FailsOnce>()).filter(changed));
+    assert_eq!(entities(writer.query(&mut world)), all);
+    [1, 3, 5].into_iter().for_each(|row| _ = world.get_mut::<A>(all[row]));
+    let snapshot = world.snapshot().unwrap();
+
+    let mut runs = writer.query(&mut world).unwrap();
+    assert!(catch_unwind(AssertUnwindSafe(|| runs.next())).is_err());
+    let runs = Vec::from_iter(runs);
+    assert_eq!((runs.len(), CLONES.load(Relaxed)), (2, 1 + all.len()));
+    std::thread::scope(|scope| {
+        for mut run in runs {
+            scope.spawn(move || run.write::<FailsOnce>(0).unwrap()[0].0 = 1);
+        }
+    });
+    assert_eq!(world.query::<&FailsOnce>().iter().map(|value| value.0).sum::<u32>(), 2);
+    assert!(snapshot.query::<&FailsOnce>().iter().all(|value| value.0 == 0));
+}

@@ -20,7 +20,7 @@ use core::{fmt, ptr};
 pub struct DynamicChunks<'w> {
     storage: &'w Storage,
     runs: Runs<'w, DynamicMatcher>,
-    /// The chunk that `prepare_for_runs` was last called for.
+    /// The chunk for which `prepare_for_runs` last completed.
     prepared: Option<&'w Chunk>,
 }
 
@@ -47,7 +47,7 @@ impl<'w> DynamicChunks<'w> {
     /// A `DynamicChunk` calls `Chunk::write` only when a column is asked for. That can happen in any order and on any
     /// thread, even while this iterator reads the stamps of the chunk's later rows.
     fn prepare_for_runs(&mut self, run: &Run<'w>) {
-        if self.prepared.replace(run.chunk).is_some_and(|prepared| ptr::eq(prepared, run.chunk)) {
+        if self.prepared.is_some_and(|prepared| ptr::eq(prepared, run.chunk)) {
             return;
         }
         let written = self.runs.matcher().terms().filter(|(term, _)| term.mode == Mode::Write);
@@ -56,6 +56,8 @@ impl<'w> DynamicChunks<'w> {
             // nothing outside this iterator uses a written column, and no run of this chunk has been yielded yet.
             unsafe { run.chunk.write(column, 0..0, run.now) };
         }
+        // Set last: if a component's `clone` panics in the loop, the chunk's next run must prepare the columns again.
+        self.prepared = Some(run.chunk);
     }
 }
 
