@@ -43,8 +43,12 @@ pub(super) struct Hooks {
 macro_rules! hook_methods {
     ($($(#[$doc:meta])* $name:ident($phase:ident, only_presence: $only_presence:literal);)*) => {$(
         $(#[$doc])*
-        pub fn $name<T: Component>(&mut self, hook: impl Fn(&World, Entity, &mut CommandBuffer) + Send + Sync + 'static) {
-            self.add_hook(TypeId::of::<T>(), Hook { phase: HookPhase::$phase, only_presence: $only_presence, run: Arc::new(hook) });
+        pub fn $name<T: Component>(
+            &mut self,
+            hook: impl Fn(&World, Entity, &mut CommandBuffer) + Send + Sync + 'static,
+        ) {
+            let hook = Hook { phase: HookPhase::$phase, only_presence: $only_presence, run: Arc::new(hook) };
+            self.add_hook(TypeId::of::<T>(), hook);
         }
     )*};
 }
