@@ -189,10 +189,10 @@ impl Storage {
     ) -> Entity {
         let from = existing.map(|entity| self.locate(entity).expect("the caller checked the entity"));
         self.assert_applies(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
-        assert!(staged.holds(1, transition.written.iter().map(|written| written.value_type)));
+        assert!(transition.to != NONE && staged.holds(1, transition.written.iter().map(|written| written.value_type)));
         // SAFETY:
         // - `assert_applies` showed that `transition` was built for these tables and starts at the entity's table, or
-        //   at `NONE` for a spawn. Callers never pass a despawn.
+        //   at `NONE` for a spawn. It is no despawn, since `to != NONE`.
         // - `holds` showed that entry `index` of `staged` is one value of the type of `written[index]`.
         // - The loop runs no user code, and initialises every written column. A replaced value is swapped into
         //   `staged`, and any other entry is released, so each value keeps one owner.

@@ -96,7 +96,8 @@ const _: () = assert!(CHUNK_ROWS <= BLOCK_ROWS * BLOCK_ROWS);
 #[derive(Default)]
 struct StampArray {
     rows: SharedArray<u64>,
-    /// For each block, an upper bound on its entries in `rows`. Writable whenever `rows` is.
+    /// For each block, an upper bound on its entries in `rows`. Writable whenever `rows` is: each handle to a page
+    /// counts as shared until its own `make_unique`, and `writable` calls that for both arrays.
     blocks: SharedArray<u64>,
     all: AtomicU64,
     /// An upper bound on the stamps of all rows.
