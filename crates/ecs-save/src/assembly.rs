@@ -1,11 +1,10 @@
 //! Puts a world together from what either format has read.
 
-use crate::Registry;
 use crate::binding::ComponentBinding;
 use crate::catalog::{Catalog, Decoder, Entry, Schema};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged, inconsistent};
-use crate::registry::CHILD_OF;
+use crate::registry::{CHILD_OF, Registry};
 use crate::value::{Decoded, Fault, Rules, Source};
 use ecs_core::raw::{Columns, WorldBuilder};
 use ecs_core::{Entity, World};

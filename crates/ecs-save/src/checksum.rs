@@ -1,9 +1,9 @@
 //! One number for a whole world. `docs/save-formats.md` defines it, and it never changes.
 
-use crate::Registry;
 use crate::contents::Contents;
 use crate::error::SaveError;
 use crate::grouping::EmptyTables;
+use crate::registry::Registry;
 use crate::value::mix;
 use ecs_core::{Entity, World, raw};
 use xxhash_rust::xxh3::xxh3_64;

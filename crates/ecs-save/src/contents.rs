@@ -1,11 +1,11 @@
 //! What a registry sees of a world, in an order that equal worlds share. Both formats, the checksum
 //! and the diff are made from this.
 
-use crate::Registry;
 use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity, Schema};
 use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
 use crate::grouping::{EmptyTables, Group, Groups};
+use crate::registry::Registry;
 use crate::value::{Chunked, Fault, Values};
 use ecs_core::raw::{self, TableView, WorldBuilder};
 use ecs_core::{Entity, World};

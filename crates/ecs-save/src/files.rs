@@ -1,15 +1,16 @@
 //! Saving and loading, as far as they are the same in both formats.
 
 use crate::contents::Contents;
-use crate::error::{Result, SaveError, SaveErrorKind, damaged};
+use crate::error::{Result, SaveError};
 use crate::grouping::EmptyTables;
-use crate::{Registry, binary, json};
+use crate::output::Output;
+use crate::registry::Registry;
+use crate::{binary, json};
 use ecs_core::World;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use xxhash_rust::xxh3::Xxh3Default;
 
 /// How a save is written. Loading tells them apart by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +63,7 @@ impl Registry {
     fn save_to(&self, world: &World, format: Format, writer: &mut dyn Write) -> Result<()> {
         let contents = Contents::of(self, world, EmptyTables::Keep)?;
         contents.check_relations()?;
-        let mut out = Output { buffer: Vec::new(), writer, hasher: Xxh3Default::new(), len: 0, max: self.max_bytes };
+        let mut out = Output::new(writer, self.max_bytes);
         match format {
             Format::Json => json::write(&contents, self.json_rules(), &mut out)?,
             Format::Binary => binary::write(&contents, self.max_depth, &mut out)?,
@@ -79,53 +80,6 @@ impl Registry {
             file if is_binary(&file) => binary::read(self, &file),
             file => json::read(self, file),
         }
-    }
-}
-
-/// A save on its way to the user's writer.
-pub(crate) struct Output<'a> {
-    pub buffer: Vec<u8>,
-    writer: &'a mut dyn Write,
-    hasher: Xxh3Default,
-    len: u64,
-    max: u64,
-}
-
-impl Output<'_> {
-    pub fn pass_on_if_full(&mut self) -> Result<()> {
-        if self.buffer.len() < 1 << 16 { Ok(()) } else { self.pass_on() }
-    }
-
-    /// The hash of everything so far.
-    pub fn hash(&mut self) -> Result<u64> {
-        self.pass_on().map(|()| self.hasher.digest())
-    }
-
-    fn pass_on(&mut self) -> Result<()> {
-        self.len += self.buffer.len() as u64;
-        check_size(self.len, self.max)?;
-        self.hasher.update(&self.buffer);
-        self.writer.write_all(&self.buffer)?;
-        self.buffer.clear();
-        Ok(())
-    }
-}
-
-pub(crate) fn check_size(len: u64, max: u64) -> Result<()> {
-    if len <= max {
-        return Ok(());
-    }
-    Err(SaveErrorKind::TooLarge
-        .because(format_args!("the file is over {max} bytes; `Registry::set_max_bytes` raises the limit")))
-}
-
-pub(crate) fn check_version(found: u32, known: u32) -> Result<()> {
-    match found {
-        0 => Err(damaged("its format version is 0")),
-        _ if found <= known => Ok(()),
-        _ => Err(SaveErrorKind::NewerVersion.because(format_args!(
-            "the save has format version {found}, newer than this program's {known}; update the program"
-        ))),
     }
 }
 

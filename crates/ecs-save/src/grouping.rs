@@ -1,9 +1,9 @@
 //! Joins the tables of a world that differ only in skipped components.
 
-use crate::Registry;
 use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity};
 use crate::error::{Result, SaveError, SaveErrorKind};
+use crate::registry::Registry;
 use ecs_core::World;
 use ecs_core::raw::{self, ComponentType, TableView};
 use hashbrown::HashMap;

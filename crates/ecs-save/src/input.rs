@@ -1,8 +1,8 @@
 //! Reads a whole file into memory, unless its length or its first bytes already rule it out.
 
-use crate::Registry;
 use crate::error::Result;
-use crate::files::check_size;
+use crate::limits::check_size;
+use crate::registry::Registry;
 use std::io::{self, Read};
 
 /// How many bytes are read before the file is first looked at.

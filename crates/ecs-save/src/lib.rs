@@ -38,6 +38,8 @@ mod files;
 mod grouping;
 mod input;
 mod json;
+mod limits;
+mod output;
 mod registry;
 mod scene;
 mod value;

@@ -1,6 +1,7 @@
 use crate::config::{IntoSystems, Systems};
+use crate::error::ScheduleError;
 use crate::executor::{Clock, Engine, Executor};
-use crate::{ScheduleError, graph};
+use crate::graph;
 use ecs_core::World;
 use ecs_core::raw::{self, Reader};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

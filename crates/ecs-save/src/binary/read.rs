@@ -1,9 +1,9 @@
 use super::{Header, SIGNATURE, VERSION, blocks, ids};
-use crate::Registry;
 use crate::assembly::{Assembly, Saved};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, damaged};
-use crate::files::check_version;
+use crate::limits::check_version;
+use crate::registry::Registry;
 use crate::value::Source;
 use ecs_core::{Entity, World};
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 use super::{Header, SIGNATURE, TableHeader, VERSION, blocks, ids};
 use crate::contents::{Contents, Slots, Table};
 use crate::error::Result;
-use crate::files::Output;
+use crate::output::Output;
 use ecs_core::Entity;
 use serde::Serialize;
 use std::mem::take;

@@ -2,10 +2,10 @@
 
 mod values;
 
-use crate::Registry;
 use crate::contents::{Column, Contents, Table};
 use crate::error::{Result, SaveError};
 use crate::grouping::EmptyTables;
+use crate::registry::Registry;
 use crate::value::Fault;
 use ecs_core::{Entity, World, raw};
 use std::collections::BTreeMap;

@@ -1,9 +1,9 @@
 use super::{FORMAT, Object, Text, VERSION};
-use crate::Registry;
 use crate::assembly::{Assembly, Saved};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged};
-use crate::files::check_version;
+use crate::limits::check_version;
+use crate::registry::Registry;
 use crate::value::{Fault, Source};
 use ecs_core::{Entity, World};
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 use super::{FORMAT, VERSION};
 use crate::contents::{Column, Contents, Slots, Table};
 use crate::error::Result;
-use crate::files::Output;
+use crate::output::Output;
 use crate::value::Rules;
 use serde::Serialize;
 use std::collections::BTreeMap;

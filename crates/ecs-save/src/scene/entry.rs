@@ -1,10 +1,10 @@
 //! One entry of a scene, and the values that it gives its entity.
 
-use crate::Registry;
 use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity};
 use crate::error::{Result, SaveError, SaveErrorKind};
 use crate::json::Text;
+use crate::registry::Registry;
 use crate::value::{Decoded, Rules, Source, composed};
 use ecs_core::raw::SpawnBatch;
 use ecs_core::{Disabled, Entity};

@@ -2,9 +2,9 @@
 
 mod entry;
 
-use crate::Registry;
 use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
 use crate::json::{self, Text};
+use crate::registry::Registry;
 use crate::value::composed;
 use ecs_core::raw::{self, SpawnBatch};
 use ecs_core::{ChildOf, Disabled, Entity, World, WorldError};

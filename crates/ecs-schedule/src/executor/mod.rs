@@ -6,8 +6,8 @@ mod step;
 pub(crate) mod threads;
 
 use crate::config::{Body, Kind, Node};
+use crate::error::{ScheduleError, SystemError};
 use crate::plan::{Planner, Segment};
-use crate::{ScheduleError, SystemError};
 use ecs_core::World;
 use ecs_core::raw::{self, Reader, WorldCell};
 use pace::Pace;
