@@ -1,185 +1,20 @@
 //! Systems with their order, sets and conditions, before they are planned.
 
-use crate::each::{Each, EachSystem, RowFunction};
-use crate::param::{ReadOnly, State, SystemParam};
-use crate::system::{Callable, ExclusiveSystem, Function, FunctionSystem, Output, System};
+use crate::each::{Each, RowFunction};
+use crate::each_system::EachSystem;
+use crate::label::Label;
+use crate::node::Kind;
+use crate::param::{ReadOnly, SystemParam};
+use crate::system::{Body, Callable, Function, FunctionSystem, Output};
+use crate::system_list::Systems;
 use ecs_core::__private::for_tuples;
-use ecs_core::raw::Access;
 use ecs_core::{DynamicQuery, QueryFilter, World};
-use std::any::{TypeId, type_name};
-use std::fmt;
-
-pub(crate) enum Body {
-    Shared(Box<dyn System>),
-    Exclusive(ExclusiveSystem),
-}
-
-impl Body {
-    pub fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        if let Self::Shared(system) = self {
-            system.states(visit);
-        }
-    }
-}
-
-#[derive(Clone)]
-pub(crate) enum Kind {
-    Whole,
-    /// An `each` system, with the access of its own row and that of its other parameters.
-    Rows {
-        own: Access,
-        shared: Access,
-    },
-    Exclusive,
-    Condition,
-}
-
-/// What a system is ordered against.
-#[derive(Clone)]
-pub enum Target {
-    Function(TypeId, &'static str),
-    Name(String),
-}
-
-/// All that planning knows of a system or a condition. Others are known by their place in the list.
-pub(crate) struct Node {
-    pub name: String,
-    pub function: (TypeId, &'static str),
-    pub kind: Kind,
-    pub access: Access,
-    pub own_conflict: Option<String>,
-    pub has_commands: bool,
-    pub buffers_events: bool,
-    pub sets: Vec<String>,
-    pub before: Vec<Target>,
-    pub after: Vec<Target>,
-    pub chained_after: Vec<usize>,
-    /// For a system, all its conditions. For a condition, empty.
-    pub conditions: Vec<usize>,
-    /// For a condition, the others that guard every system that it does.
-    pub co_guards: Vec<usize>,
-}
-
-impl Node {
-    pub fn is_system(&self) -> bool {
-        !matches!(self.kind, Kind::Condition)
-    }
-}
-
-/// One or more systems with their order, sets and conditions; see [`IntoSystems`].
-#[derive(Default)]
-#[must_use = "add them to a schedule"]
-pub struct Systems {
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) bodies: Vec<Body>,
-    /// Where each element of the tuple starts.
-    groups: Vec<usize>,
-}
-
-/// `game::physics::movement<f32>` is `movement`, and a closure in `main` is `main::{{closure}}`.
-fn short_name(path: &str) -> String {
-    let plain = &path[..path.bytes().position(|byte| byte == b'<').filter(|&end| end > 0).unwrap_or(path.len())];
-    let named = &plain.as_bytes()
-        [..plain.bytes().position(|byte| byte == b'{').map_or(plain.len(), |end| end.saturating_sub(2))];
-    let last_named = named.iter().rposition(|&byte| byte == b':').map_or(0, |separator| separator + 1);
-    plain[last_named..].to_string()
-}
-
-impl Systems {
-    fn one<F: 'static>(body: Body, kind: Kind) -> Self {
-        Self::of((TypeId::of::<F>(), type_name::<F>()), body, kind)
-    }
-
-    fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
-        let (mut accesses, mut buffers, mut buffers_events) = (Vec::new(), 0, false);
-        let is_rows = if let Body::Shared(system) = &mut body { system.as_rows().is_some() } else { false };
-        body.states(&mut |state| {
-            accesses.push(state.access());
-            state.commands(&mut |_| buffers += 1);
-            buffers_events |= state.buffers_events();
-        });
-        let access = accesses.iter().cloned().fold(Access::default(), Access::and);
-        let mut own_conflict = access.own_conflict();
-        if is_rows && let [own, shared] = &accesses[..] {
-            kind = Kind::Rows { own: own.clone(), shared: shared.clone() };
-            // The order of two buffers would depend on how the rows were split.
-            own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
-        }
-        let node = Node {
-            name: short_name(function.1),
-            function,
-            kind,
-            access,
-            own_conflict,
-            has_commands: buffers > 0,
-            buffers_events,
-            sets: Vec::new(),
-            before: Vec::new(),
-            after: Vec::new(),
-            chained_after: Vec::new(),
-            conditions: Vec::new(),
-            co_guards: Vec::new(),
-        };
-        Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
-    }
-
-    pub(crate) fn append(&mut self, mut other: Systems) {
-        let offset = self.nodes.len();
-        for node in &mut other.nodes {
-            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_guards);
-            references.for_each(|index| *index += offset);
-        }
-        self.groups.push(offset);
-        self.nodes.append(&mut other.nodes);
-        self.bodies.append(&mut other.bodies);
-    }
-
-    fn for_each(mut self, change: impl FnMut(&mut Node)) -> Self {
-        self.nodes.iter_mut().filter(|node| node.is_system()).for_each(change);
-        self
-    }
-
-    fn chained(mut self) -> Self {
-        let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
-        let mut previous = Vec::new();
-        for (&start, end) in self.groups.iter().zip(ends) {
-            let group: Vec<usize> = (start..end).filter(|&index| self.nodes[index].is_system()).collect();
-            group.iter().for_each(|&index| self.nodes[index].chained_after.extend(&previous));
-            if !group.is_empty() {
-                previous = group;
-            }
-        }
-        self
-    }
-
-    fn guarded(mut self, mut condition: Systems) -> Self {
-        let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
-        let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());
-        shared.retain(|earlier| systems.clone().all(|system| system.conditions.contains(earlier)));
-        condition.nodes[0].co_guards = shared;
-        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_guards.push(index));
-        let mut systems = self.for_each(|node| node.conditions.push(index));
-        systems.nodes.append(&mut condition.nodes);
-        systems.bodies.append(&mut condition.bodies);
-        systems
-    }
-}
-
-impl fmt::Debug for Systems {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.nodes.iter().map(|node| &node.name)).finish()
-    }
-}
 
 mod sealed {
-    use super::{Systems, Target};
+    use crate::system_list::Systems;
 
     pub trait IntoSystems<Marker> {
         fn build(self) -> Systems;
-    }
-
-    pub trait Label<Marker> {
-        fn target(self) -> Target;
     }
 
     pub trait Condition<Marker> {
@@ -358,37 +193,6 @@ macro_rules! tuple_systems {
     };
 }
 for_tuples!(tuple_systems);
-
-/// What `before` and `after` take: a system's function, or the name of a system or a set.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` names no system",
-    note = "pass the system's function itself, without `each(..)`, or the name of a system or a set"
-)]
-pub trait Label<Marker>: sealed::Label<Marker> {}
-
-impl<Marker, T: sealed::Label<Marker>> Label<Marker> for T {}
-
-macro_rules! name_label {
-    ($($name:ty),*) => {$(
-        impl sealed::Label<()> for $name {
-            fn target(self) -> Target {
-                Target::Name(self.into())
-            }
-        }
-    )*};
-}
-name_label!(&str, &String, String);
-
-macro_rules! function_label {
-    ($($param:ident $index:tt)*) => {
-        impl<F: FnMut($($param),*) -> Out + 'static, Out, $($param),*> sealed::Label<fn($($param),*) -> Out> for F {
-            fn target(self) -> Target {
-                Target::Function(TypeId::of::<F>(), type_name::<F>())
-            }
-        }
-    };
-}
-for_tuples!(function_label);
 
 /// What `run_if` takes: a system that only reads and returns `bool`.
 #[diagnostic::on_unimplemented(

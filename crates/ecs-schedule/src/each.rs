@@ -1,12 +1,10 @@
 //! Systems that are written for one entity.
 
-use crate::param::{Commands, Context, EventWriter, RowCommands, State, SystemParam};
-use crate::system::{Failure, RowSystem, System, not_run};
+use crate::param::{Commands, Context, EventWriter, RowCommands, SystemParam};
 use ecs_core::__private::for_tuples;
-use ecs_core::raw::{QueryCache, Span, WorldCell};
+use ecs_core::raw::{QueryCache, Span};
 use ecs_core::{Indexed, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, Resource};
 use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError};
 
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
@@ -40,7 +38,7 @@ pub fn each<Signature, F: RowFunction<Signature>>(function: F) -> Each<Signature
 /// The result of [`each`].
 #[must_use = "add it to a schedule"]
 pub struct Each<Signature, F, Filter = ()> {
-    function: F,
+    pub(crate) function: F,
     types: PhantomData<fn() -> (Signature, Filter)>,
 }
 
@@ -196,95 +194,4 @@ for_tuples!(row_function);
 unsafe fn shorten<'long, 'short, D: QueryData>(item: Item<'long, D>) -> Item<'short, D> {
     // SAFETY: the two types differ only in how long they borrow.
     unsafe { std::mem::transmute_copy(&std::mem::ManuallyDrop::new(item)) }
-}
-
-type SharedState<Signature, F> = <<F as RowFunction<Signature>>::Shared as SystemParam>::State;
-
-pub struct EachSystem<Signature, F: RowFunction<Signature>, Filter: QueryFilter> {
-    function: F,
-    rows: QueryCache<F::Data, Filter>,
-    /// One for each task. Only its task locks it, so nobody waits.
-    first_task: Mutex<SharedState<Signature, F>>,
-    later_tasks: Vec<Mutex<SharedState<Signature, F>>>,
-}
-
-impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> From<Each<Signature, F, Filter>>
-    for EachSystem<Signature, F, Filter>
-{
-    fn from(each: Each<Signature, F, Filter>) -> Self {
-        Self {
-            function: each.function,
-            rows: QueryCache::new(),
-            first_task: Mutex::new(State::new(None)),
-            later_tasks: Vec::new(),
-        }
-    }
-}
-
-impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> EachSystem<Signature, F, Filter> {
-    fn tasks(&mut self) -> impl Iterator<Item = &mut SharedState<Signature, F>> {
-        std::iter::once(&mut self.first_task).chain(&mut self.later_tasks).map(unlocked)
-    }
-}
-
-fn unlocked<T>(task: &mut Mutex<T>) -> &mut T {
-    task.get_mut().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachSystem<Signature, F, Filter> {
-    /// The rows come first.
-    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        visit(&mut self.rows);
-        self.tasks().for_each(|state| visit(state));
-    }
-
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
-        context.cell.refresh(&mut self.rows);
-        let state = unlocked(&mut self.first_task);
-        // SAFETY: the caller's promise, for all three.
-        unsafe {
-            let shared = F::Shared::fetch(state, context).map_err(not_run)?;
-            self.function.call_for_rows(&self.rows, Span::ALL, context, shared);
-            state.finish(context.cell);
-        }
-        Ok(true)
-    }
-
-    fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
-        Some(self)
-    }
-}
-
-impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for EachSystem<Signature, F, Filter> {
-    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>> {
-        context.cell.refresh(&mut self.rows);
-        // SAFETY: the caller's promise.
-        unsafe { F::Shared::fetch(unlocked(&mut self.first_task), context) }.map(drop).map_err(not_run)
-    }
-
-    fn tables(&self) -> &[u32] {
-        self.rows.tables()
-    }
-
-    unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize) {
-        self.later_tasks
-            .resize_with(tasks.saturating_sub(1).max(self.later_tasks.len()), || Mutex::new(State::new(None)));
-        // SAFETY: the caller's promise.
-        unsafe { context.cell.prepare_spans(&self.rows, spans, context.stamps) }
-    }
-
-    unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span) {
-        let task = task.checked_sub(1).map_or(&self.first_task, |later| &self.later_tasks[later]);
-        let mut state = task.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the caller's promise. Shared parameters only read the world, so tasks don't conflict.
-        unsafe {
-            let shared = F::Shared::fetch(&mut *state, context).expect("`begin` fetched them");
-            self.function.call_for_rows(&self.rows, span, context, shared);
-        }
-    }
-
-    unsafe fn end(&mut self, cell: WorldCell<'_>) {
-        // SAFETY: the caller's promise.
-        self.tasks().for_each(|state| unsafe { state.finish(cell) });
-    }
 }

@@ -1,7 +1,7 @@
 //! The plan as Mermaid text.
 
-use crate::config::{Kind, Node};
 use crate::error::ScheduleError;
+use crate::node::{Kind, Node};
 use crate::plan::{Planner, Segment};
 
 #[inline]

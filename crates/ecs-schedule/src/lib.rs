@@ -29,10 +29,14 @@ mod bits;
 mod config;
 #[allow(unsafe_code)]
 mod each;
+#[allow(unsafe_code)]
+mod each_system;
 mod error;
 #[allow(unsafe_code)]
 mod executor;
 mod graph;
+mod label;
+mod node;
 mod parallel;
 #[allow(unsafe_code)]
 mod param;
@@ -40,15 +44,18 @@ mod plan;
 mod schedule;
 #[allow(unsafe_code)]
 mod system;
+mod system_list;
 
-pub use config::{Condition, IntoSystems, Label, Systems, dynamic};
+pub use config::{Condition, IntoSystems, dynamic};
 pub use each::{Each, each};
 pub use ecs_macros::SystemParam;
 pub use error::{ScheduleError, SystemError};
 pub use executor::Executor;
+pub use label::Label;
 pub use parallel::{ParallelForEach, ParallelQuery};
 pub use param::{Commands, EventWriter, Local, ParamSet, Spawner, SystemParam};
 pub use schedule::{Schedule, run_once};
+pub use system_list::Systems;
 
 /// What the derive expands to. It is no part of the API.
 #[doc(hidden)]

@@ -1,8 +1,8 @@
 //! From systems to the order in which they run. It depends on nothing else: no world, no timing.
 
 use crate::bits::Bits;
-use crate::config::{Kind, Node, Target};
 use crate::error::ScheduleError;
+use crate::node::{Kind, Node, Target};
 use ecs_core::raw::Access;
 use std::any::TypeId;
 use std::cmp::Reverse;

@@ -1,7 +1,10 @@
-use crate::config::{IntoSystems, Systems};
+use crate::config::IntoSystems;
 use crate::error::ScheduleError;
-use crate::executor::{Clock, Engine, Executor};
+use crate::executor::Executor;
+use crate::executor::clock::Clock;
+use crate::executor::plan_runner::Engine;
 use crate::graph;
+use crate::system_list::Systems;
 use ecs_core::World;
 use ecs_core::raw::{self, Reader};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

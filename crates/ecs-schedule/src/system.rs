@@ -58,6 +58,19 @@ pub trait RowSystem: Sync {
 
 pub type ExclusiveSystem = Box<dyn FnMut(&mut World) -> Outcome + Send>;
 
+pub(crate) enum Body {
+    Shared(Box<dyn System>),
+    Exclusive(ExclusiveSystem),
+}
+
+impl Body {
+    pub fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        if let Self::Shared(system) = self {
+            system.states(visit);
+        }
+    }
+}
+
 /// What a system may return.
 #[diagnostic::on_unimplemented(
     message = "a system can't return `{Self}`",

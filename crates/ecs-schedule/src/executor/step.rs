@@ -1,11 +1,11 @@
 //! Runs one step: a system, or a group of `each` systems span by span.
 
+use super::clock::Clock;
+use super::node_runner::{Runner, Verdict};
 use super::threads::{TASKS_PER_THREAD, spread};
-use super::{Clock, Runner, Verdict};
-use crate::config::Body;
 use crate::param::Context;
 use crate::plan::MAX_FUSED;
-use crate::system::{Failure, RowSystem};
+use crate::system::{Body, Failure, RowSystem};
 use ecs_core::raw::{ColumnBorrows, HeldColumns, Span, Stamps, WorldCell};
 use std::mem::{replace, take};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -139,7 +139,7 @@ impl<'w> Shared<'w> {
         let (context, start) = (unsafe { self.context(runner) }, self.now());
         let Body::Shared(system) = &mut runner.body else { unreachable!("exclusive systems have their own segments") };
         #[cfg(feature = "tracing")]
-        let _span = super::trace(&runner.name);
+        let _span = super::node_runner::trace(&runner.name);
         // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
         let (holds, has_run) = match unsafe { system.run(context) } {
             Ok(holds) => (holds, true),
@@ -222,7 +222,7 @@ impl<'w> Shared<'w> {
         for &span in spans {
             for (member, nanos) in members.iter().flatten().zip(&mut nanos) {
                 #[cfg(feature = "tracing")]
-                let _span = super::trace(member.name);
+                let _span = super::node_runner::trace(member.name);
                 // SAFETY: the caller's promise.
                 unsafe { member.system.run_span(member.context, task, span) };
                 let now = self.now();

@@ -1,0 +1,112 @@
+//! `Systems`: a list of nodes and their bodies, before planning.
+
+use crate::node::{Kind, Node};
+use crate::system::Body;
+use ecs_core::raw::Access;
+use std::any::{TypeId, type_name};
+use std::fmt;
+
+/// One or more systems with their order, sets and conditions; see [`IntoSystems`](crate::IntoSystems).
+#[derive(Default)]
+#[must_use = "add them to a schedule"]
+pub struct Systems {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) bodies: Vec<Body>,
+    /// Where each element of the tuple starts.
+    groups: Vec<usize>,
+}
+
+/// `game::physics::movement<f32>` is `movement`, and a closure in `main` is `main::{{closure}}`.
+fn short_name(path: &str) -> String {
+    let plain = &path[..path.bytes().position(|byte| byte == b'<').filter(|&end| end > 0).unwrap_or(path.len())];
+    let named = &plain.as_bytes()
+        [..plain.bytes().position(|byte| byte == b'{').map_or(plain.len(), |end| end.saturating_sub(2))];
+    let last_named = named.iter().rposition(|&byte| byte == b':').map_or(0, |separator| separator + 1);
+    plain[last_named..].to_string()
+}
+
+impl Systems {
+    pub(crate) fn one<F: 'static>(body: Body, kind: Kind) -> Self {
+        Self::of((TypeId::of::<F>(), type_name::<F>()), body, kind)
+    }
+
+    fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
+        let (mut accesses, mut buffers, mut buffers_events) = (Vec::new(), 0, false);
+        let is_rows = if let Body::Shared(system) = &mut body { system.as_rows().is_some() } else { false };
+        body.states(&mut |state| {
+            accesses.push(state.access());
+            state.commands(&mut |_| buffers += 1);
+            buffers_events |= state.buffers_events();
+        });
+        let access = accesses.iter().cloned().fold(Access::default(), Access::and);
+        let mut own_conflict = access.own_conflict();
+        if is_rows && let [own, shared] = &accesses[..] {
+            kind = Kind::Rows { own: own.clone(), shared: shared.clone() };
+            // The order of two buffers would depend on how the rows were split.
+            own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
+        }
+        let node = Node {
+            name: short_name(function.1),
+            function,
+            kind,
+            access,
+            own_conflict,
+            has_commands: buffers > 0,
+            buffers_events,
+            sets: Vec::new(),
+            before: Vec::new(),
+            after: Vec::new(),
+            chained_after: Vec::new(),
+            conditions: Vec::new(),
+            co_guards: Vec::new(),
+        };
+        Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
+    }
+
+    pub(crate) fn append(&mut self, mut other: Systems) {
+        let offset = self.nodes.len();
+        for node in &mut other.nodes {
+            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_guards);
+            references.for_each(|index| *index += offset);
+        }
+        self.groups.push(offset);
+        self.nodes.append(&mut other.nodes);
+        self.bodies.append(&mut other.bodies);
+    }
+
+    pub(crate) fn for_each(mut self, change: impl FnMut(&mut Node)) -> Self {
+        self.nodes.iter_mut().filter(|node| node.is_system()).for_each(change);
+        self
+    }
+
+    pub(crate) fn chained(mut self) -> Self {
+        let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
+        let mut previous = Vec::new();
+        for (&start, end) in self.groups.iter().zip(ends) {
+            let group: Vec<usize> = (start..end).filter(|&index| self.nodes[index].is_system()).collect();
+            group.iter().for_each(|&index| self.nodes[index].chained_after.extend(&previous));
+            if !group.is_empty() {
+                previous = group;
+            }
+        }
+        self
+    }
+
+    pub(crate) fn guarded(mut self, mut condition: Systems) -> Self {
+        let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
+        let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());
+        shared.retain(|earlier| systems.clone().all(|system| system.conditions.contains(earlier)));
+        condition.nodes[0].co_guards = shared;
+        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_guards.push(index));
+        let mut systems = self.for_each(|node| node.conditions.push(index));
+        systems.nodes.append(&mut condition.nodes);
+        systems.bodies.append(&mut condition.bodies);
+        systems
+    }
+}
+
+impl fmt::Debug for Systems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.nodes.iter().map(|node| &node.name)).finish()
+    }
+}
