@@ -41,10 +41,9 @@ fn unlocked<T>(task: &mut Mutex<T>) -> &mut T {
 }
 
 impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachSystem<Signature, F, Filter> {
-    /// The rows come first.
     fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        visit(&mut self.rows);
-        self.tasks().for_each(|state| visit(state));
+        visit(self.row_state());
+        self.shared_states(visit);
     }
 
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
@@ -65,6 +64,14 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
 }
 
 impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for EachSystem<Signature, F, Filter> {
+    fn row_state(&mut self) -> &mut dyn State {
+        &mut self.rows
+    }
+
+    fn shared_states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        self.tasks().for_each(|state| visit(state));
+    }
+
     unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>> {
         context.cell.refresh(&mut self.rows);
         // SAFETY: the caller's promise.

@@ -32,6 +32,14 @@ pub trait System: Send {
 
 /// A system that can run span by span. Its output is kept by task, and published in task order.
 pub trait RowSystem: Sync {
+    /// The state of the query whose rows are passed to the function. `run_span` uses it only within its span, so
+    /// fused systems may conflict over this state's access.
+    fn row_state(&mut self) -> &mut dyn State;
+
+    /// Visits the state of the shared parameters (`Res`, `Query`, `Commands` and so on) of each task, in task order.
+    /// Shared parameters may read any row, so no fused system may write what they read.
+    fn shared_states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
+
     /// Gets ready for a run, or says why it can't.
     ///
     /// # Safety
@@ -67,6 +75,13 @@ impl Body {
     pub fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
         if let Self::Shared(system) = self {
             system.states(visit);
+        }
+    }
+
+    pub fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
+        match self {
+            Self::Shared(system) => system.as_rows(),
+            Self::Exclusive(_) => None,
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::system::Body;
 use ecs_core::raw::Access;
 use std::any::{TypeId, type_name};
 use std::fmt;
+use std::mem::take;
 
 /// One or more systems with their order, sets and conditions; see [`IntoSystems`](crate::IntoSystems).
 #[derive(Default)]
@@ -31,17 +32,17 @@ impl Systems {
     }
 
     fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
-        let (mut accesses, mut buffers, mut buffers_events) = (Vec::new(), 0, false);
-        let is_rows = if let Body::Shared(system) = &mut body { system.as_rows().is_some() } else { false };
+        let (mut access, mut buffers, mut buffers_events) = (Access::default(), 0, false);
         body.states(&mut |state| {
-            accesses.push(state.access());
+            access = take(&mut access).and(state.access());
             state.commands(&mut |_| buffers += 1);
             buffers_events |= state.buffers_events();
         });
-        let access = accesses.iter().cloned().fold(Access::default(), Access::and);
         let mut own_conflict = access.own_conflict();
-        if is_rows && let [own, shared] = &accesses[..] {
-            kind = Kind::Rows { own: own.clone(), shared: shared.clone() };
+        if let Some(system) = body.as_rows() {
+            let mut shared = Access::default();
+            system.shared_states(&mut |state| shared = take(&mut shared).and(state.access()));
+            kind = Kind::Rows { own: system.row_state().access(), shared };
             // The order of two buffers would depend on how the rows were split.
             own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
         }

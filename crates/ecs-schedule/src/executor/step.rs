@@ -3,11 +3,11 @@
 use super::clock::Clock;
 use super::node_runner::{Runner, Verdict};
 use super::threads::{TASKS_PER_THREAD, spread};
-use crate::param::Context;
+use crate::param::{Context, State};
 use crate::plan::MAX_FUSED;
 use crate::system::{Body, Failure, RowSystem};
 use ecs_core::raw::{ColumnBorrows, HeldColumns, Span, Stamps, WorldCell};
-use std::mem::{replace, take};
+use std::mem::replace;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Under `Adaptive`, a step with less work than this many nanoseconds stays on one thread.
@@ -114,20 +114,20 @@ impl<'w> Shared<'w> {
     }
 
     fn hold_columns(self, runners: &mut [Runner]) -> HeldColumns<'w> {
-        // An `each` system's first state is its own row, which it shares in turn with those it is fused to.
-        let mut list = |rows: bool, borrows: &mut ColumnBorrows<'w>| {
-            for runner in runners.iter_mut() {
-                let mut is_own_row = runner.is_rows;
-                runner.body.states(&mut |state| {
-                    if take(&mut is_own_row) == rows {
-                        state.list_borrows(self.cell, borrows);
-                    }
-                });
-            }
-        };
         let mut borrows = ColumnBorrows::default();
-        borrows.in_turn(|borrows| list(true, borrows));
-        list(false, &mut borrows);
+        // Fused systems take turns on each span, so their row queries may borrow the same column.
+        borrows.in_turn(|borrows| {
+            for system in runners.iter_mut().filter_map(|runner| runner.body.as_rows()) {
+                system.row_state().list_borrows(self.cell, borrows);
+            }
+        });
+        for runner in runners {
+            let mut list = |state: &mut dyn State| state.list_borrows(self.cell, &mut borrows);
+            match runner.body.as_rows() {
+                Some(system) => system.shared_states(&mut list),
+                None => runner.body.states(&mut list),
+            }
+        }
         borrows.hold()
     }
 
