@@ -55,7 +55,7 @@ pub struct Runtime {
     frame: Schedule,
     clock: Time,
     /// Wall time that no step has covered yet, in the units of `STEP`.
-    owed: u128,
+    accumulator: u128,
     max_steps: u32,
     dropped_steps: u64,
     presented_epoch: u64,
@@ -77,7 +77,7 @@ impl Runtime {
         world.insert_resource(clock);
         world.insert_resource(FrameTime::default());
         let (tick, frame, presented_epoch) = (Schedule::new(), Schedule::presentation(), raw::epoch(&world));
-        Self { world, tick, frame, clock, owed: 0, max_steps: 8, dropped_steps: 0, presented_epoch }
+        Self { world, tick, frame, clock, accumulator: 0, max_steps: 8, dropped_steps: 0, presented_epoch }
     }
 
     /// Adds systems to the simulation.
@@ -152,15 +152,15 @@ impl Runtime {
     pub fn frame(&mut self, elapsed: Duration) -> Result<u32, ScheduleError> {
         self.prepare()?;
         let microhertz = (self.clock.rate() * 1e6).round() as u128;
-        let owed = self.owed.saturating_add(elapsed.as_nanos().saturating_mul(microhertz));
-        let due = u64::try_from(owed / STEP).unwrap_or(u64::MAX);
+        let accumulator = self.accumulator.saturating_add(elapsed.as_nanos().saturating_mul(microhertz));
+        let due = u64::try_from(accumulator / STEP).unwrap_or(u64::MAX);
         let steps = due.min(self.max_steps.into());
-        self.owed = owed % STEP;
+        self.accumulator = accumulator % STEP;
         self.dropped_steps = self.dropped_steps.saturating_add(due - steps);
 
         let mut failures = Vec::new();
-        (0..steps).try_for_each(|_| gather(self.tick(), &mut failures))?;
-        gather(self.present(elapsed), &mut failures)?;
+        (0..steps).try_for_each(|_| collect_failures(self.tick(), &mut failures))?;
+        collect_failures(self.present(elapsed), &mut failures)?;
         if failures.is_empty() { Ok(steps as u32) } else { Err(ScheduleError::Failed(failures)) }
     }
 
@@ -170,7 +170,7 @@ impl Runtime {
         self.prepare()?;
         let epoch = raw::epoch(&self.world);
         let restored = std::mem::replace(&mut self.presented_epoch, epoch) != epoch;
-        let alpha = ((self.owed as f64 / STEP as f64) as f32).min(1.0_f32.next_down());
+        let alpha = ((self.accumulator as f64 / STEP as f64) as f32).min(1.0_f32.next_down());
         self.set(FrameTime { delta: elapsed, alpha, restored });
         self.frame.run(&mut self.world)
     }
@@ -204,7 +204,7 @@ impl Runtime {
     }
 }
 
-fn gather(result: Result<(), ScheduleError>, failures: &mut Vec<SystemError>) -> Result<(), ScheduleError> {
+fn collect_failures(result: Result<(), ScheduleError>, failures: &mut Vec<SystemError>) -> Result<(), ScheduleError> {
     match result {
         Err(ScheduleError::Failed(errors)) => {
             failures.extend(errors);

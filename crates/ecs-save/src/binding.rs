@@ -123,9 +123,9 @@ impl ComponentBinding for Bytes {
 }
 
 /// A resource that serializes itself.
-pub(crate) struct Plain<R>(pub PhantomData<R>);
+pub(crate) struct SerdeResource<R>(pub PhantomData<R>);
 
-impl<R: Resource + Serialize + DeserializeOwned> ResourceBinding for Plain<R> {
+impl<R: Resource + Serialize + DeserializeOwned> ResourceBinding for SerdeResource<R> {
     fn values<'w>(&self, world: &'w World) -> Box<dyn Values + 'w> {
         Box::new(Chunked::new([std::slice::from_ref(world.resource::<R>())]))
     }

@@ -68,7 +68,7 @@ impl Registry {
             Format::Json => json::write(&contents, self.json_rules(), &mut out)?,
             Format::Binary => binary::write(&contents, self.max_depth, &mut out)?,
         }
-        out.pass_on()?;
+        out.flush_buffer()?;
         Ok(writer.flush()?)
     }
 

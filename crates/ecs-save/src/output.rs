@@ -19,16 +19,16 @@ impl<'a> Output<'a> {
         Self { buffer: Vec::new(), writer, hasher: Xxh3Default::new(), len: 0, max }
     }
 
-    pub fn pass_on_if_full(&mut self) -> Result<()> {
-        if self.buffer.len() < 1 << 16 { Ok(()) } else { self.pass_on() }
+    pub fn flush_buffer_if_full(&mut self) -> Result<()> {
+        if self.buffer.len() < 1 << 16 { Ok(()) } else { self.flush_buffer() }
     }
 
     /// The hash of everything so far.
     pub fn hash(&mut self) -> Result<u64> {
-        self.pass_on().map(|()| self.hasher.digest())
+        self.flush_buffer().map(|()| self.hasher.digest())
     }
 
-    pub fn pass_on(&mut self) -> Result<()> {
+    pub fn flush_buffer(&mut self) -> Result<()> {
         self.len += self.buffer.len() as u64;
         check_size(self.len, self.max)?;
         self.hasher.update(&self.buffer);

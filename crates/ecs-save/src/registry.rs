@@ -1,4 +1,4 @@
-use crate::binding::{Bytes, Clock, ComponentBinding, Plain, ResourceBinding, TimeBinding, Typed};
+use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResource, TimeBinding, Typed};
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
 use crate::value::{Rules, decode};
@@ -43,12 +43,12 @@ pub struct Registry {
     pub(crate) max_bytes: u64,
     pub(crate) max_depth: u32,
     strict: bool,
-    latest: Option<Latest>,
+    last_registered: Option<LastRegistered>,
     first_mistake: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-enum Latest {
+enum LastRegistered {
     Component(usize),
     Resource(usize),
 }
@@ -64,12 +64,12 @@ impl Registry {
             max_bytes: 1 << 30,
             max_depth: 256,
             strict: false,
-            latest: None,
+            last_registered: None,
             first_mistake: None,
         };
         registry.component::<ChildOf>(CHILD_OF).component::<Disabled>("disabled").component::<Uid>("uid");
         registry.add_resource::<Time>(Schema::of::<Clock>("time".into()), TimeBinding);
-        Self { latest: None, ..registry }
+        Self { last_registered: None, ..registry }
     }
 
     /// Registers the component `T` under `name`.
@@ -93,7 +93,7 @@ impl Registry {
 
     /// Registers the resource `R` under `name`, which a component may have too.
     pub fn resource<R: Resource + Serialize + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Self {
-        self.add_resource::<R>(Schema::of::<R>(name.into()), Plain::<R>(PhantomData))
+        self.add_resource::<R>(Schema::of::<R>(name.into()), SerdeResource::<R>(PhantomData))
     }
 
     /// Leaves the component or resource `T` out of saves, checksums and diffs.
@@ -116,17 +116,17 @@ impl Registry {
 
     /// Also reads the type registered last from files that call it `name`.
     pub fn renamed_from(&mut self, name: impl Into<String>) -> &mut Self {
-        self.amend("renamed_from", |registry, latest| match latest {
-            Latest::Component(place) => registry.components.add_name(name.into(), place),
-            Latest::Resource(place) => registry.resources.add_name(name.into(), place),
+        self.amend("renamed_from", |registry, last_registered| match last_registered {
+            LastRegistered::Component(place) => registry.components.add_name(name.into(), place),
+            LastRegistered::Resource(place) => registry.resources.add_name(name.into(), place),
         })
     }
 
     /// Sets the version of the type registered last, which starts at 1. Raise it when the type's
     /// fields change, and then say how to [`migrate`](Self::migrate).
     pub fn version(&mut self, version: u32) -> &mut Self {
-        self.amend("version", |registry, latest| {
-            let schema = registry.schema_mut(latest);
+        self.amend("version", |registry, last_registered| {
+            let schema = registry.schema_mut(last_registered);
             schema.version = version;
             check_versions(schema)
         })
@@ -141,8 +141,8 @@ impl Registry {
         Old: Serialize + DeserializeOwned,
         New: 'static,
     {
-        self.amend("migrate", |registry, latest| {
-            let schema = registry.schema_mut(latest);
+        self.amend("migrate", |registry, last_registered| {
+            let schema = registry.schema_mut(last_registered);
             if schema.value_type != TypeId::of::<New>() {
                 let (Schema { name, type_name: wanted, .. }, given) = (schema, type_name::<New>());
                 return Err(format!("a migration of `{name}` gives `{given}`; make it give `{wanted}`"));
@@ -193,32 +193,34 @@ impl Registry {
 
     fn add_component(&mut self, schema: Schema, binding: impl ComponentBinding + 'static) -> &mut Self {
         let added = self.components.add(Identity::of(binding.component_type()), schema, Arc::new(binding));
-        self.record(added.map(Latest::Component))
+        self.record(added.map(LastRegistered::Component))
     }
 
     fn add_resource<R: Resource>(&mut self, schema: Schema, binding: impl ResourceBinding + 'static) -> &mut Self {
         let added = self.resources.add(Identity::Type(TypeId::of::<R>()), schema, Arc::new(binding));
-        self.record(added.map(Latest::Resource))
+        self.record(added.map(LastRegistered::Resource))
     }
 
-    fn amend(&mut self, call: &str, change: impl FnOnce(&mut Self, Latest) -> Result<(), String>) -> &mut Self {
-        let latest = self.latest.ok_or_else(|| format!("`{call}` follows no type; register the type first"));
-        let outcome = latest.and_then(|latest| change(self, latest).map(|()| latest));
+    fn amend(&mut self, call: &str, change: impl FnOnce(&mut Self, LastRegistered) -> Result<(), String>) -> &mut Self {
+        let last_registered =
+            self.last_registered.ok_or_else(|| format!("`{call}` follows no type; register the type first"));
+        let outcome =
+            last_registered.and_then(|last_registered| change(self, last_registered).map(|()| last_registered));
         self.record(outcome)
     }
 
-    fn record(&mut self, outcome: Result<Latest, String>) -> &mut Self {
+    fn record(&mut self, outcome: Result<LastRegistered, String>) -> &mut Self {
         match outcome {
-            Ok(latest) => self.latest = Some(latest),
+            Ok(last_registered) => self.last_registered = Some(last_registered),
             Err(mistake) => _ = self.first_mistake.get_or_insert(mistake),
         }
         self
     }
 
-    fn schema_mut(&mut self, latest: Latest) -> &mut Schema {
-        match latest {
-            Latest::Component(place) => self.components.schema_mut(place),
-            Latest::Resource(place) => self.resources.schema_mut(place),
+    fn schema_mut(&mut self, last_registered: LastRegistered) -> &mut Schema {
+        match last_registered {
+            LastRegistered::Component(place) => self.components.schema_mut(place),
+            LastRegistered::Resource(place) => self.resources.schema_mut(place),
         }
     }
 }

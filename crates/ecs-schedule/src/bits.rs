@@ -1,19 +1,19 @@
 /// A set of small numbers.
 #[derive(Clone, Default)]
-pub struct Bits(Vec<u64>);
+pub struct BitSet(Vec<u64>);
 
-impl Bits {
+impl BitSet {
     pub fn insert(&mut self, number: usize) {
         self.0.resize(self.0.len().max(number / 64 + 1), 0);
         self.0[number / 64] |= 1 << (number % 64);
     }
 
-    pub fn add(&mut self, other: &Bits) {
+    pub fn add(&mut self, other: &BitSet) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours |= theirs);
     }
 
-    pub fn remove(&mut self, other: &Bits) {
+    pub fn remove(&mut self, other: &BitSet) {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }
 

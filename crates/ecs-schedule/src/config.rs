@@ -90,7 +90,7 @@ pub trait IntoSystems<Marker>: sealed::IntoSystems<Marker> + Sized {
 
     /// Runs these only if `condition` holds. It is evaluated once in each run, just before the first of them.
     fn run_if<M>(self, condition: impl Condition<M>) -> Systems {
-        self.build().guarded(condition.build())
+        self.build().with_condition(condition.build())
     }
 
     /// Replaces the function's name in timings, graphs, errors and ordering.
@@ -122,7 +122,7 @@ impl<S: 'static, F: Function<S, Output: Output>> sealed::SystemSignature<F, seal
 
 fn function_system<S: 'static, F: Function<S, Output: Output>>(function: F, dynamic: Option<&DynamicQuery>) -> Systems {
     let system = FunctionSystem::new(function, dynamic, |output: F::Output| output.outcome());
-    Systems::one::<F>(Body::Shared(Box::new(system)), Kind::Whole)
+    Systems::one::<F>(Body::Concurrent(Box::new(system)), Kind::Function)
 }
 
 /// Makes a system whose `DynamicChunks` parameter is the result of `query`. Its conflicts are
@@ -165,7 +165,7 @@ impl<Signature: 'static, F: RowFunction<Signature>, Filter: QueryFilter> sealed:
     for Each<Signature, F, Filter>
 {
     fn build(self) -> Systems {
-        Systems::one::<F>(Body::Shared(Box::new(EachSystem::from(self))), Kind::Whole)
+        Systems::one::<F>(Body::Concurrent(Box::new(EachSystem::from(self))), Kind::Function)
     }
 }
 
@@ -208,6 +208,6 @@ where
     F: Callable<Signature> + Function<Signature, Output = bool, Params: SystemParam<State: ReadOnly>>,
 {
     fn build(self) -> Systems {
-        Systems::one::<F>(Body::Shared(Box::new(FunctionSystem::new(self, None, Ok))), Kind::Condition)
+        Systems::one::<F>(Body::Concurrent(Box::new(FunctionSystem::new(self, None, Ok))), Kind::Condition)
     }
 }

@@ -1,14 +1,14 @@
 //! `Label`: how `before` and `after` name a system or a set.
 
-use crate::node::Target;
+use crate::node::OrderTarget;
 use ecs_core::__private::for_tuples;
 use std::any::{TypeId, type_name};
 
 mod sealed {
-    use crate::node::Target;
+    use crate::node::OrderTarget;
 
     pub trait Label<Marker> {
-        fn target(self) -> Target;
+        fn target(self) -> OrderTarget;
     }
 }
 
@@ -24,8 +24,8 @@ impl<Marker, T: sealed::Label<Marker>> Label<Marker> for T {}
 macro_rules! name_label {
     ($($name:ty),*) => {$(
         impl sealed::Label<()> for $name {
-            fn target(self) -> Target {
-                Target::Name(self.into())
+            fn target(self) -> OrderTarget {
+                OrderTarget::Name(self.into())
             }
         }
     )*};
@@ -35,8 +35,8 @@ name_label!(&str, &String, String);
 macro_rules! function_label {
     ($($param:ident $index:tt)*) => {
         impl<F: FnMut($($param),*) -> Out + 'static, Out, $($param),*> sealed::Label<fn($($param),*) -> Out> for F {
-            fn target(self) -> Target {
-                Target::Function(TypeId::of::<F>(), type_name::<F>())
+            fn target(self) -> OrderTarget {
+                OrderTarget::Function(TypeId::of::<F>(), type_name::<F>())
             }
         }
     };

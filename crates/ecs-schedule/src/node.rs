@@ -5,10 +5,10 @@ use std::any::TypeId;
 
 #[derive(Clone)]
 pub(crate) enum Kind {
-    Whole,
+    Function,
     /// An `each` system, with the access of its own row and that of its other parameters.
-    Rows {
-        own: Access,
+    Each {
+        row: Access,
         shared: Access,
     },
     Exclusive,
@@ -17,7 +17,7 @@ pub(crate) enum Kind {
 
 /// What a system is ordered against.
 #[derive(Clone)]
-pub enum Target {
+pub enum OrderTarget {
     Function(TypeId, &'static str),
     Name(String),
 }
@@ -32,13 +32,13 @@ pub(crate) struct Node {
     pub has_commands: bool,
     pub buffers_events: bool,
     pub sets: Vec<String>,
-    pub before: Vec<Target>,
-    pub after: Vec<Target>,
+    pub before: Vec<OrderTarget>,
+    pub after: Vec<OrderTarget>,
     pub chained_after: Vec<usize>,
     /// For a system, all its conditions. For a condition, empty.
     pub conditions: Vec<usize>,
     /// For a condition, the others that guard every system that it does.
-    pub co_guards: Vec<usize>,
+    pub co_conditions: Vec<usize>,
 }
 
 impl Node {

@@ -1,6 +1,6 @@
 //! Queries over several threads.
 
-use crate::executor::threads::spread;
+use crate::executor::threads::run_tasks;
 use ecs_core::{Query, QueryData, QueryFilter, QueryIter, ReadOnlyQueryData};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
@@ -17,9 +17,9 @@ const PIECES: usize = 128;
 
 /// A piece that is visited to its end even if rayon stops early, so that which rows `&mut T` marks as changed
 /// doesn't depend on timing.
-struct Exhausted<'w, D: QueryData, F: QueryFilter>(Option<QueryIter<'w, D, F>>);
+struct DrainOnDrop<'w, D: QueryData, F: QueryFilter>(Option<QueryIter<'w, D, F>>);
 
-impl<D: QueryData, F: QueryFilter> Iterator for Exhausted<'_, D, F> {
+impl<D: QueryData, F: QueryFilter> Iterator for DrainOnDrop<'_, D, F> {
     type Item = D::Item;
 
     #[inline(always)]
@@ -37,7 +37,7 @@ impl<D: QueryData, F: QueryFilter> Iterator for Exhausted<'_, D, F> {
     }
 }
 
-impl<D: QueryData, F: QueryFilter> Drop for Exhausted<'_, D, F> {
+impl<D: QueryData, F: QueryFilter> Drop for DrainOnDrop<'_, D, F> {
     fn drop(&mut self) {
         if let Some(rows) = self.0.take().filter(|_| !std::thread::panicking()) {
             rows.for_each(drop);
@@ -80,7 +80,7 @@ impl<'w, D: QueryData, F: QueryFilter> ParallelQuery<'w, D> for Query<'w, D, F> 
     where
         <D::At<'s> as QueryData>::Item: Send,
     {
-        Vec::from_iter(self.split_mut(PIECES).into_iter().map(Some).map(Exhausted)).into_par_iter().flatten_iter()
+        Vec::from_iter(self.split_mut(PIECES).into_iter().map(Some).map(DrainOnDrop)).into_par_iter().flatten_iter()
     }
 }
 
@@ -103,7 +103,7 @@ pub trait ParallelForEach: sealed::Sealed {
 }
 
 fn for_each_row<D: QueryData, F: QueryFilter>(parts: Vec<QueryIter<'_, D, F>>, f: impl Fn(D::Item) + Sync) {
-    spread(parts.into_iter(), |rows| rows.for_each(&f));
+    run_tasks(parts.into_iter(), |rows| rows.for_each(&f));
 }
 
 impl<'w, 's, D: ReadOnlyQueryData, F: QueryFilter> ParallelForEach for &'s Query<'w, D, F> {

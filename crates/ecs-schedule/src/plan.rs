@@ -1,8 +1,8 @@
 //! From systems to the order in which they run. It depends on nothing else: no world, no timing.
 
-use crate::bits::Bits;
+use crate::bits::BitSet;
 use crate::error::ScheduleError;
-use crate::node::{Kind, Node, Target};
+use crate::node::{Kind, Node, OrderTarget};
 use ecs_core::raw::Access;
 use std::any::TypeId;
 use std::cmp::Reverse;
@@ -37,8 +37,8 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(nodes: &'a [Node]) -> Result<Self, ScheduleError> {
-        if let Some((node, subject)) = nodes.iter().find_map(|node| Some((node, node.own_conflict.clone()?))) {
-            return Err(ScheduleError::SelfConflict { system: node.name.clone(), subject });
+        if let Some((node, contested)) = nodes.iter().find_map(|node| Some((node, node.own_conflict.clone()?))) {
+            return Err(ScheduleError::SelfConflict { system: node.name.clone(), subject: contested });
         }
         let with_conditions = |node: &Node| {
             node.conditions.iter().fold(node.access.clone(), |all, &condition| all.or(nodes[condition].access.clone()))
@@ -101,11 +101,11 @@ impl<'a> Planner<'a> {
             system =
                 *self.explicit[system].iter().find(|&&earlier| waiting[earlier] > 0).expect("something holds it up");
         }
-        let round = &walk[walk.iter().position(|&visited| visited == system).unwrap_or(0)..];
+        let cycle = &walk[walk.iter().position(|&visited| visited == system).unwrap_or(0)..];
         // Forwards, from the system that was added first.
-        let first = (0..round.len()).min_by_key(|&place| round[place]).unwrap_or(0) + round.len();
-        let name = |step: usize| self.nodes[round[(first - step) % round.len()]].name.clone();
-        ScheduleError::Cycle { systems: (0..round.len()).map(name).collect() }
+        let first = (0..cycle.len()).min_by_key(|&place| cycle[place]).unwrap_or(0) + cycle.len();
+        let name = |step: usize| self.nodes[cycle[(first - step) % cycle.len()]].name.clone();
+        ScheduleError::Cycle { systems: (0..cycle.len()).map(name).collect() }
     }
 
     pub fn is_ordered(&self, earlier: usize, later: usize) -> bool {
@@ -126,7 +126,7 @@ impl<'a> Planner<'a> {
         }
         let ordered = self.is_ordered(earlier, later).then(|| "ordered".to_string());
         let conflict =
-            self.access[earlier].conflict(&self.access[later]).map(|subject| format!("conflict over {subject}"));
+            self.access[earlier].conflict(&self.access[later]).map(|contested| format!("conflict over {contested}"));
         ordered.into_iter().chain(conflict).collect::<Vec<_>>().join(", ")
     }
 
@@ -134,42 +134,42 @@ impl<'a> Planner<'a> {
     /// may look up what the other writes.
     fn can_fuse(&self, first: usize, second: usize) -> bool {
         let (first, second) = (&self.nodes[first], &self.nodes[second]);
-        let (Kind::Rows { own, shared }, Kind::Rows { own: other_own, shared: other_shared }) =
+        let (Kind::Each { row, shared }, Kind::Each { row: other_row, shared: other_shared }) =
             (&first.kind, &second.kind)
         else {
             return false;
         };
-        first.conditions == second.conditions && !own.conflicts_with(other_shared) && !shared.conflicts_with(other_own)
+        first.conditions == second.conditions && !row.conflicts_with(other_shared) && !shared.conflicts_with(other_row)
     }
 
-    /// Adds to `groups` those in `tied` that `node` may have to wait for.
-    fn find_awaited(&self, node: usize, tied: &Tied<'_>, groups: &mut Bits) {
-        self.access[node].hashes().for_each(|hash| tied.find(Tie::Writes(hash), groups));
-        self.access[node].written_hashes().for_each(|hash| tied.find(Tie::Uses(hash), groups));
+    /// Adds to `groups` those in `by_key` that `node` may have to wait for.
+    fn find_candidates(&self, node: usize, by_key: &DependencyIndex<'_>, groups: &mut BitSet) {
+        self.access[node].hashes().for_each(|hash| by_key.find(DependencyKey::Writes(hash), groups));
+        self.access[node].written_hashes().for_each(|hash| by_key.find(DependencyKey::Uses(hash), groups));
         for &earlier in self.explicit[node].iter().chain(&self.nodes[node].conditions) {
-            tied.find(Tie::Is(earlier), groups);
+            by_key.find(DependencyKey::Node(earlier), groups);
         }
     }
 
     /// Gives `group` all by which later nodes may have to wait for its member `node`.
-    fn tie(&self, node: usize, group: usize, tied: &mut Tied<'_>) {
-        self.access[node].hashes().for_each(|hash| tied.add(Tie::Uses(hash), group));
-        self.access[node].written_hashes().for_each(|hash| tied.add(Tie::Writes(hash), group));
-        tied.add(Tie::Is(node), group);
+    fn add_keys(&self, node: usize, group: usize, by_key: &mut DependencyIndex<'_>) {
+        self.access[node].hashes().for_each(|hash| by_key.add(DependencyKey::Uses(hash), group));
+        self.access[node].written_hashes().for_each(|hash| by_key.add(DependencyKey::Writes(hash), group));
+        by_key.add(DependencyKey::Node(node), group);
     }
 
     /// Among neighbouring `each` systems, one joins the last group that it must follow. Those that
     /// needn't follow any stay apart, since they can overlap.
     fn fuse(&self, nodes: &[usize]) -> Vec<Vec<usize>> {
-        let (mut groups, mut neighbours) = (Vec::<Vec<usize>>::new(), Tied::default());
+        let (mut groups, mut neighbours) = (Vec::<Vec<usize>>::new(), DependencyIndex::default());
         for &node in nodes {
-            if !matches!(self.nodes[node].kind, Kind::Rows { .. }) {
+            if !matches!(self.nodes[node].kind, Kind::Each { .. }) {
                 groups.push(vec![node]);
-                neighbours = Tied::default();
+                neighbours = DependencyIndex::default();
                 continue;
             }
-            let mut candidates = Bits::default();
-            self.find_awaited(node, &neighbours, &mut candidates);
+            let mut candidates = BitSet::default();
+            self.find_candidates(node, &neighbours, &mut candidates);
             let follows = |&group: &usize| groups[group].iter().any(|&member| self.must_follow(member, node));
             let fits = |&group: &usize| {
                 groups[group].len() < MAX_FUSED && groups[group].iter().all(|&member| self.can_fuse(member, node))
@@ -177,17 +177,18 @@ impl<'a> Planner<'a> {
             let group = iter::from_fn(|| candidates.pop()).find(follows).filter(fits).unwrap_or(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push(node);
-            self.tie(node, group, &mut neighbours);
+            self.add_keys(node, group, &mut neighbours);
         }
         groups
     }
 
     /// Finds what each group must wait for. Latest first, so that edges which others imply are left out.
     pub fn link(&self, groups: Vec<Vec<usize>>) -> Vec<Step> {
-        let (mut steps, mut ancestors, mut tied) = (Vec::<Step>::new(), Vec::<Bits>::new(), Tied::default());
+        let (mut steps, mut ancestors, mut by_key) =
+            (Vec::<Step>::new(), Vec::<BitSet>::new(), DependencyIndex::default());
         for members in groups {
-            let (mut candidates, mut waits_for, mut reached) = (Bits::default(), Vec::new(), Bits::default());
-            members.iter().for_each(|&member| self.find_awaited(member, &tied, &mut candidates));
+            let (mut candidates, mut waits_for, mut reached) = (BitSet::default(), Vec::new(), BitSet::default());
+            members.iter().for_each(|&member| self.find_candidates(member, &by_key, &mut candidates));
             while let Some(index) = candidates.pop() {
                 let follows =
                     |&later: &usize| steps[index].members.iter().any(|&member| self.must_follow(member, later));
@@ -198,7 +199,7 @@ impl<'a> Planner<'a> {
                     candidates.remove(&reached);
                 }
             }
-            members.iter().for_each(|&member| self.tie(member, steps.len(), &mut tied));
+            members.iter().for_each(|&member| self.add_keys(member, steps.len(), &mut by_key));
             ancestors.push(reached);
             steps.push(Step { members, waits_for });
         }
@@ -208,46 +209,50 @@ impl<'a> Planner<'a> {
 
 /// Something by which one node finds those that it may have to follow.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Tie<'a> {
+enum DependencyKey<'a> {
     Uses(u64),
     Writes(u64),
-    Is(usize),
-    Named(&'a str),
-    Runs(TypeId),
+    Node(usize),
+    Name(&'a str),
+    Function(TypeId),
 }
 
-/// The nodes, or the groups, that have each tie. It spares planning a look at every pair.
+/// The nodes, or the groups, that have each key. It spares planning a look at every pair.
 #[derive(Default)]
-struct Tied<'a>(HashMap<Tie<'a>, Bits>);
+struct DependencyIndex<'a>(HashMap<DependencyKey<'a>, BitSet>);
 
-impl<'a> Tied<'a> {
-    fn add(&mut self, tie: Tie<'a>, holder: usize) {
-        self.0.entry(tie).or_default().insert(holder);
+impl<'a> DependencyIndex<'a> {
+    fn add(&mut self, key: DependencyKey<'a>, holder: usize) {
+        self.0.entry(key).or_default().insert(holder);
     }
 
-    fn find(&self, tie: Tie<'a>, holders: &mut Bits) {
-        if let Some(tied) = self.0.get(&tie) {
-            holders.add(tied);
+    fn find(&self, key: DependencyKey<'a>, holders: &mut BitSet) {
+        if let Some(found) = self.0.get(&key) {
+            holders.add(found);
         }
     }
 }
 
 fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
-    let (mut tied, mut explicit) = (Tied::default(), vec![Bits::default(); nodes.len()]);
+    let (mut by_key, mut explicit) = (DependencyIndex::default(), vec![BitSet::default(); nodes.len()]);
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_system()) {
-        node.sets.iter().for_each(|set| tied.add(Tie::Named(set), index));
-        for tie in [Tie::Named(&node.name), Tie::Named(node.function.1), Tie::Runs(node.function.0)] {
-            tied.add(tie, index);
+        node.sets.iter().for_each(|set| by_key.add(DependencyKey::Name(set), index));
+        for key in [
+            DependencyKey::Name(&node.name),
+            DependencyKey::Name(node.function.1),
+            DependencyKey::Function(node.function.0),
+        ] {
+            by_key.add(key, index);
         }
     }
     for (index, node) in nodes.iter().enumerate() {
-        let resolve = |target: &'a Target| {
-            let (tie, name) = match target {
-                Target::Function(function, name) => (Tie::Runs(*function), *name),
-                Target::Name(name) => (Tie::Named(name), name.as_str()),
+        let resolve = |target: &'a OrderTarget| {
+            let (key, name) = match target {
+                OrderTarget::Function(function, name) => (DependencyKey::Function(*function), *name),
+                OrderTarget::Name(name) => (DependencyKey::Name(name), name.as_str()),
             };
             let unknown = || ScheduleError::UnknownName { system: node.name.clone(), name: name.into() };
-            tied.0.get(&tie).ok_or_else(unknown)
+            by_key.0.get(&key).ok_or_else(unknown)
         };
         node.chained_after.iter().for_each(|&earlier| explicit[index].insert(earlier));
         for target in &node.after {
@@ -257,5 +262,5 @@ fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleErro
             resolve(target)?.to_vec().iter().for_each(|&later| explicit[later].insert(index));
         }
     }
-    Ok(explicit.iter().map(Bits::to_vec).collect())
+    Ok(explicit.iter().map(BitSet::to_vec).collect())
 }

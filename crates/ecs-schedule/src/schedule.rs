@@ -2,7 +2,7 @@ use crate::config::IntoSystems;
 use crate::error::ScheduleError;
 use crate::executor::Executor;
 use crate::executor::clock::Clock;
-use crate::executor::plan_runner::Engine;
+use crate::executor::plan_runner::PlanRunner;
 use crate::graph;
 use crate::system_list::Systems;
 use ecs_core::World;
@@ -36,48 +36,48 @@ use std::{fmt, mem};
 /// ```
 pub struct Schedule {
     systems: Systems,
-    engine: Engine,
+    runner: PlanRunner,
 }
 
 impl Schedule {
     /// A schedule that simulates: what its systems have seen is part of the world, and rolls back with it.
     pub fn new() -> Self {
-        Self::with_engine(Engine::new(Reader::simulation(), raw::finish_run))
+        Self::with_runner(PlanRunner::new(Reader::simulation(), raw::finish_run))
     }
 
     /// A schedule that only presents the world. After a restore, its next run is a first run.
     pub fn presentation() -> Self {
-        Self::with_engine(Engine::new(Reader::presentation(), raw::finish_side_run))
+        Self::with_runner(PlanRunner::new(Reader::presentation(), raw::finish_side_run))
     }
 
-    fn with_engine(engine: Engine) -> Self {
-        Self { systems: Systems::default(), engine }
+    fn with_runner(runner: PlanRunner) -> Self {
+        Self { systems: Systems::default(), runner }
     }
 
     /// Adds a system, or a tuple of them.
     pub fn add_systems<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         self.systems.append(systems.into_systems());
-        self.engine.add(mem::take(&mut self.systems.bodies), &self.systems.nodes);
+        self.runner.add(mem::take(&mut self.systems.bodies), &self.systems.nodes);
         self
     }
 
     /// Chooses how threads are used.
     pub fn set_executor(&mut self, executor: Executor) -> &mut Self {
-        self.engine.executor = executor;
+        self.runner.executor = executor;
         self
     }
 
     /// Replaces the clock behind [`timings`](Self::timings) and [`Executor::Adaptive`]. A browser
     /// needs one, since `std` has none there.
     pub fn set_clock(&mut self, now: fn() -> Duration) -> &mut Self {
-        self.engine.clock = Clock(now);
+        self.runner.clock = Clock(now);
         self
     }
 
     /// Does what [`run`](Self::run) does before any system runs: it checks the plan, and makes the
     /// world keep events and removals for this schedule's readers.
     pub fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError> {
-        self.engine.prepare(&self.systems.nodes, world)
+        self.runner.prepare(&self.systems.nodes, world)
     }
 
     /// Runs each system once.
@@ -90,11 +90,11 @@ impl Schedule {
     /// world and the schedule stay usable.
     pub fn run(&mut self, world: &mut World) -> Result<(), ScheduleError> {
         self.initialize(world)?;
-        match catch_unwind(AssertUnwindSafe(|| self.engine.run(world))) {
+        match catch_unwind(AssertUnwindSafe(|| self.runner.run(world))) {
             Ok(errors) if errors.is_empty() => Ok(()),
             Ok(errors) => Err(ScheduleError::Failed(errors)),
             Err(payload) => {
-                self.engine.discard(world);
+                self.runner.discard(world);
                 resume_unwind(payload)
             }
         }
@@ -102,14 +102,14 @@ impl Schedule {
 
     /// The same as the function [`run_once`].
     pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
-        Self::with_engine(Engine::new(Reader::simulation(), raw::finish_side_run)).add_systems(systems).run(world)
+        Self::with_runner(PlanRunner::new(Reader::simulation(), raw::finish_side_run)).add_systems(systems).run(world)
     }
 
     /// Each system's name and its time in the last run, summed over threads, in plan order. Systems
     /// of a few microseconds are timed in the first run and then in one of every 64.
     #[inline]
     pub fn timings(&self) -> Vec<(&str, Duration)> {
-        let timed = self.engine.timings().map(|(node, time)| (&self.systems.nodes[node], time));
+        let timed = self.runner.timings().map(|(node, time)| (&self.systems.nodes[node], time));
         timed.filter(|(node, _)| node.is_system()).map(|(node, time)| (node.name.as_str(), time)).collect()
     }
 
@@ -133,6 +133,6 @@ impl Default for Schedule {
 
 impl fmt::Debug for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Schedule").field("systems", &self.systems).field("executor", &self.engine.executor).finish()
+        f.debug_struct("Schedule").field("systems", &self.systems).field("executor", &self.runner.executor).finish()
     }
 }

@@ -67,20 +67,20 @@ pub trait RowSystem: Sync {
 pub type ExclusiveSystem = Box<dyn FnMut(&mut World) -> Outcome + Send>;
 
 pub(crate) enum Body {
-    Shared(Box<dyn System>),
+    Concurrent(Box<dyn System>),
     Exclusive(ExclusiveSystem),
 }
 
 impl Body {
     pub fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        if let Self::Shared(system) = self {
+        if let Self::Concurrent(system) = self {
             system.states(visit);
         }
     }
 
     pub fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         match self {
-            Self::Shared(system) => system.as_rows(),
+            Self::Concurrent(system) => system.as_rows(),
             Self::Exclusive(_) => None,
         }
     }
@@ -163,22 +163,22 @@ macro_rules! function {
 }
 for_tuples!(function);
 
-pub struct FunctionSystem<Signature, F: Function<Signature>, Judge> {
+pub struct FunctionSystem<Signature, F: Function<Signature>, ToOutcome> {
     function: F,
     state: <F::Params as SystemParam>::State,
-    judge: Judge,
+    to_outcome: ToOutcome,
     signature: PhantomData<fn() -> Signature>,
 }
 
-impl<Signature, F: Function<Signature>, Judge> FunctionSystem<Signature, F, Judge> {
-    pub fn new(function: F, dynamic: Option<&DynamicQuery>, judge: Judge) -> Self {
-        Self { function, state: State::new(dynamic), judge, signature: PhantomData }
+impl<Signature, F: Function<Signature>, ToOutcome> FunctionSystem<Signature, F, ToOutcome> {
+    pub fn new(function: F, dynamic: Option<&DynamicQuery>, to_outcome: ToOutcome) -> Self {
+        Self { function, state: State::new(dynamic), to_outcome, signature: PhantomData }
     }
 }
 
-impl<Signature, F: Function<Signature>, Judge> System for FunctionSystem<Signature, F, Judge>
+impl<Signature, F: Function<Signature>, ToOutcome> System for FunctionSystem<Signature, F, ToOutcome>
 where
-    Judge: Fn(F::Output) -> Outcome + Send,
+    ToOutcome: Fn(F::Output) -> Outcome + Send,
 {
     fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
         visit(&mut self.state);
@@ -187,7 +187,7 @@ where
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
         // SAFETY: the caller's promise.
         let params = unsafe { F::Params::fetch(&mut self.state, context) }.map_err(not_run)?;
-        let outcome = (self.judge)(self.function.call(params));
+        let outcome = (self.to_outcome)(self.function.call(params));
         // SAFETY: the caller's promise.
         unsafe { self.state.finish(context.cell) };
         outcome.map_err(|message| Box::new(Failure::Returned(message)))

@@ -42,7 +42,7 @@ impl Systems {
         if let Some(system) = body.as_rows() {
             let mut shared = Access::default();
             system.shared_states(&mut |state| shared = take(&mut shared).and(state.access()));
-            kind = Kind::Rows { own: system.row_state().access(), shared };
+            kind = Kind::Each { row: system.row_state().access(), shared };
             // The order of two buffers would depend on how the rows were split.
             own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
         }
@@ -59,7 +59,7 @@ impl Systems {
             after: Vec::new(),
             chained_after: Vec::new(),
             conditions: Vec::new(),
-            co_guards: Vec::new(),
+            co_conditions: Vec::new(),
         };
         Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
     }
@@ -67,7 +67,7 @@ impl Systems {
     pub(crate) fn append(&mut self, mut other: Systems) {
         let offset = self.nodes.len();
         for node in &mut other.nodes {
-            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_guards);
+            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_conditions);
             references.for_each(|index| *index += offset);
         }
         self.groups.push(offset);
@@ -93,12 +93,12 @@ impl Systems {
         self
     }
 
-    pub(crate) fn guarded(mut self, mut condition: Systems) -> Self {
+    pub(crate) fn with_condition(mut self, mut condition: Systems) -> Self {
         let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
         let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());
         shared.retain(|earlier| systems.clone().all(|system| system.conditions.contains(earlier)));
-        condition.nodes[0].co_guards = shared;
-        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_guards.push(index));
+        condition.nodes[0].co_conditions = shared;
+        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_conditions.push(index));
         let mut systems = self.for_each(|node| node.conditions.push(index));
         systems.nodes.append(&mut condition.nodes);
         systems.bodies.append(&mut condition.bodies);

@@ -22,7 +22,7 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
                 let block = column.values.block(rows.clone(), max_depth, &mut values);
                 record(&block.map_err(|fault| table.unsavable(column, fault))?, out);
             }
-            out.pass_on_if_full()?;
+            out.flush_buffer_if_full()?;
         }
     }
     indexes.iter().for_each(|(_, holders)| ids::write([holders.as_slice()], &mut out.buffer));

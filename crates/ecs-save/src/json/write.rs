@@ -61,11 +61,11 @@ impl Writer<'_, '_> {
                 let written = values.write_json(row, self.rules, &mut self.out.buffer);
                 written.map_err(|fault| table.unsavable(column, fault))?;
             }
-            self.text("}").out.pass_on_if_full()?;
+            self.text("}").out.flush_buffer_if_full()?;
         }
         self.close("}");
         self.close("}");
-        self.out.pass_on_if_full()
+        self.out.flush_buffer_if_full()
     }
 
     fn field(&mut self, key: &str, value: &impl Serialize) {

@@ -1,7 +1,7 @@
 //! From bytes or text to values.
 
 use super::digest::{CONTENTS, SHAPE, digest_of};
-use super::guard::Watch;
+use super::guard::RuleChecker;
 use super::unique_keys::UniqueKeys;
 use super::{Fault, Rules, without_position};
 use serde::de::DeserializeOwned;
@@ -73,11 +73,11 @@ pub(super) fn from_postcard<T: Serialize + DeserializeOwned>(
     rules: Rules,
     mut keep: impl FnMut(T),
 ) -> Result<(), Fault> {
-    let watch = Watch::new(rules, block.bytes.len());
+    let checker = RuleChecker::new(rules, block.bytes.len());
     let (mut input, mut fingerprint) = (postcard::Deserializer::from_bytes(block.bytes), 0_u64);
     for row in 0..rows {
         let value: T =
-            watch.read(&mut input).map_err(|_| Fault::new(row, watch.complaint().as_deref().unwrap_or(CHANGED)))?;
+            checker.read(&mut input).map_err(|_| Fault::new(row, checker.complaint().as_deref().unwrap_or(CHANGED)))?;
         let shape = digest_of::<SHAPE, T>(&value, rules.max_depth).map_err(|_| Fault::new(row, CHANGED))?;
         fingerprint = fingerprint.wrapping_add(shape);
         keep(value);
@@ -104,12 +104,12 @@ pub(super) fn from_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde
 }
 
 fn read_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde_json::Result<T> {
-    let (mut input, watch) = (serde_json::Deserializer::from_slice(text), Watch::new(rules, text.len()));
-    // The watch has the limit that the user set.
+    let (mut input, checker) = (serde_json::Deserializer::from_slice(text), RuleChecker::new(rules, text.len()));
+    // The checker has the limit that the user set.
     input.disable_recursion_limit();
-    match watch.read(&mut input) {
+    match checker.read(&mut input) {
         Ok(value) => input.end().map(|()| value),
-        Err(error) if watch.met_number_as_map() => Err(serde::de::Error::custom(format_args!(
+        Err(error) if checker.met_number_as_map() => Err(serde::de::Error::custom(format_args!(
             "{}. serde_json's feature `arbitrary_precision` is on, which breaks floats in types that use `untagged`, \
              `tag` or `flatten`; `cargo tree -e features -i serde_json` shows which crate turns it on",
             without_position(&error)

@@ -88,15 +88,15 @@ impl<const DETAIL: u8> Digest<DETAIL> {
     }
 
     #[inline(always)]
-    fn open(self, state: u64) -> Result<Parts<DETAIL>> {
+    fn open(self, state: u64) -> Result<Compound<DETAIL>> {
         if self.depth >= self.max_depth {
             return Err(Error::too_deep(self.max_depth));
         }
-        Ok(Parts { inner: Self { depth: self.depth + 1, ..self }, state, unordered: 0, key: 0 })
+        Ok(Compound { inner: Self { depth: self.depth + 1, ..self }, state, unordered: 0, key: 0 })
     }
 
     #[inline(always)]
-    fn open_variant(self, index: u32, variant: &str) -> Result<Parts<DETAIL>> {
+    fn open_variant(self, index: u32, variant: &str) -> Result<Compound<DETAIL>> {
         // Without its index, two variants that traded places could leave a sum of shapes as it was.
         self.open(mix(mix(name("enum"), name(variant)), if DETAIL == SHAPE { index.into() } else { 0 }))
     }
@@ -114,13 +114,13 @@ macro_rules! leaves {
 impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
     type Ok = u64;
     type Error = Error;
-    type SerializeSeq = Parts<DETAIL>;
-    type SerializeTuple = Parts<DETAIL>;
-    type SerializeTupleStruct = Parts<DETAIL>;
-    type SerializeTupleVariant = Parts<DETAIL>;
-    type SerializeMap = Parts<DETAIL>;
-    type SerializeStruct = Parts<DETAIL>;
-    type SerializeStructVariant = Parts<DETAIL>;
+    type SerializeSeq = Compound<DETAIL>;
+    type SerializeTuple = Compound<DETAIL>;
+    type SerializeTupleStruct = Compound<DETAIL>;
+    type SerializeTupleVariant = Compound<DETAIL>;
+    type SerializeMap = Compound<DETAIL>;
+    type SerializeStruct = Compound<DETAIL>;
+    type SerializeStructVariant = Compound<DETAIL>;
 
     leaves! {
         serialize_bool(value: bool) => "bool", value.into();
@@ -176,37 +176,43 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
     }
 
     #[inline(always)]
-    fn serialize_tuple_variant(self, _: &str, index: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+    fn serialize_tuple_variant(self, _: &str, index: u32, variant: &'static str, _: usize) -> Result<Compound<DETAIL>> {
         self.open_variant(index, variant)
     }
 
     #[inline(always)]
-    fn serialize_struct_variant(self, _: &str, index: u32, variant: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        index: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Compound<DETAIL>> {
         self.open_variant(index, variant)
     }
 
     #[inline(always)]
-    fn serialize_seq(self, _: Option<usize>) -> Result<Parts<DETAIL>> {
+    fn serialize_seq(self, _: Option<usize>) -> Result<Compound<DETAIL>> {
         self.open(name("seq"))
     }
 
     #[inline(always)]
-    fn serialize_tuple(self, _: usize) -> Result<Parts<DETAIL>> {
+    fn serialize_tuple(self, _: usize) -> Result<Compound<DETAIL>> {
         self.open(name("tuple"))
     }
 
     #[inline(always)]
-    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Compound<DETAIL>> {
         self.open(name("tuple"))
     }
 
     #[inline(always)]
-    fn serialize_map(self, _: Option<usize>) -> Result<Parts<DETAIL>> {
+    fn serialize_map(self, _: Option<usize>) -> Result<Compound<DETAIL>> {
         self.open(name("map"))
     }
 
     #[inline(always)]
-    fn serialize_struct(self, _: &'static str, _: usize) -> Result<Parts<DETAIL>> {
+    fn serialize_struct(self, _: &'static str, _: usize) -> Result<Compound<DETAIL>> {
         self.open(name("struct"))
     }
 
@@ -221,7 +227,7 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
 }
 
 /// A value with others inside.
-struct Parts<const DETAIL: u8> {
+struct Compound<const DETAIL: u8> {
     inner: Digest<DETAIL>,
     state: u64,
     /// The sum of the parts whose order doesn't count.
@@ -230,7 +236,7 @@ struct Parts<const DETAIL: u8> {
     key: u64,
 }
 
-impl<const DETAIL: u8> Parts<DETAIL> {
+impl<const DETAIL: u8> Compound<DETAIL> {
     #[inline(always)]
     fn next<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         self.state = mix(self.state, value.serialize(self.inner)?);
@@ -258,7 +264,7 @@ impl<const DETAIL: u8> Parts<DETAIL> {
 macro_rules! parts {
     ($($trait:ident),* => $methods:tt) => {$(parts!(@impl $trait $methods);)*};
     (@impl $trait:ident { $($method:item)* }) => {
-        impl<const DETAIL: u8> ser::$trait for Parts<DETAIL> {
+        impl<const DETAIL: u8> ser::$trait for Compound<DETAIL> {
             type Ok = u64;
             type Error = Error;
 

@@ -71,7 +71,7 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
         // Filling a slice is much faster than growing a `Vec`, and the buffer soon has room for any block.
         let len = loop {
             let mut is_full = false;
-            let len = self.fill(rows.clone(), Room { slice: Slice::new(buffer), is_full: &mut is_full });
+            let len = self.fill(rows.clone(), SliceOutput { slice: Slice::new(buffer), is_full: &mut is_full });
             if !is_full {
                 break len.ok()?;
             }
@@ -81,7 +81,7 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Chunked<C> {
         from_postcard::<T>(block, rows.len(), Rules::for_saves(max_depth), drop).ok().map(|()| (fingerprint, len))
     }
 
-    fn fill(&self, rows: Range<usize>, output: Room<'_>) -> postcard::Result<usize> {
+    fn fill(&self, rows: Range<usize>, output: SliceOutput<'_>) -> postcard::Result<usize> {
         let mut output = postcard::Serializer { output };
         for (_, run) in self.runs(rows) {
             for value in run {
@@ -136,12 +136,12 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
 
 /// A slice for postcard to fill. `is_full` is kept apart from postcard's errors, which are the same
 /// for a `Display` that fails and for one whose text doesn't fit.
-struct Room<'a> {
+struct SliceOutput<'a> {
     slice: Slice<'a>,
     is_full: &'a mut bool,
 }
 
-impl Flavor for Room<'_> {
+impl Flavor for SliceOutput<'_> {
     /// How many bytes were written.
     type Output = usize;
 

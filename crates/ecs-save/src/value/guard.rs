@@ -30,7 +30,7 @@ impl Rules {
 }
 
 /// Holds the values of one piece of input to the rules.
-pub(super) struct Watch {
+pub(super) struct RuleChecker {
     rules: Rules,
     /// Elements that take no bytes would otherwise let a short input claim 2^60 of them.
     elements_left: Cell<usize>,
@@ -38,14 +38,14 @@ pub(super) struct Watch {
     met_number_as_map: Cell<bool>,
 }
 
-impl Watch {
+impl RuleChecker {
     pub fn new(rules: Rules, input_bytes: usize) -> Self {
         Self { rules, elements_left: input_bytes.into(), went_too_deep: false.into(), met_number_as_map: false.into() }
     }
 
     #[inline(always)]
     pub fn read<'de, T: Deserialize<'de>, D: Deserializer<'de>>(&self, inner: D) -> Result<T, D::Error> {
-        T::deserialize(Guard { inner, watch: self, depth: 0, role: Role::Plain })
+        T::deserialize(Guard { inner, checker: self, depth: 0, position: Position::Plain })
     }
 
     #[cold]
@@ -67,7 +67,7 @@ impl Watch {
 }
 
 #[derive(Clone, Copy)]
-enum Role {
+enum Position {
     Plain,
     /// A sequence or map whose length comes from the input.
     Collection,
@@ -81,42 +81,42 @@ enum Role {
 
 struct Guard<'w, T> {
     inner: T,
-    watch: &'w Watch,
+    checker: &'w RuleChecker,
     depth: u32,
-    role: Role,
+    position: Position,
 }
 
 impl<'w, T> Guard<'w, T> {
     #[inline(always)]
-    fn wrap<U>(&self, inner: U, role: Role) -> Guard<'w, U> {
-        Guard { inner, watch: self.watch, depth: self.depth, role }
+    fn wrap<U>(&self, inner: U, position: Position) -> Guard<'w, U> {
+        Guard { inner, checker: self.checker, depth: self.depth, position }
     }
 
     #[inline(always)]
     fn descend<U, E: Error>(&self, inner: U) -> Result<Guard<'w, U>, E> {
-        if self.depth >= self.watch.rules.max_depth {
-            return Err(self.watch.too_deep());
+        if self.depth >= self.checker.rules.max_depth {
+            return Err(self.checker.too_deep());
         }
-        Ok(Guard { depth: self.depth + 1, ..self.wrap(inner, self.role) })
+        Ok(Guard { depth: self.depth + 1, ..self.wrap(inner, self.position) })
     }
 
     #[inline(always)]
     fn count<U, E: Error>(&self, element: Option<U>) -> Result<Option<U>, E> {
-        if let (Role::Collection, Some(_)) = (self.role, &element) {
-            let left = self.watch.elements_left.get().checked_sub(1);
-            self.watch.elements_left.set(left.ok_or_else(|| E::custom("it has more elements than bytes"))?);
+        if let (Position::Collection, Some(_)) = (self.position, &element) {
+            let left = self.checker.elements_left.get().checked_sub(1);
+            self.checker.elements_left.set(left.ok_or_else(|| E::custom("it has more elements than bytes"))?);
         }
         Ok(element)
     }
 
     fn check_name<E: Error>(&self, name: &str) -> Result<(), E> {
-        match self.role {
-            Role::FieldName(fields) if !fields.contains(&name) => Err(E::custom(format_args!(
+        match self.position {
+            Position::FieldName(fields) if !fields.contains(&name) => Err(E::custom(format_args!(
                 "unknown field `{name}`{}; the fields are {fields:?}",
                 suggestion(name, fields.iter().copied())
             ))),
-            Role::Key if name == NUMBER_KEY => {
-                self.watch.met_number_as_map.set(true);
+            Position::Key if name == NUMBER_KEY => {
+                self.checker.met_number_as_map.set(true);
                 Ok(())
             }
             _ => Ok(()),
@@ -125,10 +125,10 @@ impl<'w, T> Guard<'w, T> {
 }
 
 macro_rules! forward_requests {
-    ($($method:ident($($argument:ident: $type:ty),*) $(as $role:expr)?;)*) => {$(
+    ($($method:ident($($argument:ident: $type:ty),*) $(as $position:expr)?;)*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, Self::Error> {
-            let visitor = self.wrap(visitor, forward_requests!(@first $($role,)? self.role,));
+            let visitor = self.wrap(visitor, forward_requests!(@first $($position,)? self.position,));
             self.inner.$method($($argument,)* visitor)
         }
     )*};
@@ -149,14 +149,14 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
         deserialize_tuple(len: usize);
         deserialize_tuple_struct(name: &'static str, len: usize);
         deserialize_enum(name: &'static str, variants: &'static [&'static str]);
-        deserialize_seq() as Role::Collection;
-        deserialize_map() as Role::Collection;
-        deserialize_struct(name: &'static str, fields: &'static [&'static str]) as Role::Struct(fields);
+        deserialize_seq() as Position::Collection;
+        deserialize_map() as Position::Collection;
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]) as Position::Struct(fields);
     }
 
     #[inline]
     fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, D::Error> {
-        match self.watch.rules.hand_written {
+        match self.checker.rules.hand_written {
             true => self.inner.deserialize_any(Marker).and_then(|()| visitor.visit_unit()),
             false => self.inner.deserialize_unit_struct(name, visitor),
         }
@@ -219,7 +219,7 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Guard<'_, S> {
 
     #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        let deserializer = self.wrap(deserializer, self.role);
+        let deserializer = self.wrap(deserializer, self.position);
         self.inner.deserialize(deserializer)
     }
 }
@@ -229,13 +229,13 @@ impl<'de, A: de::SeqAccess<'de>> de::SeqAccess<'de> for Guard<'_, A> {
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let element = self.inner.next_element_seed(self.wrap(seed, Role::Plain))?;
+        let element = self.inner.next_element_seed(self.wrap(seed, Position::Plain))?;
         self.count(element)
     }
 
     #[inline]
     fn size_hint(&self) -> Option<usize> {
-        Some(self.inner.size_hint()?.min(self.watch.elements_left.get()))
+        Some(self.inner.size_hint()?.min(self.checker.elements_left.get()))
     }
 }
 
@@ -244,22 +244,22 @@ impl<'de, A: de::MapAccess<'de>> de::MapAccess<'de> for Guard<'_, A> {
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let role = match self.role {
-            Role::Struct(fields) if self.watch.rules.strict => Role::FieldName(fields),
-            _ => Role::Key,
+        let position = match self.position {
+            Position::Struct(fields) if self.checker.rules.strict => Position::FieldName(fields),
+            _ => Position::Key,
         };
-        let key = self.inner.next_key_seed(self.wrap(seed, role))?;
+        let key = self.inner.next_key_seed(self.wrap(seed, position))?;
         self.count(key)
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
-        self.inner.next_value_seed(self.wrap(seed, Role::Plain))
+        self.inner.next_value_seed(self.wrap(seed, Position::Plain))
     }
 
     #[inline]
     fn size_hint(&self) -> Option<usize> {
-        Some(self.inner.size_hint()?.min(self.watch.elements_left.get()))
+        Some(self.inner.size_hint()?.min(self.checker.elements_left.get()))
     }
 }
 
@@ -269,9 +269,9 @@ impl<'w, 'de, A: de::EnumAccess<'de>> de::EnumAccess<'de> for Guard<'w, A> {
 
     #[inline]
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self::Variant), A::Error> {
-        let Self { inner, watch, depth, role } = self;
+        let Self { inner, checker, depth, position } = self;
         let (name, inner) = inner.variant_seed(seed)?;
-        Ok((name, Guard { inner, watch, depth, role }))
+        Ok((name, Guard { inner, checker, depth, position }))
     }
 }
 
@@ -285,13 +285,13 @@ impl<'de, A: de::VariantAccess<'de>> de::VariantAccess<'de> for Guard<'_, A> {
 
     #[inline]
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, A::Error> {
-        let seed = self.wrap(seed, Role::Plain);
+        let seed = self.wrap(seed, Position::Plain);
         self.inner.newtype_variant_seed(seed)
     }
 
     forward_requests! {
         tuple_variant(len: usize);
-        struct_variant(fields: &'static [&'static str]) as Role::Struct(fields);
+        struct_variant(fields: &'static [&'static str]) as Position::Struct(fields);
     }
 }
 

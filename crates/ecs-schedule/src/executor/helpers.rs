@@ -11,15 +11,15 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 type Work<'a> = &'a (dyn Fn(&Helpers) + Sync);
 /// Spawns a helper's job in the scope.
-type Join<'a> = dyn Fn() + Sync + 'a;
+type SpawnHelper<'a> = dyn Fn() + Sync + 'a;
 
 struct Invitations {
     /// `None` once the inviter has stopped working, since the closure lies on the inviter's stack.
-    join: Option<*const Join<'static>>,
+    spawn_helper: Option<*const SpawnHelper<'static>>,
     unanswered: usize,
 }
 
-// SAFETY: `join` points at a `Sync` closure, so any thread may call it.
+// SAFETY: `spawn_helper` points at a `Sync` closure, so any thread may call it.
 unsafe impl Send for Invitations {}
 
 /// How one working thread invites others. Dropping it withdraws the invitations.
@@ -27,14 +27,15 @@ pub struct Helpers(Arc<Mutex<Invitations>>);
 
 /// Calls `work` on this thread, and on each thread that accepts an invitation. It returns once all those calls have.
 pub fn with_helpers(work: Work<'_>) {
-    rayon::in_place_scope(|scope| take_part(scope, work));
+    rayon::in_place_scope(|scope| work_in_scope(scope, work));
 }
 
-fn take_part<'scope>(scope: &rayon::Scope<'scope>, work: Work<'scope>) {
-    let join: &Join<'_> = &|| scope.spawn(move |scope| take_part(scope, work));
-    // SAFETY: only the lifetime changes. `helpers` is dropped before `join`, after a panic too, and clears the pointer.
-    let join = unsafe { std::mem::transmute::<*const Join<'_>, *const Join<'static>>(join) };
-    let helpers = Helpers(Arc::new(Mutex::new(Invitations { join: Some(join), unanswered: 0 })));
+fn work_in_scope<'scope>(scope: &rayon::Scope<'scope>, work: Work<'scope>) {
+    let spawn_helper: &SpawnHelper<'_> = &|| scope.spawn(move |scope| work_in_scope(scope, work));
+    // SAFETY: only the lifetime changes. `helpers` is dropped before `spawn_helper`, after a panic too, and clears the pointer.
+    let spawn_helper =
+        unsafe { std::mem::transmute::<*const SpawnHelper<'_>, *const SpawnHelper<'static>>(spawn_helper) };
+    let helpers = Helpers(Arc::new(Mutex::new(Invitations { spawn_helper: Some(spawn_helper), unanswered: 0 })));
     work(&helpers);
 }
 
@@ -54,16 +55,16 @@ impl Helpers {
 
 impl Drop for Helpers {
     fn drop(&mut self) {
-        lock(&self.0).join = None;
+        lock(&self.0).spawn_helper = None;
     }
 }
 
 fn answer(invitations: &Mutex<Invitations>) {
     let mut invitations = lock(invitations);
-    let Some(join) = invitations.join else { return };
+    let Some(spawn_helper) = invitations.spawn_helper else { return };
     invitations.unanswered -= 1;
-    // SAFETY: `Helpers::drop` clears `join` under this lock before the closure goes, and the lock is held for the call.
-    unsafe { (*join)() };
+    // SAFETY: `Helpers::drop` clears `spawn_helper` under this lock before the closure goes, and the lock is held for the call.
+    unsafe { (*spawn_helper)() };
     drop(invitations);
     // The job is now in this thread's own queue. It runs at once, since this thread may have a long job to go back to.
     rayon::yield_local();

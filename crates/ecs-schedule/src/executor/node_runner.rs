@@ -12,9 +12,9 @@ const MAX_COMMAND_ERRORS: usize = 10;
 
 /// The result of one condition in this run.
 #[derive(Default)]
-pub struct Verdict(AtomicU8);
+pub struct ConditionResult(AtomicU8);
 
-impl Verdict {
+impl ConditionResult {
     const FAILED: u8 = 0;
     const FALSE: u8 = 1;
     const TRUE: u8 = 2;
@@ -38,38 +38,38 @@ pub fn trace(name: &str) -> tracing::span::EnteredSpan {
 
 /// A system or a condition, with what running it needs. What every run needs is in its first cache line.
 #[repr(C, align(64))]
-pub struct Runner {
+pub struct NodeRunner {
     pub body: Body,
     pub node: usize,
     pub conditions: Box<[usize]>,
     /// Its number within its segment, in plan order.
-    pub place: u32,
-    pub is_rows: bool,
+    pub plan_index: u32,
+    pub is_each: bool,
     pub is_condition: bool,
     pub reads_changes: bool,
     pub nanos: AtomicU64,
     /// The name under which worlds keep the disabled rows that it has skipped, if `reads_changes`.
     pub change_reader: Reader,
-    pub co_guards: Box<[usize]>,
+    pub co_conditions: Box<[usize]>,
     pub failure: Option<String>,
     pub name: String,
 }
 
-impl Runner {
+impl NodeRunner {
     pub fn nanos(&self) -> u64 {
         self.nanos.load(Relaxed)
     }
 
     #[inline]
-    pub fn is_allowed(&self, conditions: &[Verdict]) -> bool {
+    pub fn is_allowed(&self, conditions: &[ConditionResult]) -> bool {
         self.conditions.iter().all(|&condition| conditions[condition].is(true))
     }
 }
 
 pub fn run_exclusive(
-    runner: &mut Runner,
+    runner: &mut NodeRunner,
     world: &mut World,
-    conditions: &[Verdict],
+    conditions: &[ConditionResult],
     clock: Clock,
     errors: &mut Vec<SystemError>,
 ) {
@@ -86,10 +86,15 @@ pub fn run_exclusive(
 }
 
 /// Reports the runner's failure, and applies its commands.
-pub fn apply(runner: &mut Runner, world: &mut World, conditions: &[Verdict], errors: &mut Vec<SystemError>) {
+pub fn report_and_apply(
+    runner: &mut NodeRunner,
+    world: &mut World,
+    conditions: &[ConditionResult],
+    errors: &mut Vec<SystemError>,
+) {
     let mut report = |message: String| errors.push(SystemError { system: runner.name.clone(), message });
     // A condition needs no resource while another rules its systems out.
-    let matters = |_: &String| !runner.co_guards.iter().any(|&other| conditions[other].is(false));
+    let matters = |_: &String| !runner.co_conditions.iter().any(|&other| conditions[other].is(false));
     runner.failure.take().filter(matters).into_iter().for_each(&mut report);
 
     let mut failed = 0;

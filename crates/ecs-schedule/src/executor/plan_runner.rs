@@ -2,9 +2,9 @@
 
 use super::Executor;
 use super::clock::Clock;
-use super::node_runner::{Runner, Verdict, apply, run_exclusive};
-use super::segment_runner::{SAMPLE_EVERY, Stage};
-use super::step::{Scratch, Shared, Splitting};
+use super::node_runner::{ConditionResult, NodeRunner, report_and_apply, run_exclusive};
+use super::segment_runner::{SAMPLE_EVERY, SegmentRunner};
+use super::step::{SegmentContext, Splitting, StepScratch};
 use crate::error::{ScheduleError, SystemError};
 use crate::node::{Kind, Node};
 use crate::plan::{Planner, Segment};
@@ -16,12 +16,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// Systems that are ready to run. It plans for itself, since its soundness rests on the plan.
-pub(crate) struct Engine {
-    runners: Vec<Runner>,
+pub(crate) struct PlanRunner {
+    runners: Vec<NodeRunner>,
     /// `None` until the runners that were added are planned.
-    stages: Option<Vec<Stage>>,
+    segments: Option<Vec<SegmentRunner>>,
     /// By node, the result of each condition in this run.
-    conditions: Vec<Verdict>,
+    conditions: Vec<ConditionResult>,
     reader: Reader,
     /// That of the world which the runners are registered with.
     epoch: Option<u64>,
@@ -32,12 +32,12 @@ pub(crate) struct Engine {
     pub clock: Clock,
 }
 
-impl Engine {
+impl PlanRunner {
     pub fn new(reader: Reader, finish: fn(&mut World)) -> Self {
         let (executor, clock) = Default::default();
         Self {
             runners: Vec::new(),
-            stages: None,
+            segments: None,
             conditions: Vec::new(),
             reader,
             epoch: None,
@@ -50,59 +50,61 @@ impl Engine {
 
     /// Adds the bodies of the last of `nodes`.
     pub fn add(&mut self, bodies: Vec<Body>, nodes: &[Node]) {
-        (self.stages, self.epoch, self.runs) = (None, None, 0);
+        (self.segments, self.epoch, self.runs) = (None, None, 0);
         for body in bodies {
-            let (node, about) = (self.runners.len(), &nodes[self.runners.len()]);
-            let (is_rows, conditions) = (matches!(about.kind, Kind::Rows { .. }), about.conditions[..].into());
-            let name = about.name.clone();
-            self.runners.push(Runner {
+            let (node, description) = (self.runners.len(), &nodes[self.runners.len()]);
+            let (is_each, conditions) =
+                (matches!(description.kind, Kind::Each { .. }), description.conditions[..].into());
+            let name = description.name.clone();
+            self.runners.push(NodeRunner {
                 body,
                 node,
-                place: 0,
-                is_rows,
-                is_condition: !about.is_system(),
-                reads_changes: about.access.reads_changes(),
+                plan_index: 0,
+                is_each,
+                is_condition: !description.is_system(),
+                reads_changes: description.access.reads_changes(),
                 change_reader: self.reader.sibling(),
-                co_guards: about.co_guards[..].into(),
+                co_conditions: description.co_conditions[..].into(),
                 conditions,
                 nanos: 0.into(),
                 failure: None,
                 name,
             });
-            self.conditions.push(Verdict::default());
+            self.conditions.push(ConditionResult::default());
         }
     }
 
     /// Plans and registers, unless that is done.
     #[inline]
     pub fn prepare(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
-        if self.stages.is_none() {
-            self.stages = Some(self.arrange(nodes, Planner::new(nodes)?.segments()?));
+        if self.segments.is_none() {
+            self.segments = Some(self.arrange(nodes, Planner::new(nodes)?.segments()?));
         }
         register(&mut self.runners, &self.reader, &mut self.epoch, world);
         Ok(())
     }
 
-    fn arrange(&mut self, nodes: &[Node], segments: Vec<Segment>) -> Vec<Stage> {
-        let (mut stages, mut position, mut placed) = (Vec::new(), vec![None; nodes.len()], 0);
-        for segment in &segments {
-            let mut stage = Stage { runners: placed..placed + segment.nodes.len(), ..Stage::default() };
-            for (index, step) in segment.steps.iter().enumerate() {
+    fn arrange(&mut self, nodes: &[Node], plan: Vec<Segment>) -> Vec<SegmentRunner> {
+        let (mut segments, mut position, mut placed) = (Vec::new(), vec![None; nodes.len()], 0);
+        for planned in &plan {
+            let mut segment =
+                SegmentRunner { runners: placed..placed + planned.nodes.len(), ..SegmentRunner::default() };
+            for (index, step) in planned.steps.iter().enumerate() {
                 for &node in &step.members {
                     (position[node], placed) = (Some(placed), placed + 1);
                 }
-                step.waits_for.iter().for_each(|&earlier| stage.followers[earlier].push(index));
-                stage.followers.push(Vec::new());
-                stage.steps.push((step.members.len(), Scratch::default()));
+                step.waits_for.iter().for_each(|&earlier| segment.followers[earlier].push(index));
+                segment.followers.push(Vec::new());
+                segment.steps.push((step.members.len(), StepScratch::default()));
             }
-            for &node in &segment.nodes {
+            for &node in &planned.nodes {
                 let index = position[node].expect("the steps cover the segment");
-                stage.in_order.push(index);
+                segment.in_order.push(index);
                 if nodes[node].has_commands || nodes[node].buffers_events {
-                    stage.with_buffers.push(index);
+                    segment.with_buffers.push(index);
                 }
             }
-            stages.push(stage);
+            segments.push(segment);
         }
         // A condition without systems is in no segment, and ends up last.
         for index in 0..self.runners.len() {
@@ -110,45 +112,49 @@ impl Engine {
                 self.runners.swap(index, home);
             }
         }
-        for stage in &stages {
-            stage.in_order.iter().zip(0..).for_each(|(&index, place)| self.runners[index].place = place);
+        for segment in &segments {
+            segment
+                .in_order
+                .iter()
+                .zip(0..)
+                .for_each(|(&index, plan_index)| self.runners[index].plan_index = plan_index);
         }
-        stages
+        segments
     }
 
     /// Runs a prepared plan once.
     pub fn run(&mut self, world: &mut World) -> Vec<SystemError> {
-        let Self { runners, stages, conditions, reader, epoch, finish, executor, clock, .. } = self;
+        let Self { runners, segments, conditions, reader, epoch, finish, executor, clock, .. } = self;
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
         let mut errors = Vec::new();
-        for stage in stages.as_mut().expect("the plan is prepared") {
-            // The stage before may have restored or replaced the world.
+        for segment in segments.as_mut().expect("the plan is prepared") {
+            // The segment before may have restored or replaced the world.
             register(runners, reader, epoch, world);
-            let (own, has_failures) = (&mut runners[stage.runners.clone()], AtomicBool::new(false));
-            if let [runner @ Runner { body: Body::Exclusive(_), .. }] = own {
+            let (segment_nodes, has_failures) = (&mut runners[segment.runners.clone()], AtomicBool::new(false));
+            if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = segment_nodes {
                 run_exclusive(runner, world, conditions, *clock, &mut errors);
                 continue;
             }
             let splitting = match executor {
                 Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
-                Executor::Adaptive if stage.pace.uses_threads() && rayon::current_num_threads() > 1 => {
+                Executor::Adaptive if segment.tuner.uses_threads() && rayon::current_num_threads() > 1 => {
                     Splitting::WhereItPays
                 }
                 _ => Splitting::Never,
             };
-            let timed = (is_sampled || stage.is_worth_timing).then_some(*clock);
-            let (cell, start) = (WorldCell::new(world, own.len() as u32), clock.nanos());
+            let timed = (is_sampled || segment.is_worth_timing).then_some(*clock);
+            let (cell, start) = (WorldCell::new(world, segment_nodes.len() as u32), clock.nanos());
             let bookmarks = cell.bookmarks(reader);
-            stage.run(
-                own,
-                &Shared { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
+            segment.run(
+                segment_nodes,
+                &SegmentContext { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
             );
-            stage.record(clock.nanos().saturating_sub(start), timed.is_some());
+            segment.record(clock.nanos().saturating_sub(start), timed.is_some());
 
             raw::spawn_reserved(world);
-            for &index in if has_failures.into_inner() { &stage.in_order } else { &stage.with_buffers } {
-                apply(&mut runners[index], world, conditions, &mut errors);
+            for &index in if has_failures.into_inner() { &segment.in_order } else { &segment.with_buffers } {
+                report_and_apply(&mut runners[index], world, conditions, &mut errors);
             }
         }
         finish(world);
@@ -171,13 +177,13 @@ impl Engine {
     /// Each planned node in plan order, with its time.
     pub fn timings(&self) -> impl Iterator<Item = (usize, Duration)> {
         let in_order =
-            self.stages.iter().flatten().flat_map(|stage| &stage.in_order).map(|&index| &self.runners[index]);
+            self.segments.iter().flatten().flat_map(|segment| &segment.in_order).map(|&index| &self.runners[index]);
         in_order.map(|runner| (runner.node, Duration::from_nanos(runner.nanos())))
     }
 }
 
 #[inline]
-fn register(runners: &mut [Runner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
+fn register(runners: &mut [NodeRunner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
     if *epoch != Some(raw::epoch(world)) {
         raw::register_bookmarks(world, reader, runners.len());
         for runner in runners {

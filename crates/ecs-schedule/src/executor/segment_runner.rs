@@ -1,9 +1,9 @@
 //! Runs the steps of one segment, in order or on several threads.
 
-use super::node_runner::Runner;
-use super::step::{Scratch, Shared, Splitting};
+use super::node_runner::NodeRunner;
+use super::step::{SegmentContext, Splitting, StepScratch};
 use super::threads;
-use super::tuner::Pace;
+use super::tuner::ThreadingTuner;
 use std::ops::Range;
 
 /// Reading the clock would cost more than systems that take less than this many nanoseconds, so
@@ -13,44 +13,44 @@ pub const SAMPLE_EVERY: u32 = 64;
 
 /// A segment of the plan, whose runners lie together in the order of its steps.
 #[derive(Default)]
-pub struct Stage {
+pub struct SegmentRunner {
     pub runners: Range<usize>,
     /// Each step's number of runners and its memory, and the steps that wait for it.
-    pub steps: Vec<(usize, Scratch)>,
+    pub steps: Vec<(usize, StepScratch)>,
     pub followers: Vec<Vec<usize>>,
     /// The runners in plan order, and those of them that buffer commands or events.
     pub in_order: Vec<usize>,
     pub with_buffers: Vec<usize>,
-    pub pace: Pace,
+    pub tuner: ThreadingTuner,
     pub is_worth_timing: bool,
 }
 
-impl Stage {
+impl SegmentRunner {
     pub fn record(&mut self, nanos: u64, timed_each: bool) {
         self.is_worth_timing = nanos > WORTH_TIMING * self.runners.len() as u64;
         // A run that is timed only as a sample is slower than the others.
         if !timed_each || self.is_worth_timing {
-            self.pace.record(nanos);
+            self.tuner.record(nanos);
         }
     }
 
     #[inline(never)]
-    pub fn run(&mut self, mut runners: &mut [Runner], shared: &Shared<'_>) {
-        let is_serial = shared.splitting == Splitting::Never || self.steps.len() == 1;
-        let mut next_runners = move |len: usize| runners.split_off_mut(..len).expect("steps cover the stage");
+    pub fn run(&mut self, mut runners: &mut [NodeRunner], context: &SegmentContext<'_>) {
+        let is_serial = context.splitting == Splitting::Never || self.steps.len() == 1;
+        let mut next_runners = move |len: usize| runners.split_off_mut(..len).expect("steps cover the segment");
         let steps = self.steps.iter_mut().map(move |(len, scratch)| (next_runners(*len), scratch));
-        // SAFETY: these are the steps of the plan, `Engine::run` has registered them, and they run in
+        // SAFETY: these are the steps of the plan, `PlanRunner::run` has registered them, and they run in
         // order or as `followers` allows.
         unsafe {
-            if shared.splitting == Splitting::Never && shared.clock.is_none() {
+            if context.splitting == Splitting::Never && context.clock.is_none() {
                 // Small systems run like this, so it is compiled without the tests for the rest.
-                let shared = Shared { splitting: Splitting::Never, clock: None, ..*shared };
+                let context = SegmentContext { splitting: Splitting::Never, clock: None, ..*context };
                 for (runners, scratch) in steps {
-                    shared.run_step(runners, scratch);
+                    context.run_step(runners, scratch);
                 }
                 return;
             }
-            let run = |(runners, scratch): (&mut [Runner], &mut Scratch)| shared.run_step(runners, scratch);
+            let run = |(runners, scratch): (&mut [NodeRunner], &mut StepScratch)| context.run_step(runners, scratch);
             if is_serial { steps.for_each(run) } else { threads::run_graph(steps.collect(), &self.followers, run) }
         }
     }

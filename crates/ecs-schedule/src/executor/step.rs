@@ -1,8 +1,8 @@
 //! Runs one step: a system, or a group of `each` systems span by span.
 
 use super::clock::Clock;
-use super::node_runner::{Runner, Verdict};
-use super::threads::{TASKS_PER_THREAD, spread};
+use super::node_runner::{ConditionResult, NodeRunner};
+use super::threads::{TASKS_PER_THREAD, run_tasks};
 use crate::param::{Context, State};
 use crate::plan::MAX_FUSED;
 use crate::system::{Body, Failure, RowSystem};
@@ -22,11 +22,11 @@ pub enum Splitting {
 
 /// What the steps of one run of one segment share.
 #[derive(Clone, Copy)]
-pub struct Shared<'w> {
+pub struct SegmentContext<'w> {
     pub cell: WorldCell<'w>,
     /// Both by node.
     pub bookmarks: &'w [AtomicU64],
-    pub conditions: &'w [Verdict],
+    pub conditions: &'w [ConditionResult],
     pub has_failures: &'w AtomicBool,
     /// Set in the runs that time each system.
     pub clock: Option<Clock>,
@@ -35,7 +35,7 @@ pub struct Shared<'w> {
 
 /// Memory that a step keeps between runs.
 #[derive(Default)]
-pub struct Scratch {
+pub struct StepScratch {
     tables: Vec<u32>,
     merged: Vec<u32>,
     spans: Vec<Span>,
@@ -53,7 +53,7 @@ struct Member<'a> {
     name: &'a str,
 }
 
-impl<'w> Shared<'w> {
+impl<'w> SegmentContext<'w> {
     #[inline]
     fn now(&self) -> u64 {
         self.clock.map_or(0, Clock::nanos)
@@ -62,8 +62,9 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// No earlier context of `runner` is used again.
     #[inline(always)]
-    unsafe fn context(&self, runner: &Runner) -> Context<'w> {
-        let stamps = Stamps { since: self.bookmarks[runner.node].load(Relaxed), now: self.cell.stamp(runner.place) };
+    unsafe fn context(&self, runner: &NodeRunner) -> Context<'w> {
+        let stamps =
+            Stamps { since: self.bookmarks[runner.node].load(Relaxed), now: self.cell.stamp(runner.plan_index) };
         if !runner.reads_changes {
             return Context { cell: self.cell, stamps };
         }
@@ -87,11 +88,11 @@ impl<'w> Shared<'w> {
     /// The runners are one step of a valid plan, registered with this world, and no step that they
     /// must wait for or that must wait for them is running.
     #[inline(always)]
-    pub unsafe fn run_step(&self, runners: &mut [Runner], scratch: &mut Scratch) {
+    pub unsafe fn run_step(&self, runners: &mut [NodeRunner], scratch: &mut StepScratch) {
         let splits = self.splitting != Splitting::Never
-            && runners[0].is_rows
+            && runners[0].is_each
             && (self.splitting == Splitting::Always
-                || runners.iter().map(Runner::nanos).sum::<u64>() > WORTH_SPLITTING);
+                || runners.iter().map(NodeRunner::nanos).sum::<u64>() > WORTH_SPLITTING);
         if self.clock.is_some() {
             runners.iter_mut().for_each(|runner| *runner.nanos.get_mut() = 0);
         }
@@ -113,7 +114,7 @@ impl<'w> Shared<'w> {
         }
     }
 
-    fn hold_columns(self, runners: &mut [Runner]) -> HeldColumns<'w> {
+    fn hold_columns(self, runners: &mut [NodeRunner]) -> HeldColumns<'w> {
         let mut borrows = ColumnBorrows::default();
         // Fused systems take turns on each span, so their row queries may borrow the same column.
         borrows.in_turn(|borrows| {
@@ -134,10 +135,12 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// As for `run_step`.
     #[inline(always)]
-    unsafe fn run_whole(&self, runner: &mut Runner) {
+    unsafe fn run_whole(&self, runner: &mut NodeRunner) {
         // SAFETY: a runner gets one context in each run.
         let (context, start) = (unsafe { self.context(runner) }, self.now());
-        let Body::Shared(system) = &mut runner.body else { unreachable!("exclusive systems have their own segments") };
+        let Body::Concurrent(system) = &mut runner.body else {
+            unreachable!("exclusive systems have their own segments")
+        };
         #[cfg(feature = "tracing")]
         let _span = super::node_runner::trace(&runner.name);
         // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
@@ -163,14 +166,14 @@ impl<'w> Shared<'w> {
     /// # Safety
     /// As for `run_step`.
     #[inline(never)]
-    unsafe fn run_in_spans(self, runners: &mut [Runner], scratch: &mut Scratch, splits: bool) {
-        let Scratch { tables, merged, spans, .. } = scratch;
+    unsafe fn run_in_spans(self, runners: &mut [NodeRunner], scratch: &mut StepScratch, splits: bool) {
+        let StepScratch { tables, merged, spans, .. } = scratch;
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
             // SAFETY: a runner gets one context in each run.
             let context = unsafe { self.context(runner) };
-            let Body::Shared(system) = &mut runner.body else { continue };
+            let Body::Concurrent(system) = &mut runner.body else { continue };
             let system = system.as_rows().expect("only `each` systems are fused or split");
             // SAFETY: as in `run_whole`.
             match unsafe { system.begin(context) } {
@@ -204,7 +207,7 @@ impl<'w> Shared<'w> {
             if tasks > 1 {
                 members.iter_mut().flatten().for_each(|member| member.system.prepare(member.context, spans, tasks));
                 let share = |task: usize| &spans[task * spans.len() / tasks..(task + 1) * spans.len() / tasks];
-                spread(0..tasks, |task| self.run_task(members, task, share(task)));
+                run_tasks(0..tasks, |task| self.run_task(members, task, share(task)));
             } else {
                 self.run_task(members, 0, spans);
             }

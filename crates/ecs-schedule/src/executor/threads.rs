@@ -14,7 +14,10 @@ pub const TASKS_PER_THREAD: usize = 16;
 
 /// Calls `work` for each task. The caller takes them from the front and helpers from the back, so
 /// that from run to run the same rows tend to stay in the same core's cache.
-pub fn spread<T: Send>(tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send, work: impl Fn(T) + Sync) {
+pub fn run_tasks<T: Send>(
+    tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send,
+    work: impl Fn(T) + Sync,
+) {
     let helpers = rayon::current_num_threads().min(tasks.len()).saturating_sub(1);
     let tasks = Mutex::new(tasks);
     let drain = |from_back: bool| {
@@ -33,12 +36,12 @@ pub fn spread<T: Send>(tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIter
 }
 
 struct Progress<T> {
-    tasks: Vec<Option<T>>,
+    steps: Vec<Option<T>>,
     waiting: Vec<usize>,
     ready: BinaryHeap<Reverse<usize>>,
     /// The threads that are in `Graph::work`.
     workers: usize,
-    /// That of the earliest task which panicked.
+    /// That of the earliest step which panicked.
     panic: Option<(usize, Box<dyn Any + Send>)>,
 }
 
@@ -49,13 +52,13 @@ struct Graph<'a, T, W> {
     work: W,
 }
 
-/// Calls `work` for each task, once all that list it among their `followers` are done. After a
-/// panic no task starts, and the panic resumes once the running ones have ended.
-pub fn run_graph<T: Send>(tasks: Vec<T>, followers: &[Vec<usize>], work: impl Fn(T) + Sync) {
-    let mut waiting = vec![0; tasks.len()];
+/// Calls `work` for each step, once all that list it among their `followers` are done. After a
+/// panic no step starts, and the panic resumes once the running ones have ended.
+pub fn run_graph<T: Send>(steps: Vec<T>, followers: &[Vec<usize>], work: impl Fn(T) + Sync) {
+    let mut waiting = vec![0; steps.len()];
     followers.iter().flatten().for_each(|&follower| waiting[follower] += 1);
-    let ready = (0..tasks.len()).filter(|&task| waiting[task] == 0).map(Reverse).collect();
-    let progress = Progress { tasks: tasks.into_iter().map(Some).collect(), waiting, ready, workers: 0, panic: None };
+    let ready = (0..steps.len()).filter(|&step| waiting[step] == 0).map(Reverse).collect();
+    let progress = Progress { steps: steps.into_iter().map(Some).collect(), waiting, ready, workers: 0, panic: None };
     let graph = Graph { progress: Mutex::new(progress), followers, threads: rayon::current_num_threads(), work };
     with_helpers(&|helpers| graph.work(helpers));
     if let Some((_, payload)) = lock(&graph.progress).panic.take() {
@@ -68,12 +71,12 @@ impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
         let mut progress = lock(&self.progress);
         progress.workers += 1;
         while let Some(Reverse(index)) = progress.ready.pop().filter(|_| progress.panic.is_none()) {
-            let task = progress.tasks[index].take().expect("a task is ready once");
+            let step = progress.steps[index].take().expect("a step is ready once");
             let wanted = progress.ready.len().min(self.threads.saturating_sub(progress.workers));
             drop(progress);
 
             helpers.invite(wanted);
-            let result = catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
+            let result = catch_unwind(AssertUnwindSafe(|| (self.work)(step)));
 
             progress = lock(&self.progress);
             for &follower in &self.followers[index] {

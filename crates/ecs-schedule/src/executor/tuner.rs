@@ -12,7 +12,7 @@ const TRIAL_BUDGET: u64 = 50;
 
 /// All times are in nanoseconds.
 #[derive(Default)]
-pub struct Pace {
+pub struct ThreadingTuner {
     prefers_threads: bool,
     recent: [u64; TRIAL],
     count: usize,
@@ -22,7 +22,7 @@ pub struct Pace {
     runs_to_trial: u64,
 }
 
-impl Pace {
+impl ThreadingTuner {
     #[inline]
     pub fn uses_threads(&self) -> bool {
         self.prefers_threads != self.in_trial
@@ -71,12 +71,12 @@ mod tests {
     #[test]
     fn work_that_hovers_at_a_threshold_seldom_takes_the_slower_way() {
         for (usual, threads_pay) in [(LONG, true), (TOO_SHORT, false)] {
-            let (mut pace, mut slower_runs) = (Pace::default(), 0);
+            let (mut tuner, mut slower_runs) = (ThreadingTuner::default(), 0);
             for run in 0..3_000 {
                 let nanos = if run % 10 < 5 { usual * 9 / 10 } else { usual * 11 / 10 };
-                let is_slower = pace.uses_threads() != threads_pay;
+                let is_slower = tuner.uses_threads() != threads_pay;
                 slower_runs += u32::from(is_slower);
-                pace.record(if is_slower { nanos * 2 } else { nanos });
+                tuner.record(if is_slower { nanos * 2 } else { nanos });
             }
             assert!(slower_runs < 100, "{slower_runs} slow runs of about {usual} ns");
         }

@@ -217,7 +217,7 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
         Access::events::<E>(true)
     }
 
-    fn register(&mut self, world: &mut World, _kind: &Reader) {
+    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         raw::register_event_writer::<E>(world);
     }
 

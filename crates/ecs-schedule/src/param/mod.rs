@@ -81,8 +81,8 @@ pub trait State: Send + 'static {
         Access::default()
     }
 
-    /// Called before the first run on a world, and after a restore. `kind` is the schedule's own reader.
-    fn register(&mut self, _world: &mut World, _kind: &Reader) {}
+    /// Called before the first run on a world, and after a restore. `schedule_reader` is the schedule's own reader.
+    fn register(&mut self, _world: &mut World, _schedule_reader: &Reader) {}
 
     fn list_borrows<'w>(&mut self, _cell: WorldCell<'w>, _borrows: &mut ColumnBorrows<'w>) {}
 
@@ -121,8 +121,8 @@ macro_rules! tuple_param {
                 Access::default()$(.and(self.$index.access()))*
             }
 
-            fn register(&mut self, world: &mut World, kind: &Reader) {
-                $(self.$index.register(world, kind);)*
+            fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
+                $(self.$index.register(world, schedule_reader);)*
             }
 
             fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {

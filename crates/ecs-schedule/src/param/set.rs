@@ -25,13 +25,13 @@ impl<T: SystemParam> std::fmt::Debug for ParamSet<'_, T> {
 }
 
 /// The states of the members, and their access when held in turn.
-pub struct InTurn<S>(S);
+pub struct ParamSetState<S>(S);
 
 pub trait Members: State {
     fn access_in_turn(&self) -> Access;
 }
 
-impl<S: Members> State for InTurn<S> {
+impl<S: Members> State for ParamSetState<S> {
     fn new(dynamic: Option<&DynamicQuery>) -> Self {
         Self(S::new(dynamic))
     }
@@ -40,8 +40,8 @@ impl<S: Members> State for InTurn<S> {
         self.0.access_in_turn()
     }
 
-    fn register(&mut self, world: &mut World, kind: &Reader) {
-        self.0.register(world, kind);
+    fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
+        self.0.register(world, schedule_reader);
     }
 
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
@@ -70,7 +70,7 @@ impl<S: Members> State for InTurn<S> {
     }
 }
 
-impl<S: Members + ReadOnly> ReadOnly for InTurn<S> {}
+impl<S: Members + ReadOnly> ReadOnly for ParamSetState<S> {}
 
 macro_rules! param_sets {
     ([$($done:tt)*]) => {};
@@ -95,7 +95,7 @@ macro_rules! param_sets {
 
         // SAFETY: the state reports the access of every member, and one is fetched at a time.
         unsafe impl<$($part: SystemParam),*> SystemParam for ParamSet<'_, ($($part,)*)> {
-            type State = InTurn<($($part::State,)*)>;
+            type State = ParamSetState<($($part::State,)*)>;
             type Item<'w> = ParamSet<'w, ($($part,)*)>;
 
             unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {

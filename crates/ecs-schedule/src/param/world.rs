@@ -16,7 +16,7 @@ impl<D: QueryData + 'static, F: QueryFilter> State for QueryCache<D, F> {
         Access::query::<D, F>()
     }
 
-    fn register(&mut self, world: &mut World, _kind: &Reader) {
+    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         raw::register_query::<F>(world);
     }
 
@@ -52,7 +52,7 @@ impl State for DynamicState {
         self.0.as_ref().map(|cache| cache.query().access()).unwrap_or_default()
     }
 
-    fn register(&mut self, world: &mut World, _kind: &Reader) {
+    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         self.0.iter().for_each(|cache| raw::register_dynamic_query(world, cache.query()));
     }
 
@@ -165,8 +165,8 @@ macro_rules! reader_param {
                 $access
             }
 
-            fn register(&mut self, world: &mut World, kind: &Reader) {
-                raw::$register::<T>(world, self.0.get_or_insert_with(|| kind.sibling()));
+            fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
+                raw::$register::<T>(world, self.0.get_or_insert_with(|| schedule_reader.sibling()));
             }
         }
 
