@@ -1,3 +1,5 @@
+//! `BitSet`: a growable set of node or step indexes, for the planner.
+
 /// A set of small numbers.
 #[derive(Clone, Default)]
 pub struct BitSet(Vec<u64>);
@@ -8,16 +10,18 @@ impl BitSet {
         self.0[number / 64] |= 1 << (number % 64);
     }
 
+    /// Adds every number of `other`.
     pub fn add(&mut self, other: &BitSet) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours |= theirs);
     }
 
+    /// Removes every number of `other`.
     pub fn remove(&mut self, other: &BitSet) {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }
 
-    /// In ascending order.
+    /// The numbers in ascending order.
     pub fn to_vec(&self) -> Vec<usize> {
         let (mut left, mut numbers) = (self.clone(), Vec::new());
         while let Some(number) = left.pop() {
@@ -27,7 +31,7 @@ impl BitSet {
         numbers
     }
 
-    /// Takes out the highest.
+    /// Removes and returns the highest number.
     pub fn pop(&mut self) -> Option<usize> {
         while self.0.pop_if(|word| *word == 0).is_some() {}
         let bit = self.0.last()?.ilog2() as usize;

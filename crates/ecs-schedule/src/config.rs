@@ -1,4 +1,4 @@
-//! Systems with their order, sets and conditions, before they are planned.
+//! `IntoSystems` and `Condition`: turn functions, `each(..)` and tuples into `Systems`, and configure them.
 
 use crate::each::{Each, RowFunction};
 use crate::each_system::EachSystem;
@@ -27,10 +27,16 @@ mod sealed {
         message = "`{F}` is not a system",
         note = "a function of `&mut World` must be `Send`, and return `()` or `Result<(), E>`"
     )]
+    /// Implemented by the signature of `F` if `F` is a system.
+    ///
+    /// For `|_: &mut Health| {}`, the compiler should blame the parameter `&mut Health`, not just say that no impl
+    /// fits. A bound on a signature that is not yet inferred can't rule an impl out, so the compiler picks the impl and
+    /// then reports the parameter at fault.
     pub trait SystemSignature<F, Marker> {
         fn build(function: F) -> Systems;
     }
 
+    // Markers that keep the blanket impls from overlapping.
     pub enum Plain {}
     pub enum Exclusive {}
     pub enum Group {}
@@ -70,25 +76,26 @@ pub trait IntoSystems<Marker>: sealed::IntoSystems<Marker> + Sized {
         self.build().chained()
     }
 
-    /// Runs these before `other`.
+    /// Runs these systems before `other`.
     fn before<M>(self, other: impl Label<M>) -> Systems {
         let target = other.target();
         self.build().for_each(|node| node.before.push(target.clone()))
     }
 
-    /// Runs these after `other`, whose commands apply first.
+    /// Runs these systems after `other`, and after the commands of `other` have applied.
     fn after<M>(self, other: impl Label<M>) -> Systems {
         let target = other.target();
         self.build().for_each(|node| node.after.push(target.clone()))
     }
 
-    /// Puts these in a set, so that others can be ordered against all of it by name.
+    /// Puts these systems in `set`, a name that `before` and `after` accept.
     fn in_set(self, set: impl Into<String>) -> Systems {
         let set = set.into();
         self.build().for_each(|node| node.sets.push(set.clone()))
     }
 
-    /// Runs these only if `condition` holds. It is evaluated once in each run, just before the first of them.
+    /// Runs these systems only if `condition` returns `true`. The condition is evaluated once in each run, just before
+    /// the first of the systems.
     fn run_if<M>(self, condition: impl Condition<M>) -> Systems {
         self.build().with_condition(condition.build())
     }

@@ -1,4 +1,4 @@
-//! Systems that are written for one entity.
+//! `each`, and the traits that turn a function of one entity into a loop over rows. `each_system` runs that loop.
 
 use crate::param::{Commands, Context, EventWriter, RowCommands, SystemParam};
 use ecs_core::__private::for_tuples;
@@ -9,10 +9,9 @@ use std::marker::PhantomData;
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
 ///
-/// Its parameters are query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], and a
-/// read-only `Query` or a `Lookup` of what it doesn't write. What it does through them is what a
-/// serial loop in row order would do, the order of commands and events included. Its `Commands`
-/// holds only the commands of the entity at hand.
+/// The function may take query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], and a read-only `Query`
+/// or a `Lookup` of components that it doesn't write. The effect is that of a serial loop in row order, the order of
+/// commands and events included. `Commands` holds only the commands of the current entity.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};
@@ -64,10 +63,16 @@ type Item<'w, D> = <<D as QueryData>::At<'w> as QueryData>::Item;
     note = "it takes `&T`, `&mut T`, `Entity` and other query data, `Res`, `Commands`, `EventWriter`, `Lookup` and a read-only `Query`"
 )]
 pub trait RowParam<Kind> {
+    /// What the parameter adds to the row query, or `()`.
     type Data: QueryData;
+    /// What is fetched once for a span, or `()`. Tasks fetch it at the same time, each from a state of its own, and
+    /// those that `RowSystem::prepare` adds are not registered at once. So:
+    /// - `fetch` must only read the world.
+    /// - `State::register` must store nothing in the state, which rules out `EventReader` and `Removed`.
     type Shared: SystemParam;
     type Item<'r>;
 
+    /// The argument for one call of the function.
     fn item<'r, 'w: 'r>(
         row: Item<'r, Self::Data>,
         shared: &'r mut <Self::Shared as SystemParam>::Item<'w>,
@@ -134,7 +139,11 @@ pub trait RowFunction<Signature>: Send + Sync + 'static {
     /// Calls the function for each row of `span`.
     ///
     /// # Safety
-    /// As for [`WorldCell::fold_rows`].
+    /// - *Fresh*: `rows` was refreshed through `context.cell`.
+    /// - *No self-conflict*: `Access::query::<Self::Data, Filter>()` has no `own_conflict`, and none with `shared`.
+    /// - *Row access*: during the call, whatever conflicts with that access is confined to other spans of the
+    ///   `WorldCell::cut` that gave `span`.
+    /// - *Prepared*: if those spans run on other threads, `WorldCell::prepare_spans` was called for each query.
     unsafe fn call_for_rows<'w, Filter: QueryFilter>(
         &self,
         rows: &'w QueryCache<Self::Data, Filter>,
@@ -174,8 +183,9 @@ macro_rules! row_function {
                     f($(_params.$index),*);
                 }
                 // The shared parameters go through the fold by value, which keeps them in registers.
-                // SAFETY: the caller's promise. Each item keeps its type and is borrowed for a shorter
-                // time, which query data allows.
+                // SAFETY: *Fresh*, *No self-conflict*, *Row access* and *Prepared* are what `fold_rows` requires, and
+                // no item outlives its `call`. `shorten` goes from `'w` to the borrow of `_shared`, which ends within
+                // that `call`.
                 unsafe {
                     context.cell.fold_rows(rows, span, context.stamps, shared, #[inline(always)] move |mut _shared, _row| {
                         call(self, ($($param::item(shorten::<$param::Data>(_row.$index), &mut _shared.$index),)*));
@@ -188,10 +198,13 @@ macro_rules! row_function {
 }
 for_tuples!(row_function);
 
+/// Shortens the lifetime of a query item, which the compiler can't do through an associated type.
+///
 /// # Safety
-/// `'short` ends no later than `'long`.
+/// - `'short` ends no later than `'long`.
 #[inline(always)]
 unsafe fn shorten<'long, 'short, D: QueryData>(item: Item<'long, D>) -> Item<'short, D> {
-    // SAFETY: the two types differ only in how long they borrow.
+    // SAFETY: the two types differ only in a lifetime, so they have one layout. `'short` ends no later than `'long`, so
+    // the borrow stays valid. `ManuallyDrop` leaves the copy as the only owner.
     unsafe { std::mem::transmute_copy(&std::mem::ManuallyDrop::new(item)) }
 }

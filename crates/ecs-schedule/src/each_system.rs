@@ -12,7 +12,7 @@ type SharedState<Signature, F> = <<F as RowFunction<Signature>>::Shared as Syste
 pub struct EachSystem<Signature, F: RowFunction<Signature>, Filter: QueryFilter> {
     function: F,
     rows: QueryCache<F::Data, Filter>,
-    /// One for each task. Only its task locks it, so nobody waits.
+    /// The state of the shared parameters, one for each task. Only that task locks the mutex, so no thread waits.
     first_task: Mutex<SharedState<Signature, F>>,
     later_tasks: Vec<Mutex<SharedState<Signature, F>>>,
 }
@@ -49,7 +49,10 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
         context.cell.refresh(&mut self.rows);
         let state = unlocked(&mut self.first_task);
-        // SAFETY: the caller's promise, for all three.
+        // SAFETY:
+        // - `fetch` and `finish`: `states` visits `state`, so *Registered*, *No self-conflict* and *Access* of `run`
+        //   cover it. `call_for_rows` consumes `shared` before `finish`.
+        // - `call_for_rows`: `rows` was just refreshed, and *No self-conflict* and *Access* cover all its rows.
         unsafe {
             let shared = F::Shared::fetch(state, context).map_err(not_run)?;
             self.function.call_for_rows(&self.rows, Span::ALL, context, shared);
@@ -74,7 +77,8 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
 
     unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>> {
         context.cell.refresh(&mut self.rows);
-        // SAFETY: the caller's promise.
+        // SAFETY: `states` visits `first_task`, so *Registered*, *No self-conflict* and *Access* of `begin` cover it.
+        // The item is dropped at once.
         unsafe { F::Shared::fetch(unlocked(&mut self.first_task), context) }.map(drop).map_err(not_run)
     }
 
@@ -85,14 +89,19 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
     unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize) {
         self.later_tasks
             .resize_with(tasks.saturating_sub(1).max(self.later_tasks.len()), || Mutex::new(State::new(None)));
-        // SAFETY: the caller's promise.
+        // SAFETY: by *Begun*, `rows` is fresh. `states` visits `rows`, so *No self-conflict* and *Access* cover the
+        // query.
         unsafe { context.cell.prepare_spans(&self.rows, spans, context.stamps) }
     }
 
     unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span) {
         let task = task.checked_sub(1).map_or(&self.first_task, |later| &self.later_tasks[later]);
         let mut state = task.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the caller's promise. Shared parameters only read the world, so tasks don't conflict.
+        // SAFETY:
+        // - `fetch`: by the rules on `RowParam::Shared`, registering `first_task` covers every task, and the item only
+        //   reads the world. *Shared access* rules out writers.
+        // - `call_for_rows`: *Begun* makes `rows` fresh. Its other conditions are those of the same names on
+        //   `run_span`.
         unsafe {
             let shared = F::Shared::fetch(&mut *state, context).expect("`begin` fetched them");
             self.function.call_for_rows(&self.rows, span, context, shared);
@@ -100,7 +109,8 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> RowSystem for Ea
     }
 
     unsafe fn end(&mut self, cell: WorldCell<'_>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `states` visits each of these states, so *Registered* and *Access* of `end` cover them. They finish
+        // one at a time, and `&mut self` shows that no `run_span` still holds an item.
         self.tasks().for_each(|state| unsafe { state.finish(cell) });
     }
 }

@@ -1,6 +1,8 @@
+//! `ScheduleError` and `SystemError`: why a plan is invalid, or which systems failed.
+
 use std::{fmt, mem};
 
-/// How many failures the text of `ScheduleError::Failed` has.
+/// How many failures the text of `ScheduleError::Failed` lists. The rest are counted.
 const MAX_SHOWN: usize = 20;
 
 /// Why a schedule didn't run, or what went wrong while it did.

@@ -1,4 +1,4 @@
-//! The plan as Mermaid text.
+//! Draws the plan as a Mermaid flowchart, for `Schedule::graph`.
 
 use crate::error::ScheduleError;
 use crate::node::{Kind, Node};

@@ -1,7 +1,6 @@
 //! Systems, and a schedule that runs them with the same result on any number of threads.
 //!
-//! Games depend on `ecs-runtime`, which re-exports all of this. It is written on the documented API
-//! of `ecs-core`.
+//! Games depend on `ecs-runtime`, which re-exports this crate. This crate uses only the documented API of `ecs-core`.
 //!
 //! ```
 //! use ecs_core::{Component, World};
@@ -20,6 +19,12 @@
 //! assert_eq!(world.get::<Health>(ship).unwrap().0, 11);
 //! # Ok::<(), ecs_schedule::ScheduleError>(())
 //! ```
+
+// From a function to a run:
+// 1. `config` turns a function into a `Node`, which describes it, and a `Body`, which runs it. `system`, `each` and
+//    `each_system` wrap the function, and `param` fetches its parameters.
+// 2. `plan` orders the nodes, cuts the order into segments where commands apply, and groups each segment into steps.
+// 3. `executor` runs the steps of each segment, and then applies that segment's commands.
 
 #![deny(unsafe_code)]
 

@@ -3,41 +3,49 @@
 use ecs_core::raw::Access;
 use std::any::TypeId;
 
+/// What sort of node this is.
 #[derive(Clone)]
 pub(crate) enum Kind {
+    /// A function of system parameters, called once in a run.
     Function,
-    /// An `each` system, with the access of its own row and that of its other parameters.
-    Each {
-        row: Access,
-        shared: Access,
-    },
+    /// An `each` system, with the access of `RowSystem::row_state` and of `RowSystem::shared_states`.
+    Each { row: Access, shared: Access },
+    /// A function of `&mut World`.
     Exclusive,
+    /// A function passed to `run_if`.
     Condition,
 }
 
-/// What a system is ordered against.
+/// The argument of `before` or `after`, not yet resolved to nodes.
 #[derive(Clone)]
 pub enum OrderTarget {
     Function(TypeId, &'static str),
     Name(String),
 }
 
-/// All that planning knows of a system or a condition. Others are known by their place in the list.
+/// The description of a system or a run condition. Nodes refer to one another by index in `Systems::nodes`.
 pub(crate) struct Node {
     pub name: String,
+    /// The type and the full path of the function.
     pub function: (TypeId, &'static str),
     pub kind: Kind,
+    /// The access of all parameters together.
     pub access: Access,
+    /// What the parameters would borrow twice at once. `Planner::new` refuses a node that has this.
     pub own_conflict: Option<String>,
     pub has_commands: bool,
     pub buffers_events: bool,
     pub sets: Vec<String>,
     pub before: Vec<OrderTarget>,
     pub after: Vec<OrderTarget>,
+    /// The systems that `chain` puts directly before this one.
     pub chained_after: Vec<usize>,
-    /// For a system, all its conditions. For a condition, empty.
+    /// For a system, all its run conditions. Empty for a condition.
     pub conditions: Vec<usize>,
-    /// For a condition, the others that guard every system that it does.
+    /// For a condition, the other conditions that cover all of its systems.
+    ///
+    /// In `play.run_if(has_level).run_if(level_is_ready)`, the second condition may lack its `Res<Level>` while the
+    /// first is false. A condition's failure is not reported while one of its `co_conditions` is false.
     pub co_conditions: Vec<usize>,
 }
 

@@ -1,4 +1,4 @@
-//! Queries over several threads.
+//! `ParallelQuery` and `ParallelForEach`: loops over one query on several threads.
 
 use crate::executor::threads::run_tasks;
 use ecs_core::{Query, QueryData, QueryFilter, QueryIter, ReadOnlyQueryData};
@@ -12,11 +12,12 @@ impl<D: QueryData, F: QueryFilter> sealed::Sealed for Query<'_, D, F> {}
 impl<D: QueryData, F: QueryFilter> sealed::Sealed for &Query<'_, D, F> {}
 impl<D: QueryData, F: QueryFilter> sealed::Sealed for &mut Query<'_, D, F> {}
 
-/// It doesn't follow the number of threads, since where a piece ends can decide the bits of a float.
+/// About how many pieces a query is split into. The number is fixed, not taken from the number of threads, because
+/// where a piece ends can decide the bits of a float.
 const PIECES: usize = 128;
 
-/// A piece that is visited to its end even if rayon stops early, so that which rows `&mut T` marks as changed
-/// doesn't depend on timing.
+/// A piece of a query whose remaining rows are visited on drop. When rayon stops early, as in `find_first`, the rows
+/// that `&mut T` marks as changed then don't depend on timing.
 struct DrainOnDrop<'w, D: QueryData, F: QueryFilter>(Option<QueryIter<'w, D, F>>);
 
 impl<D: QueryData, F: QueryFilter> Iterator for DrainOnDrop<'_, D, F> {

@@ -1,4 +1,12 @@
-//! From systems to the order in which they run. It depends on nothing else: no world, no timing.
+//! `Planner`: orders nodes, and groups them into segments and steps. The plan depends on no world and no timing.
+//!
+//! 1. `explicit_order` resolves `before`, `after` and `chain` to edges, and `order` sorts the systems by them.
+//! 2. `segments` cuts that order wherever commands must apply.
+//! 3. `fuse` groups neighbouring `each` systems of a segment into steps.
+//! 4. `link` finds the steps that each step waits for.
+//!
+//! The executor's `unsafe` code relies on two results: steps that conflict are linked, directly or through other steps,
+//! and every two members of a step pass `can_fuse`.
 
 use crate::bits::BitSet;
 use crate::error::ScheduleError;
@@ -9,29 +17,31 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::iter;
 
-/// More would only dilute the cache, and cost a call for each span that a member doesn't match.
+/// The most systems in one step. More would dilute the cache, and each member costs a call for every span, matched or
+/// not.
 pub const MAX_FUSED: usize = 16;
 
-/// Nodes between which no commands apply. Commands apply at the end of each.
+/// A stretch of the plan within which no commands apply. Its commands apply at its end. An exclusive system is a
+/// segment of its own.
 pub struct Segment {
     /// In plan order.
     pub nodes: Vec<usize>,
-    /// Running these in order has the same effect as running `nodes` in order.
+    /// Running the steps in order has the same effect as running `nodes` in order.
     pub steps: Vec<Step>,
 }
 
 /// One node, or several `each` systems that are fused.
 pub struct Step {
     pub members: Vec<usize>,
-    /// The earlier steps that it waits for, without those that they wait for.
+    /// The earlier steps of the segment that must end first. Steps implied by those are left out.
     pub waits_for: Vec<usize>,
 }
 
 pub struct Planner<'a> {
     nodes: &'a [Node],
-    /// For each node, sorted: those that `before`, `after` or `chain` put ahead of it.
+    /// For each node, the sorted nodes that `before`, `after` or `chain` put ahead of it.
     explicit: Vec<Vec<usize>>,
-    /// For each node, with that of its conditions.
+    /// For each node, its access together with that of its conditions.
     access: Vec<Access>,
 }
 
@@ -46,6 +56,11 @@ impl<'a> Planner<'a> {
         Ok(Self { nodes, explicit: explicit_order(nodes)?, access: nodes.iter().map(with_conditions).collect() })
     }
 
+    /// Makes the plan. A condition goes just before the first of its systems.
+    ///
+    /// With `(spawn, count.after(spawn))`, where `spawn` takes `Commands`, `count` starts a new segment. A segment ends
+    /// before a system that is explicitly ordered after one with commands in that segment, and on both sides of an
+    /// exclusive system.
     pub fn segments(&mut self) -> Result<Vec<Segment>, ScheduleError> {
         let mut segments: Vec<Vec<usize>> = vec![Vec::new()];
         let mut segment_of = vec![None; self.nodes.len()];
@@ -93,7 +108,8 @@ impl<'a> Planner<'a> {
         systems().find(|&system| waiting[system] > 0).map_or(Ok(order), |stuck| Err(self.cycle(stuck, &waiting)))
     }
 
-    /// Walks back from a system that could not be placed until the walk meets itself.
+    /// Finds a cycle by following explicit edges back from `system`, which `order` could not place, until a system
+    /// repeats.
     fn cycle(&self, mut system: usize, waiting: &[usize]) -> ScheduleError {
         let mut walk = Vec::new();
         while !walk.contains(&system) {
@@ -108,6 +124,7 @@ impl<'a> Planner<'a> {
         ScheduleError::Cycle { systems: (0..cycle.len()).map(name).collect() }
     }
 
+    /// Whether `before`, `after` or `chain` puts `earlier` directly ahead of `later`.
     pub fn is_ordered(&self, earlier: usize, later: usize) -> bool {
         self.explicit[later].binary_search(&earlier).is_ok()
     }
@@ -118,7 +135,7 @@ impl<'a> Planner<'a> {
             || self.access[earlier].conflicts_with(&self.access[later])
     }
 
-    /// Words for why `later` must follow `earlier`.
+    /// The label of the edge from `earlier` to `later` in `Schedule::graph`.
     #[inline]
     pub fn reason(&self, earlier: usize, later: usize) -> String {
         if self.nodes[later].conditions.contains(&earlier) {
@@ -130,8 +147,11 @@ impl<'a> Planner<'a> {
         ordered.into_iter().chain(conflict).collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether running the two span by span gives what running one after the other does: neither
-    /// may look up what the other writes.
+    /// Whether running the two systems span by span has the effect of running one after the other.
+    ///
+    /// `each(|p: &mut Position| ..)` can fuse with `each(|p: &Position| ..)`, but not with `each(|all:
+    /// Query<&Position>| ..)`, which would see rows that are not yet written. Neither system's `row` access may
+    /// conflict with the other's `shared` access, and both need the same conditions.
     fn can_fuse(&self, first: usize, second: usize) -> bool {
         let (first, second) = (&self.nodes[first], &self.nodes[second]);
         let (Kind::Each { row, shared }, Kind::Each { row: other_row, shared: other_shared }) =
@@ -142,7 +162,7 @@ impl<'a> Planner<'a> {
         first.conditions == second.conditions && !row.conflicts_with(other_shared) && !shared.conflicts_with(other_row)
     }
 
-    /// Adds to `groups` those in `by_key` that `node` may have to wait for.
+    /// Adds to `groups` each group in `by_key` that `node` may have to wait for. `must_follow` has the last word.
     fn find_candidates(&self, node: usize, by_key: &DependencyIndex<'_>, groups: &mut BitSet) {
         self.access[node].hashes().for_each(|hash| by_key.find(DependencyKey::Writes(hash), groups));
         self.access[node].written_hashes().for_each(|hash| by_key.find(DependencyKey::Uses(hash), groups));
@@ -151,15 +171,18 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Gives `group` all by which later nodes may have to wait for its member `node`.
+    /// Lists `group` under every key by which `find_candidates` may look for its member `node`.
     fn add_keys(&self, node: usize, group: usize, by_key: &mut DependencyIndex<'_>) {
         self.access[node].hashes().for_each(|hash| by_key.add(DependencyKey::Uses(hash), group));
         self.access[node].written_hashes().for_each(|hash| by_key.add(DependencyKey::Writes(hash), group));
         by_key.add(DependencyKey::Node(node), group);
     }
 
-    /// Among neighbouring `each` systems, one joins the last group that it must follow. Those that
-    /// needn't follow any stay apart, since they can overlap.
+    /// Groups `nodes` into the members of steps.
+    ///
+    /// Of `each(accelerate), each(heal), each(movement)`, `movement` joins `accelerate`, whose `Velocity` it reads, and
+    /// `heal` stays apart so that it can overlap with them. Within a run of neighbouring `each` systems, a system joins
+    /// the last group that it must follow, if `can_fuse` allows. Otherwise it starts a group.
     fn fuse(&self, nodes: &[usize]) -> Vec<Vec<usize>> {
         let (mut groups, mut neighbours) = (Vec::<Vec<usize>>::new(), DependencyIndex::default());
         for &node in nodes {
@@ -182,7 +205,8 @@ impl<'a> Planner<'a> {
         groups
     }
 
-    /// Finds what each group must wait for. Latest first, so that edges which others imply are left out.
+    /// Makes a step of each group, with its `waits_for`. Candidates are tried latest first, so that implied edges are
+    /// left out.
     pub fn link(&self, groups: Vec<Vec<usize>>) -> Vec<Step> {
         let (mut steps, mut ancestors, mut by_key) =
             (Vec::<Step>::new(), Vec::<BitSet>::new(), DependencyIndex::default());
@@ -207,17 +231,22 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Something by which one node finds those that it may have to follow.
+/// A key under which a node is found by the nodes that may depend on it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum DependencyKey<'a> {
+    /// Reads or writes the thing with this hash, from `Access::hashes`.
     Uses(u64),
+    /// Writes the thing with this hash, from `Access::written_hashes`.
     Writes(u64),
+    /// Is, or contains, this node.
     Node(usize),
+    /// Has this name, path or set.
     Name(&'a str),
+    /// Runs this function.
     Function(TypeId),
 }
 
-/// The nodes, or the groups, that have each key. It spares planning a look at every pair.
+/// The nodes, or the groups, that have each key. With it the planner needn't compare every pair.
 #[derive(Default)]
 struct DependencyIndex<'a>(HashMap<DependencyKey<'a>, BitSet>);
 
@@ -233,6 +262,7 @@ impl<'a> DependencyIndex<'a> {
     }
 }
 
+/// Resolves `before`, `after` and `chain` to the sorted predecessors of each node.
 fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
     let (mut by_key, mut explicit) = (DependencyIndex::default(), vec![BitSet::default(); nodes.len()]);
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_system()) {

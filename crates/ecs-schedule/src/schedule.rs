@@ -1,3 +1,5 @@
+//! `Schedule`: the public type that collects systems and runs them.
+
 use crate::config::IntoSystems;
 use crate::error::ScheduleError;
 use crate::executor::Executor;
@@ -13,10 +15,12 @@ use std::{fmt, mem};
 
 /// Systems that run together, on the current rayon pool.
 ///
-/// The result is that of running the *plan* in order, bit for bit, on any executor and any number
-/// of threads. The plan repeatedly takes the earliest-added system whose explicit predecessors are
-/// placed. Commands apply, all earlier ones in plan order, at three places: before an exclusive
-/// system, before a system that is ordered after one with commands pending, and at the end.
+/// The result is that of running the *plan* in order, bit for bit, on any executor and any number of threads. The plan
+/// keeps the order in which systems were added, except that a system is held back until those that `before`, `after` or
+/// `chain` put ahead of it are placed.
+///
+/// Below, `inspect` sees the ship that `launch` spawns, because `chain` orders the two. Without `chain`, the ship would
+/// appear only at the end of the run.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};
@@ -34,13 +38,18 @@ use std::{fmt, mem};
 /// assert!(schedule.run(&mut world).is_ok());
 /// assert!(schedule.run(&mut world).unwrap_err().to_string().contains("matches 2 entities"));
 /// ```
+///
+/// Commands apply at three points: before a system that is explicitly ordered after one whose commands are still
+/// pending, before an exclusive (`&mut World`) system, and at the end of the run. At each point, the pending commands
+/// of all earlier systems apply, in plan order.
 pub struct Schedule {
     systems: Systems,
     runner: PlanRunner,
 }
 
 impl Schedule {
-    /// A schedule that simulates: what its systems have seen is part of the world, and rolls back with it.
+    /// A simulation schedule. Which changes and events its systems have seen is stored in the world, and rolls back
+    /// with the world.
     pub fn new() -> Self {
         Self::with_runner(PlanRunner::new(Reader::simulation(), raw::finish_run))
     }
@@ -120,7 +129,8 @@ impl Schedule {
     }
 }
 
-/// Runs a system, or a tuple of them, once. It sees everything as changed, and holds no events back.
+/// Runs a system, or a tuple of them, once. The systems see everything as changed, and the world keeps no events for
+/// them afterwards.
 pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
     Schedule::run_once(world, systems)
 }

@@ -1,4 +1,4 @@
-//! Functions as systems.
+//! `System` and `RowSystem`, through which the executor calls systems, and the impl of `System` for plain functions.
 
 use crate::param::{Context, State, SystemParam};
 use ecs_core::__private::for_tuples;
@@ -7,30 +7,41 @@ use ecs_core::{DynamicQuery, World};
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-/// Whether a condition holds, or the text of a system's error.
+/// `Ok` with a condition's value (`true` for a system), or `Err` with the text of a system's error.
 pub type Outcome = Result<bool, String>;
 
-/// Why a system didn't succeed. It is boxed, to keep the result of a run small.
+/// Why a system didn't succeed. Callers box it, to keep the result of `System::run` small.
 pub enum Failure {
-    /// It lacked a parameter, so it has seen no changes.
+    /// A parameter could not be fetched. The function was not called, so it has seen no changes.
     NotRun(String),
+    /// The function ran and returned `Err`.
     Returned(String),
 }
 
+/// A type-erased system or run condition that borrows only part of the world.
 pub trait System: Send {
-    /// Visits its states, in the order in which their commands apply.
+    /// Visits every parameter state, in the order in which their commands apply.
     fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
 
+    /// Fetches the parameters, calls the function and publishes its events.
+    ///
     /// # Safety
-    /// Its states are registered with this world, and nothing conflicts with their access.
+    /// For the states that [`states`](Self::states) visits:
+    /// - *Registered*: `State::register` was called with the world of `context.cell`, in its current `raw::epoch`.
+    /// - *No self-conflict*: their combined `State::access` has no `own_conflict`.
+    /// - *Access*: until the call returns, no other code uses the world in a way that conflicts with that access.
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>>;
 
+    /// `Some` for an `each` system, which can be fused and split.
     fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         None
     }
 }
 
-/// A system that can run span by span. Its output is kept by task, and published in task order.
+/// An `each` system, run span by span so that it can be fused with others and split among threads.
+///
+/// A run is `begin`, then `prepare` if there are several tasks, `run_span` for each span, and `end`. Each task buffers
+/// its own commands and events, which are published in task order.
 pub trait RowSystem: Sync {
     /// The state of the query whose rows are passed to the function. `run_span` uses it only within its span, so
     /// fused systems may conflict over this state's access.
@@ -40,33 +51,46 @@ pub trait RowSystem: Sync {
     /// Shared parameters may read any row, so no fused system may write what they read.
     fn shared_states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
 
-    /// Gets ready for a run, or says why it can't.
+    /// Refreshes the row query, and checks that the shared parameters can be fetched.
     ///
     /// # Safety
-    /// As for [`System::run`].
+    /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
     unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>>;
 
+    /// The sorted tables that the row query matched in `begin`.
     fn tables(&self) -> &[u32];
 
     /// Allows `tasks` tasks to run `spans` at once.
     ///
     /// # Safety
-    /// As for [`System::run`], after `begin`.
+    /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
+    /// - *Begun*: `begin` returned `Ok` for this `context`.
     unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize);
 
+    /// Calls the function for the rows in `span`, with the buffers of `task`.
+    ///
     /// # Safety
-    /// As for [`System::run`], after `begin`, except that after `prepare` its rows in other spans
-    /// may be in use.
+    /// - *Registered* and *No self-conflict* of [`System::run`] hold.
+    /// - *Begun*: `begin` returned `Ok` for this `context`.
+    /// - *Shared access*: during the call, nothing writes what the shared parameters read.
+    /// - *Row access*: during the call, whatever conflicts with the access of `row_state` is confined to other spans of
+    ///   the `WorldCell::cut` that gave `span`.
+    /// - *Prepared*: if spans run on several threads, `prepare` was called with the whole cut, on every system that
+    ///   runs them.
     unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span);
 
+    /// Publishes the events of every task, in task order.
+    ///
     /// # Safety
-    /// As for [`System::run`].
+    /// - *Registered* and *Access* of [`System::run`] hold for `cell`.
     unsafe fn end(&mut self, cell: WorldCell<'_>);
 }
 
 pub type ExclusiveSystem = Box<dyn FnMut(&mut World) -> Outcome + Send>;
 
+/// The runnable half of a system or a run condition. The other half is its `Node`.
 pub(crate) enum Body {
+    /// Borrows what its parameters declare, so other systems may run at the same time.
     Concurrent(Box<dyn System>),
     Exclusive(ExclusiveSystem),
 }
@@ -109,6 +133,7 @@ impl<E: Display> Output for Result<(), E> {
     }
 }
 
+/// Names the return type of a function pointer, which is how stable Rust can spell `!`.
 pub trait Returns {
     type Value;
 }
@@ -163,6 +188,8 @@ macro_rules! function {
 }
 for_tuples!(function);
 
+/// A function with the state of its parameters. `to_outcome` converts the return value, which differs between systems
+/// and conditions.
 pub struct FunctionSystem<Signature, F: Function<Signature>, ToOutcome> {
     function: F,
     state: <F::Params as SystemParam>::State,
@@ -185,10 +212,11 @@ where
     }
 
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `self.state` is the one state of this system, so *Registered*, *No self-conflict* and *Access* of
+        // `run` are those of `fetch`. `params` can't outlive `call`, which takes it for any lifetime.
         let params = unsafe { F::Params::fetch(&mut self.state, context) }.map_err(not_run)?;
         let outcome = (self.to_outcome)(self.function.call(params));
-        // SAFETY: the caller's promise.
+        // SAFETY: *Registered* and *Access* hold until `run` returns, and `call` has consumed `params`.
         unsafe { self.state.finish(context.cell) };
         outcome.map_err(|message| Box::new(Failure::Returned(message)))
     }

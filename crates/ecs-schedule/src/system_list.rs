@@ -12,8 +12,9 @@ use std::mem::take;
 #[must_use = "add them to a schedule"]
 pub struct Systems {
     pub(crate) nodes: Vec<Node>,
+    /// `bodies[i]` runs `nodes[i]`. `Schedule::add_systems` moves the bodies to its `PlanRunner`.
     pub(crate) bodies: Vec<Body>,
-    /// Where each element of the tuple starts.
+    /// The index in `nodes` at which each element of the tuple starts, for `chained`.
     groups: Vec<usize>,
 }
 
@@ -27,10 +28,12 @@ fn short_name(path: &str) -> String {
 }
 
 impl Systems {
+    /// A list of one node, for the function `F`.
     pub(crate) fn one<F: 'static>(body: Body, kind: Kind) -> Self {
         Self::of((TypeId::of::<F>(), type_name::<F>()), body, kind)
     }
 
+    /// The non-generic part of `one`. If `body` is an `each` system, `Kind::Each` replaces `kind`.
     fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
         let (mut access, mut buffers, mut buffers_events) = (Access::default(), 0, false);
         body.states(&mut |state| {
@@ -43,7 +46,7 @@ impl Systems {
             let mut shared = Access::default();
             system.shared_states(&mut |state| shared = take(&mut shared).and(state.access()));
             kind = Kind::Each { row: system.row_state().access(), shared };
-            // The order of two buffers would depend on how the rows were split.
+            // With two `Commands` parameters, the order of commands would depend on how the rows are split.
             own_conflict = own_conflict.or((buffers > 1).then(|| "`Commands`".into()));
         }
         let node = Node {
@@ -64,6 +67,7 @@ impl Systems {
         Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
     }
 
+    /// Adds `other` as one more group, and shifts the node indexes in `other` to match.
     pub(crate) fn append(&mut self, mut other: Systems) {
         let offset = self.nodes.len();
         for node in &mut other.nodes {
@@ -75,11 +79,13 @@ impl Systems {
         self.bodies.append(&mut other.bodies);
     }
 
+    /// Applies `change` to each system, but to no condition.
     pub(crate) fn for_each(mut self, change: impl FnMut(&mut Node)) -> Self {
         self.nodes.iter_mut().filter(|node| node.is_system()).for_each(change);
         self
     }
 
+    /// Orders the systems of each group after those of the previous non-empty group.
     pub(crate) fn chained(mut self) -> Self {
         let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
         let mut previous = Vec::new();
@@ -93,6 +99,7 @@ impl Systems {
         self
     }
 
+    /// Adds the single node of `condition` as a run condition of every system in the list.
     pub(crate) fn with_condition(mut self, mut condition: Systems) -> Self {
         let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
         let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// A function that returns the time since some fixed start.
 #[derive(Clone, Copy)]
 pub(crate) struct Clock(pub fn() -> Duration);
 
@@ -19,7 +20,7 @@ impl Default for Clock {
         Self(|| START.elapsed())
     }
 
-    /// `Instant::now` traps there.
+    /// `Instant::now` traps on this target, so time stands still until `Schedule::set_clock`.
     #[cfg(all(target_family = "wasm", target_os = "unknown"))]
     fn default() -> Self {
         Self(|| Duration::ZERO)

@@ -1,4 +1,7 @@
-//! Carries a plan out. Timing decides which thread does the work, and nothing else.
+//! Runs a plan. Timing decides which thread does the work, and never the result.
+//!
+//! A run goes down through `plan_runner`, `segment_runner` and `step` to the systems, which `node_runner` holds.
+//! `tuner` decides whether to use threads, and `threads` and `helpers` hand work to rayon.
 
 pub(crate) mod clock;
 mod helpers;

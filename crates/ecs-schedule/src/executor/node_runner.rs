@@ -1,4 +1,4 @@
-//! One system or run condition at run time, with its result and its pending commands.
+//! `NodeRunner`: one system or run condition at run time, and what is done with it under `&mut World`.
 
 use super::clock::Clock;
 use crate::error::SystemError;
@@ -19,12 +19,13 @@ impl ConditionResult {
     const FALSE: u8 = 1;
     const TRUE: u8 = 2;
 
-    /// `None` if the condition could not run.
+    /// `holds` is `None` if the condition could not run.
     #[inline]
     pub fn set(&self, holds: Option<bool>) {
         self.0.store(holds.map_or(Self::FAILED, |holds| if holds { Self::TRUE } else { Self::FALSE }), Relaxed);
     }
 
+    /// Whether the condition ran and returned `holds`.
     #[inline]
     pub fn is(&self, holds: bool) -> bool {
         self.0.load(Relaxed) == if holds { Self::TRUE } else { Self::FALSE }
@@ -36,21 +37,25 @@ pub fn trace(name: &str) -> tracing::span::EnteredSpan {
     tracing::info_span!("system", name).entered()
 }
 
-/// A system or a condition, with what running it needs. What every run needs is in its first cache line.
+/// The body of a node, with what the executor needs of its `Node`. The fields that every run reads fill the first cache
+/// line.
 #[repr(C, align(64))]
 pub struct NodeRunner {
     pub body: Body,
+    /// The index of its `Node`, its bookmark and its `ConditionResult`.
     pub node: usize,
     pub conditions: Box<[usize]>,
-    /// Its number within its segment, in plan order.
+    /// The node's index in `Segment::nodes`, which selects its change stamp.
     pub plan_index: u32,
     pub is_each: bool,
     pub is_condition: bool,
     pub reads_changes: bool,
+    /// The time that the node took when it was last timed, summed over threads.
     pub nanos: AtomicU64,
-    /// The name under which worlds keep the disabled rows that it has skipped, if `reads_changes`.
+    /// If `reads_changes`, the key under which a world keeps the changes that this node skipped on disabled entities.
     pub change_reader: Reader,
     pub co_conditions: Box<[usize]>,
+    /// The error of this run, until `report_and_apply` takes it.
     pub failure: Option<String>,
     pub name: String,
 }
@@ -60,12 +65,14 @@ impl NodeRunner {
         self.nanos.load(Relaxed)
     }
 
+    /// Whether all run conditions of this node returned `true` in this run.
     #[inline]
     pub fn is_allowed(&self, conditions: &[ConditionResult]) -> bool {
         self.conditions.iter().all(|&condition| conditions[condition].is(true))
     }
 }
 
+/// Runs a `Body::Exclusive`, if its conditions allow.
 pub fn run_exclusive(
     runner: &mut NodeRunner,
     world: &mut World,
@@ -93,7 +100,7 @@ pub fn report_and_apply(
     errors: &mut Vec<SystemError>,
 ) {
     let mut report = |message: String| errors.push(SystemError { system: runner.name.clone(), message });
-    // A condition needs no resource while another rules its systems out.
+    // A condition may lack a resource while another condition rules its systems out; see `Node::co_conditions`.
     let matters = |_: &String| !runner.co_conditions.iter().any(|&other| conditions[other].is(false));
     runner.failure.take().filter(matters).into_iter().for_each(&mut report);
 

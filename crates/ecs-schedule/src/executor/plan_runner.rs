@@ -1,4 +1,4 @@
-//! Runs a whole plan, segment by segment, and applies commands in between.
+//! `PlanRunner`: runs a whole plan segment by segment, and applies commands between segments.
 
 use super::Executor;
 use super::clock::Clock;
@@ -15,15 +15,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-/// Systems that are ready to run. It plans for itself, since its soundness rests on the plan.
+/// The run-time state of a schedule. It calls `Planner` itself and accepts no plan from outside, because the soundness
+/// of `run` rests on the plan.
 pub(crate) struct PlanRunner {
+    /// In the order of segments and steps once planned, so not by node index.
     runners: Vec<NodeRunner>,
     /// `None` until the runners that were added are planned.
     segments: Option<Vec<SegmentRunner>>,
     /// By node, the result of each condition in this run.
     conditions: Vec<ConditionResult>,
+    /// The schedule's key for its bookmarks in a world.
     reader: Reader,
-    /// That of the world which the runners are registered with.
+    /// The `raw::epoch` of the world that the runners are registered with.
     epoch: Option<u64>,
     runs: u32,
     /// `raw::finish_run` if each run is a step of the simulation, or else `raw::finish_side_run`.
@@ -48,7 +51,8 @@ impl PlanRunner {
         }
     }
 
-    /// Adds the bodies of the last of `nodes`.
+    /// Adds a runner for each of `bodies`, and discards the plan. `nodes` lists all nodes so far, and ends with those
+    /// of `bodies`.
     pub fn add(&mut self, bodies: Vec<Body>, nodes: &[Node]) {
         (self.segments, self.epoch, self.runs) = (None, None, 0);
         for body in bodies {
@@ -74,7 +78,7 @@ impl PlanRunner {
         }
     }
 
-    /// Plans and registers, unless that is done.
+    /// Plans, and registers with `world`, unless that is already done. `nodes` is the list last passed to `add`.
     #[inline]
     pub fn prepare(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
         if self.segments.is_none() {
@@ -84,6 +88,7 @@ impl PlanRunner {
         Ok(())
     }
 
+    /// Makes a `SegmentRunner` for each segment, and sorts `runners` so that the members of each step are adjacent.
     fn arrange(&mut self, nodes: &[Node], plan: Vec<Segment>) -> Vec<SegmentRunner> {
         let (mut segments, mut position, mut placed) = (Vec::new(), vec![None; nodes.len()], 0);
         for planned in &plan {
@@ -131,8 +136,8 @@ impl PlanRunner {
         for segment in segments.as_mut().expect("the plan is prepared") {
             // The segment before may have restored or replaced the world.
             register(runners, reader, epoch, world);
-            let (segment_nodes, has_failures) = (&mut runners[segment.runners.clone()], AtomicBool::new(false));
-            if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = segment_nodes {
+            let members = &mut runners[segment.runners.clone()];
+            if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = members {
                 run_exclusive(runner, world, conditions, *clock, &mut errors);
                 continue;
             }
@@ -144,12 +149,14 @@ impl PlanRunner {
                 _ => Splitting::Never,
             };
             let timed = (is_sampled || segment.is_worth_timing).then_some(*clock);
-            let (cell, start) = (WorldCell::new(world, segment_nodes.len() as u32), clock.nanos());
+            let (cell, start) = (WorldCell::new(world, members.len() as u32), clock.nanos());
             let bookmarks = cell.bookmarks(reader);
-            segment.run(
-                segment_nodes,
-                &SegmentContext { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting },
-            );
+            let has_failures = AtomicBool::new(false);
+            let context =
+                SegmentContext { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting };
+            // SAFETY: `arrange` made `segment` and sorted `runners`, and `add` discards the plan (*Planned*).
+            // `register` has just seen this world (*Registered*). `cell` borrows the world mutably (*Sole use*).
+            unsafe { segment.run(members, &context) };
             segment.record(clock.nanos().saturating_sub(start), timed.is_some());
 
             raw::spawn_reserved(world);
@@ -161,7 +168,7 @@ impl PlanRunner {
         errors
     }
 
-    /// Drops all that a run which panicked has left pending.
+    /// Drops the commands, events, reserved ids and failures that a panicking run left pending.
     pub fn discard(&mut self, world: &mut World) {
         // The first panic is the one that the caller gets.
         _ = catch_unwind(AssertUnwindSafe(|| raw::discard_reserved(world)));
@@ -182,6 +189,7 @@ impl PlanRunner {
     }
 }
 
+/// Registers every state with `world`, unless `epoch` shows that this is already done.
 #[inline]
 fn register(runners: &mut [NodeRunner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
     if *epoch != Some(raw::epoch(world)) {

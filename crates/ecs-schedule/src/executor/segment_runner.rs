@@ -1,4 +1,4 @@
-//! Runs the steps of one segment, in order or on several threads.
+//! `SegmentRunner`: runs the steps of one segment, in order or on several threads.
 
 use super::node_runner::NodeRunner;
 use super::step::{SegmentContext, Splitting, StepScratch};
@@ -6,26 +6,30 @@ use super::threads;
 use super::tuner::ThreadingTuner;
 use std::ops::Range;
 
-/// Reading the clock would cost more than systems that take less than this many nanoseconds, so
-/// those are timed in one run of every `SAMPLE_EVERY`.
+/// Systems that average fewer nanoseconds than this are timed only in one run of every `SAMPLE_EVERY`, because reading
+/// the clock would cost too much.
 const WORTH_TIMING: u64 = 5_000;
 pub const SAMPLE_EVERY: u32 = 64;
 
-/// A segment of the plan, whose runners lie together in the order of its steps.
+/// A `Segment` of the plan, ready to run.
 #[derive(Default)]
 pub struct SegmentRunner {
+    /// The segment's part of `PlanRunner::runners`, which lies in the order of `steps`.
     pub runners: Range<usize>,
-    /// Each step's number of runners and its memory, and the steps that wait for it.
+    /// For each step, its number of runners and its scratch memory.
     pub steps: Vec<(usize, StepScratch)>,
+    /// For each step, the steps that wait for it: `Step::waits_for` reversed.
     pub followers: Vec<Vec<usize>>,
-    /// The runners in plan order, and those of them that buffer commands or events.
+    /// Indexes into `PlanRunner::runners`, in plan order.
     pub in_order: Vec<usize>,
+    /// The entries of `in_order` that buffer commands or events.
     pub with_buffers: Vec<usize>,
     pub tuner: ThreadingTuner,
     pub is_worth_timing: bool,
 }
 
 impl SegmentRunner {
+    /// Notes that a run took `nanos`. `timed_each` says whether each system was timed too.
     pub fn record(&mut self, nanos: u64, timed_each: bool) {
         self.is_worth_timing = nanos > WORTH_TIMING * self.runners.len() as u64;
         // A run that is timed only as a sample is slower than the others.
@@ -34,16 +38,24 @@ impl SegmentRunner {
         }
     }
 
+    /// Runs every step once.
+    ///
+    /// # Safety
+    /// - *Planned*: `self` is as `PlanRunner::arrange` made it, and `runners` is its range of `PlanRunner::runners`.
+    /// - *Registered*: the states of `runners` are registered with the world of `context.cell`, in its current epoch.
+    /// - *Sole use*: `context.cell` is new, and nothing else uses it during the call.
     #[inline(never)]
-    pub fn run(&mut self, mut runners: &mut [NodeRunner], context: &SegmentContext<'_>) {
+    pub unsafe fn run(&mut self, mut runners: &mut [NodeRunner], context: &SegmentContext<'_>) {
         let is_serial = context.splitting == Splitting::Never || self.steps.len() == 1;
         let mut next_runners = move |len: usize| runners.split_off_mut(..len).expect("steps cover the segment");
         let steps = self.steps.iter_mut().map(move |(len, scratch)| (next_runners(*len), scratch));
-        // SAFETY: these are the steps of the plan, `PlanRunner::run` has registered them, and they run in
-        // order or as `followers` allows.
+        // SAFETY: for each `run_step`, *Planned* makes its runners one `Step`, and *Registered* is passed on. *No
+        // overlap* holds since the steps run once each, one at a time or as `followers` allows, which links all steps
+        // that conflict. By *Sole use*, nothing else runs.
         unsafe {
             if context.splitting == Splitting::Never && context.clock.is_none() {
-                // Small systems run like this, so it is compiled without the tests for the rest.
+                // The usual path for small systems. The constants let the compiler drop the splitting and timing
+                // branches.
                 let context = SegmentContext { splitting: Splitting::Never, clock: None, ..*context };
                 for (runners, scratch) in steps {
                     context.run_step(runners, scratch);

@@ -1,4 +1,4 @@
-//! Runs one step: a system, or a group of `each` systems span by span.
+//! Runs one step: a single system, or a group of fused `each` systems span by span.
 
 use super::clock::Clock;
 use super::node_runner::{ConditionResult, NodeRunner};
@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 /// Under `Adaptive`, a step with less work than this many nanoseconds stays on one thread.
 const WORTH_SPLITTING: u64 = 8_000;
 
+/// Whether `each` steps are split among threads. With `Never`, steps don't overlap either.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Splitting {
     Never,
@@ -24,8 +25,9 @@ pub enum Splitting {
 #[derive(Clone, Copy)]
 pub struct SegmentContext<'w> {
     pub cell: WorldCell<'w>,
-    /// Both by node.
+    /// By node, the `Stamps::since` of its next run.
     pub bookmarks: &'w [AtomicU64],
+    /// By node.
     pub conditions: &'w [ConditionResult],
     pub has_failures: &'w AtomicBool,
     /// Set in the runs that time each system.
@@ -59,8 +61,10 @@ impl<'w> SegmentContext<'w> {
         self.clock.map_or(0, Clock::nanos)
     }
 
+    /// The `Context` for this run of `runner`.
+    ///
     /// # Safety
-    /// No earlier context of `runner` is used again.
+    /// - No `Context` that an earlier call gave for `runner` is used again.
     #[inline(always)]
     unsafe fn context(&self, runner: &NodeRunner) -> Context<'w> {
         let stamps =
@@ -68,10 +72,12 @@ impl<'w> SegmentContext<'w> {
         if !runner.reads_changes {
             return Context { cell: self.cell, stamps };
         }
-        // SAFETY: `change_reader` is this runner's alone, and the caller uses no earlier context of it.
+        // SAFETY: no other runner has this `change_reader`, so the only other cells for it are in earlier contexts of
+        // `runner`. The safety section says that none of those is used again.
         Context { cell: unsafe { self.cell.for_change_reader(&runner.change_reader, stamps) }, stamps }
     }
 
+    /// Records that `node` has seen all changes up to and including those of this run.
     #[inline]
     fn mark_seen(&self, node: usize, context: Context<'_>) {
         self.bookmarks[node].store(context.stamps.now + 1, Relaxed);
@@ -84,9 +90,14 @@ impl<'w> SegmentContext<'w> {
         self.has_failures.store(true, Relaxed);
     }
 
+    /// Runs one step, if its conditions allow.
+    ///
     /// # Safety
-    /// The runners are one step of a valid plan, registered with this world, and no step that they
-    /// must wait for or that must wait for them is running.
+    /// - *Planned*: `runners` are the members of one `Step` from `Planner`. So none has an `own_conflict`, and every
+    ///   two pass `Planner::can_fuse`.
+    /// - *Registered*: their states are registered with the world of `self.cell`, in its current epoch.
+    /// - *No overlap*: during the call, no code outside the step uses the world in a way that conflicts with a runner's
+    ///   access.
     #[inline(always)]
     pub unsafe fn run_step(&self, runners: &mut [NodeRunner], scratch: &mut StepScratch) {
         let splits = self.splitting != Splitting::Never
@@ -100,12 +111,13 @@ impl<'w> SegmentContext<'w> {
         if !runners[0].is_allowed(self.conditions) {
             return;
         }
-        // Running alone, a step can only clash with itself, and only in a new way on new tables.
+        // Debug builds check the column borrows. A step that runs alone can only conflict with itself, so it needs a
+        // new check only when the tables have changed.
         let may_clash = cfg!(debug_assertions)
             && (replace(&mut scratch.checked_layout, self.cell.layout()) != self.cell.layout()
                 || self.splitting != Splitting::Never);
         let _held = may_clash.then(|| self.hold_columns(runners));
-        // SAFETY: the caller's promise.
+        // SAFETY: both calls get all of `runners`, so *Planned*, *Registered* and *No overlap* carry over unchanged.
         unsafe {
             match runners {
                 [runner] if !splits => self.run_whole(runner),
@@ -114,6 +126,8 @@ impl<'w> SegmentContext<'w> {
         }
     }
 
+    /// Marks the columns of `runners` as borrowed until the result is dropped, to catch conflicts that the access sets
+    /// missed.
     fn hold_columns(self, runners: &mut [NodeRunner]) -> HeldColumns<'w> {
         let mut borrows = ColumnBorrows::default();
         // Fused systems take turns on each span, so their row queries may borrow the same column.
@@ -132,18 +146,22 @@ impl<'w> SegmentContext<'w> {
         borrows.hold()
     }
 
+    /// Runs a step of one node in one call.
+    ///
     /// # Safety
-    /// As for `run_step`.
+    /// - *Planned*, *Registered* and *No overlap* of [`run_step`](Self::run_step) hold, with `runner` as the only
+    ///   member.
     #[inline(always)]
     unsafe fn run_whole(&self, runner: &mut NodeRunner) {
-        // SAFETY: a runner gets one context in each run.
+        // SAFETY: a context never leaves the `run_step` that made it, and this is the only one made here.
         let (context, start) = (unsafe { self.context(runner) }, self.now());
         let Body::Concurrent(system) = &mut runner.body else {
             unreachable!("exclusive systems have their own segments")
         };
         #[cfg(feature = "tracing")]
         let _span = super::node_runner::trace(&runner.name);
-        // SAFETY: the plan keeps conflicting steps apart, and refuses a system that conflicts with itself.
+        // SAFETY: *Registered* is passed on, *Planned* gives *No self-conflict*, and *No overlap* gives *Access*, since
+        // the step has no other member.
         let (holds, has_run) = match unsafe { system.run(context) } {
             Ok(holds) => (holds, true),
             Err(failure) => {
@@ -163,19 +181,22 @@ impl<'w> SegmentContext<'w> {
         }
     }
 
+    /// Runs `each` systems span by span, on several threads if `splits`.
+    ///
     /// # Safety
-    /// As for `run_step`.
+    /// - *Planned*, *Registered* and *No overlap* of [`run_step`](Self::run_step) hold.
     #[inline(never)]
     unsafe fn run_in_spans(self, runners: &mut [NodeRunner], scratch: &mut StepScratch, splits: bool) {
         let StepScratch { tables, merged, spans, .. } = scratch;
         let mut members = [const { None }; MAX_FUSED];
         let mut count = 0;
         for runner in runners {
-            // SAFETY: a runner gets one context in each run.
+            // SAFETY: a context never leaves the `run_step` that made it, and this loop makes one for each runner.
             let context = unsafe { self.context(runner) };
             let Body::Concurrent(system) = &mut runner.body else { continue };
             let system = system.as_rows().expect("only `each` systems are fused or split");
-            // SAFETY: as in `run_whole`.
+            // SAFETY: *Registered* is passed on, and *Planned* gives *No self-conflict*. *No overlap* gives *Access*,
+            // since the members begin one at a time and keep no item.
             match unsafe { system.begin(context) } {
                 Err(failure) => self.fail(&mut runner.failure, *failure),
                 Ok(()) => {
@@ -201,8 +222,11 @@ impl<'w> SegmentContext<'w> {
         self.cell.cut(tables, pieces, spans);
         let tasks = pieces.min(spans.len());
 
-        // SAFETY: as in `run_whole`. Each span goes to one task, where the members take turns, and
-        // the plan fuses no system with one whose rows it looks up.
+        // SAFETY: `members` holds only systems whose `begin` returned `Ok`.
+        // - `prepare` and `end` run on this thread, one member at a time, while no task runs. So *No overlap* gives
+        //   *Access*; `run_tasks` returns or unwinds only once all tasks have ended.
+        // - `run_task`: `spans` is one cut, and `share` gives each span to one task (*Disjoint*). With several tasks,
+        //   every member is prepared first (*Prepared*).
         unsafe {
             if tasks > 1 {
                 members.iter_mut().flatten().for_each(|member| member.system.prepare(member.context, spans, tasks));
@@ -218,15 +242,22 @@ impl<'w> SegmentContext<'w> {
         }
     }
 
+    /// Runs all members on the first span, then all on the second, and so on.
+    ///
     /// # Safety
-    /// As for [`RowSystem::run_span`], of each member and span.
+    /// - *Planned*, *Registered* and *No overlap* of [`run_step`](Self::run_step) hold for `members`.
+    /// - *Begun*: `RowSystem::begin` returned `Ok` for each member and its `context`.
+    /// - *Disjoint*: `spans` come from one `WorldCell::cut`, and concurrent calls have other spans of that cut.
+    /// - *Prepared*: if there are concurrent calls, `RowSystem::prepare` was called on each member with the whole cut.
     unsafe fn run_task(&self, members: &[Option<Member<'_>>], task: usize, spans: &[Span]) {
         let (mut nanos, mut last) = ([0; MAX_FUSED], self.now());
         for &span in spans {
             for (member, nanos) in members.iter().flatten().zip(&mut nanos) {
                 #[cfg(feature = "tracing")]
                 let _span = super::node_runner::trace(member.name);
-                // SAFETY: the caller's promise.
+                // SAFETY: *Registered*, *Begun* and *Prepared* are passed on. *Planned* gives *No self-conflict*, and
+                // with *No overlap* also *Shared access*, since `can_fuse` lets no member write what another's shared
+                // parameters read. *Row access* holds by *Disjoint*, as members take turns on `span`.
                 unsafe { member.system.run_span(member.context, task, span) };
                 let now = self.now();
                 *nanos += now.saturating_sub(replace(&mut last, now));

@@ -1,5 +1,6 @@
-//! Spreads work over the current rayon pool. The calling thread works too, and no job ever waits
-//! for another, so if the pool is busy, the caller does all of it.
+//! `run_tasks` and `run_graph`: spread work over the current rayon pool.
+//!
+//! The calling thread works too, and no job waits for another. If the pool is busy, the caller does all the work.
 
 use super::helpers::{Helpers, lock, with_helpers};
 use std::any::Any;
@@ -9,11 +10,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Several for each thread, so that one that starts late or is interrupted holds up little.
+/// Each thread gets several tasks, so that a thread which starts late or is interrupted delays little work.
 pub const TASKS_PER_THREAD: usize = 16;
 
-/// Calls `work` for each task. The caller takes them from the front and helpers from the back, so
-/// that from run to run the same rows tend to stay in the same core's cache.
+/// Calls `work` once for each task. Returns, or resumes a panic, only when no call is still running.
+///
+/// The calling thread takes tasks from the front and helpers from the back, so that from run to run the same rows tend
+/// to stay in the same core's cache.
 pub fn run_tasks<T: Send>(
     tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send,
     work: impl Fn(T) + Sync,
@@ -35,13 +38,16 @@ pub fn run_tasks<T: Send>(
     });
 }
 
+/// The mutable state of one `run_graph`.
 struct Progress<T> {
+    /// `None` once a thread has taken the step.
     steps: Vec<Option<T>>,
+    /// For each step, how many steps it still waits for.
     waiting: Vec<usize>,
     ready: BinaryHeap<Reverse<usize>>,
-    /// The threads that are in `Graph::work`.
+    /// How many threads are in `Graph::work`.
     workers: usize,
-    /// That of the earliest step which panicked.
+    /// The index and the payload of the earliest step that panicked.
     panic: Option<(usize, Box<dyn Any + Send>)>,
 }
 
@@ -52,8 +58,8 @@ struct Graph<'a, T, W> {
     work: W,
 }
 
-/// Calls `work` for each step, once all that list it among their `followers` are done. After a
-/// panic no step starts, and the panic resumes once the running ones have ended.
+/// Calls `work` for each step, once every step that lists it in `followers` is done. After a panic no step starts, and
+/// the panic resumes once the running steps have ended.
 pub fn run_graph<T: Send>(steps: Vec<T>, followers: &[Vec<usize>], work: impl Fn(T) + Sync) {
     let mut waiting = vec![0; steps.len()];
     followers.iter().flatten().for_each(|&follower| waiting[follower] += 1);
@@ -67,6 +73,7 @@ pub fn run_graph<T: Send>(steps: Vec<T>, followers: &[Vec<usize>], work: impl Fn
 }
 
 impl<T: Send, W: Fn(T) + Sync> Graph<'_, T, W> {
+    /// Runs ready steps until there are none, and invites helpers when several are ready.
     fn work(&self, helpers: &Helpers) {
         let mut progress = lock(&self.progress);
         progress.workers += 1;

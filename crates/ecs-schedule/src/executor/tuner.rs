@@ -1,5 +1,6 @@
-//! Decides whether a segment repays waking other threads, by trying both ways now and then.
-//! Waking costs ten times more after the workers have slept, so no fixed threshold would do.
+//! `ThreadingTuner`: decides whether a segment runs faster with threads, by trying the other mode now and then.
+//!
+//! Waking a worker costs ten times more after it has slept, so no fixed threshold would do.
 
 /// Less work than this never repays even a worker that is awake.
 const TOO_SHORT: u64 = 8_000;
@@ -7,17 +8,20 @@ const TOO_SHORT: u64 = 8_000;
 const LONG: u64 = 1_500_000;
 /// A trial is this many runs, of which the median counts.
 const TRIAL: usize = 3;
-/// Trials of the slower way may cost one part in this many of the time.
+/// Trials of the slower mode may cost `1 / TRIAL_BUDGET` of the time.
 const TRIAL_BUDGET: u64 = 50;
 
-/// All times are in nanoseconds.
+/// The choice between serial and threaded runs for one segment. All times are in nanoseconds.
 #[derive(Default)]
 pub struct ThreadingTuner {
     prefers_threads: bool,
+    /// The times of the latest runs, newest first.
     recent: [u64; TRIAL],
+    /// How many runs were recorded since the last `decide`.
     count: usize,
+    /// Whether the mode that is not preferred is being tried.
     in_trial: bool,
-    /// The time of the preferred way when it was last compared.
+    /// The time of the preferred mode when it was last compared.
     usual: u64,
     runs_to_trial: u64,
 }
@@ -30,7 +34,7 @@ impl ThreadingTuner {
 
     #[inline]
     pub fn record(&mut self, nanos: u64) {
-        // Beyond either threshold the wait for the next trial stays, or work near it would be tried all the time.
+        // The first two branches leave `runs_to_trial` alone, or work near a threshold would be in trial all the time.
         if nanos < TOO_SHORT && !self.uses_threads() {
             (self.prefers_threads, self.in_trial, self.count, self.recent[0]) = (false, false, 0, nanos);
         } else if nanos > LONG && !self.in_trial && self.recent[0] > LONG {
@@ -44,6 +48,7 @@ impl ThreadingTuner {
         }
     }
 
+    /// After `TRIAL` runs: ends a trial and keeps the faster mode, or counts down to the next trial.
     fn decide(&mut self) {
         let [first, second, third] = self.recent;
         let median = third.clamp(first.min(second), first.max(second)).max(1);

@@ -1,4 +1,5 @@
-//! Parameters that collect what a system does, for the schedule to publish in a fixed order.
+//! `Commands`, `Spawner` and `EventWriter`: parameters that buffer their output, for the schedule to publish in plan
+//! order.
 
 use super::{Context, State, SystemParam};
 use ecs_core::__private::ShrinkPolicy;
@@ -92,6 +93,7 @@ pub struct RowCommands {
 }
 
 impl RowCommands {
+    /// An empty buffer for the next row. The commands of the previous row move to `earlier_rows`.
     #[inline(always)]
     pub fn next_row(&mut self) -> Commands<'_> {
         if !self.this_row.is_empty() {
@@ -113,7 +115,7 @@ impl State for RowCommands {
 }
 
 #[diagnostic::do_not_recommend]
-// SAFETY: it borrows nothing from the world.
+// SAFETY: `fetch` borrows only the state, and nothing from the world.
 unsafe impl SystemParam for &mut RowCommands {
     type State = RowCommands;
     type Item<'w> = &'w mut RowCommands;
@@ -142,7 +144,8 @@ macro_rules! command_param {
             }
         }
 
-        // SAFETY: it borrows nothing from the world but the ids, which the state reports.
+        // SAFETY: `Commands` uses nothing in the world. `Spawner` only reserves ids, which `CommandState<true>` reports
+        // as `Access::ids()`.
         unsafe impl SystemParam for $param<'_> {
             type State = CommandState<$reserves_ids>;
             type Item<'w> = $param<'w>;
@@ -181,7 +184,7 @@ command_param!(Spawner, reserves_ids: true, cell);
 /// ```
 pub struct EventWriter<'w, E>(pub(crate) &'w mut Vec<E>);
 
-/// It shows no events, since in an `each` function those at hand depend on how the rows are split among threads.
+/// Shows no events, since in an `each` function the buffered ones depend on how the rows are split among threads.
 impl<E> fmt::Debug for EventWriter<'_, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("EventWriter").finish_non_exhaustive()
@@ -225,7 +228,7 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
     unsafe fn finish(&mut self, cell: WorldCell<'_>) {
         if !self.unsent.is_empty() {
             self.sent = self.unsent.len();
-            // SAFETY: the caller's promise.
+            // SAFETY: `self.access()` is `Access::events::<E>(true)`, so *Access* is what `write_events` requires.
             unsafe { cell.write_events(&mut self.unsent) }
         }
     }
@@ -248,7 +251,7 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
     }
 }
 
-// SAFETY: it borrows nothing from the world until `finish`, which the state reports.
+// SAFETY: `fetch` borrows only the state. `finish` writes the events of type `E`, which `access` reports.
 unsafe impl<E: Send + Sync + 'static> SystemParam for EventWriter<'_, E> {
     type State = EventWriterState<E>;
     type Item<'w> = EventWriter<'w, E>;

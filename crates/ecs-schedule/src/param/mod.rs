@@ -1,4 +1,4 @@
-//! What systems can ask for.
+//! `SystemParam` and `State`, the two traits behind every system parameter, with their impls for tuples and `Local`.
 
 mod deferred;
 mod set;
@@ -44,8 +44,10 @@ use std::ops::{Deref, DerefMut};
 /// ```
 ///
 /// # Safety
-/// Implement it only through the derive; its hidden members are not part of the API. The state
-/// must report all that `fetch` borrows.
+/// Implement it only through the derive; its hidden members are not part of the API.
+/// - `State::access` reports everything in the world that `fetch`, its item and `State::finish` use.
+/// - `State::access` gives the same answer on every call.
+/// - The item borrows the world for no longer than `'w`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`",
@@ -57,13 +59,17 @@ pub unsafe trait SystemParam {
     /// The parameter, borrowing the world for `'w`.
     type Item<'w>;
 
+    /// Borrows the parameter from the world, or fails if, say, a resource is missing.
+    ///
     /// # Safety
-    /// The state is registered with this world, and nothing conflicts with its access during `'w`.
+    /// - *Registered*: `state.register` was called with the world of `context.cell`, in its current `raw::epoch`.
+    /// - *No self-conflict*: `state.access()` has no `own_conflict`.
+    /// - *Access*: while the item lives, no other code uses the world in a way that conflicts with `state.access()`.
     #[doc(hidden)]
     unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError>;
 }
 
-/// One run of one system.
+/// The world and the change stamps for one run of one system.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'w> {
     pub(crate) cell: WorldCell<'w>,
@@ -77,23 +83,29 @@ pub trait State: Send + 'static {
     where
         Self: Sized;
 
+    /// What the parameter borrows. The planner keeps systems whose accesses conflict apart.
     fn access(&self) -> Access {
         Access::default()
     }
 
-    /// Called before the first run on a world, and after a restore. `schedule_reader` is the schedule's own reader.
+    /// Called before the first run on a world, and after a restore. A parameter that needs a `Reader` makes a sibling
+    /// of `schedule_reader`.
     fn register(&mut self, _world: &mut World, _schedule_reader: &Reader) {}
 
+    /// Adds the columns that the parameter borrows, for the borrow check of debug builds.
     fn list_borrows<'w>(&mut self, _cell: WorldCell<'w>, _borrows: &mut ColumnBorrows<'w>) {}
 
-    /// Publishes what the run has written.
+    /// Publishes what the run has buffered, such as events.
     ///
     /// # Safety
-    /// As for [`SystemParam::fetch`].
+    /// - *Registered*: `register` was called with the world of `cell`, in its current `raw::epoch`.
+    /// - *Access*: during the call, no other code uses the world in a way that conflicts with `self.access()`.
     unsafe fn finish(&mut self, _cell: WorldCell<'_>) {}
 
+    /// Visits each command buffer, in the order in which they apply.
     fn commands(&mut self, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
 
+    /// Whether the executor must call `shrink` after each run.
     fn buffers_events(&self) -> bool {
         false
     }
@@ -101,7 +113,7 @@ pub trait State: Send + 'static {
     /// Called after each run, skipped or not, to give back the memory of an earlier burst of events.
     fn shrink(&mut self) {}
 
-    /// Drops the events that a run which panicked has left unsent. It doesn't panic.
+    /// Drops the events that a panicking run left unsent. Must not panic.
     fn discard(&mut self) {}
 }
 
@@ -131,7 +143,8 @@ macro_rules! tuple_param {
 
             #[inline]
             unsafe fn finish(&mut self, cell: WorldCell<'_>) {
-                // SAFETY: the caller's promise covers every part.
+                // SAFETY: `register` and `access` of the tuple include each part, so *Registered* and *Access* hold for
+                // each. The parts finish one at a time.
                 unsafe { $(self.$index.finish(cell);)* }
             }
 
@@ -155,14 +168,18 @@ macro_rules! tuple_param {
         impl<$($part: ReadOnly),*> ReadOnly for ($($part,)*) {}
 
         #[allow(unused_variables, unused_unsafe, reason = "for the empty tuple")]
-        // SAFETY: the state reports the access of all parts at once.
+        // SAFETY: `access` of the tuple joins that of every part with `Access::and`, and `fetch` uses only the parts.
         unsafe impl<$($part: SystemParam),*> SystemParam for ($($part,)*) {
             type State = ($($part::State,)*);
             type Item<'w> = ($($part::Item<'w>,)*);
 
             #[inline(always)]
-            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
-                // SAFETY: the caller's promise covers every part, and their conflicts with one another.
+            unsafe fn fetch<'w>(
+                state: &'w mut Self::State,
+                context: Context<'w>,
+            ) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: `register` and `access` of the tuple include each part, so *Registered* and *Access* hold for
+                // each. A conflict between parts would be an `own_conflict`, which *No self-conflict* rules out.
                 unsafe { Ok(($($part::fetch(&mut state.$index, context)?,)*)) }
             }
         }
@@ -216,7 +233,7 @@ impl<T: Default + Send + 'static> State for LocalState<T> {
 
 impl<T: Default + Send + 'static> ReadOnly for LocalState<T> {}
 
-// SAFETY: it borrows nothing from the world.
+// SAFETY: `fetch` borrows only the state, and nothing from the world.
 unsafe impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type State = LocalState<T>;
     type Item<'w> = Local<'w, T>;

@@ -1,3 +1,5 @@
+//! `ParamSet`: conflicting parameters, borrowed one at a time.
+
 use super::{Context, ReadOnly, State, SystemParam};
 use ecs_core::raw::{Access, ColumnBorrows, Reader, WorldCell};
 use ecs_core::{CommandBuffer, DynamicQuery, World, WorldError};
@@ -24,10 +26,12 @@ impl<T: SystemParam> std::fmt::Debug for ParamSet<'_, T> {
     }
 }
 
-/// The states of the members, and their access when held in turn.
+/// The states of the members of a `ParamSet`.
 pub struct ParamSetState<S>(S);
 
+/// A tuple of up to eight states.
 pub trait Members: State {
+    /// The access of all members, joined with `Access::or`, so that members don't conflict with one another.
     fn access_in_turn(&self) -> Access;
 }
 
@@ -49,7 +53,8 @@ impl<S: Members> State for ParamSetState<S> {
     }
 
     unsafe fn finish(&mut self, cell: WorldCell<'_>) {
-        // SAFETY: the caller's promise; the members finish one at a time.
+        // SAFETY: `register` and `access` include every member, so *Registered* and *Access* hold for each. The members
+        // finish one at a time, so their conflicts with one another don't matter.
         unsafe { self.0.finish(cell) }
     }
 
@@ -88,19 +93,25 @@ macro_rules! param_sets {
         impl<$($part: SystemParam),*> ParamSet<'_, ($($part,)*)> {$(
             #[doc = concat!("The parameter at position ", stringify!($index), ".")]
             pub fn $method(&mut self) -> $part::Item<'_> {
-                // SAFETY: the set has this access, and stays borrowed so that no other member is in use.
+                // SAFETY: the set is the item of a `fetch` whose *Registered*, *No self-conflict* and *Access* include
+                // this member and last while the set lives. The result borrows `self` mutably, so no other member is in
+                // use.
                 unsafe { $part::fetch(&mut self.members.$index, self.context) }.expect("the set fetched it once before")
             }
         )*}
 
-        // SAFETY: the state reports the access of every member, and one is fetched at a time.
+        // SAFETY: `access_in_turn` reports every member, and the set lends one member at a time.
         unsafe impl<$($part: SystemParam),*> SystemParam for ParamSet<'_, ($($part,)*)> {
             type State = ParamSetState<($($part::State,)*)>;
             type Item<'w> = ParamSet<'w, ($($part,)*)>;
 
-            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
+            unsafe fn fetch<'w>(
+                state: &'w mut Self::State,
+                context: Context<'w>,
+            ) -> Result<Self::Item<'w>, WorldError> {
                 let members = &mut state.0;
-                // SAFETY: the caller's promise; each is dropped before the next is fetched.
+                // SAFETY: *Registered* and *Access* include each member, and `Access::or` keeps a member's
+                // `own_conflict` for *No self-conflict*. Each item is dropped before the next is fetched.
                 unsafe { $($part::fetch(&mut members.$index, context)?;)* }
                 Ok(ParamSet { members, context })
             }

@@ -1,4 +1,4 @@
-//! The parameters that `ecs-core` defines.
+//! `SystemParam` for the types that `ecs-core` defines: queries, lookups, resources and readers.
 
 use super::{Context, ReadOnly, State, SystemParam};
 use ecs_core::raw::{self, Access, ColumnBorrows, DynamicCache, QueryCache, Reader, WorldCell};
@@ -27,14 +27,15 @@ impl<D: QueryData + 'static, F: QueryFilter> State for QueryCache<D, F> {
 
 impl<D: ReadOnlyQueryData + 'static, F: QueryFilter> ReadOnly for QueryCache<D, F> {}
 
-// SAFETY: the state reports the access of the same query.
+// SAFETY: `QueryCache::access` reports the query that `fetch` makes; `D::At<'static>` is `D` but for lifetimes.
 unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
     type State = QueryCache<D::At<'static>, F>;
     type Item<'w> = Query<'w, D, F>;
 
     #[inline(always)]
     unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Query<'w, D, F>, WorldError> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `state.access()` is `Access::query::<D, F>()`, so *Access* and *No self-conflict* are what `query`
+        // requires.
         Ok(unsafe { context.cell.query(state, context.stamps) })
     }
 }
@@ -61,7 +62,7 @@ impl State for DynamicState {
     }
 }
 
-// SAFETY: the state reports the access of its query.
+// SAFETY: `DynamicState::access` reports the cached query, which is the only one that `fetch` runs.
 unsafe impl SystemParam for DynamicChunks<'_> {
     type State = DynamicState;
     type Item<'w> = DynamicChunks<'w>;
@@ -69,7 +70,7 @@ unsafe impl SystemParam for DynamicChunks<'_> {
     unsafe fn fetch<'w>(state: &'w mut DynamicState, context: Context<'w>) -> Result<DynamicChunks<'w>, WorldError> {
         let no_query =
             || WorldError::Invalid("`DynamicChunks` needs a query; add the system as `dynamic(query, system)`".into());
-        // SAFETY: the caller's promise.
+        // SAFETY: `state.access()` is `cache.query().access()`, so *Access* is what `query_dynamic` requires.
         unsafe { context.cell.query_dynamic(state.0.as_mut().ok_or_else(no_query)?, context.stamps) }
     }
 }
@@ -88,14 +89,14 @@ impl<T: Indexed> State for LookupState<T> {
 
 impl<T: Indexed> ReadOnly for LookupState<T> {}
 
-// SAFETY: the state reports the lookup.
+// SAFETY: `LookupState::access` reports `Access::lookup::<T>()`, and `fetch` borrows nothing else.
 unsafe impl<T: Indexed> SystemParam for Lookup<'_, T> {
     type State = LookupState<T>;
     type Item<'w> = Lookup<'w, T>;
 
     #[inline]
     unsafe fn fetch<'w>(_state: &'w mut Self::State, context: Context<'w>) -> Result<Lookup<'w, T>, WorldError> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `state.access()` is `Access::lookup::<T>()`, so *Access* is what `lookup` requires.
         Ok(unsafe { context.cell.lookup() })
     }
 }
@@ -116,7 +117,7 @@ impl<R: Resource> ReadOnly for ResourceState<R, false> {}
 
 macro_rules! resource_param {
     ($param:ident, $borrow:ident, writes: $writes:literal) => {
-        // SAFETY: the state reports this borrow of the resource.
+        // SAFETY: `ResourceState::access` reports `R`, as written if `$writes`, which is `true` for `resource_mut`.
         unsafe impl<R: Resource> SystemParam for Option<$param<'_, R>> {
             type State = ResourceState<R, $writes>;
             type Item<'w> = Option<$param<'w, R>>;
@@ -126,12 +127,12 @@ macro_rules! resource_param {
                 _state: &'w mut Self::State,
                 context: Context<'w>,
             ) -> Result<Self::Item<'w>, WorldError> {
-                // SAFETY: the caller's promise.
+                // SAFETY: `state.access()` is `Access::resource::<R>($writes)`, so *Access* is what `$borrow` requires.
                 Ok(unsafe { context.cell.$borrow(context.stamps) })
             }
         }
 
-        // SAFETY: as above.
+        // SAFETY: `fetch` borrows only what the `Option` of this parameter does, and has the same `State`.
         unsafe impl<R: Resource> SystemParam for $param<'_, R> {
             type State = ResourceState<R, $writes>;
             type Item<'w> = $param<'w, R>;
@@ -141,7 +142,8 @@ macro_rules! resource_param {
                 state: &'w mut Self::State,
                 context: Context<'w>,
             ) -> Result<Self::Item<'w>, WorldError> {
-                // SAFETY: the caller's promise.
+                // SAFETY: `state` and `context` are passed on unchanged, so *Registered*, *No self-conflict* and
+                // *Access* still hold.
                 let resource = unsafe { Option::<Self>::fetch(state, context) }?;
                 resource.ok_or_else(|| WorldError::MissingResource { resource: type_name::<R>() })
             }
@@ -151,7 +153,7 @@ macro_rules! resource_param {
 resource_param!(Res, resource, writes: false);
 resource_param!(ResMut, resource_mut, writes: true);
 
-/// A parameter that reads a backlog, and so has an identity in the world.
+/// A parameter that reads a queue of events or removals. The world keeps its cursor under the state's `Reader`.
 macro_rules! reader_param {
     ($param:ident<T: $($bound:ident)+>, $state:ident, $register:ident, $borrow:ident, $access:expr) => {
         pub struct $state<T>(Option<Reader>, PhantomData<fn() -> T>);
@@ -172,15 +174,18 @@ macro_rules! reader_param {
 
         impl<T: 'static $(+ $bound)+> ReadOnly for $state<T> {}
 
-        // SAFETY: the state reports what reading the backlog needs.
+        // SAFETY: `$access` is what `$borrow` requires: a read of the events, or nothing for removals.
         unsafe impl<T: 'static $(+ $bound)+> SystemParam for $param<'_, T> {
             type State = $state<T>;
             type Item<'w> = $param<'w, T>;
 
             #[inline]
             #[allow(unused_unsafe, reason = "reading removals is safe")]
-            unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Self::Item<'w>, WorldError> {
-                // SAFETY: the caller's promise.
+            unsafe fn fetch<'w>(
+                state: &'w mut Self::State,
+                context: Context<'w>,
+            ) -> Result<Self::Item<'w>, WorldError> {
+                // SAFETY: `state.access()` is `$access`, so *Access* is what `$borrow` requires.
                 let backlog = state.0.as_ref().and_then(|reader| unsafe { context.cell.$borrow(reader) });
                 Ok(backlog.expect("readers are registered before they run"))
             }
