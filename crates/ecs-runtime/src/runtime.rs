@@ -1,3 +1,5 @@
+//! `Runtime`: a world, a fixed-step simulation schedule and a presentation schedule.
+
 use ecs_core::{Resource, Time, World, raw};
 use ecs_schedule::{Executor, IntoSystems, Schedule, ScheduleError, SystemError};
 use std::time::Duration;
@@ -58,6 +60,7 @@ pub struct Runtime {
     accumulator: u128,
     max_steps: u32,
     dropped_steps: u64,
+    /// The `raw::epoch` of the world at the last frame, for `FrameTime::restored`.
     presented_epoch: u64,
 }
 
@@ -112,7 +115,7 @@ impl Runtime {
         self
     }
 
-    /// How many steps were due but dropped, because a frame had run its most.
+    /// How many steps were due but dropped, because a frame had reached [`set_max_steps`](Self::set_max_steps).
     pub fn dropped_steps(&self) -> u64 {
         self.dropped_steps
     }
@@ -175,7 +178,7 @@ impl Runtime {
         self.frame.run(&mut self.world)
     }
 
-    /// Makes every reader exist, and gives a world from elsewhere the two clocks.
+    /// Registers the readers of both schedules, and inserts `Time` and `FrameTime` if a replaced world lacks them.
     #[inline]
     fn prepare(&mut self) -> Result<(), ScheduleError> {
         self.tick.initialize(&mut self.world)?;
@@ -195,7 +198,7 @@ impl Runtime {
         self.world.get_resource().map_or(0, Time::tick)
     }
 
-    /// In place where it can, so that a steady tick allocates nothing.
+    /// Overwrites the resource in place if it exists, so that a steady tick allocates nothing.
     fn set<R: Resource>(&mut self, value: R) {
         match self.world.get_resource_mut() {
             Some(old) => *old = value,
@@ -204,6 +207,7 @@ impl Runtime {
     }
 }
 
+/// Moves the errors of failed systems into `failures`. An invalid plan stays an `Err`.
 fn collect_failures(result: Result<(), ScheduleError>, failures: &mut Vec<SystemError>) -> Result<(), ScheduleError> {
     match result {
         Err(ScheduleError::Failed(errors)) => {

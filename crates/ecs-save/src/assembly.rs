@@ -1,4 +1,4 @@
-//! Puts a world together from what either format has read.
+//! `Assembly`: builds a world from the tables, resources and indexes that either format has read.
 
 use crate::binding::ComponentBinding;
 use crate::catalog::{Catalog, Decoder, Entry, Schema};
@@ -109,7 +109,7 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    /// Call it once all rows are there.
+    /// Restores the order of the holders of the indexed component `name`. Call it after the last `add_rows`.
     pub fn order_index(&mut self, name: &str, holders: &[Entity]) -> Result<()> {
         let component = self.registry.components.by_name(name).map(|entry| entry.binding.component_type());
         match component.filter(|component| component.is_indexed()) {

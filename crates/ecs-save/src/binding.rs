@@ -1,4 +1,4 @@
-//! How the values of each sort of component and resource come out of a world and go into one.
+//! Bindings: type-erased code that takes the values of a component or a resource out of a world, and puts them in.
 
 use crate::value::{Chunked, Decoded, Values};
 use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView, WorldBuilder};

@@ -1,4 +1,4 @@
-//! The registered components, or the registered resources, by name and by type.
+//! `Catalog`: the registered components, or the registered resources, by name and by type.
 
 use crate::error::{Result, SaveErrorKind, suggestion};
 use crate::value::{Decoded, Fault, Rules, Source, decode};
@@ -22,7 +22,7 @@ impl Identity {
     }
 }
 
-/// Reads one version of a type, and gives values of today's.
+/// Reads one saved version of a type, and returns values of the current version.
 pub(crate) type Decoder = dyn Fn(Source<'_>, Rules) -> Result<Decoded, Fault> + Send + Sync;
 
 /// How a type appears in files, now and in earlier releases.
@@ -80,7 +80,7 @@ pub(crate) struct Catalog<B: ?Sized> {
     noun: &'static str,
     entries: Vec<Entry<B>>,
     by_identity: BTreeMap<Identity, usize>,
-    /// Former names too.
+    /// Entry indexes by name, former names included.
     by_name: BTreeMap<String, usize>,
 }
 
@@ -96,7 +96,7 @@ impl<B: ?Sized> Catalog<B> {
         Self { noun, entries: Vec::new(), by_identity: BTreeMap::new(), by_name: BTreeMap::new() }
     }
 
-    /// The entry's place. Adding the same one again changes nothing.
+    /// Adds an entry and returns its index. Adding the same entry again changes nothing.
     pub fn add(&mut self, identity: Identity, schema: Schema, binding: Arc<B>) -> Result<usize, String> {
         if let Some(&place) = self.by_identity.get(&identity) {
             let known = &self.entries[place].schema;

@@ -1,5 +1,5 @@
-//! What a registry sees of a world, in an order that equal worlds share. Both formats, the checksum
-//! and the diff are made from this.
+//! `Contents`: the registered data of a world, in an order that equal worlds share. Both formats, the checksum and the
+//! diff read a world through it.
 
 use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity, Schema};
@@ -12,7 +12,7 @@ use ecs_core::{Entity, World};
 
 pub(crate) struct Contents<'a> {
     pub world: &'a World,
-    /// Those that any table has, sorted by name.
+    /// The components that any table has, sorted by name.
     pub components: Vec<&'a Entry<dyn ComponentBinding>>,
     /// Sorted by name, one row each.
     pub resources: Vec<Column<'a>>,
@@ -22,7 +22,7 @@ pub(crate) struct Contents<'a> {
 pub(crate) struct Table<'a> {
     pub len: usize,
     pub entities: Chunked<&'a [Entity]>,
-    /// Ascending places in [`Contents::components`].
+    /// Ascending indexes into [`Contents::components`].
     pub components: Vec<u32>,
     /// One for each component, or none if the table is empty.
     pub columns: Vec<Column<'a>>,
@@ -115,10 +115,10 @@ fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Colu
 
 /// The entity slots that aren't alive.
 pub(crate) struct Slots {
-    /// Live ones too.
+    /// The number of all slots, live ones included.
     pub count: u32,
     pub free: Vec<Entity>,
-    /// They are listed so that every slot takes room in a file, which bounds the memory it can claim.
+    /// Retired slots are listed so that every slot takes room in a file, which bounds the memory that a file can claim.
     pub retired: Vec<u32>,
 }
 

@@ -1,3 +1,5 @@
+//! `SaveError`, and helpers that word its messages.
+
 use ecs_core::WorldError;
 use std::borrow::Cow;
 use std::fmt::{self, Display};

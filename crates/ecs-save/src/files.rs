@@ -1,4 +1,4 @@
-//! Saving and loading, as far as they are the same in both formats.
+//! `Registry::save` and `Registry::load`: choose the format, and replace files atomically.
 
 use crate::contents::Contents;
 use crate::error::{Result, SaveError};
@@ -28,14 +28,14 @@ impl Registry {
     /// It is an error if the world has a type that is neither registered nor [skipped](Self::skip),
     /// or a value or a relation that wouldn't load as it is. Part of a save may have been written by then.
     ///
-    /// Unread events, removals and change marks are left out. If systems had yet to read any, a
-    /// loaded game can part from the one that went on.
+    /// Unread events, removals and change marks are left out. If systems had yet to read any, a loaded game can diverge
+    /// from the one that kept running.
     pub fn save(&self, world: &World, format: Format, mut writer: impl Write) -> Result<(), SaveError> {
         self.save_to(world, format, &mut writer)
     }
 
-    /// Like [`save`](Self::save), to a file. The new one takes the old one's place only once it is
-    /// whole and on the disk.
+    /// Like [`save`](Self::save), to a file. The new file replaces the old one only once it is complete and on the
+    /// disk.
     pub fn save_file(&self, world: &World, format: Format, path: impl AsRef<Path>) -> Result<(), SaveError> {
         let path = path.as_ref();
         replace(path, |file| self.save_to(world, format, file)).map_err(|error| error.in_file(path))
@@ -85,7 +85,7 @@ impl Registry {
 
 /// Has `write` fill a new file beside `path`, and then renames that to `path`.
 fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    // A symbolic link stays one.
+    // Replace the target of a symbolic link, not the link.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let old = fs::metadata(&path).ok();
     let Some(folder) = path.parent().filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file)) else {

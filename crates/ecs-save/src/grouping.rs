@@ -16,16 +16,16 @@ pub(crate) enum EmptyTables {
 }
 
 pub(crate) struct Groups<'a> {
-    /// Those that any group has, sorted by name.
+    /// The components that any group has, sorted by name.
     pub components: Vec<&'a Entry<dyn ComponentBinding>>,
-    /// Each in the place of its first table, even if that one is empty.
+    /// The groups, ordered by their first table, even if that table is empty.
     pub in_order: Vec<Group<'a>>,
 }
 
 pub(crate) struct Group<'a> {
-    /// Ascending places in [`Groups::components`].
+    /// Ascending indexes into [`Groups::components`].
     pub components: Vec<u32>,
-    /// Only those that have rows.
+    /// The group's tables that have rows.
     pub tables: Vec<TableView<'a>>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Groups<'a> {
     }
 }
 
-/// What a registry makes of a component.
+/// Whether a registry saves a component, skips it or doesn't know it.
 #[derive(Clone, Copy)]
 enum Role<T> {
     Saved(T),
@@ -106,7 +106,7 @@ struct Shapes<'a> {
     roles: HashMap<*const ComponentType, Role<u32>>,
     /// The saved components in the order in which they were met.
     entries: Vec<&'a Entry<dyn ComponentBinding>>,
-    /// Their places in `entries`, by name.
+    /// Indexes into `entries`, by name.
     places: HashMap<&'a str, u32>,
     shape: Vec<u32>,
 }

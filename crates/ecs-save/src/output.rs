@@ -5,7 +5,7 @@ use crate::limits::check_size;
 use std::io::Write;
 use xxhash_rust::xxh3::Xxh3Default;
 
-/// A save on its way to the user's writer.
+/// Formats append to `buffer`. `flush_buffer` checks the size limit, hashes the bytes and hands them to `writer`.
 pub(crate) struct Output<'a> {
     pub buffer: Vec<u8>,
     writer: &'a mut dyn Write,

@@ -1,3 +1,5 @@
+//! `Registry`: the saved types, their names and versions, and the limits on files.
+
 use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResource, TimeBinding, Typed};
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
@@ -15,9 +17,8 @@ pub(crate) const CHILD_OF: &str = "child_of";
 
 /// The types that go into files, and the names that they have there.
 ///
-/// A name is for good: the Rust type may move or be renamed, and old saves still load.
-/// [`version`](Self::version), [`migrate`](Self::migrate) and [`renamed_from`](Self::renamed_from)
-/// speak of the type that was registered last.
+/// A name is permanent: the Rust type may move or be renamed, and old saves still load. [`version`](Self::version),
+/// [`migrate`](Self::migrate) and [`renamed_from`](Self::renamed_from) apply to the type that was registered last.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_save::*, serde::{Deserialize, Serialize}};

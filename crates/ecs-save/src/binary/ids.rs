@@ -1,5 +1,7 @@
-//! A list of ids whose length is known. Each is the step from the index before, then the
-//! generation. Those mostly take a byte each, which is handled here since it is faster than postcard.
+//! Encodes a list of entity ids whose length is known.
+//!
+//! Each id is the difference from the previous index, then the generation. Both usually take one byte, and that case
+//! bypasses postcard for speed.
 
 use ecs_core::Entity;
 

@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 /// Tables are stored this many rows at a time, so that the work on them stays in the cache.
 const BLOCK_ROWS: usize = 4096;
 
-/// The first record. Types are referred to by their place in `components`.
+/// The first record. Tables and indexes refer to a type by its index in `components`.
 #[derive(Serialize, Deserialize)]
 struct Header<'a> {
     #[serde(borrow)]

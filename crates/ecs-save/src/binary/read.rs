@@ -1,3 +1,5 @@
+//! Reads a binary save.
+
 use super::{Header, SIGNATURE, VERSION, blocks, ids};
 use crate::assembly::{Assembly, Saved};
 use crate::contents::Slots;
@@ -61,7 +63,7 @@ pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
 /// The records that are still to be read.
 struct Input<'a> {
     rest: &'a [u8],
-    /// Where in the file they end.
+    /// The offset in the file at which `rest` ends.
     end: usize,
 }
 

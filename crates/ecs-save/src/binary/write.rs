@@ -1,3 +1,5 @@
+//! Writes a binary save.
+
 use super::{Header, SIGNATURE, TableHeader, VERSION, blocks, ids};
 use crate::contents::{Contents, Slots, Table};
 use crate::error::Result;

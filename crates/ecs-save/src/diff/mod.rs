@@ -1,4 +1,4 @@
-//! Where two worlds whose checksums differ do.
+//! `Registry::diff`: lists the differences between two worlds.
 
 mod values;
 

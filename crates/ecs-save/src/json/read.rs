@@ -1,3 +1,5 @@
+//! Reads a JSON save.
+
 use super::{FORMAT, Object, Text, VERSION};
 use crate::assembly::{Assembly, Saved};
 use crate::contents::Slots;
@@ -67,7 +69,7 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     assembly.finish()
 }
 
-/// Comes before all else, since a later version may have other keys.
+/// Checks the format name and version. Call it first, since a later version may have other keys.
 fn check_format(text: &Text, root: &RawValue) -> Result<()> {
     let object = text.object(root)?;
     if object.get("format").is_none_or(|format| !text.parse::<String>(format).is_ok_and(|name| name == FORMAT)) {

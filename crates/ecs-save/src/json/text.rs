@@ -17,12 +17,12 @@ impl Text {
         to_plain(&file).map(Self)
     }
 
-    /// Whether it has nothing but white space and comments.
+    /// Whether the text has nothing but white space and comments.
     pub fn is_blank(&self) -> bool {
         self.0.trim_ascii_start().is_empty()
     }
 
-    /// The whole, once its syntax is checked.
+    /// The top-level value, once the syntax is checked.
     pub fn root(&self) -> Result<&RawValue> {
         serde_json::from_str(&self.0).map_err(|error| {
             let (cause, column) = (without_position(&error), error.column());

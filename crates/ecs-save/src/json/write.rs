@@ -1,3 +1,5 @@
+//! Writes a JSON save.
+
 use super::{FORMAT, VERSION};
 use crate::contents::{Column, Contents, Slots, Table};
 use crate::error::Result;

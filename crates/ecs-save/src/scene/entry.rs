@@ -15,9 +15,9 @@ use std::fmt::{self, Display};
 
 pub(super) struct SceneEntry<'a> {
     pub piece: &'a RawValue,
-    /// Its place in the file, counting from 1.
+    /// The entry's position in the file, counting from 1.
     number: usize,
-    /// What it will be in the world.
+    /// The id that the entry will have in the world.
     pub entity: Entity,
     pub id: Option<(String, &'a RawValue)>,
     components: Option<&'a RawValue>,
@@ -78,7 +78,7 @@ pub(super) struct Components<'a>(Vec<Value<'a>>);
 
 struct Value<'a> {
     entry: &'a Entry<dyn ComponentBinding>,
-    /// Where the file has it.
+    /// The value's text in the file, for line numbers.
     piece: &'a RawValue,
     decoded: Decoded,
 }

@@ -1,4 +1,4 @@
-//! Entities written by hand.
+//! `Registry::spawn_scene`: spawns entities from hand-written JSON.
 
 mod entry;
 
@@ -106,7 +106,7 @@ fn ids_by_name(text: &Text, entries: &[SceneEntry<'_>]) -> Result<BTreeMap<Strin
     Ok(named.into_iter().map(|(id, (entity, _))| (id, entity)).collect())
 }
 
-/// Puts what the world refused in the scene's own terms.
+/// Rewords a `WorldError` in terms of scene entries.
 fn refusal(text: &Text, entries: &[SceneEntry<'_>], error: WorldError) -> SaveError {
     let entry_of = |entity| entries.iter().find(|entry| entry.entity == entity);
     if let WorldError::HierarchyCycle { entity, parent } = error

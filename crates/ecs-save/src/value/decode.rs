@@ -1,4 +1,4 @@
-//! From bytes or text to values.
+//! Decodes values from postcard or JSON.
 
 use super::digest::{CONTENTS, SHAPE, digest_of};
 use super::guard::RuleChecker;
@@ -105,7 +105,7 @@ pub(super) fn from_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde
 
 fn read_json<T: DeserializeOwned>(text: &[u8], rules: Rules) -> serde_json::Result<T> {
     let (mut input, checker) = (serde_json::Deserializer::from_slice(text), RuleChecker::new(rules, text.len()));
-    // The checker has the limit that the user set.
+    // `RuleChecker` enforces the depth limit that the user set.
     input.disable_recursion_limit();
     match checker.read(&mut input) {
         Ok(value) => input.end().map(|()| value),

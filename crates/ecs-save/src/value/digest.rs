@@ -226,7 +226,7 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
     }
 }
 
-/// A value with others inside.
+/// The digest of a struct, tuple, sequence or map, while its parts are serialized.
 struct Compound<const DETAIL: u8> {
     inner: Digest<DETAIL>,
     state: u64,

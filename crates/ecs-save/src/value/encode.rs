@@ -1,5 +1,4 @@
-//! From values to bytes or text. All that is written is read back first, which is how a save that
-//! succeeds is known to load.
+//! Encodes values as postcard or JSON. Each value is read back first, so a save that succeeds is known to load.
 
 use super::decode::{from_json, from_postcard};
 use super::digest::{CONTENTS, SHAPE, digest_of};
@@ -27,7 +26,7 @@ pub(crate) trait Values {
 
 /// Chunks seen as one run of rows, so that their lengths reach no file and no checksum.
 pub(crate) struct Chunked<C> {
-    /// Each with its first row.
+    /// Each chunk with the number of its first row.
     chunks: Vec<(usize, C)>,
 }
 

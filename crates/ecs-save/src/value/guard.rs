@@ -29,7 +29,7 @@ impl Rules {
     }
 }
 
-/// Holds the values of one piece of input to the rules.
+/// Enforces `Rules` on the values of one piece of input.
 pub(super) struct RuleChecker {
     rules: Rules,
     /// Elements that take no bytes would otherwise let a short input claim 2^60 of them.
@@ -60,7 +60,7 @@ impl RuleChecker {
         self.met_number_as_map.get()
     }
 
-    /// For formats whose errors carry no message.
+    /// The message of the broken rule, for formats whose errors carry none.
     pub fn complaint(&self) -> Option<String> {
         self.went_too_deep.get().then(|| too_deep(self.rules.max_depth))
     }

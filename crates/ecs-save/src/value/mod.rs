@@ -19,7 +19,7 @@ use std::fmt::{Display, Write};
 #[derive(Debug)]
 pub(crate) struct Fault {
     pub row: usize,
-    /// How many lines into the value's text it is.
+    /// The line of the fault, relative to the start of the value's text.
     pub lines_in: usize,
     pub cause: String,
 }
