@@ -1,10 +1,10 @@
 //! From a file's bytes to plain JSON in UTF-8, with everything on the line where the file has it.
 
-use super::text::{last_line, malformed};
 use crate::binary::SIGNATURE;
-use crate::error::{Result, SaveError};
+use crate::error::{Result, SaveError, SaveErrorKind};
 use json_strip_comments::strip_slice;
 use std::borrow::Cow;
+use std::fmt::Display;
 
 const GIT_LFS_POINTER: &str = "version https://git-lfs";
 
@@ -82,4 +82,13 @@ fn lone_comma(original: &[u8], plain: &[u8]) -> Option<usize> {
 fn not_unicode(valid: &[u8]) -> SaveError {
     malformed("the file is not text in UTF-8, or in UTF-16 with a byte-order mark; if it is text, save it as UTF-8")
         .on_line(last_line(valid))
+}
+
+pub(super) fn malformed(cause: impl Display) -> SaveError {
+    SaveErrorKind::Malformed.because(cause)
+}
+
+/// The line on which `text` ends, counting from 1.
+pub(super) fn last_line(text: &[u8]) -> usize {
+    1 + text.iter().filter(|&&byte| byte == b'\n').count()
 }

@@ -1,13 +1,13 @@
 //! JSON as people and their editors write it. It is taken apart a level at a time, into pieces that
 //! borrow from the text, so that every error can give its line.
 
-use super::plain::to_plain;
-use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
+use super::plain::{last_line, malformed, to_plain};
+use crate::error::{Result, SaveError, suggestion};
 use crate::value::{Fault, without_position};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
-use std::fmt::{self, Display};
+use std::fmt;
 
 /// Plain JSON in UTF-8, with everything on the line where the file has it.
 pub(crate) struct Text(String);
@@ -86,14 +86,6 @@ impl Text {
     pub fn line_of(&self, piece: &RawValue) -> usize {
         last_line(&self.0.as_bytes()[..piece.get().as_ptr().addr() - self.0.as_ptr().addr()])
     }
-}
-
-pub(super) fn malformed(cause: impl Display) -> SaveError {
-    SaveErrorKind::Malformed.because(cause)
-}
-
-pub(super) fn last_line(text: &[u8]) -> usize {
-    1 + text.iter().filter(|&&byte| byte == b'\n').count()
 }
 
 /// The keys and values of an object, in the file's order.
