@@ -90,7 +90,7 @@ fn bits(range: Range<usize>) -> u64 {
 impl<'w, M: Matcher> Runs<'w, M> {
     /// # Safety
     /// - `matcher` was resolved for `context.storage`.
-    /// - `list`, if given, was built by the same query for the current layout of `context.storage`.
+    /// - `list`, if given, was built by the same query for the current tables version of `context.storage`.
     /// - While the iterator is in use, nothing writes or mutably borrows a row of `span` that is yet to be yielded, in
     ///   a column whose change marks the filter reads.
     /// - If another thread writes other rows of such a column in a chunk of `span`, that column is prepared.
@@ -102,7 +102,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
         span: Span,
     ) -> Self {
         let (QueryContext { storage, now, .. }, window) = (context, matcher.effective_window(context.window));
-        // SAFETY: this function requires that `list` was built for the current layout of `storage`.
+        // SAFETY: this function requires that `list` was built for the current tables version of `storage`.
         let (walk, chunk) = (unsafe { Walk::new(storage.tables(), list) }, MaybeUninit::uninit());
         let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, block_start: 0 };
         match span.0 {

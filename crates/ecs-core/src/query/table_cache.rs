@@ -10,21 +10,21 @@ use alloc::vec::Vec;
 const HISTORY: usize = 64;
 
 /// The tables that a query matches. The cache detects new tables, a restore or another world by comparing
-/// `Tables::layout`, and then tests only the tables that it hasn't seen.
+/// `Tables::version`, and then tests only the tables that it hasn't seen.
 #[derive(Debug)]
 pub(super) struct TableCache<C> {
     list: Vec<(u32, C)>,
     /// The number of each table in `list`.
     numbers: Vec<u32>,
-    /// The `Tables::layout` that `list` and `numbers` are valid for. No world has the initial value.
-    layout: u64,
-    /// The number of tables and the layout at each of the latest refreshes, oldest first.
+    /// The `Tables::version` that `list` and `numbers` are valid for. No world has the initial value.
+    version: u64,
+    /// The number of tables and the version at each of the latest refreshes, oldest first.
     history: VecDeque<(usize, u64)>,
 }
 
 impl<C> TableCache<C> {
     pub const fn new() -> Self {
-        Self { list: Vec::new(), numbers: Vec::new(), layout: u64::MAX, history: VecDeque::new() }
+        Self { list: Vec::new(), numbers: Vec::new(), version: u64::MAX, history: VecDeque::new() }
     }
 
     #[inline(always)]
@@ -39,7 +39,7 @@ impl<C> TableCache<C> {
 
     #[inline(always)]
     pub fn is_fresh(&self, tables: &Tables) -> bool {
-        self.layout == tables.layout()
+        self.version == tables.version()
     }
 
     /// `matcher` is the same query on every call, resolved for the world of `tables`.
@@ -53,18 +53,18 @@ impl<C> TableCache<C> {
                 self.numbers.push(number);
             }
         }
-        self.layout = tables.layout();
+        self.version = tables.version();
     }
 }
 
 /// Truncates `history` and `numbers` to the latest refresh whose tables all exist in `tables`, and returns the number
 /// of tables at that refresh. Then records the current refresh in `history`.
 fn rewind(history: &mut VecDeque<(usize, u64)>, numbers: &mut Vec<u32>, tables: &Tables) -> usize {
-    while history.pop_back_if(|&mut (count, layout)| tables.layout_of_first(count) != Some(layout)).is_some() {}
+    while history.pop_back_if(|&mut (count, version)| tables.version_of_first(count) != Some(version)).is_some() {}
     let seen = history.back().map_or(0, |&(count, _)| count);
     numbers.truncate(numbers.partition_point(|&table| (table as usize) < seen));
     if seen < tables.len() {
-        history.push_back((tables.len(), tables.layout()));
+        history.push_back((tables.len(), tables.version()));
         history.drain(..history.len().saturating_sub(HISTORY));
     }
     seen

@@ -29,7 +29,7 @@ impl<'w, C: ColumnSet> Walk<'w, C> {
     /// Walks the `listed` tables, or every table if `listed` is `None`.
     ///
     /// # Safety
-    /// - `listed`, if given, was built for `tables.layout()`, so each entry names the first chunk of one of `tables`.
+    /// - `listed`, if given, was built for `tables.version()`, so each entry names the first chunk of one of `tables`.
     #[inline(always)]
     pub unsafe fn new(tables: &'w Tables, listed: Option<&'w MatchList<C>>) -> Self {
         let (listed, unlisted) = listed.map_or((&[][..], tables.metas()), |listed| (listed, &[][..]));

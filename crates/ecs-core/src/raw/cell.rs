@@ -72,7 +72,7 @@ impl<'w> WorldCell<'w> {
     /// A number that changes whenever the world's list of tables does.
     #[inline]
     pub fn layout(self) -> u64 {
-        self.world.storage.tables().layout()
+        self.world.storage.tables().version()
     }
 
     /// A slot for the [`Stamps::since`] of each system of `reader`. The world stores the slots, so a restore rolls them

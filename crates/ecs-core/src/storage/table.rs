@@ -88,26 +88,26 @@ pub(crate) struct Tables {
     pub(super) chunks: Vec<Chunk>,
     /// The numbers of the chunks that are in no table, and have no pages.
     free_numbers: Vec<u32>,
-    layout: u64,
+    version: u64,
 }
 
 impl Tables {
     /// Equal in two worlds only if they have the same tables in the same order, with the same first
     /// chunks and the same ids for their components.
     #[inline(always)]
-    pub fn layout(&self) -> u64 {
-        self.layout
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
-    /// What `layout` was when there were `count` tables, if there are that many.
-    pub fn layout_of_first(&self, count: usize) -> Option<u64> {
+    /// What `version` was when there were `count` tables, if there are that many.
+    pub fn version_of_first(&self, count: usize) -> Option<u64> {
         count.checked_sub(1).map_or(Some(0), |last| Some(self.metas.get(last)?.serial))
     }
 
     /// How many tables, from the first on, are the same in `other`.
     pub(super) fn common_len(&self, other: &Tables) -> usize {
         let mut counts = (0..=self.len().min(other.len())).rev();
-        counts.find(|&count| self.layout_of_first(count) == other.layout_of_first(count)).unwrap_or(0)
+        counts.find(|&count| self.version_of_first(count) == other.version_of_first(count)).unwrap_or(0)
     }
 
     /// The bytes allocated to describe the tables and their chunks.
@@ -163,7 +163,7 @@ impl Tables {
             metas: self.metas.iter().map(copy).collect(),
             chunks: (0..self.chunks.len()).map(share).collect(),
             free_numbers: self.free_numbers.clone(),
-            layout: self.layout,
+            version: self.version,
         }
     }
 
@@ -171,12 +171,12 @@ impl Tables {
     pub(super) fn push(&mut self, archetype: Arc<Archetype>) -> u32 {
         let table = self.metas.len() as u32;
         let first = self.insert_chunk(Chunk::new(archetype.clone(), table, NONE));
-        self.layout = unique_serial();
+        self.version = unique_serial();
         self.metas.push(TableMeta {
             first,
             last: first,
             len: 0,
-            serial: self.layout,
+            serial: self.version,
             page_pool: PagePool::default(),
             #[cfg(debug_assertions)]
             borrows: archetype.columns.iter().map(|_| 0.into()).collect(),
@@ -190,7 +190,7 @@ impl Tables {
             assert!(meta.len == 0);
             self.free_chunks_from(meta.first);
         }
-        self.layout = self.metas.last().map_or(0, |meta| meta.serial);
+        self.version = self.metas.last().map_or(0, |meta| meta.serial);
     }
 
     /// Stores `chunk` under a free chunk number, and returns the number.

@@ -42,7 +42,7 @@ pub struct StepScratch {
     merged: Vec<u32>,
     spans: Vec<Span>,
     /// The tables for which a debug build last checked the step's borrows.
-    checked_layout: u64,
+    checked_tables_version: u64,
 }
 
 /// An `each` system that takes part in this run.
@@ -114,7 +114,7 @@ impl<'w> SegmentContext<'w> {
         // Debug builds check the column borrows. A step that runs alone can only conflict with itself, so it needs a
         // new check only when the tables have changed.
         let may_clash = cfg!(debug_assertions)
-            && (replace(&mut scratch.checked_layout, self.cell.layout()) != self.cell.layout()
+            && (replace(&mut scratch.checked_tables_version, self.cell.layout()) != self.cell.layout()
                 || self.splitting != Splitting::Never);
         let _held = may_clash.then(|| self.hold_columns(runners));
         // SAFETY: both calls get all of `runners`, so *Planned*, *Registered* and *No overlap* carry over unchanged.

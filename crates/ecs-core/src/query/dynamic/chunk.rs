@@ -27,7 +27,7 @@ pub struct DynamicChunks<'w> {
 impl<'w> DynamicChunks<'w> {
     /// # Safety
     /// - `matcher` was resolved for `context.storage`.
-    /// - `list`, if given, was built by the same query for the current layout of `context.storage`.
+    /// - `list`, if given, was built by the same query for the current tables version of `context.storage`.
     /// - The query has passed `DynamicQuery::check`.
     /// - For `'w`, the matching rows are borrowable as the query's terms and filters.
     #[inline]

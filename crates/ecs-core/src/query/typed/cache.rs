@@ -53,8 +53,8 @@ impl<D: QueryData, F: QueryFilter> QueryCache<D, F> {
         E: QueryData<Ids = D::Ids>,
     {
         assert!(self.tables.is_fresh(context.storage.tables()), "the query cache must be refreshed first");
-        // SAFETY: no storage has the initial layout, so the assertion shows that `refresh_stale` has set `matcher`. An
-        // equal layout means the same tables, so the list is valid, and an id that has changed its meaning since the
+        // SAFETY: no storage has the initial version, so the assertion shows that `refresh_stale` has set `matcher`. An
+        // equal version means the same tables, so the list is valid, and an id that has changed its meaning since the
         // refresh is in no table. The other conditions of `Query::new` are conditions of this function.
         unsafe { Query::new(context, self.matcher.unwrap_unchecked().cast(), self.tables.list()) }
     }

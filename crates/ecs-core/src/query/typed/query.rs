@@ -49,7 +49,7 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
-    /// - `matcher` and `list` are valid for the current layout of `context.storage`.
+    /// - `matcher` and `list` are valid for the current tables version of `context.storage`.
     /// - `D` has no second borrow of a component that it writes.
     /// - For `'w`, the matching rows are borrowable as `D` and `F`. So are disabled rows that otherwise match, since
     ///   `filter` can add them. If only `prepare_split_chunks` and `rows_in` are called, their conditions replace this
