@@ -85,10 +85,14 @@ pub enum Test {
 }
 
 impl Test {
-    /// Whether a row must have the component to pass. If `false`, a row must lack the component.
+    /// Whether a row must have the component to pass. If `false`, a row must lack the component. Conflict detection
+    /// relies on both answers, so no test may pass both with and without its component.
     #[inline(always)]
     pub(crate) const fn needs_component(self) -> bool {
-        !matches!(self, Self::Without)
+        match self {
+            Self::With | Self::Added | Self::Changed => true,
+            Self::Without => false,
+        }
     }
 
     /// The change mark that the test reads. A test that reads none is decided for a whole table.
@@ -130,28 +134,40 @@ impl ResolvedTest {
         all_or_none(chunk.has(self.id) == self.test.needs_component())
     }
 
-    /// A bit for each block of `chunk` in which some row may pass. `chunk` must not be empty. `since` is the oldest
-    /// stamp that the reader hasn't seen.
+    /// A bit for each block of `chunk` in which some row may pass. It may set too many bits, but never too few. `chunk`
+    /// must not be empty. `since` is the oldest stamp that the reader hasn't seen.
     #[inline(always)]
     pub(super) fn block_mask(self, chunk: &Chunk, since: u64) -> u64 {
-        self.mask_of_marks(chunk, since, |marks, mark| marks.blocks_since(mark, since))
+        match self.test {
+            Test::With | Test::Without => self.table_mask(chunk),
+            Test::Added | Test::Changed => {
+                self.mask_of_marks(chunk, since, |marks, mark| marks.blocks_since(mark, since))
+            }
+        }
     }
 
-    /// A bit for each of up to 64 `rows` of `chunk` that passes. Further bits are arbitrary.
+    /// A bit for each of up to 64 `rows` of `chunk` that passes, exactly. Further bits are arbitrary.
     ///
     /// # Safety
     /// - If `self.test` reads a change mark, nothing writes or mutably borrows `rows` of the column of `self.id` during
     ///   the call.
     #[inline(always)]
     pub(super) unsafe fn row_mask(self, chunk: &Chunk, rows: Range<usize>, since: u64) -> u64 {
-        // SAFETY: `rows_since` needs the stamps of `rows` to have no writer. A row's stamp is written or borrowed only
-        // together with the row's value, and this function requires that `rows` of the column have no writer.
-        self.mask_of_marks(chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
+        match self.test {
+            Test::With | Test::Without => self.table_mask(chunk),
+            Test::Added | Test::Changed => {
+                // SAFETY: `rows_since` needs the stamps of `rows` to have no writer. A row's stamp is written or
+                // borrowed only together with the row's value, and this function requires that `rows` of the column
+                // have no writer.
+                self.mask_of_marks(chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
+            }
+        }
     }
 
+    /// The mask of the stamps that are at least `since`, which `read` takes from the marks of the test's column.
     #[inline(always)]
     fn mask_of_marks(self, chunk: &Chunk, since: u64, read: impl FnOnce(&ChangeMarks, Mark) -> u64) -> u64 {
-        let Some(mark) = self.test.mark() else { return self.table_mask(chunk) };
+        let mark = self.test.mark().expect("only a test that reads a mark gets here");
         match chunk.column_of(self.id).map(|column| chunk.marks(column)) {
             Some(Some(marks)) => read(marks, mark),
             // Rows without marks have stamp 0, which only a first run sees.

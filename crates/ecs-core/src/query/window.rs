@@ -64,7 +64,8 @@ impl<'w> ChangeWindow<'w> {
         if !self.enabled.is_empty() {
             core::hint::cold_path();
             for &EnabledRow { since, position: (_, row), .. } in self.enabled_in(chunk, rows.clone()) {
-                passing |= (filter(row..row + 1, since) & 1) << (row - rows.start);
+                let bit = row - rows.start;
+                passing = (passing & !(1 << bit)) | ((filter(row..row + 1, since) & 1) << bit);
             }
         }
         passing

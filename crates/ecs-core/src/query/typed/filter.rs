@@ -28,8 +28,13 @@ use sealed::Filter;
 mod sealed {
     use super::{FilterTree, ResolvedTest, Storage};
 
-    /// The members of `QueryFilter` that are not part of the API. All members must describe the same tests.
-    pub trait Filter {
+    /// The members of `QueryFilter` that are not part of the API.
+    ///
+    /// # Safety
+    /// Conflicts are found from `describe`, and rows from `join_tests`, so:
+    /// - `describe` and `join_tests` join the same tests in the same way.
+    /// - `READS_CHANGES` is true if any of those tests reads a change mark.
+    pub unsafe trait Filter {
         /// The id of each component that the filter names.
         type Ids: Copy + Send + Sync + 'static;
         /// Whether some test reads change marks.
@@ -37,7 +42,7 @@ mod sealed {
 
         fn ids(storage: &Storage) -> Self::Ids;
 
-        /// The filter as plain data. Conflict detection relies on it to agree with `join_tests`.
+        /// The filter as plain data.
         fn describe() -> FilterTree;
 
         /// See `Matcher::join_tests`.
@@ -45,8 +50,13 @@ mod sealed {
     }
 }
 
-/// Declares the filter for the `Test` of the same name.
+/// Declares the filter for the `Test` of the same name. Write `Name: ArchetypeFilter` for a test that reads no marks.
 macro_rules! component_filter {
+    ($(#[$doc:meta])* $name:ident: ArchetypeFilter) => {
+        component_filter!($(#[$doc])* $name);
+        const _: () = assert!(Test::$name.mark().is_none(), "an `ArchetypeFilter` can't read change marks");
+        impl<T: Component> ArchetypeFilter for $name<T> {}
+    };
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Debug)]
@@ -56,7 +66,8 @@ macro_rules! component_filter {
             type And<G: QueryFilter> = (Self, G);
         }
 
-        impl<T: Component> Filter for $name<T> {
+        // SAFETY: `READS_CHANGES`, `describe` and `join_tests` all use the one test `Test::$name` of `T`.
+        unsafe impl<T: Component> Filter for $name<T> {
             type Ids = ComponentId;
             const READS_CHANGES: bool = Test::$name.mark().is_some();
 
@@ -79,11 +90,11 @@ macro_rules! component_filter {
 
 component_filter! {
     /// Keeps the entities that have a `T`, without borrowing it.
-    With
+    With: ArchetypeFilter
 }
 component_filter! {
     /// Keeps the entities that have no `T`.
-    Without
+    Without: ArchetypeFilter
 }
 component_filter! {
     /// Keeps the entities that gained a `T` since the reader last ran.
@@ -106,9 +117,6 @@ component_filter! {
     Changed
 }
 
-impl<T: Component> ArchetypeFilter for With<T> {}
-impl<T: Component> ArchetypeFilter for Without<T> {}
-
 /// Keeps the entities that pass any filter in the tuple `T`.
 ///
 /// ```
@@ -129,8 +137,10 @@ pub struct Or<T>(PhantomData<fn() -> T>);
 /// result for the empty tuple.
 macro_rules! joined_filter {
     ($this:ty, $join:ident, $if_empty:literal, $operator:tt, $($part:ident $index:tt)*) => {
+        // SAFETY: every member covers all the parts, each of which meets the conditions. `tuple_filter` passes `&` with
+        // `All` and `|` with `Any`, so `describe` and `join_tests` join the parts in the same way.
         #[allow(unused_variables, clippy::unused_unit, reason = "for the empty tuple")]
-        impl<$($part: QueryFilter),*> Filter for $this {
+        unsafe impl<$($part: QueryFilter),*> Filter for $this {
             type Ids = ($($part::Ids,)*);
             const READS_CHANGES: bool = false $(|| $part::READS_CHANGES)*;
 
