@@ -143,7 +143,7 @@ impl Runtime {
     /// Runs one step. It counts as completed even if a system fails.
     #[inline]
     pub fn tick(&mut self) -> Result<(), ScheduleError> {
-        self.prepare()?;
+        self.initialize_schedules()?;
         let result = self.tick.run(&mut self.world);
         self.set(self.clock.at_tick(self.steps_completed().wrapping_add(1)));
         result
@@ -153,7 +153,7 @@ impl Runtime {
     /// of steps. Failing systems stop neither, and are reported together.
     #[inline]
     pub fn frame(&mut self, elapsed: Duration) -> Result<u32, ScheduleError> {
-        self.prepare()?;
+        self.initialize_schedules()?;
         let microhertz = (self.clock.rate() * 1e6).round() as u128;
         let accumulator = self.accumulator.saturating_add(elapsed.as_nanos().saturating_mul(microhertz));
         let due = u64::try_from(accumulator / STEP).unwrap_or(u64::MAX);
@@ -170,7 +170,7 @@ impl Runtime {
     /// Runs the frame systems alone, for a caller that drives the ticks itself.
     #[inline]
     pub fn present(&mut self, elapsed: Duration) -> Result<(), ScheduleError> {
-        self.prepare()?;
+        self.initialize_schedules()?;
         let epoch = raw::epoch(&self.world);
         let restored = std::mem::replace(&mut self.presented_epoch, epoch) != epoch;
         let alpha = ((self.accumulator as f64 / STEP as f64) as f32).min(1.0_f32.next_down());
@@ -180,7 +180,7 @@ impl Runtime {
 
     /// Registers the readers of both schedules, and inserts `Time` and `FrameTime` if a replaced world lacks them.
     #[inline]
-    fn prepare(&mut self) -> Result<(), ScheduleError> {
+    fn initialize_schedules(&mut self) -> Result<(), ScheduleError> {
         self.tick.initialize(&mut self.world)?;
         self.frame.initialize(&mut self.world)?;
         let time = self.clock.at_tick(self.steps_completed());

@@ -86,7 +86,7 @@ impl Schedule {
     /// Does what [`run`](Self::run) does before any system runs: it checks the plan, and makes the
     /// world keep events and removals for this schedule's readers.
     pub fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError> {
-        self.runner.prepare(&self.systems.nodes, world)
+        self.runner.initialize(&self.systems.nodes, world)
     }
 
     /// Runs each system once.

@@ -38,8 +38,9 @@ impl World {
 
     #[inline(never)]
     fn spawn_staged<B: Bundle>(&mut self) -> Entity {
-        let (transition, tables) = (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
-        self.edit_with_scratch_values(None, &transition, OnDeadTarget::Resolve, tables)
+        let (transition, table_count) =
+            (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
+        self.edit_with_scratch_values(None, &transition, OnDeadTarget::Resolve, table_count)
             .expect("nothing refuses a spawn")
     }
 
@@ -104,7 +105,7 @@ impl World {
         bundle: B,
         on_dead_target: OnDeadTarget,
     ) -> Result<()> {
-        let (bundle, tables, listeners) = (DropByPart::new(bundle), self.storage.tables().len(), self.listeners());
+        let (bundle, table_count, listeners) = (DropByPart::new(bundle), self.storage.tables().len(), self.listeners());
         let planned = self.storage.plan_edit::<R, B>(entity)?;
         if planned.takes_fast_path(listeners) {
             planned.edit(bundle.into_inner());
@@ -113,17 +114,17 @@ impl World {
         core::hint::cold_path();
         let transition = planned.transition().clone();
         bundle::stage(bundle.into_inner(), self.scratch());
-        self.edit_with_scratch_values(Some(entity), &transition, on_dead_target, tables).map(drop)
+        self.edit_with_scratch_values(Some(entity), &transition, on_dead_target, table_count).map(drop)
     }
 
     /// Applies `transition` to `entity`, or to a new entity if `None`, with the values in `self.scratch`. If a relation
-    /// is refused, the world's list of tables is truncated to the length `tables`.
+    /// is refused, the world's list of tables is truncated to the length `table_count`.
     pub(super) fn edit_with_scratch_values(
         &mut self,
         entity: Option<Entity>,
         transition: &Transition,
         on_dead_target: OnDeadTarget,
-        tables: usize,
+        table_count: usize,
     ) -> Result<Entity> {
         let mut staged = self.scratch.take().unwrap_or_default();
         let id = entity.unwrap_or_else(|| self.storage.ids().upcoming().next().expect("ids come without end"));
@@ -135,7 +136,7 @@ impl World {
                 world.edit_row(id, transition, &mut staged, panics);
                 world.resolve_dangling(&dangling, panics);
             } else {
-                world.storage.remove_tables_from(tables);
+                world.storage.remove_tables_from(table_count);
             }
             staged.clear(panics);
             world.scratch = Some(staged);

@@ -80,7 +80,7 @@ impl PlanRunner {
 
     /// Plans, and registers with `world`, unless that is already done. `nodes` is the list last passed to `add`.
     #[inline]
-    pub fn prepare(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
+    pub fn initialize(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
         if self.segments.is_none() {
             self.segments = Some(self.arrange(nodes, Planner::new(nodes)?.segments()?));
         }
@@ -127,13 +127,13 @@ impl PlanRunner {
         segments
     }
 
-    /// Runs a prepared plan once.
+    /// Runs the plan once. `initialize` must have succeeded.
     pub fn run(&mut self, world: &mut World) -> Vec<SystemError> {
         let Self { runners, segments, conditions, reader, epoch, finish, executor, clock, .. } = self;
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
         let mut errors = Vec::new();
-        for segment in segments.as_mut().expect("the plan is prepared") {
+        for segment in segments.as_mut().expect("`initialize` made the plan") {
             // The segment before may have restored or replaced the world.
             register(runners, reader, epoch, world);
             let members = &mut runners[segment.runners.clone()];

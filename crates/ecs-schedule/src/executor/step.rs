@@ -57,7 +57,7 @@ struct Member<'a> {
 
 impl<'w> SegmentContext<'w> {
     #[inline]
-    fn now(&self) -> u64 {
+    fn clock_nanos(&self) -> u64 {
         self.clock.map_or(0, Clock::nanos)
     }
 
@@ -154,7 +154,7 @@ impl<'w> SegmentContext<'w> {
     #[inline(always)]
     unsafe fn run_whole(&self, runner: &mut NodeRunner) {
         // SAFETY: a context never leaves the `run_step` that made it, and this is the only one made here.
-        let (context, start) = (unsafe { self.context(runner) }, self.now());
+        let (context, start) = (unsafe { self.context(runner) }, self.clock_nanos());
         let Body::Concurrent(system) = &mut runner.body else {
             unreachable!("exclusive systems have their own segments")
         };
@@ -250,7 +250,7 @@ impl<'w> SegmentContext<'w> {
     /// - *Disjoint*: `spans` come from one `WorldCell::cut`, and concurrent calls have other spans of that cut.
     /// - *Prepared*: if there are concurrent calls, `RowSystem::prepare` was called on each member with the whole cut.
     unsafe fn run_task(&self, members: &[Option<Member<'_>>], task: usize, spans: &[Span]) {
-        let (mut nanos, mut last) = ([0; MAX_FUSED], self.now());
+        let (mut nanos, mut last) = ([0; MAX_FUSED], self.clock_nanos());
         for &span in spans {
             for (member, nanos) in members.iter().flatten().zip(&mut nanos) {
                 #[cfg(feature = "tracing")]
@@ -259,7 +259,7 @@ impl<'w> SegmentContext<'w> {
                 // with *No overlap* also *Shared access*, since `can_fuse` lets no member write what another's shared
                 // parameters read. *Row access* holds by *Disjoint*, as members take turns on `span`.
                 unsafe { member.system.run_span(member.context, task, span) };
-                let now = self.now();
+                let now = self.clock_nanos();
                 *nanos += now.saturating_sub(replace(&mut last, now));
             }
         }
