@@ -104,7 +104,11 @@ fn call<B: Parts>(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldError>
         }
         Verb::Insert => world.insert(entity, B::new(edit))?,
         Verb::Remove => world.remove::<B>(entity)?,
-        Verb::Take => return Ok(world.take::<B>(entity)?.values()),
+        Verb::Take => {
+            // Rust leaks a return value if a temporary's drop panics, so the bundle drops while `values` is a local.
+            let values = world.take::<B>(entity)?.values();
+            return Ok(values);
+        }
         Verb::Exchange => world.exchange::<Exchanged>(entity, B::new(edit))?,
         Verb::InsertAll => return Ok(vec![filtered!(filter, F => world.insert_all::<F>(B::new(edit)))? as u64]),
         Verb::RemoveAll => return Ok(vec![filtered!(filter, F => world.remove_all::<F, B>()) as u64]),
