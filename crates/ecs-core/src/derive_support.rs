@@ -2,9 +2,9 @@
 
 pub use crate::base::shrink::ShrinkPolicy;
 pub use crate::base::tuples::for_tuples;
-pub use crate::component::bundle::PartVisitor;
+pub use crate::component::bundle::{ChildSource, PartVisitor};
 pub use crate::component::sealed::{DerivedIndex, Relation};
-pub use crate::query::{ColumnsOf, Run, Term};
+pub use crate::query::{AddressesOf, ColumnsOf, Row, Run, Term};
 pub use crate::storage::Storage;
 
 use crate::component::bundle::Bundle;
@@ -81,6 +81,11 @@ impl<T> Fallback for Probe<T> {}
 #[inline(always)]
 pub fn visit_field<B, F: Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &mut impl PartVisitor) {
     F::visit(offset, visitor);
+}
+
+/// Whether the field of a derived bundle that `_field` picks has children.
+pub const fn field_has_children<B, F: Bundle>(_field: fn(&B) -> &F) -> bool {
+    F::HAS_CHILDREN
 }
 
 /// The type of the field at `INDEX` of derived query data. The derive writes a field's type only in this impl, since a

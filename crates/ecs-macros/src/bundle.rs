@@ -33,6 +33,9 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             #ecs::__private::visit_field(|this: &Self| &this.#member, #offset + ::core::mem::offset_of!(Self, #member), #visitor);
         }
     });
+    let have_children = fields.iter().zip(&members).map(|(field, member)| {
+        quote_spanned!(field.ty.span()=> #ecs::__private::field_has_children(|this: &Self| &this.#member))
+    });
     let names = field_names(fields);
     let moves = fields.iter().zip(&names).map(|(field, name)| {
         let name = Ident::new(&name.to_string(), name.span().located_at(field.ty.span()));
@@ -51,6 +54,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         // SAFETY: the pattern in `take_apart` compiles only if `members` lists every field. `visit` visits each field
         // once, at the offset that `offset_of!` gives.
         unsafe impl #parameters #ecs::Bundle for #name #arguments #bounds {
+            const HAS_CHILDREN: ::core::primitive::bool = false #(|| #have_children)*;
+
             #[inline(always)]
             fn visit(__offset: ::core::primitive::usize, __visitor: &mut impl #ecs::__private::PartVisitor) {
                 #take_apart

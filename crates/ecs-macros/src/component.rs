@@ -1,6 +1,7 @@
-//! `#[derive(Component)]`, with its `#[component(..)]` and `#[require(..)]` attributes.
+//! `#[derive(Component)]`, with its `#[component(..)]`, `#[require(..)]` and `#[entities]` attributes.
 
 use crate::input::{crate_path, flags, stored_generics};
+use crate::map_entities::MarkedFields;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
@@ -12,7 +13,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
     let flags = flags(&input, "component", &["indexed", "relation", "cascade", "clone"])?;
     let flag = |name: &str| flags.iter().find(|flag| *flag == name);
-    let mut generics = stored_generics(&input, flag("clone").is_some())?;
+    let marked = MarkedFields::of(&input)?;
+    let must_clone = flag("clone").is_some() || !marked.is_empty() && !input.generics.params.is_empty();
+    let mut generics = stored_generics(&input, must_clone)?;
+    marked.add_bounds(&mut generics, &ecs);
     if flag("indexed").is_some() && flag("relation").is_none() && !generics.params.is_empty() {
         let bound = syn::parse_quote!(Self: ::core::hash::Hash + ::core::cmp::Eq + ::core::clone::Clone);
         generics.make_where_clause().predicates.push(bound);
@@ -20,15 +24,22 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let name = &input.ident;
 
-    let (mut indexing, mut index_impls) = (quote!(), quote!());
+    let (mut indexing, mut index_impls, mut as_target) = (quote!(), quote!(), quote!());
     if let Some(relation) = flag("relation") {
         let (member, field) = only_field(&input).ok_or_else(|| {
             Error::new(relation.span(), format!("a relation is a newtype of its target: `struct {name}(Entity);`"))
         })?;
         let cascade = flag("cascade").is_some();
         indexing = quote!(.relation(#cascade));
+        as_target = quote! {
+            #[inline(always)]
+            fn as_target(&self) -> ::core::option::Option<#ecs::Entity> {
+                ::core::option::Option::Some(#ecs::__private::Relation::target(self))
+            }
+        };
         index_impls = quote_spanned! {field.ty.span()=>
             impl #parameters #ecs::__private::Relation for #name #arguments #bounds {
+                #[inline(always)]
                 fn target(&self) -> #ecs::Entity { self.#member }
                 #[allow(clippy::init_numbered_fields)]
                 fn pointing_at(__target: #ecs::Entity) -> Self { Self { #member: __target } }
@@ -42,7 +53,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let is_indexed = !indexing.is_empty();
     if is_indexed {
         index_impls.extend(quote! {
-            impl #parameters #ecs::__private::DerivedIndex for #name #arguments #bounds {}
+            impl #parameters #ecs::__private::DerivedIndex for #name #arguments #bounds { #as_target }
             impl #parameters #ecs::Indexed for #name #arguments #bounds {}
         });
     }
@@ -56,6 +67,11 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         None => quote_spanned!(component.span()=> .require(<#component as ::core::default::Default>::default)),
     });
 
+    let mapping = (!marked.is_empty()).then(|| {
+        let body = marked.map_ids(&ecs);
+        quote!(.map_entities(|__value, __map| { #body }))
+    });
+
     Ok(quote! {
         impl #parameters #ecs::Component for #name #arguments #bounds {
             const INDEXED: ::core::primitive::bool = #is_indexed;
@@ -63,7 +79,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             fn options() -> #ecs::ComponentOptions<Self> {
                 use #ecs::__private::Fallback as _;
                 let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
-                let __options = #ecs::ComponentOptions::<Self>::new() #indexing #(#requirements)*;
+                let __options = #ecs::ComponentOptions::<Self>::new() #indexing #mapping #(#requirements)*;
                 __probe().debug_component(__probe().clone_component(__options))
             }
         }

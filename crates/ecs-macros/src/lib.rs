@@ -9,6 +9,7 @@ mod bundle;
 mod component;
 mod input;
 mod manifest;
+mod map_entities;
 mod query_data;
 mod resource;
 mod system_param;
@@ -21,9 +22,15 @@ fn expand(input: TokenStream, derive: fn(DeriveInput) -> syn::Result<proc_macro2
 }
 
 /// Lets entities hold this type.
-#[proc_macro_derive(Component, attributes(component, require, ecs))]
+#[proc_macro_derive(Component, attributes(component, require, entities, ecs))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
     expand(input, component::derive)
+}
+
+/// Lets a field of this type be marked `#[entities]`.
+#[proc_macro_derive(MapEntities, attributes(entities, ecs))]
+pub fn derive_map_entities(input: TokenStream) -> TokenStream {
+    expand(input, map_entities::derive)
 }
 
 /// Lets a world hold one value of this type.

@@ -144,6 +144,12 @@ fn implement(
             }
 
             #[inline(always)]
+            unsafe fn open_row(__addresses: &#ecs::__private::AddressesOf<Self>, __row: &#ecs::__private::Row<'_>) -> Self::Cursor {
+                // SAFETY: `Self` has the tuple's ids and terms, so both `open_row` functions have the same conditions.
+                unsafe { #as_data::open_row(__addresses, __row) }
+            }
+
+            #[inline(always)]
             unsafe fn item(__cursor: &Self::Cursor, __row: ::core::primitive::usize) -> Self {
                 // SAFETY: the cursor came from the tuple's `open`, and `Self` has the tuple's terms, so both `item`
                 // functions have the same conditions.

@@ -52,13 +52,13 @@ pub mod prelude {
     pub use ecs_core::{
         Added, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey, ComponentOptions,
         Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicQueryState, DynamicTerm, Entity,
-        EventReader, Has, Lookup, Mut, Or, Query, QueryData, QueryFilter, QueryState, Removed, Res, ResMut, Resource,
-        ResourceOptions, Snapshot, Time, With, Without, World, WorldError,
+        EventReader, Has, Links, Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Removed, Res,
+        ResMut, Resource, ResourceOptions, Snapshot, Time, Tree, With, Without, World, WorldError, child, children,
     };
     #[cfg(feature = "save")]
     pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};
     pub use ecs_schedule::{
         Commands, EventWriter, Executor, IntoSystems, Local, ParallelForEach, ParallelQuery, ParamSet, Schedule,
-        ScheduleError, Spawner, SystemParam, Systems, dynamic, each, run_once,
+        ScheduleError, Spawner, SystemParam, Systems, Via, dynamic, each, run_once,
     };
 }

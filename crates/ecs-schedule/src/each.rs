@@ -3,14 +3,16 @@
 use crate::param::{Commands, Context, EventWriter, RowCommands, SystemParam};
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::{QueryCache, Span};
-use ecs_core::{Indexed, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, Resource};
+use ecs_core::{Component, Indexed, Links, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, Resource};
 use std::marker::PhantomData;
 
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
 ///
-/// The function may take query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], and a read-only `Query`
-/// or a `Lookup` of components that it doesn't write. The effect is that of a serial loop in row order, the order of
+/// The function may take query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], `Links`, and a
+/// read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't write.
+///
+/// The effect is that of a serial loop in row order, the order of
 /// commands and events included. `Commands` holds only the commands of the current entity.
 ///
 /// ```
@@ -54,13 +56,13 @@ impl<Signature, F, Filter> std::fmt::Debug for Each<Signature, F, Filter> {
     }
 }
 
-type Item<'w, D> = <<D as QueryData>::At<'w> as QueryData>::Item;
+pub type Item<'w, D> = <<D as QueryData>::At<'w> as QueryData>::Item;
 
 /// A parameter of a function of one entity: something from its row, or something shared by all
 /// rows. `Kind` tells the two apart.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be a parameter of an `each` function",
-    note = "it takes `&T`, `&mut T`, `Entity` and other query data, `Res`, `Commands`, `EventWriter`, `Lookup` and a read-only `Query`"
+    note = "it takes `&T`, `&mut T`, `Entity` and other query data, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via` and a read-only `Query`"
 )]
 pub trait RowParam<Kind> {
     /// What the parameter adds to the row query, or `()`.
@@ -72,11 +74,11 @@ pub trait RowParam<Kind> {
     type Shared: SystemParam;
     type Item<'r>;
 
-    /// The argument for one call of the function.
+    /// The argument for one call of the function, or `None` to skip the row.
     fn item<'r, 'w: 'r>(
         row: Item<'r, Self::Data>,
         shared: &'r mut <Self::Shared as SystemParam>::Item<'w>,
-    ) -> Self::Item<'r>;
+    ) -> Option<Self::Item<'r>>;
 }
 
 pub enum FromRow {}
@@ -88,8 +90,8 @@ impl<D: QueryData> RowParam<FromRow> for D {
     type Item<'r> = Item<'r, D>;
 
     #[inline(always)]
-    fn item<'r, 'w: 'r>(row: Item<'r, D>, _shared: &'r mut ()) -> Item<'r, D> {
-        row
+    fn item<'r, 'w: 'r>(row: Item<'r, D>, _shared: &'r mut ()) -> Option<Item<'r, D>> {
+        Some(row)
     }
 }
 
@@ -101,8 +103,8 @@ macro_rules! shared_param {
             type Item<'r> = <Self as SystemParam>::Item<'r>;
 
             #[inline(always)]
-            fn item<'r, 'w: 'r>((): (), $shared: &'r mut <Self as SystemParam>::Item<'w>) -> Self::Item<'r> {
-                $reborrow
+            fn item<'r, 'w: 'r>((): (), $shared: &'r mut <Self as SystemParam>::Item<'w>) -> Option<Self::Item<'r>> {
+                Some($reborrow)
             }
         }
     )*};
@@ -112,6 +114,7 @@ shared_param! {
     [R: Resource] Res<'_, R>, |resource| *resource;
     [R: Resource] Option<Res<'_, R>>, |resource| *resource;
     [T: Indexed] Lookup<'_, T>, |lookup| *lookup;
+    [T: Component] Links<'_, T>, |links| *links;
     [D: ReadOnlyQueryData, F: QueryFilter] Query<'_, D, F>, |query| *query;
     [E: Send + Sync + 'static] EventWriter<'_, E>, |events| EventWriter(events.0);
 }
@@ -122,15 +125,15 @@ impl RowParam<Shared> for Commands<'_> {
     type Item<'r> = Commands<'r>;
 
     #[inline(always)]
-    fn item<'r, 'w: 'r>((): (), buffers: &'r mut &'w mut RowCommands) -> Commands<'r> {
-        buffers.next_row()
+    fn item<'r, 'w: 'r>((): (), buffers: &'r mut &'w mut RowCommands) -> Option<Commands<'r>> {
+        Some(buffers.next_row())
     }
 }
 
 /// A function of one entity.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a function of one entity",
-    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, a read-only `Query`"
+    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`"
 )]
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     type Data: QueryData + 'static;
@@ -179,8 +182,9 @@ macro_rules! row_function {
                 shared: <Self::Shared as SystemParam>::Item<'w>,
             ) {
                 #[inline(always)]
-                fn call<$($param),*>(f: impl Fn($($param),*), _params: ($($param,)*)) {
-                    f($(_params.$index),*);
+                fn call<$($param),*>(f: impl Fn($($param),*), _params: ($(Option<$param>,)*)) -> Option<()> {
+                    f($(_params.$index?),*);
+                    Some(())
                 }
                 // The shared parameters go through the fold by value, which keeps them in registers.
                 // SAFETY: *Fresh*, *No self-conflict*, *Row access* and *Prepared* are what `fold_rows` requires, and

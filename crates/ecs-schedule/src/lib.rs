@@ -50,6 +50,7 @@ mod schedule;
 #[allow(unsafe_code)]
 mod system;
 mod system_list;
+mod via;
 
 pub use config::{Condition, IntoSystems, dynamic};
 pub use each::{Each, each};
@@ -61,6 +62,7 @@ pub use parallel::{ParallelForEach, ParallelQuery};
 pub use param::{Commands, EventWriter, Local, ParamSet, Spawner, SystemParam};
 pub use schedule::{Schedule, run_once};
 pub use system_list::Systems;
+pub use via::Via;
 
 /// What the derive expands to. It is no part of the API.
 #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! The components that the world itself interprets: `ChildOf`, `Disabled` and `Uid`.
 
+use super::definition::ComponentType;
 use crate::entity::Entity;
 use ecs_macros::Component;
 
@@ -62,4 +63,13 @@ impl core::fmt::Display for Uid {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         self.0.fmt(f)
     }
+}
+
+/// Whether a clone of an entity gets a copy of `component`.
+pub(crate) fn is_copied(component: &ComponentType) -> bool {
+    #[cfg(feature = "uuid")]
+    if component.is::<Uid>() {
+        return false;
+    }
+    !component.is::<Disabled>()
 }

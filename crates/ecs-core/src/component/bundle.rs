@@ -4,12 +4,13 @@ use super::definition::{Component, ComponentType};
 use crate::base::panics::DeferredPanic;
 use crate::value::{StagedValues, ValueType};
 use alloc::vec::Vec;
-use core::mem::{ManuallyDrop, needs_drop, offset_of};
+use core::any::TypeId;
+use core::mem::{ManuallyDrop, MaybeUninit, needs_drop, offset_of};
 use core::ops::Deref;
 use core::ptr;
 
 /// Components that are spawned or inserted together: one component, a tuple of up to 16 bundles,
-/// or a struct that derives `Bundle`.
+/// or a struct that derives `Bundle`. [`child`](crate::child) and [`children`](crate::children) are bundles too.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -31,6 +32,8 @@ use core::ptr;
 /// Implement this trait only through the derive; its members are not part of the API. The derive ensures that:
 /// - `visit(offset, visitor)` calls `visitor.part::<T>(offset + n)` once for each component in `Self`, where `n` is the
 ///   byte offset of an aligned `T`.
+/// - Likewise it calls `visitor.children::<C>(offset + n)` once for each `ChildSource`, which counts as a part below.
+///   `HAS_CHILDREN` is true if there is any.
 /// - Every call of `visit` reports the same parts in the same order.
 /// - The parts don't overlap, and initialising all of them makes a valid `Self`.
 /// - Moving or dropping the parts one by one skips no `Drop` impl.
@@ -40,6 +43,9 @@ use core::ptr;
 )]
 pub unsafe trait Bundle: Send + Sync + Sized + 'static {
     #[doc(hidden)]
+    const HAS_CHILDREN: bool = false;
+
+    #[doc(hidden)]
     fn visit(offset: usize, visitor: &mut impl PartVisitor);
 }
 
@@ -47,6 +53,24 @@ pub unsafe trait Bundle: Send + Sync + Sized + 'static {
 pub trait PartVisitor {
     /// There is a `T` at `offset`.
     fn part<T: Component>(&mut self, offset: usize);
+
+    /// There is a `C` at `offset`.
+    #[inline(always)]
+    fn children<C: ChildSource>(&mut self, _offset: usize) {}
+}
+
+/// A part of a bundle that holds the bundles of children.
+pub trait ChildSource: Send + Sync + Sized + 'static {
+    /// The bundle of each child.
+    type Child: Bundle;
+
+    /// Passes the bundles to `spawn` in order.
+    fn for_each(self, spawn: impl FnMut(Self::Child));
+}
+
+/// Receives the bundle of each child of an entity.
+pub(crate) trait ChildVisitor {
+    fn child<B: Bundle>(&mut self, bundle: B);
 }
 
 // SAFETY: the only part is the whole `T`, at offset 0 within itself.
@@ -62,6 +86,8 @@ macro_rules! tuple_bundle {
         // SAFETY: each field is a `Bundle`, and is visited once, in order, at its `offset_of!`. A tuple's fields are
         // aligned and disjoint, and a tuple has no invariant or `Drop` impl of its own.
         unsafe impl<$($part: Bundle),*> Bundle for ($($part,)*) {
+            const HAS_CHILDREN: bool = false $(|| $part::HAS_CHILDREN)*;
+
             #[inline(always)]
             fn visit(_offset: usize, _visitor: &mut impl PartVisitor) {
                 $($part::visit(_offset + offset_of!(Self, $index), _visitor);)*
@@ -87,26 +113,106 @@ pub(crate) fn component_types<B: Bundle>() -> Vec<ComponentType> {
     collect.0
 }
 
+/// Whether `T` is one of the components of `B`.
+#[inline(always)]
+pub(crate) fn has_part<B: Bundle, T: Component>() -> bool {
+    struct Find(TypeId, bool);
+    impl PartVisitor for Find {
+        #[inline(always)]
+        fn part<T: Component>(&mut self, _offset: usize) {
+            self.1 |= self.0 == TypeId::of::<T>();
+        }
+    }
+    let mut find = Find(TypeId::of::<T>(), false);
+    B::visit(0, &mut find);
+    find.1
+}
+
 pub(crate) fn first_repeat(components: &[ComponentType]) -> Option<&ComponentType> {
     let is_repeat =
         |index: usize| components[..index].iter().any(|seen| seen.0.identity == components[index].0.identity);
     (0..components.len()).find(|&index| is_repeat(index)).map(|index| &components[index])
 }
 
-/// Moves the components of `bundle` into `staged`, in order.
+/// Moves the components of `bundle`, which has no children, into `staged`, in order.
 #[inline(always)]
 pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
+    stage_parent(bundle, staged);
+}
+
+/// Moves the components of `bundle` into `staged`, in order, and returns the rest.
+#[inline(always)]
+pub(crate) fn stage_parent<B: Bundle>(bundle: B, staged: &mut StagedValues) -> ChildrenOf<B> {
     struct Stage<'a>(*const u8, &'a mut StagedValues);
     impl PartVisitor for Stage<'_> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
             // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees a `T` at `offset` that is visited once.
-            // The bundle is in a `ManuallyDrop`, and is not used after the visit.
+            // The bundle is in a `MaybeUninit`, and `ChildrenOf` never uses its components.
             unsafe { self.1.push_moved(self.0.add(offset), 1, ValueType::of::<T>()) }
         }
     }
-    let bundle = ManuallyDrop::new(bundle);
-    B::visit(0, &mut Stage(ptr::from_ref(&bundle).cast(), staged));
+    let children = ChildrenOf { bundle: MaybeUninit::new(bundle), taken: 0 };
+    B::visit(0, &mut Stage(children.bundle.as_ptr().cast(), staged));
+    children
+}
+
+/// Owns the `ChildSource`s of a bundle whose components have been moved out.
+pub(crate) struct ChildrenOf<B: Bundle> {
+    bundle: MaybeUninit<B>,
+    /// How many of the sources have been moved out too.
+    taken: usize,
+}
+
+impl<B: Bundle> ChildrenOf<B> {
+    /// Passes the bundle of each child to `visitor`, in order.
+    #[inline(always)]
+    pub fn visit(mut self, visitor: &mut impl ChildVisitor) {
+        self.take_rest(visitor);
+    }
+
+    #[inline(always)]
+    fn take_rest<V: ChildVisitor>(&mut self, visitor: &mut V) {
+        struct Take<'a, V> {
+            bundle: *const u8,
+            seen: usize,
+            taken: &'a mut usize,
+            visitor: &'a mut V,
+        }
+        impl<V: ChildVisitor> PartVisitor for Take<'_, V> {
+            #[inline(always)]
+            fn part<T: Component>(&mut self, _offset: usize) {}
+
+            #[inline(always)]
+            fn children<C: ChildSource>(&mut self, offset: usize) {
+                self.seen += 1;
+                if self.seen > *self.taken {
+                    *self.taken = self.seen;
+                    // SAFETY: `Bundle` guarantees an aligned `C` at `offset`, and the same order in every visit. So
+                    // `taken` shows that the `C` is still there, and now keeps it from being read again.
+                    let source = unsafe { self.bundle.add(offset).cast::<C>().read() };
+                    source.for_each(|bundle| self.visitor.child(bundle));
+                }
+            }
+        }
+        B::visit(0, &mut Take { bundle: self.bundle.as_ptr().cast(), seen: 0, taken: &mut self.taken, visitor });
+    }
+}
+
+/// Drops each child's bundle.
+impl ChildVisitor for DeferredPanic {
+    fn child<B: Bundle>(&mut self, bundle: B) {
+        self.catch(|| drop(DropByPart::new(bundle)));
+    }
+}
+
+impl<B: Bundle> Drop for ChildrenOf<B> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if B::HAS_CHILDREN {
+            DeferredPanic::defer(|panics| self.take_rest(panics));
+        }
+    }
 }
 
 /// Owns a bundle, and drops its components one at a time, catching panics. In the bundle's own drop glue, a second
@@ -127,6 +233,12 @@ impl<B: Bundle> DropByPart<B> {
     }
 }
 
+impl<B: Bundle + Clone> Clone for DropByPart<B> {
+    fn clone(&self) -> Self {
+        Self::new(B::clone(self))
+    }
+}
+
 impl<B: Bundle> Deref for DropByPart<B> {
     type Target = B;
 
@@ -143,6 +255,11 @@ impl<B: Bundle> Drop for DropByPart<B> {
                 // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees an aligned `T` at `offset` that is
                 // visited once. The bundle is in a `ManuallyDrop`, so nothing drops the `T` again.
                 unsafe { ValueType::of::<T>().drop_values(self.0.add(offset), 1, self.1) }
+            }
+
+            fn children<C: ChildSource>(&mut self, offset: usize) {
+                // SAFETY: as in `part`: `Bundle` guarantees an aligned `C` at `offset`, which nothing drops again.
+                unsafe { ValueType::of::<C>().drop_values(self.0.add(offset), 1, self.1) }
             }
         }
         if needs_drop::<B>() {

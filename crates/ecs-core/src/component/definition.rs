@@ -21,6 +21,7 @@ use hashbrown::DefaultHashBuilder;
 /// | `#[component(indexed)]` | [`World::find`](crate::World::find) looks holders up by value |
 /// | `#[component(relation)]` | an indexed newtype of [`Entity`], removed when its target is despawned |
 /// | `#[component(relation, cascade)]` | despawns the holder with the target |
+/// | `#[entities]` on a field | in a clone of a tree, its ids point at the copies; see [`MapEntities`](crate::MapEntities) |
 /// | `#[component(clone)]` | makes a generic type cloneable; other types need only `Clone` |
 ///
 /// ```
@@ -54,9 +55,16 @@ pub trait Indexed: Component + sealed::DerivedIndex {}
 
 pub(crate) mod sealed {
     /// Implemented by the derive alone.
-    pub trait DerivedIndex {}
+    pub trait DerivedIndex {
+        /// The entity pointed at, if this is a relation.
+        #[inline(always)]
+        fn as_target(&self) -> Option<crate::entity::Entity> {
+            None
+        }
+    }
 
     /// A newtype of an entity.
+    #[diagnostic::on_unimplemented(message = "`{Self}` is not a relation", note = "add `#[component(relation)]` to it")]
     pub trait Relation {
         /// The entity pointed at.
         fn target(&self) -> crate::entity::Entity;
@@ -111,15 +119,29 @@ impl<T: Component> ComponentOptions<T> {
         self
     }
 
+    /// In a clone of a tree, lets `map_ids` replace each id in the copied value by what its second argument returns.
+    /// Also makes `T` [`cloneable`](Self::cloneable).
+    pub fn map_entities(mut self, map_ids: fn(&mut T, &mut dyn FnMut(Entity) -> Entity)) -> Self
+    where
+        T: Clone,
+    {
+        self.0.stage_mapped = Some(Arc::new(move |value, map, staged| {
+            let mut copy = value.expect::<T>().clone();
+            map_ids(&mut copy, map);
+            staged.push(copy);
+        }));
+        self.cloneable()
+    }
+
     #[doc(hidden)]
     pub fn indexed(mut self) -> Self
     where
         T: Hash + Eq + Clone,
     {
-        self.0.indexing = Some(Indexing::ByValue {
+        self.0.indexes.push(Indexing::ByValue(ValueMethods {
             hash: |value, hasher| hasher.hash_one(value.expect::<T>()),
             equal: |a, b| a.expect::<T>() == b.expect::<T>(),
-        });
+        }));
         self.cloneable()
     }
 
@@ -128,11 +150,13 @@ impl<T: Component> ComponentOptions<T> {
     where
         T: sealed::Relation,
     {
-        self.0.indexing = Some(Indexing::ByTarget(RelationMethods {
-            target: |value| value.expect::<T>().target(),
-            stage: |target, staged| staged.push(T::pointing_at(target)),
-            cascade,
-        }));
+        self.0.stage_mapped =
+            Some(Arc::new(|value, map, staged| staged.push(T::pointing_at(map(value.expect::<T>().target())))));
+        self.indexed_by_target(|value| value.expect::<T>().target(), cascade)
+    }
+
+    pub(super) fn indexed_by_target(mut self, target: fn(Values<'_>) -> Entity, cascade: bool) -> Self {
+        self.0.indexes.push(Indexing::ByTarget(RelationMethods { target, cascade }));
         self
     }
 }
@@ -195,20 +219,29 @@ impl Identity {
     }
 }
 
-/// How an index hashes and compares the values of a component.
+/// What an index groups the holders of a component by.
 #[derive(Clone, Copy)]
 pub(crate) enum Indexing {
-    ByValue { hash: fn(Values<'_>, &DefaultHashBuilder) -> u64, equal: fn(Values<'_>, Values<'_>) -> bool },
+    ByValue(ValueMethods),
     ByTarget(RelationMethods),
 }
 
-/// Type-erased access to a relation: `target` reads a value, and `stage` creates one.
+/// The type-erased `Hash` and `Eq` of a component.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueMethods {
+    pub hash: fn(Values<'_>, &DefaultHashBuilder) -> u64,
+    pub equal: fn(Values<'_>, Values<'_>) -> bool,
+}
+
+/// Type-erased access to an entity that a component points at.
 #[derive(Clone, Copy)]
 pub(crate) struct RelationMethods {
     pub target: fn(Values<'_>) -> Entity,
-    pub stage: fn(Entity, &mut StagedValues),
     pub cascade: bool,
 }
+
+/// Stages a copy of a value, with each id in it replaced by what the function returns.
+type StageMapped = Arc<dyn Fn(Values<'_>, &mut dyn FnMut(Entity) -> Entity, &mut StagedValues) + Send + Sync>;
 
 /// A required component, and the function that stages its initial value.
 #[derive(Clone)]
@@ -223,13 +256,16 @@ pub(crate) struct ComponentInfo {
     pub value_type: ValueType,
     value_name: &'static str,
     pub debug: Option<fn(Values<'_>) -> String>,
-    pub indexing: Option<Indexing>,
+    /// `Link` has three, and other components at most one.
+    pub indexes: Vec<Indexing>,
+    pub stage_mapped: Option<StageMapped>,
     pub requirements: Vec<Requirement>,
 }
 
 impl ComponentInfo {
     fn new(identity: Identity, value_type: ValueType, value_name: &'static str) -> Self {
-        Self { identity, value_type, value_name, debug: None, indexing: None, requirements: Vec::new() }
+        let (indexes, requirements) = Default::default();
+        Self { identity, value_type, value_name, debug: None, indexes, stage_mapped: None, requirements }
     }
 }
 
@@ -266,18 +302,20 @@ impl ComponentType {
 
     /// Whether the world keeps an index of this component. True for relations too.
     pub fn is_indexed(&self) -> bool {
-        self.0.indexing.is_some()
+        !self.0.indexes.is_empty()
     }
 
     pub(crate) fn is<T: Component>(&self) -> bool {
         self.rust_type() == Some(TypeId::of::<T>())
     }
 
-    pub(crate) fn relation(&self) -> Option<RelationMethods> {
-        match self.0.indexing {
-            Some(Indexing::ByTarget(relation)) => Some(relation),
-            _ => None,
-        }
+    /// One for a relation, two for a `Link`, and otherwise none.
+    #[inline]
+    pub(crate) fn relations(&self) -> impl Iterator<Item = RelationMethods> {
+        self.0.indexes.iter().filter_map(|indexing| match *indexing {
+            Indexing::ByTarget(relation) => Some(relation),
+            Indexing::ByValue(_) => None,
+        })
     }
 
     /// The type of the values, for messages.

@@ -3,8 +3,13 @@
 pub(crate) mod builtin;
 #[allow(unsafe_code)]
 pub(crate) mod bundle;
+#[allow(unsafe_code)]
+pub(crate) mod children;
 mod definition;
 pub(crate) mod key;
+pub(crate) mod link;
 
 pub use definition::{Component, ComponentOptions, ComponentType, Indexed};
-pub(crate) use definition::{ComponentInfo, Identity, Indexing, RelationMethods, Requirement, Writable, sealed};
+pub(crate) use definition::{
+    ComponentInfo, Identity, Indexing, RelationMethods, Requirement, ValueMethods, Writable, sealed,
+};

@@ -4,34 +4,53 @@ use super::rings::Index;
 use crate::component::RelationMethods;
 use crate::storage::{ComponentId, Storage};
 use alloc::vec::Vec;
+use core::ops::Range;
 
-/// A world's indexes, sorted by component name so that cascades visit them in a deterministic order.
+/// A world's indexes, sorted by component name so that cascades visit them in a deterministic order. The indexes of
+/// one component are adjacent, in the order of its `ComponentInfo::indexes`.
 #[derive(Clone, Default)]
 pub(crate) struct Indexes(Vec<Index>);
 
 impl Indexes {
+    #[inline]
     pub fn all(&self) -> &[Index] {
         &self.0
     }
 
-    pub fn get(&self, component: ComponentId) -> Option<&Index> {
-        self.0.iter().find(|index| index.component == component)
+    #[inline]
+    fn range_of(&self, component: ComponentId) -> Range<usize> {
+        let start = self.0.iter().take_while(|index| index.component != component).count();
+        start..start + self.0[start..].iter().take_while(|index| index.component == component).count()
     }
 
-    pub fn get_mut(&mut self, component: ComponentId) -> Option<&mut Index> {
-        self.0.iter_mut().find(|index| index.component == component)
+    /// The indexes of `component`. Empty if it isn't indexed, and may be if it has no holder.
+    #[inline]
+    pub fn of(&self, component: ComponentId) -> &[Index] {
+        &self.0[self.range_of(component)]
     }
 
-    /// The index of `component`, created if missing, or `None` if `component` isn't indexed.
-    pub fn open(&mut self, storage: &Storage, component: ComponentId) -> Option<&mut Index> {
-        let registry = storage.registry();
-        let indexing = registry.get(component).0.indexing?;
-        if self.get(component).is_none() {
-            let rank = |id: ComponentId| (registry.get(id).name(), registry.get(id).rust_type());
-            let place = self.0.partition_point(|index| rank(index.component) < rank(component));
-            self.0.insert(place, Index::new(component, indexing));
+    #[inline]
+    pub fn of_mut(&mut self, component: ComponentId) -> &mut [Index] {
+        let range = self.range_of(component);
+        &mut self.0[range]
+    }
+
+    /// The indexes of `component`, created if missing. Empty if it isn't indexed.
+    #[inline]
+    pub fn open(&mut self, storage: &Storage, component: ComponentId) -> &mut [Index] {
+        if self.of(component).is_empty() {
+            self.create(storage, component);
         }
-        self.get_mut(component)
+        self.of_mut(component)
+    }
+
+    #[cold]
+    fn create(&mut self, storage: &Storage, component: ComponentId) {
+        let registry = storage.registry();
+        let rank = |id: ComponentId| (registry.get(id).name(), registry.get(id).rust_type());
+        let place = self.0.partition_point(|index| rank(index.component) < rank(component));
+        let indexes = registry.get(component).0.indexes.iter().map(|&indexing| Index::new(component, indexing));
+        self.0.splice(place..place, indexes);
     }
 
     /// The relations that have holders.

@@ -1,7 +1,7 @@
 //! `Lookup`: the public, typed view of one index, with the hierarchy walks for `ChildOf`.
 
 use super::list::Indexes;
-use super::rings::{Holders, Index};
+use super::rings::{Holders, Index, Probe};
 use crate::component::Indexed;
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
@@ -14,8 +14,8 @@ use core::{fmt, iter};
 ///
 /// ```
 /// # use ecs_core::*;
-/// fn crew_size(children: Lookup<ChildOf>, ship: Entity) -> usize {
-///     children.find(&ChildOf(ship)).count()
+/// fn crew_size(tree: Lookup<ChildOf>, ship: Entity) -> usize {
+///     tree.children(ship).count()
 /// }
 ///
 /// let mut world = World::new();
@@ -32,13 +32,17 @@ pub struct Lookup<'w, T> {
 impl<'w, T: Indexed> Lookup<'w, T> {
     #[inline]
     pub(crate) fn new(storage: &'w Storage, indexes: &'w Indexes) -> Self {
-        Self { storage, index: indexes.get(storage.registry().id_of::<T>()), component: PhantomData }
+        Self { storage, index: indexes.of(storage.registry().id_of::<T>()).first(), component: PhantomData }
     }
 
     /// The holders of `value`, in insertion order.
+    #[inline(always)]
     pub fn find(&self, value: &T) -> Holders<'w> {
-        let holders = |index: &'w Index| index.holders(self.storage, index.probe(self.storage, Values::one(value)));
-        self.index.map(holders).unwrap_or_default()
+        let Some(index) = self.index else { return Holders::default() };
+        match value.as_target() {
+            Some(target) => index.holders(self.storage, Probe::Target(target)),
+            None => index.holders(self.storage, index.probe(self.storage, Values::one(value), None)),
+        }
     }
 
     /// The value that `entity` holds.
@@ -48,6 +52,21 @@ impl<'w, T: Indexed> Lookup<'w, T> {
 }
 
 impl<'w> Lookup<'w, ChildOf> {
+    /// The children of `entity`, in insertion order.
+    #[inline]
+    pub fn children(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone + use<'w> {
+        self.find(&ChildOf(entity)).filter(move |&child| child != entity)
+    }
+
+    /// The parent of `entity`, if it is alive and has one.
+    #[inline]
+    pub fn parent(&self, entity: Entity) -> Option<Entity> {
+        self.storage.find(entity)?;
+        // A hook can see an entity that is its own parent: one spawned with a dead parent id, which the spawn then
+        // allocated to the entity itself.
+        self.index?.target_of(entity).filter(|&parent| parent != entity)
+    }
+
     /// The parent of `entity`, its parent, and so on.
     pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone + use<'w> {
         let tree = *self;
@@ -64,14 +83,13 @@ impl<'w> Lookup<'w, ChildOf> {
         })
     }
 
-    fn parent(&self, entity: Entity) -> Option<Entity> {
-        // A hook can see an entity that is its own parent: one spawned with a dead parent id, which the spawn then
-        // allocated to the entity itself.
-        self.get(entity).map(|parent| parent.0).filter(|&parent| parent != entity)
+    fn first_child(&self, entity: Entity) -> Option<Entity> {
+        self.children(entity).next()
     }
 
-    fn first_child(&self, entity: Entity) -> Option<Entity> {
-        self.find(&ChildOf(entity)).find(|&child| child != entity)
+    #[inline]
+    pub(crate) fn index(&self) -> Option<&'w Index> {
+        self.index
     }
 
     /// Whether `entity` is `root` or a descendant of `root`.

@@ -1,288 +1,249 @@
-//! `Index`: maps each value of one component to the entities that hold it.
-//!
-//! The holders of one value form a *ring*, a circular doubly linked list by entity slot. An open-addressed hash table
-//! finds the first holder of each ring. Both lie in copy-on-write pages and store no component values, so a write after
-//! a snapshot copies a few pages and runs no user code.
+//! `Index`: maps each value of one component, or each target of one relation, to the ring of its holders.
 
-use crate::component::{Indexing, RelationMethods};
+use super::by_target::TargetTable;
+use super::by_value::ValueTable;
+use crate::component::{Indexing, RelationMethods, ValueMethods};
 use crate::entity::Entity;
-use crate::storage::{ComponentId, PagedArray, Storage};
+use crate::storage::{ComponentId, Ids, PagedArray, Storage};
 use crate::value::Values;
-use alloc::collections::VecDeque;
 use alloc::vec::Vec;
-use core::hash::BuildHasher;
 use core::iter;
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{DefaultHashBuilder, HashTable};
 
-/// `Index::mask` of the smallest hash table.
-const MIN_MASK: u32 = 7;
-
-/// A holder's links in its ring, as entity slots. `hash == 0` means that the entity is in no ring.
-#[derive(Clone, Copy, Default)]
-struct RingNode {
-    previous: u32,
-    next: u32,
-    hash: u32,
+/// A holder's neighbours in its ring, as entity slots.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct RingNode {
+    pub previous: u32,
+    pub next: u32,
+    /// The hash of the value, or `Entity::to_bits` of the target. 0 if the entity is in no ring.
+    pub key: u64,
 }
 
-/// The hash of a value, and the slot of its first holder. `hash == 0` means that the bucket is empty.
-#[derive(Clone, Copy, Default)]
-struct Bucket {
-    hash: u32,
-    first: u32,
-}
-
-/// The result of looking a value up: its hash, and the slot of its first holder, if any.
+/// Where a value belongs in an index.
 #[derive(Clone, Copy)]
-pub(crate) struct Probe {
-    hash: u32,
-    first: Option<u32>,
+pub(crate) enum Probe {
+    /// The value's hash, and the slot of its first holder, if any.
+    Value { hash: u32, first: Option<u32> },
+    /// Comparing targets runs no user code, so `link` finds the ring itself.
+    Target(Entity),
+}
+
+impl Probe {
+    #[inline]
+    pub fn target(self) -> Option<Entity> {
+        if let Self::Target(target) = self { Some(target) } else { None }
+    }
+}
+
+/// Finds the first holder of each ring.
+#[derive(Clone)]
+enum Firsts {
+    ByValue(ValueTable, ValueMethods, DefaultHashBuilder),
+    ByTarget(TargetTable, RelationMethods),
 }
 
 #[derive(Clone)]
 pub(crate) struct Index {
     pub component: ComponentId,
-    indexing: Indexing,
-    hasher: DefaultHashBuilder,
     /// By entity slot.
-    nodes: PagedArray<RingNode>,
-    /// Uses linear probing. At most half full, and at least a sixteenth full unless `mask == MIN_MASK`.
-    buckets: PagedArray<Bucket>,
-    /// The number of buckets, a power of two, minus one.
-    mask: u32,
-    ring_count: u32,
+    pub(super) nodes: PagedArray<RingNode>,
+    firsts: Firsts,
+    holder_count: u32,
 }
 
 impl Index {
     pub(super) fn new(component: ComponentId, indexing: Indexing) -> Self {
-        let (nodes, buckets) = Default::default();
-        Self {
-            component,
-            indexing,
-            hasher: DefaultHashBuilder::default(),
-            nodes,
-            buckets,
-            mask: MIN_MASK,
-            ring_count: 0,
-        }
+        let firsts = match indexing {
+            Indexing::ByValue(methods) => Firsts::ByValue(ValueTable::new(), methods, DefaultHashBuilder::default()),
+            Indexing::ByTarget(relation) => Firsts::ByTarget(TargetTable::default(), relation),
+        };
+        Self { component, nodes: PagedArray::default(), firsts, holder_count: 0 }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.ring_count == 0
+        self.holder_count == 0
     }
 
+    #[inline]
     pub fn relation(&self) -> Option<RelationMethods> {
-        match self.indexing {
-            Indexing::ByTarget(relation) => Some(relation),
-            Indexing::ByValue { .. } => None,
+        match self.firsts {
+            Firsts::ByTarget(_, relation) => Some(relation),
+            Firsts::ByValue(..) => None,
         }
-    }
-
-    /// The consecutive occupied buckets from position `hash & self.mask` on, with their positions.
-    fn cluster(&self, hash: u32) -> impl Iterator<Item = (u32, Bucket)> {
-        let positions = iter::successors(Some(hash & self.mask), |position| Some(position.wrapping_add(1) & self.mask));
-        positions.map(|position| (position, self.buckets.get(position))).take_while(|(_, bucket)| bucket.hash != 0)
-    }
-
-    fn search(&self, storage: &Storage, hash: u64, is_wanted: impl Fn(Values<'_>) -> bool) -> Probe {
-        let hash = ((hash >> 32) as u32).max(1);
-        let holds_value =
-            |first: &u32| storage.value(storage.ids().occupant(*first), self.component).is_some_and(&is_wanted);
-        let candidates = self.cluster(hash).filter(|(_, bucket)| bucket.hash == hash);
-        Probe { hash, first: candidates.map(|(_, bucket)| bucket.first).find(holds_value) }
     }
 
     /// Looks `value` up. May run the user's `Hash` and `Eq`, so a structural change probes before it alters anything.
-    pub fn probe(&self, storage: &Storage, value: Values<'_>) -> Probe {
-        match self.indexing {
-            Indexing::ByValue { hash, equal } => {
-                self.search(storage, hash(value, &self.hasher), |held| equal(held, value))
+    ///
+    /// `leaving` is a holder that the same change takes out of its ring first, and so can't stand for the ring.
+    #[inline]
+    pub fn probe(&self, storage: &Storage, value: Values<'_>, leaving: Option<Entity>) -> Probe {
+        match &self.firsts {
+            Firsts::ByTarget(_, relation) => Probe::Target((relation.target)(value)),
+            Firsts::ByValue(table, methods, hasher) => {
+                let hash = (((methods.hash)(value, hasher) >> 32) as u32).max(1);
+                let held_by = |slot: u32| storage.value(storage.ids().occupant(slot), self.component);
+                let holds_value = |&slot: &u32| held_by(slot).is_some_and(|held| (methods.equal)(held, value));
+                let mut first = table.candidates(hash).find(holds_value);
+                if let Some(slot) = leaving.map(Entity::index).filter(|&slot| first == Some(slot)) {
+                    first = Some(self.nodes.get(slot).next).filter(|&next| next != slot);
+                }
+                Probe::Value { hash, first }
             }
-            Indexing::ByTarget(relation) => self.probe_target(storage, (relation.target)(value)),
         }
     }
 
-    /// Probes the values that `holders` are about to get, none of which is in this index yet. Passing the results to
-    /// `link` in the same order puts equal values in one ring, and runs no user code.
-    pub fn probe_new<'a>(
+    /// Probes the values that `holders` are about to get. Of them only `leaving` may be in this index already. Passing
+    /// the results to `link` in the same order puts equal values in one ring, and runs no user code.
+    pub fn probe_many<'a>(
         &self,
         storage: &Storage,
         holders: impl Iterator<Item = (Entity, Values<'a>)>,
+        leaving: Option<Entity>,
     ) -> impl Iterator<Item = (Entity, Probe)> {
-        let mut new_rings = HashTable::<(Probe, Values<'a>)>::new();
-        let spread = |probe: &Probe| u64::from(probe.hash) << 32 | u64::from(probe.hash);
-        holders.map(move |(entity, value)| {
-            let probe = self.probe(storage, value);
-            if probe.first.is_some() {
-                return (entity, probe);
+        let mut new_rings = HashTable::<(u32, u32, Values<'a>)>::new();
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        holders.map(move |(entity, value)| match (self.probe(storage, value, leaving), &self.firsts) {
+            (Probe::Value { hash, first: None }, Firsts::ByValue(_, methods, _)) => {
+                let is_same = |ring: &(u32, u32, Values<'_>)| ring.0 == hash && (methods.equal)(ring.2, value);
+                let first = new_rings.find(spread(hash), is_same).map(|&(_, first, _)| first);
+                if first.is_none() {
+                    new_rings.insert_unique(spread(hash), (hash, entity.index(), value), |ring| spread(ring.0));
+                }
+                (entity, Probe::Value { hash, first })
             }
-            let is_same = |(ring, held): &(Probe, Values<'_>)| ring.hash == probe.hash && self.are_equal(*held, value);
-            if let Some(&(ring, _)) = new_rings.find(spread(&probe), is_same) {
-                return (entity, ring);
-            }
-            let ring = Probe { first: Some(entity.index()), ..probe };
-            new_rings.insert_unique(spread(&probe), (ring, value), |(ring, _)| spread(ring));
-            (entity, probe)
+            (probe, _) => (entity, probe),
         })
     }
 
-    fn are_equal(&self, first: Values<'_>, second: Values<'_>) -> bool {
-        match self.indexing {
-            Indexing::ByValue { equal, .. } => equal(first, second),
-            Indexing::ByTarget(relation) => (relation.target)(first) == (relation.target)(second),
+    /// The slot of the first holder of the probed value.
+    #[inline(always)]
+    pub fn first(&self, probe: Probe) -> Option<u32> {
+        match (probe, &self.firsts) {
+            (Probe::Value { first, .. }, _) => first,
+            (Probe::Target(target), Firsts::ByTarget(table, _)) => table.first(target),
+            (Probe::Target(_), Firsts::ByValue(..)) => None,
         }
     }
 
-    pub fn probe_target(&self, storage: &Storage, target: Entity) -> Probe {
-        let points_at_target =
-            |held: Values<'_>| self.relation().is_some_and(|relation| (relation.target)(held) == target);
-        self.search(storage, self.hasher.hash_one(target), points_at_target)
+    /// Whether the holder in `slot` is the first of its ring.
+    pub(super) fn is_first(&self, slot: u32) -> bool {
+        let key = self.nodes.get(slot).key;
+        match &self.firsts {
+            Firsts::ByValue(table, ..) => table.candidates(key as u32).any(|first| first == slot),
+            Firsts::ByTarget(table, _) => Entity::from_bits(key).and_then(|target| table.first(target)) == Some(slot),
+        }
     }
 
-    /// The position of the bucket whose ring starts at `slot`, or `None` if `slot` is not a first holder.
-    fn bucket_of(&self, slot: u32) -> Option<u32> {
-        self.cluster(self.nodes.get(slot).hash).find(|(_, bucket)| bucket.first == slot).map(|(position, _)| position)
+    /// The slots of all first holders, sorted.
+    pub(super) fn sorted_firsts(&self) -> Vec<u32> {
+        let mut firsts: Vec<u32> = match &self.firsts {
+            Firsts::ByValue(table, ..) => table.firsts().collect(),
+            Firsts::ByTarget(table, _) => table.firsts().collect(),
+        };
+        firsts.sort_unstable();
+        firsts
     }
 
     pub fn is_linked(&self, entity: Entity) -> bool {
-        self.nodes.get(entity.index()).hash != 0
+        self.nodes.get(entity.index()).key != 0
+    }
+
+    /// What the relation of `holder`, which is alive, points at.
+    #[inline]
+    pub fn target_of(&self, holder: Entity) -> Option<Entity> {
+        Entity::from_bits(self.nodes.get(holder.index()).key)
     }
 
     /// Makes `entity` the last holder of the probed value, leaving any ring that it was in.
-    pub fn link(&mut self, entity: Entity, Probe { hash, mut first }: Probe) {
-        let slot = entity.index();
-        if first == Some(slot) {
-            first = Some(self.nodes.get(slot).next).filter(|&next| next != slot);
-        }
+    pub fn link(&mut self, storage: &Storage, entity: Entity, probe: Probe) {
         self.unlink(entity);
-        let next = first.unwrap_or(slot);
-        let previous = first.map_or(slot, |first| self.nodes.get(first).previous);
-        *self.nodes.get_mut(slot) = RingNode { previous, next, hash };
-        self.nodes.get_mut(previous).next = slot;
-        self.nodes.get_mut(next).previous = slot;
-        if first.is_none() {
-            if self.ring_count > self.mask / 2 && self.mask < u32::MAX {
-                self.resize(self.mask * 2 + 1);
+        let (slot, first) = (entity.index(), self.first(probe));
+        let key = match probe {
+            Probe::Value { hash, .. } => hash.into(),
+            Probe::Target(target) => target.to_bits(),
+        };
+        self.holder_count += 1;
+        if let Some(next) = first {
+            let previous = core::mem::replace(&mut self.nodes.get_mut(next).previous, slot);
+            self.nodes.get_mut(previous).next = slot;
+            *self.nodes.get_mut(slot) = RingNode { previous, next, key };
+            return;
+        }
+        *self.nodes.get_mut(slot) = RingNode { previous: slot, next: slot, key };
+        match (&mut self.firsts, probe) {
+            (Firsts::ByValue(table, ..), Probe::Value { hash, .. }) => table.insert(hash, slot),
+            (Firsts::ByTarget(table, _), Probe::Target(target)) => {
+                table.insert(target, slot, storage.find(target).is_some());
             }
-            self.ring_count += 1;
-            self.insert_bucket(Bucket { hash, first: slot });
+            _ => unreachable!("the probe came from this index"),
         }
     }
 
+    #[inline]
     pub fn unlink(&mut self, entity: Entity) {
-        let slot = entity.index();
-        let RingNode { previous, next, hash } = self.nodes.get(slot);
-        if hash == 0 {
-            return;
+        let node = self.nodes.get(entity.index());
+        if node.key != 0 {
+            self.remove_node(entity.index(), node);
         }
-        match self.bucket_of(slot) {
-            Some(position) if next == slot => self.remove_bucket(position),
-            Some(position) => self.buckets.get_mut(position).first = next,
-            None => {}
+    }
+
+    fn remove_node(&mut self, slot: u32, RingNode { previous, next, key }: RingNode) {
+        let successor = Some(next).filter(|&next| next != slot);
+        match &mut self.firsts {
+            Firsts::ByValue(table, ..) => table.replace_first(key as u32, slot, successor),
+            Firsts::ByTarget(table, _) => {
+                table.replace_first(Entity::from_bits(key).expect("the key is a target"), slot, successor);
+            }
         }
+        self.holder_count -= 1;
         self.nodes.get_mut(previous).next = next;
         self.nodes.get_mut(next).previous = previous;
         *self.nodes.get_mut(slot) = RingNode::default();
     }
 
-    fn insert_bucket(&mut self, bucket: Bucket) {
-        let taken = self.cluster(bucket.hash).count() as u32;
-        *self.buckets.get_mut(bucket.hash.wrapping_add(taken) & self.mask) = bucket;
+    /// The slot after `slot` in its ring. After the last holder comes the first.
+    #[inline(always)]
+    pub fn next_slot(&self, slot: u32) -> u32 {
+        self.nodes.get(slot).next
     }
 
-    /// Empties the bucket at `gap` by backward-shift deletion, so no tombstones are needed.
-    fn remove_bucket(&mut self, mut gap: u32) {
-        self.ring_count -= 1;
-        let mut position = gap;
-        loop {
-            position = position.wrapping_add(1) & self.mask;
-            let bucket = self.buckets.get(position);
-            if bucket.hash == 0 {
-                break;
-            }
-            if position.wrapping_sub(bucket.hash) & self.mask >= position.wrapping_sub(gap) & self.mask {
-                *self.buckets.get_mut(gap) = bucket;
-                gap = position;
-            }
-        }
-        *self.buckets.get_mut(gap) = Bucket::default();
-        if self.ring_count <= self.mask / 16 && self.mask > MIN_MASK {
-            self.resize(self.mask / 2);
-        }
-    }
-
-    fn resize(&mut self, mask: u32) {
-        let (old, positions) = (core::mem::take(&mut self.buckets), 0..=self.mask);
-        self.mask = mask;
-        positions
-            .map(|position| old.get(position))
-            .filter(|bucket| bucket.hash != 0)
-            .for_each(|bucket| self.insert_bucket(bucket));
-    }
-
+    #[inline(always)]
     pub fn holders<'w>(&'w self, storage: &'w Storage, probe: Probe) -> Holders<'w> {
-        Holders(probe.first.map(|first| Ring { index: self, storage, first, next: first }))
+        self.ring(storage, self.first(probe))
+    }
+
+    #[inline(always)]
+    pub(super) fn ring<'w>(&'w self, storage: &'w Storage, first: Option<u32>) -> Holders<'w> {
+        Holders(first.map(|first| Ring { nodes: &self.nodes, ids: storage.ids(), first, next: first }))
     }
 
     /// The holder after `entity`, unless it is the last of its value.
     pub fn next_holder(&self, storage: &Storage, entity: Entity) -> Option<Entity> {
-        let next = self.nodes.get(entity.index()).next;
-        (self.is_linked(entity) && self.bucket_of(next).is_none()).then(|| storage.ids().occupant(next))
+        let next = self.next_slot(entity.index());
+        (self.is_linked(entity) && !self.is_first(next)).then(|| storage.ids().occupant(next))
     }
 
-    /// Sorts `items` so that items whose `holder`s have the same value come in insertion order. Walks only the part of
-    /// each ring that the items span.
-    pub fn sort_by_insertion<T>(&self, items: &mut Vec<T>, holder: impl Fn(&T) -> Entity) {
-        let slots: Vec<u32> = items.iter().map(|item| holder(item).index()).collect();
-        let mut unsorted: HashMap<u32, T> = slots.iter().copied().zip(items.drain(..)).collect();
-        let mut left_by_hash = HashMap::<u32, usize>::new();
-        slots.iter().for_each(|&slot| *left_by_hash.entry(self.nodes.get(slot).hash).or_default() += 1);
-        let is_first = |slot: &u32| self.bucket_of(*slot).is_some();
-        for slot in slots {
-            let Some(item) = unsorted.remove(&slot) else { continue };
-            let wanted = left_by_hash.get_mut(&self.nodes.get(slot).hash).expect("every slot was counted");
-            let (mut ring, mut earlier, mut later) = (VecDeque::from([item]), Some(slot), Some(slot));
-            while ring.len() < *wanted && (earlier.is_some() || later.is_some()) {
-                earlier = earlier.filter(|slot| !is_first(slot)).map(|slot| self.nodes.get(slot).previous);
-                later = later.map(|slot| self.nodes.get(slot).next).filter(|slot| !is_first(slot));
-                earlier.and_then(|slot| unsorted.remove(&slot)).into_iter().for_each(|item| ring.push_front(item));
-                ring.extend(later.and_then(|slot| unsorted.remove(&slot)));
-            }
-            *wanted -= ring.len();
-            items.extend(ring);
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        if let Firsts::ByTarget(table, _) = &mut self.firsts {
+            table.shrink_to_fit();
         }
     }
 
-    /// Frees the pages of nodes that no holder is in.
-    pub(super) fn shrink_to_fit(&mut self) {
-        let old = core::mem::take(&mut self.nodes);
-        (0..old.len())
-            .filter(|&slot| old.get(slot).hash != 0)
-            .for_each(|slot| *self.nodes.get_mut(slot) = old.get(slot));
-    }
-
-    /// Every holder: ring by ring, ordered by the slots of their first holders.
-    #[inline]
-    pub fn all_holders(&self, storage: &Storage) -> Vec<Entity> {
-        let buckets = (0..=self.mask).map(|position| self.buckets.get(position));
-        let mut rings: Vec<_> = buckets.filter(|bucket| bucket.hash != 0).collect();
-        rings.sort_unstable_by_key(|ring| ring.first);
-        rings
-            .iter()
-            .flat_map(|ring| self.holders(storage, Probe { hash: ring.hash, first: Some(ring.first) }))
-            .collect()
-    }
-
     pub fn bytes(&self) -> usize {
-        self.nodes.bytes() + self.buckets.bytes()
+        self.nodes.bytes()
+            + match &self.firsts {
+                Firsts::ByValue(table, ..) => table.bytes(),
+                Firsts::ByTarget(table, _) => table.bytes(),
+            }
     }
 }
 
 #[derive(Clone, Copy)]
 struct Ring<'w> {
-    index: &'w Index,
-    storage: &'w Storage,
+    nodes: &'w PagedArray<RingNode>,
+    ids: &'w Ids,
     first: u32,
     next: u32,
 }
@@ -295,12 +256,12 @@ pub struct Holders<'w>(Option<Ring<'w>>);
 impl Iterator for Holders<'_> {
     type Item = Entity;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Entity> {
         let ring = self.0?;
-        let next = ring.index.nodes.get(ring.next).next;
+        let next = ring.nodes.get(ring.next).next;
         self.0 = (next != ring.first).then_some(Ring { next, ..ring });
-        Some(ring.storage.ids().occupant(ring.next))
+        Some(ring.ids.occupant(ring.next))
     }
 }
 

@@ -16,6 +16,7 @@
 //!   call copies a page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's
 //!   pointers as they are, so several threads can write disjoint rows.
 
+mod chunk_map;
 mod columns;
 mod description;
 mod dynamic;
@@ -38,16 +39,17 @@ pub(crate) use dynamic::state::DynamicState;
 pub use dynamic::term::DynamicTerm;
 pub(crate) use matcher::Matcher;
 pub(crate) use runs::QueryContext;
-pub use runs::Run;
+pub use runs::{Row, Run};
 pub use span::Span;
 pub(crate) use span::{CutAt, cut};
 pub use typed::cache::QueryCache;
-pub use typed::data::{ColumnsOf, Has, QueryData, ReadOnlyQueryData};
+pub use typed::data::{AddressesOf, ColumnsOf, Has, QueryData, ReadOnlyQueryData};
 pub use typed::filter::{Added, ArchetypeFilter, Changed, Or, QueryFilter, With, Without};
 pub use typed::iter::{QueryChunks, QueryIter};
 pub(crate) use typed::matcher::{TypedMatcher, describe};
 pub use typed::mutation::Mut;
 pub use typed::query::Query;
 pub(crate) use typed::state::TypedState;
+pub use typed::tree::Tree;
 pub use typed::view::QueryView;
 pub(crate) use window::{ChangeWindow, SkippedRows};

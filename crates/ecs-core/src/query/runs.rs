@@ -17,20 +17,12 @@ pub struct Run<'w> {
     pub(crate) rows: Range<usize>,
     /// The stamp that writes to `rows` get.
     pub(crate) now: u64,
-    /// Whether the run is a single row that was looked up by entity. The value is a constant after inlining, so the
-    /// compiler omits the code for the other case.
-    pub(super) is_lookup: bool,
 }
 
 impl<'w> Run<'w> {
     #[inline(always)]
     pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
-        Self { chunk, rows, now, is_lookup: false }
-    }
-
-    #[inline(always)]
-    pub(crate) fn lookup(chunk: &'w Chunk, row: usize, now: u64) -> Self {
-        Self { chunk, rows: row..row + 1, now, is_lookup: true }
+        Self { chunk, rows, now }
     }
 
     #[inline(always)]
@@ -38,6 +30,14 @@ impl<'w> Run<'w> {
         simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
         page.cast()
     }
+}
+
+/// One row of a chunk, found by a lookup.
+pub struct Row<'w> {
+    pub(super) chunk: &'w Chunk,
+    pub(super) row: usize,
+    /// The stamp that a write gets.
+    pub(super) now: u64,
 }
 
 /// The part of a query that doesn't depend on its types.

@@ -4,7 +4,7 @@ use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
 use crate::component::key::{BytesKey, Key};
-use crate::component::{Component, ComponentType};
+use crate::component::{Component, ComponentType, RelationMethods};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::Has;
@@ -155,7 +155,7 @@ impl WorldBuilder {
     /// Call this method once the holders have their rows, and before [`order_index`](Self::order_index). It does
     /// nothing if `T` is not a relation.
     pub fn allow_dead_targets<T: Component>(&mut self, holders: &[Entity]) {
-        if ComponentType::of::<T>().relation().is_some() {
+        if ComponentType::of::<T>().relations().next().is_some() {
             let (id, remove): (_, Remove) = (self.world.storage.registry().id_of::<T>(), World::remove::<T>);
             self.may_dangle.extend(holders.iter().map(|&holder| ((id, holder), remove)));
         }
@@ -181,16 +181,19 @@ impl WorldBuilder {
     fn link(&mut self, id: ComponentId, holder: Entity) -> Result<bool> {
         let World { storage, indexes, .. } = &mut self.world;
         let Some(value) = storage.value(holder, id) else { return Ok(false) };
-        let Some(index) = indexes.open(storage, id).filter(|index| !index.is_linked(holder)) else { return Ok(false) };
-        if let Some(relation) = index.relation()
-            && let target = (relation.target)(value)
-            && storage.find(target).is_none()
-        {
-            let refusal = || dead_target(holder, storage.registry().get(id), target);
-            let &remove = self.may_dangle.get(&(id, holder)).ok_or_else(refusal)?;
-            self.dangling.push(Dangling { holder, cascades: relation.cascade, remove });
+        let indexes = indexes.open(storage, id);
+        if indexes.first().is_none_or(|index| index.is_linked(holder)) {
+            return Ok(false);
         }
-        index.link(holder, index.probe(storage, value));
+        for relation in storage.registry().get(id).relations() {
+            let target = (relation.target)(value);
+            if storage.find(target).is_none() {
+                let refusal = || dead_target(holder, storage.registry().get(id), target);
+                let &remove = self.may_dangle.get(&(id, holder)).ok_or_else(refusal)?;
+                self.dangling.push(Dangling { holder, cascades: relation.cascade, remove });
+            }
+        }
+        indexes.iter_mut().for_each(|index| index.link(storage, holder, index.probe(storage, value, None)));
         Ok(true)
     }
 
@@ -225,7 +228,11 @@ impl WorldBuilder {
     /// points at a dead entity, or makes one its own parent. A hook of a spawn can see either.
     #[inline]
     pub fn check_targets(world: &World, component: &ComponentType) -> Result<()> {
-        let Some(relation) = component.relation() else { return Ok(()) };
+        component.relations().try_for_each(|relation| Self::check_relation(world, component, relation))
+    }
+
+    #[inline]
+    fn check_relation(world: &World, component: &ComponentType, relation: RelationMethods) -> Result<()> {
         let (id, is_parent) = (world.storage.registry().checked_id(component)?, component.is::<ChildOf>());
         for table in world.storage.tables().iter().filter(|table| table.len() > 0) {
             let Some(column) = table.archetype().column_of(id) else { continue };

@@ -5,10 +5,10 @@ use crate::component::bundle::Bundle;
 use crate::component::{Component, Indexed};
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::index::Lookup;
+use crate::index::{Links, Lookup};
 use crate::query::{
     self, ChangeWindow, CutAt, DynamicCache, DynamicChunks, Query, QueryCache, QueryContext, QueryData, QueryFilter,
-    SkippedRows, Span,
+    SkippedRows, Span, Tree,
 };
 use crate::state::events::{EventReader, Removed};
 use crate::state::reader::Reader;
@@ -126,11 +126,17 @@ impl<'w> WorldCell<'w> {
         cache: &'w mut QueryCache<D::At<'static>, F>,
         stamps: Stamps,
     ) -> Query<'w, D, F> {
-        self.refresh(cache);
         // SAFETY: `D` differs from the cache's `D::At<'static>` only in lifetimes. Without an `own_conflict`, `D`
         // doesn't alias. The access covers every matching row, disabled or not, and this function requires that nothing
         // conflicts with the access.
         unsafe { cache.query(self.context(stamps)) }
+    }
+
+    /// Arranges `query`, which came from this cell, by [`ChildOf`](crate::ChildOf). That conflicts with no further access,
+    /// since it reads only the index.
+    #[inline]
+    pub fn tree<D: QueryData, F: QueryFilter>(self, query: Query<'w, D, F>) -> Tree<'w, D, F> {
+        Tree::new(query, &self.world.indexes)
     }
 
     /// Replaces `spans` with about `pieces` spans that cover `tables`, or with more so that none is much longer than a
@@ -161,7 +167,7 @@ impl<'w> WorldCell<'w> {
     ) {
         // SAFETY: without an `own_conflict`, `D` doesn't alias. This function requires that nothing conflicts with the
         // query's access, so nothing else uses the written columns. The `Query` ends with the call.
-        unsafe { cache.query::<D>(self.context(stamps)).prepare_split_chunks(spans) }
+        unsafe { cache.row_query::<D>(self.context(stamps)).prepare_split_chunks(spans) }
     }
 
     /// Folds over the rows of a query in one span, in a vectorised loop. The cache must be
@@ -191,7 +197,7 @@ impl<'w> WorldCell<'w> {
                 // SAFETY: without an `own_conflict`, `D` doesn't alias. The `Query` is used only for `rows_in`, whose
                 // conditions this function requires: conflicting queries keep to other spans of the cut, and
                 // `prepare_spans` has run if they are on other threads or keep items.
-                let rows = unsafe { cache.query::<D>(cell.context(stamps)).rows_in::<D::At<'w>>(span) };
+                let rows = unsafe { cache.row_query::<D>(cell.context(stamps)).rows_in::<D::At<'w>>(span) };
                 rows.fold_tiles(init, fold)
             },
         )
@@ -230,6 +236,12 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub unsafe fn lookup<T: Indexed>(self) -> Lookup<'w, T> {
         self.world.lookup()
+    }
+
+    /// The links that hold a `T`. Reading them conflicts with no access, since nothing can write a `Link` in place.
+    #[inline]
+    pub fn links<T: Component>(self) -> Links<'w, T> {
+        self.world.links()
     }
 
     /// The resource, if the world has it.
@@ -285,6 +297,13 @@ impl<'w> WorldCell<'w> {
     pub fn spawn<B: Bundle>(self, commands: &mut CommandBuffer, bundle: B) -> Entity {
         let entity = self.world.storage.ids().reserve();
         commands.spawn_reserved(entity, self.world.epoch, bundle);
+        entity
+    }
+
+    /// Like [`spawn`](Self::spawn), for [`World::spawn_clone`].
+    pub fn spawn_clone<B: Bundle>(self, commands: &mut CommandBuffer, prefab: Entity, bundle: B) -> Entity {
+        let entity = self.world.storage.ids().reserve();
+        commands.spawn_reserved_clone(entity, self.world.epoch, prefab, bundle);
         entity
     }
 }

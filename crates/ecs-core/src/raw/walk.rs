@@ -2,6 +2,7 @@
 
 use crate::component::ComponentType;
 use crate::entity::Entity;
+use crate::index::insertion_order;
 use crate::storage::{Storage, Table};
 use crate::value::Values;
 use crate::world::World;
@@ -30,11 +31,11 @@ pub fn upcoming_ids(world: &World) -> impl Iterator<Item = Entity> {
 }
 
 /// Every entity that has the indexed `component`. Entities with equal values are adjacent and in insertion order, and
-/// the groups are ordered by the slot of their first entity.
+/// the groups are ordered by the slot of their first entity. Holders of [`Link`](crate::Link) come in an order that
+/// keeps the order of the links at each end.
 #[inline]
 pub fn index_order(world: &World, component: &ComponentType) -> Vec<Entity> {
-    let index = world.indexes.get(world.storage.registry().id(&component.0.identity));
-    index.map_or_else(Vec::new, |index| index.all_holders(&world.storage))
+    insertion_order(world.indexes.of(world.storage.registry().id(&component.0.identity)), &world.storage)
 }
 
 /// The type and the path of each resource that isn't transient, sorted by path.

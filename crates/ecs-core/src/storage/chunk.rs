@@ -12,6 +12,7 @@ use crate::value::Values;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::mem;
+use core::num::NonZeroUsize;
 use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
@@ -43,6 +44,10 @@ impl ChunkColumn {
         Self { page: self.page.share(), marks: self.marks.clone(), is_watched: self.is_watched().into() }
     }
 }
+
+/// The address of a `ChunkColumn`. It stays the same when the column's page is copied or grows.
+#[derive(Clone, Copy)]
+pub struct ColumnAddress(NonZeroUsize);
 
 /// All that a loop or a lookup needs fits in one cache line, so some fields repeat parts of the archetype. A chunk
 /// without rows is never shared.
@@ -178,6 +183,43 @@ impl Chunk {
     pub(super) unsafe fn column_unchecked(&self, column: usize) -> &SyncCell<ChunkColumn> {
         // SAFETY: the caller guarantees `column < self.columns.len()`.
         unsafe { self.columns.get_unchecked(column) }
+    }
+
+    /// The address of `columns[column]`. It means nothing unless the chunk has pages and `column`.
+    #[inline(always)]
+    pub(crate) fn column_address(&self, column: usize) -> ColumnAddress {
+        let first = NonNull::from(&*self.columns).cast::<u8>().addr();
+        ColumnAddress(first.saturating_add(column * size_of::<SyncCell<ChunkColumn>>()))
+    }
+
+    /// The column at `address`. The compiled code loads nothing from `self`.
+    ///
+    /// # Safety
+    /// `address` is *current*: `self.column_address` returned it for one of the chunk's columns while the chunk had
+    /// rows, and `Tables::chunks_version` hasn't changed since.
+    #[inline(always)]
+    pub(super) unsafe fn column_at(&self, address: ColumnAddress) -> &SyncCell<ChunkColumn> {
+        // The pointer that `address` came from may have been invalidated by a mutable borrow of `columns` since.
+        self.columns.as_ptr().expose_provenance();
+        // SAFETY: `chunks_version` changes whenever a chunk's `columns` are freed or moved to another chunk. So
+        // `address` is still that of an element of `self.columns`, whose provenance was just exposed.
+        unsafe { NonNull::with_exposed_provenance(address.0).as_ref() }
+    }
+
+    /// The inverse of `column_address`.
+    #[inline(always)]
+    pub(crate) fn column_index(&self, address: ColumnAddress) -> usize {
+        (address.0.get() - self.columns.as_ptr().addr()) / size_of::<SyncCell<ChunkColumn>>()
+    }
+
+    /// [`Self::read`] for the column at `address`.
+    ///
+    /// # Safety
+    /// `address` is current, as [`Self::column_at`] defines it.
+    #[inline(always)]
+    pub(crate) unsafe fn read_at(&self, address: ColumnAddress) -> NonNull<u8> {
+        // SAFETY: the one condition is that of `column_at`.
+        unsafe { self.column_at(address) }.get().page.start()
     }
 
     /// The address of row 0 of `column`, for reading.

@@ -178,22 +178,24 @@ impl Storage {
     }
 
     /// Takes the entity `existing`, or a new entity if that is `None`, through `transition`, which must not be a
-    /// despawn. `staged` has one value for each of `transition.written`, and is left owning the values that were
-    /// replaced.
+    /// despawn. From entry `first` on, `staged` has one value for each of `transition.written`. It is left owning the
+    /// values that were replaced.
     pub(crate) fn commit(
         &mut self,
         existing: Option<Entity>,
         transition: &Transition,
         staged: &mut StagedValues,
+        first: usize,
         panics: &mut DeferredPanic,
     ) -> Entity {
         let from = existing.map(|entity| self.locate(entity).expect("the caller checked the entity"));
         self.assert_applies(transition, from.map_or(NONE, |(_, chunk)| chunk.table));
-        assert!(transition.to != NONE && staged.holds(1, transition.written.iter().map(|written| written.value_type)));
+        let types = transition.written.iter().map(|written| written.value_type);
+        assert!(transition.to != NONE && staged.holds_from(first, 1, types));
         // SAFETY:
         // - `assert_applies` showed that `transition` was built for these tables and starts at the entity's table, or
         //   at `NONE` for a spawn. It is no despawn, since `to != NONE`.
-        // - `holds` showed that entry `index` of `staged` is one value of the type of `written[index]`.
+        // - `holds_from` showed that entry `index` of `staged` is one value of the type of `written`.
         // - The loop runs no user code, and initialises every written column. A replaced value is swapped into
         //   `staged`, and any other entry is released, so each value keeps one owner.
         // - The lost values were kept because `drops_lost` was passed as `keep_lost`.
@@ -207,7 +209,7 @@ impl Storage {
                     (entity, MovedRow { row, lost: Location::default() })
                 }
             };
-            for (index, written) in transition.written.iter().enumerate() {
+            for (index, written) in (first..).zip(&transition.written) {
                 let size = written.value_type.size();
                 let place = row.value(written.column.into(), size);
                 if written.replaces {
@@ -239,12 +241,12 @@ impl Storage {
                 }
             }
         }
-        assert!(self.first_missing::<B>(entity).is_none());
+        assert!(!B::HAS_CHILDREN && self.first_missing::<B>(entity).is_none());
         let (at, chunk) = self.locate(entity).expect("the caller checked the entity");
         let transition = self.transition::<B, ()>(chunk.table).clone();
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: `at` is the location of `entity`, and `transition` was just looked up for its table and writes
-        // nothing. The entity has every part of `B`, so exactly those values are lost and kept. `Read` moves each out
+        // nothing. `B` has only components, and the entity has them all, so exactly those values are lost and kept. `Read` moves each out
         // once, which by the contract of `Bundle` initialises `bundle`.
         unsafe {
             let lost = self.apply_transition((entity, at), &transition, true).lost;

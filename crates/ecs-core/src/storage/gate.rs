@@ -1,7 +1,7 @@
 //! The write gate, which every write to a component passes: it copies the page if a snapshot shares it, and stamps the
 //! rows if a change reader watches the column.
 
-use super::chunk::{Chunk, ChunkColumn, SHARED};
+use super::chunk::{Chunk, ChunkColumn, ColumnAddress, SHARED};
 use super::marks::{ChangeMarks, Mark};
 use super::transition::Transition;
 use crate::value::ValueType;
@@ -55,26 +55,31 @@ impl Chunk {
         }
     }
 
-    /// [`Self::write`] for one row. If the page is unshared and the row's stamp is writable, marks the row inline.
+    /// [`Self::write`] for one row of the column at `address`. If the page is unshared and the row's stamp is writable,
+    /// marks the row inline.
     ///
     /// # Safety
-    /// The conditions of [`Self::write`] hold for `column` and `row..row + 1`.
+    /// - `address` is current, as [`Self::column_at`] defines it.
+    /// - The conditions of [`Self::write`] hold for that column and `row..row + 1`.
     #[inline(always)]
-    pub(crate) unsafe fn write_row(&self, column: usize, row: usize, now: u64) -> NonNull<u8> {
-        // SAFETY: the chunk has rows and `column`, as `column_unchecked` and `read` need. The match guard checks that
-        // the stamp of `row` is writable, and the caller has exclusive access to `row`, as `mark_row` needs. `write`
-        // gets the range that the contract names.
+    pub(crate) unsafe fn write_row(&self, address: ColumnAddress, row: usize, now: u64) -> NonNull<u8> {
+        // SAFETY: the first condition is that of `column_at`. The match guard checks that the stamp of `row` is
+        // writable, and the caller has exclusive access to `row`, as `mark_row` needs. `write` gets the column and the
+        // range that the second condition names, and `column` isn't used after it.
         unsafe {
-            if self.flags() != 0 {
-                let chunk_column = self.column_unchecked(column).get();
-                match &chunk_column.marks {
-                    Some(marks) if marks.are_rows_writable(row + 1) && !chunk_column.page.is_shared() => {
+            let column = self.column_at(address).get();
+            if column.page.is_shared() | column.is_watched() {
+                match &column.marks {
+                    Some(marks) if marks.are_rows_writable(row + 1) && !column.page.is_shared() => {
                         marks.mark_row(row, now)
                     }
-                    _ => return self.write(column, row..row + 1, now),
+                    _ => {
+                        core::hint::cold_path();
+                        return self.write(self.column_index(address), row..row + 1, now);
+                    }
                 }
             }
-            self.read(column)
+            column.page.start()
         }
     }
 

@@ -27,7 +27,7 @@ impl Location {
     }
 
     #[inline(always)]
-    pub(super) fn chunk(self) -> usize {
+    pub fn chunk(self) -> usize {
         self.0 as usize / CHUNK_ROWS
     }
 
@@ -75,7 +75,7 @@ pub(crate) struct Ids {
 
 /// The head of the free list, and the first slot that was never used.
 #[derive(Clone, Copy)]
-struct NextId {
+pub(crate) struct NextId {
     free: u32,
     fresh: u32,
 }
@@ -130,7 +130,7 @@ impl Ids {
     }
 
     /// The live entity in slot `index`.
-    #[inline]
+    #[inline(always)]
     pub fn occupant(&self, index: u32) -> Entity {
         Entity::new(index, self.slots.get(index).generation().expect("the slot is in use"))
     }
@@ -216,6 +216,18 @@ impl Ids {
     pub fn upcoming(&self) -> impl Iterator<Item = Entity> {
         let mut next = self.next;
         core::iter::repeat_with(move || next.take(&self.slots))
+    }
+
+    /// The start of `upcoming`, for a caller that can't keep `self` borrowed.
+    #[inline]
+    pub fn next_id(&self) -> NextId {
+        self.next
+    }
+
+    /// The upcoming id at `next`, which then moves on. No id was allocated or freed since `next_id` gave `next`.
+    #[inline]
+    pub fn peek(&self, next: &mut NextId) -> Entity {
+        next.take(&self.slots)
     }
 
     /// The upcoming ids that reuse a slot.

@@ -36,10 +36,10 @@ mod transition_cache;
 mod unshare;
 
 pub(crate) use archetype::CHUNK_ROWS;
-pub use chunk::Chunk;
 pub(crate) use chunk::NONE;
+pub use chunk::{Chunk, ColumnAddress};
 pub(crate) use footprint::Listeners;
-pub(crate) use ids::{Ids, MAX_SLOTS};
+pub(crate) use ids::{Ids, MAX_SLOTS, NextId};
 pub(crate) use marks::{BLOCK_ROWS, ChangeMarks, Mark, Tracking};
 pub use registry::ComponentId;
 pub(crate) use registry::ComponentRegistry;
@@ -189,9 +189,10 @@ impl Storage {
     pub(crate) fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
+        let column = chunk.column_address(chunk.column_of(id)?);
         // SAFETY: `find` returns `row < chunk.len`, and `column_of` a column of this chunk, which holds `T`s because
         // `id` is `T`'s. `&mut self` excludes all other access, and `write_row` unshares the page.
-        Some(unsafe { chunk.write_row(chunk.column_of(id)?, row, self.tracking.now()).cast::<T>().add(row).as_mut() })
+        Some(unsafe { chunk.write_row(column, row, self.tracking.now()).cast::<T>().add(row).as_mut() })
     }
 
     #[inline]
@@ -209,7 +210,7 @@ impl Storage {
         // SAFETY: `find` returns `row < chunk.len`, and `column` is a column of this chunk with values of `value_type`.
         // `&mut self` excludes all other access, and `write_row` unshares the page.
         unsafe {
-            let page = chunk.write_row(column, row, self.tracking.now());
+            let page = chunk.write_row(chunk.column_address(column), row, self.tracking.now());
             Some(ValuesMut::new(page.as_ptr().add(row * value_type.size()), 1, value_type))
         }
     }

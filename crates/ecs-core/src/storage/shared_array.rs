@@ -166,6 +166,16 @@ impl<T: ArrayElement> PagedArray<T> {
         self.len.try_into().unwrap_or(u32::MAX)
     }
 
+    /// Frees the pages that hold only defaults.
+    pub fn shrink_to_fit(&mut self)
+    where
+        T: PartialEq,
+    {
+        let old = core::mem::take(self);
+        let written = (0..old.len()).filter(|&index| old.get(index) != T::default());
+        written.for_each(|index| *self.get_mut(index) = old.get(index));
+    }
+
     /// Pages that were never written may share one allocation, which counts once.
     pub fn bytes(&self) -> usize {
         let mut seen = HashSet::new();

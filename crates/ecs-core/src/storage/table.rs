@@ -82,13 +82,20 @@ impl<'a> Table<'a> {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Tables {
     pub(super) metas: Vec<TableMeta>,
     pub(super) chunks: Vec<Chunk>,
     /// The numbers of the chunks that are in no table, and have no pages.
     free_numbers: Vec<u32>,
     version: u64,
+    chunks_version: u64,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        let (metas, chunks, free_numbers) = Default::default();
+        Self { metas, chunks, free_numbers, version: 0, chunks_version: unique_serial() }
+    }
 }
 
 impl Tables {
@@ -97,6 +104,13 @@ impl Tables {
     #[inline(always)]
     pub fn version(&self) -> u64 {
         self.version
+    }
+
+    /// While this stays the same, each chunk that has had rows keeps its number, its table and its `ColumnAddress`es. No
+    /// two worlds have the same.
+    #[inline(always)]
+    pub fn chunks_version(&self) -> u64 {
+        self.chunks_version
     }
 
     /// What `version` was when there were `count` tables, if there are that many.
@@ -164,6 +178,7 @@ impl Tables {
             chunks: (0..self.chunks.len()).map(share).collect(),
             free_numbers: self.free_numbers.clone(),
             version: self.version,
+            chunks_version: unique_serial(),
         }
     }
 
@@ -218,6 +233,7 @@ impl Tables {
     fn free_chunks_from(&mut self, mut number: u32) {
         let before = self.free_numbers.len();
         while let Some(chunk) = self.chunks.get_mut(number as usize) {
+            self.chunks_version = unique_serial();
             chunk.clear(&mut DeferredPanic::default());
             self.free_numbers.push(mem::replace(&mut number, chunk.next));
         }
@@ -275,6 +291,7 @@ impl Tables {
     /// their entities before any user code runs.
     #[inline]
     pub(super) fn take_chunks(&mut self, table: u32) -> Vec<(u32, Chunk)> {
+        self.chunks_version = unique_serial();
         let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
         let take = |number: u32| {
             let chunk = &mut self.chunks[number as usize];
@@ -304,6 +321,7 @@ impl Tables {
         (meta.last, meta.len) = (number, len + chunk.len);
         (chunk.table, chunk.previous, chunk.next) = (table, empty.previous, empty.next);
         *empty = chunk;
+        self.chunks_version = unique_serial();
     }
 
     /// The same rows, without empty tables and spare chunks. Each table gets a new serial.

@@ -77,7 +77,7 @@ impl Storage {
         let mut staged = StagedValues::default();
         for (entity, bundle) in edit.single_rows {
             bundle::stage(bundle.into_inner(), &mut staged);
-            self.commit(Some(entity), &edit.transition, &mut staged, panics);
+            self.commit(Some(entity), &edit.transition, &mut staged, 0, panics);
             staged.clear(panics);
         }
         self.move_chunks(&edit.transition, edit.new_chunks, panics);

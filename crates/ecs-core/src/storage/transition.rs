@@ -27,6 +27,8 @@ pub(crate) struct Transition {
     pub touches_index: bool,
     /// Whether the entities gain `Disabled`, or lose it without being despawned.
     pub toggles_disabled: bool,
+    /// Whether table `to` has `Disabled`.
+    pub ends_disabled: bool,
     /// Whether some value in `lost` needs dropping.
     pub(super) drops_lost: bool,
     pub(super) kept: Box<[Kept]>,
@@ -46,6 +48,7 @@ pub(super) struct Kept {
 /// A component that only the source table has, with its column there.
 pub(crate) struct Lost {
     pub id: ComponentId,
+    pub is_indexed: bool,
     pub(super) from: u16,
     pub(super) size: usize,
 }
@@ -56,6 +59,7 @@ pub(crate) struct Written {
     pub(super) column: u16,
     /// Whether the source table has the component too.
     pub replaces: bool,
+    pub is_indexed: bool,
     pub value_type: ValueType,
 }
 
@@ -66,6 +70,11 @@ impl Transition {
 
     pub fn changes_table(&self) -> bool {
         self.from != self.to
+    }
+
+    /// Whether `component` is written or lost.
+    pub fn touches(&self, component: ComponentId) -> bool {
+        self.written.iter().any(|written| written.id == component) || self.lost.iter().any(|lost| lost.id == component)
     }
 
     pub(super) fn lost_columns(&self) -> impl Iterator<Item = usize> {
@@ -100,27 +109,34 @@ impl Storage {
             footprint: archetype.despawn_footprint,
             touches_index: archetype.has_index,
             toggles_disabled: false,
+            ends_disabled: false,
             drops_lost: archetype.needs_drop,
             kept: Box::default(),
-            lost: lost.map(|(column, from)| Lost { id: column.id, from, size: column.value_type.size() }).collect(),
+            lost: lost.map(|(column, from)| self.lost(column.id, from)).collect(),
             written: Box::default(),
             required: Box::default(),
         }
     }
 
+    fn lost(&self, id: ComponentId, from: u16) -> Lost {
+        let component = self.registry.get(id);
+        Lost { id, is_indexed: component.is_indexed(), from, size: component.0.value_type.size() }
+    }
+
     /// The transition that spawns exactly `components`.
     pub(crate) fn exact_transition(&mut self, components: &[ComponentType]) -> Result<Transition> {
-        self.build_transition(NONE, &[], components, false)
+        self.build_transition(NONE, &[], components, 0)
     }
 
     /// Builds the transition that removes `remove` from the rows of table `from` and inserts `insert`, creating the
-    /// destination table if needed. Neither list may hold a component twice.
+    /// destination table if needed. Neither list may hold a component twice. What the first `requiring` components
+    /// of `insert` require is inserted too.
     pub(crate) fn build_transition(
         &mut self,
         from: u32,
         remove: &[ComponentType],
         insert: &[ComponentType],
-        with_required: bool,
+        requiring: usize,
     ) -> Result<Transition> {
         let before: Vec<_> =
             if from == NONE { Vec::new() } else { self.tables.get(from).archetype().components().collect() };
@@ -137,7 +153,7 @@ impl Storage {
             assert!(!written.contains(&id));
             written.push(id);
         }
-        let required = if with_required { self.add_required(&mut written, &after)? } else { Vec::new() };
+        let required = self.add_required(&mut written, requiring, &after)?;
         for &id in &written {
             if let Err(position) = after.binary_search(&id) {
                 after.insert(position, id);
@@ -151,12 +167,13 @@ impl Storage {
             let size = self.registry.get(id).0.value_type.size();
             match archetype.column_of(id) {
                 Some(to) => kept.push(Kept { from, to: to as u16, size }),
-                None => lost.push(Lost { id, from, size }),
+                None => lost.push(self.lost(id, from)),
             }
         }
         let to_written = |&id: &ComponentId| {
             let column = archetype.column_of(id).expect("the table was chosen for it") as u16;
-            Written { id, column, replaces: before.contains(&id), value_type: self.registry.get(id).0.value_type }
+            let (component, replaces) = (self.registry.get(id), before.contains(&id));
+            Written { id, column, replaces, is_indexed: component.is_indexed(), value_type: component.0.value_type }
         };
         let written: Box<[Written]> = written.iter().map(to_written).collect();
         let (mut footprint, mut touches_index, mut toggles_disabled) = (Footprint::default(), false, false);
@@ -177,6 +194,7 @@ impl Storage {
             footprint,
             touches_index,
             toggles_disabled,
+            ends_disabled: archetype.is_disabled,
             drops_lost: lost.iter().any(|lost| self.registry.get(lost.id).0.value_type.needs_drop()),
             kept: kept.into(),
             lost: lost.into(),
@@ -185,10 +203,15 @@ impl Storage {
         })
     }
 
-    /// Extends `written` by the components that it requires, directly or not, and that `present` lacks. Breadth first,
-    /// so that the nearest requirement supplies the value.
-    fn add_required(&mut self, written: &mut Vec<ComponentId>, present: &[ComponentId]) -> Result<Vec<Requirement>> {
-        let (mut reached, mut required) = (written.clone(), Vec::new());
+    /// Extends `written` by the components that its first `requiring` ones require, directly or not, and that neither it
+    /// nor `present` has. Breadth first, so that the nearest requirement supplies the value.
+    fn add_required(
+        &mut self,
+        written: &mut Vec<ComponentId>,
+        requiring: usize,
+        present: &[ComponentId],
+    ) -> Result<Vec<Requirement>> {
+        let (mut reached, mut required) = (written[..requiring].to_vec(), Vec::new());
         let mut next = 0;
         while let Some(&id) = reached.get(next) {
             next += 1;
@@ -196,7 +219,7 @@ impl Storage {
                 let id = self.register(&(requirement.component)())?;
                 if !reached.contains(&id) {
                     reached.push(id);
-                    if !present.contains(&id) {
+                    if !present.contains(&id) && !written.contains(&id) {
                         written.push(id);
                         required.push(requirement);
                     }

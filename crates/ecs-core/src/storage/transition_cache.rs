@@ -1,11 +1,13 @@
 //! `TransitionCache`: finds the transition for a change, and the table for a set of components.
 
 use super::Storage;
+use super::chunk::NONE;
 use super::registry::ComponentId;
 use super::table::Tables;
 use super::transition::Transition;
 use crate::base::type_map::type_hash;
 use crate::component::ComponentType;
+use crate::component::builtin::is_copied;
 use crate::component::bundle::{self, Bundle};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -19,22 +21,22 @@ const MAX_BYTES: usize = 16 << 20;
 const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Identifies a change to the rows of table `from`. `kind` is the `TypeId` of `(R, B)` for bundles, or of a marker
-/// type. `component` is used only by `key_transition`.
+/// type. `detail` is the component of a `key_transition`, or the original's table in a `copy_transition`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct ChangeKey {
     kind: TypeId,
     from: u32,
-    component: ComponentId,
+    detail: u32,
 }
 
 impl ChangeKey {
-    fn of<Kind: 'static>(from: u32, component: ComponentId) -> Self {
-        Self { kind: TypeId::of::<Kind>(), from, component }
+    fn of<Kind: 'static>(from: u32, detail: u32) -> Self {
+        Self { kind: TypeId::of::<Kind>(), from, detail }
     }
 
     #[inline(always)]
     fn hash(&self) -> u64 {
-        let numbers = u64::from(self.from) + (u64::from(self.component.0) << 20);
+        let numbers = u64::from(self.from) + (u64::from(self.detail) << 20);
         type_hash(self.kind).wrapping_add(numbers.wrapping_mul(HASH_FACTOR))
     }
 }
@@ -131,8 +133,9 @@ impl Storage {
 
     #[inline(never)]
     fn look_up_bundles(&mut self, kind: TypeId, from: u32, remove: ListComponents, insert: ListComponents) -> u32 {
-        let index = self.find_or_build(ChangeKey { kind, from, component: ComponentId(0) }, |storage| {
-            storage.build_transition(from, &remove(), &insert(), true).expect("a Rust type is always itself")
+        let index = self.find_or_build(ChangeKey { kind, from, detail: 0 }, |storage| {
+            let (remove, insert) = (remove(), insert());
+            storage.build_transition(from, &remove, &insert, insert.len()).expect("a Rust type is always itself")
         });
         self.transitions.recent[type_hash(kind) as usize % RECENT] = Some((kind, from, index));
         index
@@ -142,19 +145,43 @@ impl Storage {
     pub(crate) fn key_transition(&mut self, from: u32, id: ComponentId, inserts: bool) -> Arc<Transition> {
         enum Insert {}
         enum Remove {}
-        let key = if inserts { ChangeKey::of::<Insert>(from, id) } else { ChangeKey::of::<Remove>(from, id) };
+        let key = if inserts { ChangeKey::of::<Insert>(from, id.0) } else { ChangeKey::of::<Remove>(from, id.0) };
         let index = self.find_or_build(key, |storage| {
             let component = [storage.registry.get(id).clone()];
             let (remove, insert) = component.split_at(usize::from(!inserts));
-            storage.build_transition(from, remove, insert, true).expect("the component is the world's own")
+            storage.build_transition(from, remove, insert, insert.len()).expect("the component is the world's own")
         });
         self.transitions.entries[index as usize].transition.clone()
+    }
+
+    /// The transition that gives a row of table `from` the components of `B`, then copies of the other components of a
+    /// row of table `original`, then what `B` requires.
+    pub(crate) fn copy_transition<B: Bundle>(&mut self, original: u32, from: u32) -> Arc<Transition> {
+        enum Copy {}
+        self.look_up_copy(ChangeKey::of::<(Copy, B)>(from, original), bundle::component_types::<B>)
+    }
+
+    fn look_up_copy(&mut self, key: ChangeKey, given: ListComponents) -> Arc<Transition> {
+        let index = self.find_or_build(key, |storage| {
+            let given = given();
+            let held = storage.tables.get(key.detail).archetype().components().map(|id| storage.registry.get(id));
+            let copied = held.filter(|component| is_copied(component) && !given.contains(component));
+            let insert: Vec<ComponentType> = given.iter().chain(copied).cloned().collect();
+            storage.build_transition(key.from, &[], &insert, given.len()).expect("the components are the world's own")
+        });
+        self.transitions.entries[index as usize].transition.clone()
+    }
+
+    /// Makes sure that the table without components exists. Batches and clones call this first: a table's place in row
+    /// order decides what games compute, and so stays as it has been released.
+    pub(crate) fn create_empty_table(&mut self) {
+        self.transition::<(), ()>(NONE);
     }
 
     /// The transition that despawns the rows of table `from`.
     pub(crate) fn despawn_transition(&mut self, from: u32) -> Arc<Transition> {
         enum Despawn {}
-        let key = ChangeKey::of::<Despawn>(from, ComponentId(0));
+        let key = ChangeKey::of::<Despawn>(from, 0);
         let index = self.find_or_build(key, |storage| storage.build_despawn_transition(from));
         self.transitions.entries[index as usize].transition.clone()
     }

@@ -1,6 +1,6 @@
 //! `StagedValues`: an arena of type-erased values that are waiting to be moved into a table.
 
-use super::{ValueType, Values};
+use super::{ValueType, Values, ValuesMut};
 use crate::base::panics::DeferredPanic;
 use alloc::vec::Vec;
 use bumpalo::Bump;
@@ -115,6 +115,12 @@ impl StagedValues {
         unsafe { Values::new(entry.first.as_ptr(), entry.count, entry.value_type) }
     }
 
+    pub fn get_mut(&mut self, index: usize) -> ValuesMut<'_> {
+        let entry = &self.entries[index];
+        // SAFETY: `entry` owns `entry.count` aligned values, and the result keeps `self` borrowed mutably.
+        unsafe { ValuesMut::new(entry.first.as_ptr(), entry.count, entry.value_type) }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Values<'_>> {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -122,8 +128,14 @@ impl StagedValues {
     /// Whether the entries are exactly `count` values of each of `types`, in order.
     #[inline]
     pub fn holds(&self, count: usize, types: impl ExactSizeIterator<Item = ValueType>) -> bool {
-        types.len() == self.len()
-            && self.entries.iter().zip(types).all(|(entry, wanted)| entry.count == count && entry.value_type == wanted)
+        types.len() == self.len() && self.holds_from(0, count, types)
+    }
+
+    /// Whether the entries from `first` on start with `count` values of each of `types`, in order.
+    #[inline]
+    pub fn holds_from(&self, first: usize, count: usize, types: impl ExactSizeIterator<Item = ValueType>) -> bool {
+        let is_wanted = |(entry, wanted): (&Entry, ValueType)| entry.count == count && entry.value_type == wanted;
+        self.entries.get(first..first + types.len()).is_some_and(|entries| entries.iter().zip(types).all(is_wanted))
     }
 
     /// The address of entry `index`. The entry keeps ownership, so `clear` drops whatever the caller swaps in.

@@ -1,20 +1,21 @@
 //! `SpawnBatch`: spawns a group of entities whose components are known only at run time.
 
 use super::World;
-use super::pipeline::{Change, IndexEntry, RowGroup};
-use super::relations::{HeldRelation, first_on_cycle};
+use super::relations::first_on_cycle;
+use super::staged_rows::StagedRows;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
 use crate::component::key::{BytesKey, ComponentKey, Key};
 use crate::component::{Component, ComponentType};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
-use crate::storage::{ComponentId, NONE, Transition};
+use crate::storage::NONE;
 use crate::value::StagedValues;
 use alloc::format;
-use alloc::rc::Rc;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 
 /// Entities to be spawned together, all or none. They may refer to one another, in any order, by the ids that
 /// [`upcoming_ids`](crate::raw::upcoming_ids) gives.
@@ -31,8 +32,8 @@ use hashbrown::{HashMap, HashSet};
 /// ```
 #[derive(Default)]
 pub struct SpawnBatch {
-    pub(super) values: StagedValues,
-    pub(super) components: Vec<ComponentType>,
+    values: StagedValues,
+    components: Vec<ComponentType>,
     /// For each entity, the index of its first entry in `components` and `values`.
     starts: Vec<usize>,
 }
@@ -82,8 +83,13 @@ impl SpawnBatch {
     /// Spawns the entities in order, with required components. Hooks run once all of them exist. After an error the
     /// world is unchanged.
     #[inline]
-    pub fn spawn(self, world: &mut World) -> Result<Vec<Entity>> {
-        self.spawn_copies(world, None)
+    pub fn spawn(mut self, world: &mut World) -> Result<Vec<Entity>> {
+        let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
+        self.check(world, &ids)?;
+        if !ids.is_empty() {
+            self.stage(world)?.spawn(world, &[]);
+        }
+        Ok(ids)
     }
 
     fn rows(&self) -> impl Iterator<Item = core::ops::Range<usize>> {
@@ -113,118 +119,25 @@ impl SpawnBatch {
         first_on_cycle(&parents).map_or(Ok(()), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
     }
 
-    /// Spawns the batch. If its entities are copies of `originals`, they get no required components, and are added to
-    /// each index in the order of their originals.
+    /// Finds each entity's transition, and stages every value that the transitions write.
     #[inline]
-    pub(super) fn spawn_copies(mut self, world: &mut World, originals: Option<&[Entity]>) -> Result<Vec<Entity>> {
-        let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
-        self.check(world, &ids)?;
-        if ids.is_empty() {
-            return Ok(ids);
-        }
-        let (rows, mut values) = self.stage(world, originals.is_none())?;
-        let index_entries = probe_indexes(world, &ids, &rows, &values, originals);
-        let dangling = find_dangling(world, &ids, &rows, &values);
-        let groups = Vec::from_iter(rows.iter().zip(&ids).map(|(row, id)| RowGroup::one(&row.transition, id)));
-        world.run_then_flush_hooks(|world, panics| {
-            world.run_pipeline(
-                Change { index_entries: &index_entries, ..Change::of(&groups) },
-                panics,
-                |world, panics| {
-                    ids.iter().for_each(|_| _ = world.storage.plan_spawn().spawn(()));
-                    let mut staged = StagedValues::default();
-                    for (row, &entity) in rows.iter().zip(&ids) {
-                        row.values.clone().for_each(|index| staged.push_from(&mut values, index));
-                        world.storage.commit(Some(entity), &row.transition, &mut staged, panics);
-                        staged.clear(panics);
-                    }
-                },
-            );
-            world.resolve_dangling(&dangling, panics);
-        });
-        Ok(ids)
-    }
-
-    /// Finds each entity's transition from the table without components, and stages every value that the transitions
-    /// write.
-    #[inline]
-    fn stage(&mut self, world: &mut World, with_required: bool) -> Result<(Vec<StagedRow>, StagedValues)> {
-        let from = world.storage.transition::<(), ()>(NONE).destination();
-        let (mut transitions, mut values, mut rows) = (HashMap::new(), StagedValues::default(), Vec::new());
+    fn stage(&mut self, world: &mut World) -> Result<StagedRows> {
+        let (mut transitions, mut rows) = (HashMap::new(), StagedRows::new(world));
+        world.storage.create_empty_table();
         for given in Vec::from_iter(self.rows()) {
             let components = &self.components[given.clone()];
             let ids = components.iter().map(|component| world.storage.register(component));
-            let transition: &Rc<Transition> = match transitions.entry(ids.collect::<Result<Vec<_>>>()?) {
-                hashbrown::hash_map::Entry::Occupied(known) => known.into_mut(),
-                hashbrown::hash_map::Entry::Vacant(new) => {
-                    new.insert(Rc::new(world.storage.build_transition(from, &[], components, with_required)?))
+            let transition = match transitions.entry(ids.collect::<Result<Vec<_>>>()?) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    new.insert(Arc::new(world.storage.build_transition(NONE, &[], components, components.len())?))
                 }
             };
-            world.storage.unshare_destination(transition);
-            let first = values.len();
-            given.for_each(|index| values.push_from(&mut self.values, index));
-            transition.stage_required(&mut values);
-            rows.push(StagedRow { transition: transition.clone(), values: first..values.len() });
+            given.for_each(|index| rows.values.push_from(&mut self.values, index));
+            rows.end_row(world, None, transition.clone());
         }
-        Ok((rows, values))
+        Ok(rows)
     }
-}
-
-/// One entity of a batch that is about to be spawned.
-struct StagedRow {
-    transition: Rc<Transition>,
-    /// The indexes of the staged values that `transition` writes.
-    values: core::ops::Range<usize>,
-}
-
-/// The relations in `rows` whose targets are neither alive nor among `ids`.
-#[inline]
-fn find_dangling(world: &World, ids: &[Entity], rows: &[StagedRow], values: &StagedValues) -> Vec<HeldRelation> {
-    let (new, mut dangling) = (HashSet::<_>::from_iter(ids), Vec::new());
-    for (row, &entity) in rows.iter().zip(ids).filter(|(row, _)| row.transition.touches_index) {
-        for (written, index) in row.transition.written.iter().zip(row.values.clone()) {
-            let Some(relation) = world.storage.registry().get(written.id).relation() else { continue };
-            let target = (relation.target)(values.get(index));
-            if !world.contains(target) && !new.contains(&target) {
-                dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
-            }
-        }
-    }
-    dangling
-}
-
-/// Finds the position in its index for each indexed value in `rows`.
-#[inline]
-fn probe_indexes(
-    world: &mut World,
-    ids: &[Entity],
-    rows: &[StagedRow],
-    values: &StagedValues,
-    originals: Option<&[Entity]>,
-) -> Vec<IndexEntry> {
-    // For each indexed component: the number of each row that has the component, and the index of its staged value.
-    let mut holders = HashMap::<ComponentId, Vec<(usize, usize)>>::new();
-    for (number, row) in rows.iter().enumerate().filter(|(_, row)| row.transition.touches_index) {
-        let written = row.transition.written.iter().zip(row.values.clone());
-        for (written, index) in written.filter(|(written, _)| world.storage.registry().get(written.id).is_indexed()) {
-            holders.entry(written.id).or_default().push((number, index));
-        }
-    }
-    // Indexes are independent of one another, so the map's iteration order doesn't affect the result.
-    let mut entries = Vec::new();
-    for (component, mut holders) in holders {
-        let index = world.indexes.open(&world.storage, component).expect("the component is indexed");
-        if let Some(originals) = originals {
-            index.sort_by_insertion(&mut holders, |&(number, _)| originals[number]);
-        }
-        let held = holders.into_iter().map(|(number, entry)| (ids[number], values.get(entry)));
-        entries.extend(index.probe_new(&world.storage, held).map(|(entity, probe)| IndexEntry {
-            component,
-            entity,
-            probe,
-        }));
-    }
-    entries
 }
 
 impl core::fmt::Debug for SpawnBatch {

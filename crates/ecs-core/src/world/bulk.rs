@@ -70,6 +70,7 @@ impl World {
         bundle: &DropByPart<B>,
         on_dead_target: OnDeadTarget,
     ) -> Result<usize> {
+        const { assert!(!B::HAS_CHILDREN, "`insert_all` spawns no children: `insert` them entity by entity") };
         self.edit_tables::<(), B>(self.matching_tables::<F>(false), bundle, on_dead_target)
     }
 

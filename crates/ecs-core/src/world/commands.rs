@@ -4,6 +4,7 @@ use super::World;
 use super::applied::Applied;
 use super::command_arena::{Action, CommandArena};
 use super::relations::OnDeadTarget;
+use crate::component::Component;
 use crate::component::bundle::{Bundle, DropByPart};
 use crate::component::key::{BytesKey, ComponentKey, Key};
 use crate::entity::Entity;
@@ -128,6 +129,22 @@ impl CommandBuffer {
         self.0.push(move |world| world.clone_entity(entity).map(drop));
     }
 
+    /// Queues [`World::spawn_clone`], with dead targets as in [`insert`](Self::insert).
+    pub fn spawn_clone<B: Bundle>(&mut self, prefab: Entity, bundle: B) {
+        let bundle = DropByPart::new(bundle);
+        self.0.push(move |world| world.clone_onto(None, prefab, bundle.into_inner(), OnDeadTarget::Resolve).map(drop));
+    }
+
+    /// Queues [`World::link`]. The command is skipped if an end is gone by then.
+    pub fn link<T: Component>(&mut self, from: Entity, to: Entity, value: T) {
+        self.0.push(move |world| world.link_with(from, to, value, OnDeadTarget::Resolve).map(drop));
+    }
+
+    /// Queues [`World::unlink`].
+    pub fn unlink<T: Component>(&mut self, from: Entity, to: Entity) {
+        self.queue(move |world| _ = world.unlink::<T>(from, to));
+    }
+
     /// Queues [`World::insert_all`], with dead targets as in [`insert`](Self::insert).
     pub fn insert_all<F: ArchetypeFilter>(&mut self, bundle: impl Bundle + Clone) {
         let bundle = DropByPart::new(bundle);
@@ -181,12 +198,18 @@ impl CommandBuffer {
     pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, epoch: u64, bundle: B) {
         let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
-            // After a restore, or in another world, the id may belong to a different entity.
-            if world.epoch != epoch {
-                return Err(WorldError::NoSuchEntity(entity));
-            }
-            world.pending_spawns.start_applying(entity);
+            world.start_reserved_spawn(entity, epoch)?;
             world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve)
+        });
+    }
+
+    /// If the clone fails, `entity` is despawned rather than left without components.
+    pub(crate) fn spawn_reserved_clone<B: Bundle>(&mut self, entity: Entity, epoch: u64, prefab: Entity, bundle: B) {
+        let bundle = DropByPart::new(bundle);
+        self.0.push(move |world| {
+            world.start_reserved_spawn(entity, epoch)?;
+            let cloned = world.clone_onto(Some(entity), prefab, bundle.into_inner(), OnDeadTarget::Resolve);
+            cloned.map(drop).inspect_err(|_| _ = world.despawn(entity))
         });
     }
 

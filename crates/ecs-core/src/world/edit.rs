@@ -11,6 +11,8 @@ use crate::storage::{ComponentId, Transition};
 use crate::value::StagedValues;
 use alloc::vec::Vec;
 
+const NEVER_REFUSED: &str = "nothing refuses a spawn that resolves dead targets";
+
 impl World {
     /// Adds an entity with the components of `bundle`.
     ///
@@ -21,6 +23,9 @@ impl World {
     // Inlining lets the bundle go from registers to its row. In a debug build inlining would only grow the stack.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
+        if B::HAS_CHILDREN {
+            return self.edit_with_children::<(), B>(None, bundle, OnDeadTarget::Resolve).expect(NEVER_REFUSED);
+        }
         let listeners = self.listeners();
         let planned = self.storage.plan_spawn::<B>();
         if planned.takes_fast_path(listeners) {
@@ -29,6 +34,14 @@ impl World {
         core::hint::cold_path();
         bundle::stage(bundle, self.scratch());
         self.spawn_staged::<B>()
+    }
+
+    /// Spawns `bundle`, which has no children, and may refuse its relations.
+    pub(super) fn spawn_in_pipeline<B: Bundle>(&mut self, bundle: B, on_dead_target: OnDeadTarget) -> Result<Entity> {
+        let (bundle, table_count) = (DropByPart::new(bundle), self.storage.tables().len());
+        let transition = self.storage.plan_spawn::<B>().transition().clone();
+        bundle::stage(bundle.into_inner(), self.scratch());
+        self.edit_with_scratch_values(None, &transition, on_dead_target, table_count)
     }
 
     #[inline(never)]
@@ -40,8 +53,7 @@ impl World {
     fn spawn_staged<B: Bundle>(&mut self) -> Entity {
         let (transition, table_count) =
             (self.storage.plan_spawn::<B>().transition().clone(), self.storage.tables().len());
-        self.edit_with_scratch_values(None, &transition, OnDeadTarget::Resolve, table_count)
-            .expect("nothing refuses a spawn")
+        self.edit_with_scratch_values(None, &transition, OnDeadTarget::Resolve, table_count).expect(NEVER_REFUSED)
     }
 
     /// Spawns each of `bundles`, faster than one by one, and returns their ids.
@@ -52,7 +64,7 @@ impl World {
         spawned.push(self.spawn(first));
         let listeners = self.listeners();
         let planned = self.storage.plan_spawn::<B>();
-        if planned.takes_fast_path(listeners) {
+        if !B::HAS_CHILDREN && planned.takes_fast_path(listeners) {
             planned.spawn_all(bundles, &mut spawned);
         } else {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
@@ -84,6 +96,7 @@ impl World {
     /// Removes the components of `B` and returns them. If one is missing, the call fails and removes nothing. If a
     /// snapshot shares the values, the result is a clone.
     pub fn take<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
+        const { assert!(!B::HAS_CHILDREN, "`take` returns only components: leave `child` and `children` out") };
         let from = self.storage.table_of(entity)?;
         if let Some(component) = self.storage.first_missing::<B>(entity) {
             return Err(WorldError::MissingComponent { entity, component: component.into() });
@@ -105,6 +118,9 @@ impl World {
         bundle: B,
         on_dead_target: OnDeadTarget,
     ) -> Result<()> {
+        if B::HAS_CHILDREN {
+            return self.edit_with_children::<R, B>(Some(entity), bundle, on_dead_target).map(drop);
+        }
         let (bundle, table_count, listeners) = (DropByPart::new(bundle), self.storage.tables().len(), self.listeners());
         let planned = self.storage.plan_edit::<R, B>(entity)?;
         if planned.takes_fast_path(listeners) {
@@ -153,21 +169,17 @@ impl World {
         staged: &mut StagedValues,
         panics: &mut DeferredPanic,
     ) {
-        let mut index_entries = Vec::new();
-        for (written, value) in transition.written.iter().zip(staged.iter()).filter(|_| transition.touches_index) {
-            if let Some(index) = self.indexes.open(&self.storage, written.id) {
-                index_entries.push(IndexEntry {
-                    component: written.id,
-                    entity,
-                    probe: index.probe(&self.storage, value),
-                });
+        let (existing, mut index_entries) = (Some(entity).filter(|_| !transition.spawns()), Vec::new());
+        for (written, value) in transition.written.iter().zip(staged.iter()).filter(|(written, _)| written.is_indexed) {
+            for (part, index) in self.indexes.open(&self.storage, written.id).iter().enumerate() {
+                let probe = index.probe(&self.storage, value, existing);
+                index_entries.push(IndexEntry { component: written.id, part, entity, probe });
             }
         }
-        let existing = Some(entity).filter(|_| !transition.spawns());
         self.storage.unshare_for(existing.map(|entity| (entity, transition)));
         let groups = [RowGroup::one(transition, &entity)];
         self.run_pipeline(Change { index_entries: &index_entries, ..Change::of(&groups) }, panics, |world, panics| {
-            world.storage.commit(existing, transition, staged, panics);
+            world.storage.commit(existing, transition, staged, 0, panics);
         });
     }
 

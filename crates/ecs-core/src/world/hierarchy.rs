@@ -5,11 +5,24 @@ use crate::component::builtin::Disabled;
 use crate::component::bundle::{self, Bundle};
 use crate::entity::Entity;
 use crate::error::Result;
+use crate::query::{Query, QueryData, Tree};
 use crate::value::StagedValues;
 use alloc::vec::Vec;
 use core::iter;
 
 impl World {
+    /// The children of `entity`, in insertion order.
+    #[inline]
+    pub fn children(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone + use<'_> {
+        self.lookup().children(entity)
+    }
+
+    /// The parent of `entity`, if it is alive and has one.
+    #[inline]
+    pub fn parent(&self, entity: Entity) -> Option<Entity> {
+        self.lookup().parent(entity)
+    }
+
     /// The parent of `entity`, its parent, and so on.
     pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone + use<'_> {
         self.lookup().ancestors(entity)
@@ -18,6 +31,15 @@ impl World {
     /// Everything below `root`, each entity before its children, and children in insertion order.
     pub fn descendants(&self, root: Entity) -> impl Iterator<Item = Entity> + Clone + use<'_> {
         self.lookup().descendants(root)
+    }
+
+    /// The entities that have `D`, to visit parents before children.
+    ///
+    /// # Panics
+    /// If `D` writes a component that it also names elsewhere, as `(&mut A, &A)` does.
+    #[inline]
+    pub fn tree<D: QueryData>(&mut self) -> Tree<'_, D> {
+        Tree::new(Query::new_exclusive(&mut self.storage), &self.indexes)
     }
 
     /// Adds [`Disabled`] to `entity` and its descendants, so that queries skip them.
@@ -32,15 +54,9 @@ impl World {
         self.edit_tree::<Disabled, ()>(entity, (), true)
     }
 
-    /// `root` and its descendants, each before its children.
-    #[inline]
-    pub(super) fn tree(&self, root: Entity) -> Result<Vec<Entity>> {
-        self.storage.table_of(root)?;
-        Ok(iter::once(root).chain(self.descendants(root)).collect())
-    }
-
     fn edit_tree<R: Bundle, B: Bundle + Copy>(&mut self, root: Entity, bundle: B, where_disabled: bool) -> Result<()> {
-        let mut tree = self.tree(root)?;
+        self.storage.table_of(root)?;
+        let mut tree: Vec<Entity> = iter::once(root).chain(self.descendants(root)).collect();
         tree.retain(|&entity| self.has::<Disabled>(entity) == where_disabled);
         let transitions: Vec<_> =
             tree.iter().map(|&entity| self.storage.transition::<R, B>(self.live_table_of(entity)).clone()).collect();

@@ -16,12 +16,15 @@ mod hierarchy;
 mod hook_commands;
 mod hooks;
 mod keys;
+mod links;
 mod pending_spawns;
 mod pipeline;
 mod query_state;
 mod relations;
 mod resources;
 mod snapshot;
+mod spawn_tree;
+mod staged_rows;
 
 pub use applied::Applied;
 pub use batch::SpawnBatch;

@@ -4,6 +4,7 @@ use super::World;
 use crate::base::panics::DeferredPanic;
 use crate::base::shrink::ShrinkPolicy;
 use crate::entity::Entity;
+use crate::error::{Result, WorldError};
 use alloc::collections::VecDeque;
 
 /// Live entities without components whose spawn commands are still to come, in the order of those commands.
@@ -14,12 +15,6 @@ pub(super) struct PendingSpawns {
 }
 
 impl PendingSpawns {
-    /// Removes `entity` from the front of the queue, because its spawn command is being applied.
-    #[inline]
-    pub fn start_applying(&mut self, entity: Entity) {
-        self.entities.pop_front_if(|next| *next == entity);
-    }
-
     pub fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
     }
@@ -34,6 +29,17 @@ impl World {
         if shrink.should_free(entities.len() * size_of::<Entity>(), entities.capacity() * size_of::<Entity>()) {
             entities.shrink_to_fit();
         }
+    }
+
+    /// Takes `entity`, which was reserved in `epoch`, off the queue, because its spawn command is being applied.
+    #[inline]
+    pub(super) fn start_reserved_spawn(&mut self, entity: Entity, epoch: u64) -> Result<()> {
+        // After a restore, or in another world, the id may belong to a different entity.
+        if self.epoch != epoch {
+            return Err(WorldError::NoSuchEntity(entity));
+        }
+        self.pending_spawns.entities.pop_front_if(|next| *next == entity);
+        Ok(())
     }
 
     pub(crate) fn discard_reserved(&mut self) {

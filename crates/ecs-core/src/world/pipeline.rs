@@ -35,6 +35,8 @@ impl<'a> RowGroup<'a> {
 /// An indexed value that a change writes, with its place in the index.
 pub(super) struct IndexEntry {
     pub component: ComponentId,
+    /// Which of the component's indexes `probe` is for.
+    pub part: usize,
     pub entity: Entity,
     pub probe: Probe,
 }
@@ -90,23 +92,21 @@ impl World {
         while let Some(&RowGroup { transition, entities }) =
             if change.moves_in_reverse { groups.next_back() } else { groups.next() }
         {
-            for lost in &transition.lost {
-                let component = self.storage.registry().get(lost.id);
-                if component.is_indexed()
-                    && let Some(index) = self.indexes.get_mut(lost.id)
-                {
+            for lost in transition.lost.iter().filter(|lost| lost.is_indexed) {
+                for index in self.indexes.of_mut(lost.id) {
                     entities.iter().for_each(|&entity| index.unlink(entity));
                 }
-                if let Some(type_id) = component.rust_type() {
-                    self.removals.record(type_id, entities.iter().copied());
-                }
+            }
+            if transition.footprint.lost.may_overlap(self.removals.types()) {
+                let lost = transition.lost.iter().filter_map(|lost| self.storage.registry().get(lost.id).rust_type());
+                lost.for_each(|type_id| self.removals.record(type_id, entities.iter().copied()));
             }
             if transition.toggles_disabled {
                 entities.iter().for_each(|&entity| self.storage.disabled_log_mut().push(entity));
             }
         }
-        for &IndexEntry { component, entity, probe } in change.index_entries {
-            self.indexes.get_mut(component).expect("probing made the index").link(entity, probe);
+        for &IndexEntry { component, part, entity, probe } in change.index_entries {
+            self.indexes.of_mut(component)[part].link(&self.storage, entity, probe);
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
+use crate::index::Probe;
 use crate::storage::{ComponentId, Transition};
 use crate::value::Values;
 use alloc::vec::Vec;
@@ -39,17 +40,18 @@ impl World {
         on_dead_target: OnDeadTarget,
         dangling: &mut Vec<HeldRelation>,
     ) -> Result<()> {
-        for (written, value) in transition.written.iter().zip(values).filter(|_| transition.touches_index) {
+        for (written, value) in transition.written.iter().zip(values).filter(|(written, _)| written.is_indexed) {
             let component = self.storage.registry().get(written.id);
-            let Some(relation) = component.relation() else { continue };
-            let target = (relation.target)(value);
-            if !self.contains(target) {
-                if on_dead_target == OnDeadTarget::Refuse {
-                    return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
+            for relation in component.relations() {
+                let target = (relation.target)(value);
+                if !self.contains(target) {
+                    if on_dead_target == OnDeadTarget::Refuse {
+                        return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
+                    }
+                    dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
+                } else if component.is::<ChildOf>() && !transition.spawns() && self.lookup().is_within(target, entity) {
+                    return Err(WorldError::HierarchyCycle { entity, parent: target });
                 }
-                dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
-            } else if component.is::<ChildOf>() && self.contains(entity) && self.lookup().is_within(target, entity) {
-                return Err(WorldError::HierarchyCycle { entity, parent: target });
             }
         }
         Ok(())
@@ -77,12 +79,12 @@ impl World {
 
     #[inline(never)]
     fn has_relations_to(&self, target: Entity) -> bool {
-        self.relations_to(target).next().is_some()
+        self.indexes.all().iter().any(|index| index.first(Probe::Target(target)).is_some())
     }
 
     pub(super) fn relations_to(&self, target: Entity) -> impl Iterator<Item = HeldRelation> {
         self.indexes.relations().flat_map(move |(index, relation)| {
-            let holders = index.holders(&self.storage, index.probe_target(&self.storage, target));
+            let holders = index.holders(&self.storage, Probe::Target(target));
             holders.map(move |holder| HeldRelation { holder, relation: index.component, cascades: relation.cascade })
         })
     }

@@ -63,6 +63,12 @@ impl Spawner<'_> {
         self.1.spawn(self.0, bundle)
     }
 
+    /// Queues [`World::spawn_clone`], and returns the id that the root of the copy will have. If the clone fails, as
+    /// when `prefab` is gone by then, that id is despawned.
+    pub fn spawn_clone(&mut self, prefab: Entity, bundle: impl Bundle) -> Entity {
+        self.1.spawn_clone(self.0, prefab, bundle)
+    }
+
     /// Like [`spawn`](Self::spawn), for each of `bundles`.
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> Vec<Entity> {
         bundles.into_iter().map(|bundle| self.spawn(bundle)).collect()

@@ -16,7 +16,7 @@ use std::ops::{Deref, DerefMut};
 ///
 /// | | |
 /// |---|---|
-/// | data | `Query`, `Lookup`, `Res`, `ResMut`, an `Option` of those two, [`Local`], [`ParamSet`] |
+/// | data | `Query`, `Tree`, `Lookup`, `Links`, `Res`, `ResMut`, an `Option` of those two, [`Local`], [`ParamSet`] |
 /// | changes | [`Commands`], [`Spawner`] |
 /// | messages | [`EventWriter`], `EventReader`, `Removed` |
 /// | groups | a tuple of up to 16 parameters, or a struct that derives `SystemParam` |

@@ -3,7 +3,7 @@
 use super::{Context, ReadOnly, State, SystemParam};
 use ecs_core::raw::{self, Access, ColumnBorrows, DynamicCache, QueryCache, Reader, WorldCell};
 use ecs_core::{Component, DynamicChunks, DynamicQuery, EventReader, Indexed, Lookup, Query, QueryData, QueryFilter};
-use ecs_core::{ReadOnlyQueryData, Removed, Res, ResMut, Resource, World, WorldError};
+use ecs_core::{Links, ReadOnlyQueryData, Removed, Res, ResMut, Resource, Tree, World, WorldError};
 use std::any::type_name;
 use std::marker::PhantomData;
 
@@ -37,6 +37,19 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
         // SAFETY: `state.access()` is `Access::query::<D, F>()`, so *Access* and *No self-conflict* are what `query`
         // requires.
         Ok(unsafe { context.cell.query(state, context.stamps) })
+    }
+}
+
+// SAFETY: `fetch` borrows only what the `Query` does, and has the same `State`.
+unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Tree<'_, D, F> {
+    type State = QueryCache<D::At<'static>, F>;
+    type Item<'w> = Tree<'w, D, F>;
+
+    #[inline(always)]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, context: Context<'w>) -> Result<Tree<'w, D, F>, WorldError> {
+        // SAFETY: `state` and `context` are passed on unchanged, so *Registered*, *No self-conflict* and *Access* still
+        // hold.
+        Ok(context.cell.tree(unsafe { Query::fetch(state, context) }?))
     }
 }
 
@@ -98,6 +111,17 @@ unsafe impl<T: Indexed> SystemParam for Lookup<'_, T> {
     unsafe fn fetch<'w>(_state: &'w mut Self::State, context: Context<'w>) -> Result<Lookup<'w, T>, WorldError> {
         // SAFETY: `state.access()` is `Access::lookup::<T>()`, so *Access* is what `lookup` requires.
         Ok(unsafe { context.cell.lookup() })
+    }
+}
+
+// SAFETY: `WorldCell::links` conflicts with no access.
+unsafe impl<T: Component> SystemParam for Links<'_, T> {
+    type State = ();
+    type Item<'w> = Links<'w, T>;
+
+    #[inline]
+    unsafe fn fetch<'w>(_state: &'w mut (), context: Context<'w>) -> Result<Links<'w, T>, WorldError> {
+        Ok(context.cell.links())
     }
 }
 

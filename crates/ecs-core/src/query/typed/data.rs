@@ -4,9 +4,10 @@ use super::ids::{IdTree, Optional, Present};
 use super::mutation::Mut;
 use crate::component::{Component, Identity, Writable};
 use crate::entity::Entity;
+use crate::query::columns::ColumnSet;
 use crate::query::description::{Mode, Term};
-use crate::query::runs::Run;
-use crate::storage::{ComponentId, Storage};
+use crate::query::runs::{Row, Run};
+use crate::storage::{ColumnAddress, ComponentId, Storage};
 use core::any::type_name;
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -41,7 +42,7 @@ use core::{hint, slice};
 /// # Safety
 /// Implement this trait only through the derive; its hidden members are not part of the API. The derive ensures:
 ///
-/// - `terms` reports every component that `open`, `item` and `slice` read or write.
+/// - `terms` reports every component that `open`, `open_row`, `item` and `slice` read or write.
 /// - `At` and `Read` read and write no more than `terms` reports.
 /// - An `Item` stays valid when its lifetimes are shortened.
 #[diagnostic::on_unimplemented(
@@ -81,8 +82,17 @@ pub unsafe trait QueryData {
     #[doc(hidden)]
     unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor;
 
+    /// `open` for a run of one row.
+    ///
     /// # Safety
-    /// - `cursor` came from `open`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any row of the
+    /// - `addresses` was computed from `Self::ids` for `row.chunk` while that had rows, and `Tables::chunks_version`
+    ///   hasn't changed since.
+    /// - The other conditions of `open` hold for that one row.
+    #[doc(hidden)]
+    unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor;
+
+    /// # Safety
+    /// - `cursor` came from `open` or `open_row`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any row of the
     ///   chunk.
     /// - If `terms` has a write, no other live item or slice covers `row`.
     /// - While the result lives, the chunk stays borrowed and no reference to `row` conflicts with `terms`.
@@ -111,6 +121,9 @@ pub unsafe trait ReadOnlyQueryData: QueryData {}
 
 /// Where the columns of `D` are in one table.
 pub type ColumnsOf<D> = <<D as QueryData>::Ids as IdTree>::Columns;
+
+/// Where the columns of `D` are in one chunk.
+pub type AddressesOf<D> = <ColumnsOf<D> as ColumnSet>::Addresses;
 
 #[inline(always)]
 fn term_of<T: Component>(mode: Mode, is_optional: bool) -> Term {
@@ -192,6 +205,12 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
         // SAFETY: `open` requires that `run.chunk` has rows and that `column` is one of its columns.
         run.prefetched::<T>(unsafe { run.chunk.read(column.into()) })
     }
+
+    #[inline(always)]
+    unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> NonNull<T> {
+        // SAFETY: the first condition of `open_row` makes `address` current.
+        unsafe { row.chunk.read_at(address) }.cast()
+    }
 }
 
 // SAFETY: the only term is a read, and the cursor points at the start of the page.
@@ -214,14 +233,15 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
         // SAFETY: `open` requires what `Chunk::write` does: the chunk has `column` and `run.rows`, no other reference
-        // to those rows exists, and the column was opened before if other rows are in use. A lookup has exactly one
-        // row.
-        unsafe {
-            if run.is_lookup {
-                return run.chunk.write_row(column.into(), run.rows.start, run.now).cast();
-            }
-            run.prefetched(run.chunk.write(column.into(), run.rows.clone(), run.now))
-        }
+        // to those rows exists, and the column was opened before if other rows are in use.
+        run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
+    }
+
+    #[inline(always)]
+    unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> NonNull<T> {
+        let () = Self::CHECK;
+        // SAFETY: the first condition of `open_row` makes `address` current, and the others are those of `Chunk::write`.
+        unsafe { row.chunk.write_row(address, row.row, row.now) }.cast()
     }
 }
 
@@ -245,6 +265,13 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
         // reference to those rows exists, and the column was opened before if other rows are in use.
         let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
         (run.prefetched(page).as_ptr(), stamps, run.now)
+    }
+
+    #[inline(always)]
+    unsafe fn open_row(&address: &ColumnAddress, &Row { chunk, row, now }: &Row<'_>) -> Self::Cursor {
+        // SAFETY: by the first condition of `open_row`, `address` is that of this data's column in `chunk`, and a
+        // column's index is a `u16`. The other conditions are those of `open`.
+        unsafe { Self::open(&(chunk.column_index(address) as u16), &Run::new(chunk, row..row + 1, now)) }
     }
 
     #[inline(always)]
@@ -289,6 +316,12 @@ unsafe impl QueryData for Entity {
     }
 
     #[inline(always)]
+    unsafe fn open_row(_addresses: &(), row: &Row<'_>) -> *const Entity {
+        // SAFETY: `open_row` requires that `row.chunk` has rows, and every chunk has column 0.
+        unsafe { row.chunk.read(0).cast().as_ptr() }
+    }
+
+    #[inline(always)]
     unsafe fn item(page: &*const Entity, row: usize) -> Entity {
         // SAFETY: `item` requires that `row` is in the opened chunk, and the entity column has no writer.
         unsafe { *page.add(row) }
@@ -330,6 +363,13 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
         // SAFETY: `columns` is `Some` only if the table has the columns of `D`. `Self` has the terms of `D`, so the
         // conditions on `run` are the same.
         Some(unsafe { D::open(columns.as_ref()?, run) })
+    }
+
+    #[inline(always)]
+    unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor {
+        // SAFETY: `addresses` is `Some` only if the chunk has the columns of `D`. `Self` has the terms of `D`, so the
+        // conditions on `row` are the same.
+        Some(unsafe { D::open_row(addresses.as_ref()?, row) })
     }
 
     #[inline(always)]
@@ -387,6 +427,11 @@ unsafe impl<T: Component> QueryData for Has<T> {
     }
 
     #[inline(always)]
+    unsafe fn open_row(has: &bool, _row: &Row<'_>) -> bool {
+        *has
+    }
+
+    #[inline(always)]
     unsafe fn item(has: &bool, _row: usize) -> bool {
         *has
     }
@@ -428,6 +473,13 @@ macro_rules! tuple_data {
                 // SAFETY: each part gets its own columns. The tuple's terms include the part's, so the conditions on
                 // `run` hold for each part.
                 unsafe { ($($part::open(&columns.$index, run),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor {
+                // SAFETY: each part gets its own addresses. The tuple's terms include the part's, so the conditions on
+                // `row` hold for each part.
+                unsafe { ($($part::open_row(&addresses.$index, row),)*) }
             }
 
             #[inline(always)]

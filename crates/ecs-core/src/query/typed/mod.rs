@@ -9,4 +9,5 @@ pub(super) mod matcher;
 pub(super) mod mutation;
 pub(super) mod query;
 pub(super) mod state;
+pub(super) mod tree;
 pub(super) mod view;

@@ -1,6 +1,6 @@
 //! `Query`: the safe API of a typed query.
 
-use super::data::{ColumnsOf, QueryData, ReadOnlyQueryData, assert_no_alias};
+use super::data::{AddressesOf, ColumnsOf, QueryData, ReadOnlyQueryData, assert_no_alias};
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::iter::{QueryChunks, QueryIter};
 use super::matcher::TypedMatcher;
@@ -8,9 +8,10 @@ use super::view::QueryView;
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
-use crate::query::columns::MatchList;
+use crate::query::chunk_map::MappedChunks;
+use crate::query::columns::{ColumnSet, MatchList};
 use crate::query::matcher::Matcher;
-use crate::query::runs::{QueryContext, Run, Runs};
+use crate::query::runs::{QueryContext, Row, Run, Runs};
 use crate::query::span::{CutAt, Extent, Span, cut};
 use crate::storage::Storage;
 use alloc::vec::Vec;
@@ -39,17 +40,22 @@ use core::fmt;
 /// # Ok::<(), WorldError>(())
 /// ```
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
-    // Invariant, set up by every constructor: `matcher` and `list` are valid for `context.storage`, `D` has no second
+    // Invariant, set up by every constructor: `matcher`, `list` and `chunks` are valid for `context.storage`, `D` has no second
     // borrow of a component that it writes, and the matching rows are borrowable as `D` and `F` for `'w`.
     context: QueryContext<'w>,
     matcher: TypedMatcher<D, F>,
     /// The matching tables in order, if a cache knows them.
     list: Option<&'w MatchList<ColumnsOf<D>>>,
+    chunks: MappedChunks<'w, AddressesOf<D>>,
 }
+
+pub(super) type ItemAt<'a, D> = <<D as QueryData>::At<'a> as QueryData>::Item;
+pub(super) type ReadItemAt<'a, D> = <<D as QueryData>::Read<'a, 'a> as QueryData>::Item;
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
-    /// - `matcher` and `list` are valid for the current tables version of `context.storage`.
+    /// - `matcher` and `list` are valid for the current tables version of `context.storage`, and `chunks` for its
+    ///   chunks version.
     /// - `D` has no second borrow of a component that it writes.
     /// - For `'w`, the matching rows are borrowable as `D` and `F`. So are disabled rows that otherwise match, since
     ///   `filter` can add them. If only `prepare_split_chunks` and `rows_in` are called, their conditions replace this
@@ -59,8 +65,20 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         context: QueryContext<'w>,
         matcher: TypedMatcher<D, F>,
         list: &'w MatchList<ColumnsOf<D>>,
+        chunks: MappedChunks<'w, AddressesOf<D>>,
     ) -> Self {
-        Self { context, matcher, list: Some(list) }
+        Self { context, matcher, list: Some(list), chunks }
+    }
+
+    /// The caller sees to the invariant's conditions on `D` and on the rows.
+    #[inline(always)]
+    fn uncached(context: QueryContext<'w>) -> Self {
+        Self { context, matcher: TypedMatcher::new(context.storage), list: None, chunks: MappedChunks::NONE }
+    }
+
+    #[inline(always)]
+    pub(super) fn storage(&self) -> &'w Storage {
+        self.context.storage
     }
 
     #[inline]
@@ -69,26 +87,26 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         D: ReadOnlyQueryData,
     {
         // No column has a writer: writing through a `&Storage` takes a `WorldCell`, which never calls this function.
-        Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
+        Self::uncached(QueryContext::uncached(storage))
     }
 
     #[inline]
     pub(crate) fn new_exclusive(storage: &'w mut Storage) -> Self {
         assert_no_alias::<D>();
-        Self { context: QueryContext::uncached(storage), matcher: TypedMatcher::new(storage), list: None }
+        Self::uncached(QueryContext::uncached(storage))
     }
 
     /// Narrows the query. If `G` is the first to name [`Disabled`](crate::Disabled), disabled
     /// entities are no longer skipped.
     #[inline]
     pub fn filter<G: ArchetypeFilter>(self) -> Query<'w, D, F::And<G>> {
-        Query { context: self.context, matcher: TypedMatcher::new(self.context.storage), list: None }
+        Query::uncached(self.context)
     }
 
     /// The same query for a shorter time, to pass by value.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query { context: self.context, matcher: self.matcher, list: self.list }
+        Query { context: self.context, matcher: self.matcher, list: self.list, chunks: self.chunks }
     }
 
     /// The runs of matching rows, for `E`, which is `D` with other lifetimes or without its writes.
@@ -163,7 +181,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 &mut spans,
             ),
         }
-        let query = Query::<E, F> { context: self.context, matcher: self.matcher.cast(), list: self.list };
+        let query =
+            Query::<E, F> { context: self.context, matcher: self.matcher.cast(), list: self.list, chunks: self.chunks };
         // SAFETY: this function requires that the matching rows are borrowable as `E`, and no iterator exists yet when
         // the chunks are prepared. The spans of one `cut` don't overlap, and each goes to one iterator.
         unsafe {
@@ -213,6 +232,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.runs::<D>().next().is_none()
     }
 
+    /// Calls `visit` with the entities of each run of matching rows, and whether they have a `T`.
+    pub(super) fn for_each_run_of<T: Component>(&self, mut visit: impl FnMut(&[Entity], bool)) {
+        let id = self.context.storage.registry().id_of::<T>();
+        self.runs::<D>().for_each(|(run, _)| visit(&run.chunk.entities()[run.rows], run.chunk.has(id)));
+    }
+
     /// Whether `entity` is alive and matches.
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
@@ -220,46 +245,61 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn locate(&self, entity: Entity) -> Option<(Run<'w>, ColumnsOf<D>)> {
-        let (chunk, row) = self.context.storage.find(entity)?;
-        let (columns, run) = (self.matcher.columns(chunk)?, Run::lookup(chunk, row, self.context.now));
+    fn locate(&self, entity: Entity) -> Option<(Row<'w>, AddressesOf<D>)> {
+        let (ids, chunks) = (self.context.storage.ids(), self.context.storage.tables().chunks());
+        let (at, addresses) = match ids.locate(entity, self.chunks.entries) {
+            Some((at, &Some(addresses))) => (at, addresses),
+            _ => {
+                core::hint::cold_path();
+                let (at, chunk) = ids.locate(entity, chunks)?;
+                let columns = self.matcher.columns(chunk)?;
+                self.chunks.report_missing_chunk();
+                (at, columns.addresses(chunk))
+            }
+        };
+        // SAFETY: `at` is the location of a live entity, so its chunk exists.
+        let (chunk, row) = (unsafe { chunks.get_unchecked(at.chunk()) }, at.row());
         let window = self.matcher.effective_window(self.context.window);
         // SAFETY: the row matches, so by the invariant only this query's items can write its stamps. Such an item keeps
         // `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches one.
         let passes = !F::READS_CHANGES || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
-        passes.then_some((run, columns))
+        passes.then_some((Row { chunk, row, now: self.context.now }, addresses))
     }
 
+    /// Why `locate` gave `None`.
     #[inline(always)]
-    fn locate_or_explain(&self, entity: Entity) -> Result<(Run<'w>, ColumnsOf<D>)> {
-        match self.locate(entity) {
-            Some(run) => Ok(run),
-            None if self.context.storage.find(entity).is_none() => Err(WorldError::NoSuchEntity(entity)),
-            None => Err(WorldError::QueryMismatch { entity, query: type_name::<Self>() }),
+    fn not_found(&self, entity: Entity) -> WorldError {
+        core::hint::cold_path();
+        match self.context.storage.find(entity) {
+            Some(_) => WorldError::QueryMismatch { entity, query: type_name::<Self>() },
+            None => WorldError::NoSuchEntity(entity),
         }
     }
 
     /// # Safety
     /// - `E` is `D` with other lifetimes or without its writes.
-    /// - `run` and `columns` came from `locate` or `locate_single` of this query.
+    /// - `row` and `addresses` came from `locate` or `locate_single` of this query.
     /// - The row is borrowable as `E` while the item lives.
     /// - Other rows of a column that `E` writes are in use only through earlier calls of `fetch` on this thread.
     #[inline(always)]
-    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, (run, columns): &(Run<'_>, ColumnsOf<D>)) -> E::Item {
-        // SAFETY: `run` is one existing row and `columns` are those of its table. This function requires that the row
-        // is borrowable, and an earlier `fetch` in the same chunk has opened the same columns.
-        unsafe { E::item(&E::open(columns, run), run.rows.start) }
+    unsafe fn fetch<E: QueryData<Ids = D::Ids>>(&self, (row, addresses): &(Row<'_>, AddressesOf<D>)) -> E::Item {
+        // SAFETY: `row` exists, and `addresses` was computed for its chunk in the present chunks version: just now, or
+        // by the invariant. This function requires that the row is borrowable, and an earlier `fetch` in the same chunk
+        // has opened the same columns.
+        unsafe { E::item(&E::open_row(addresses, row), row.row) }
     }
 
     /// Reads the row of `entity`.
     #[inline(always)]
     pub fn get<'s>(&'s self, entity: Entity) -> Result<<D::Read<'w, 's> as QueryData>::Item> {
+        let Some(row) = self.locate(entity) else { return Err(self.not_found(entity)) };
         // SAFETY: the row was just located, and `D::Read` only reads. By the invariant, only this query can write the
         // row, and `D::Read` keeps `self` borrowed for `'s` if `D` writes.
-        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&self.locate_or_explain(entity)?) })
+        Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&row) })
     }
 
-    /// Prepares for many lookups by id, which are then faster than by [`get`](Self::get).
+    /// Prepares for many lookups by id. That speeds up a query from [`World::query`](crate::World::query); the query
+    /// of a system or a [`QueryState`](crate::QueryState) prepares [`get`](Self::get) by itself.
     #[inline]
     pub fn view<'s>(&'s self) -> QueryView<'w, D::Read<'w, 's>>
     where
@@ -276,9 +316,29 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Result<<D::At<'_> as QueryData>::Item> {
         let () = D::CHECK;
+        let Some(row) = self.locate(entity) else { return Err(self.not_found(entity)) };
         // SAFETY: the row was just located. By the invariant it is borrowable as `D`, and the item keeps `self`
         // borrowed mutably.
-        Ok(unsafe { self.fetch::<D::At<'_>>(&self.locate_or_explain(entity)?) })
+        Ok(unsafe { self.fetch::<D::At<'_>>(&row) })
+    }
+
+    /// If `parent` matches, calls `visit` for each of `children` that matches and isn't `parent`.
+    #[inline(always)]
+    pub(super) fn for_each_below(
+        &mut self,
+        parent: Entity,
+        children: impl Iterator<Item = Entity>,
+        mut visit: impl for<'a> FnMut(Entity, ItemAt<'a, D>, ReadItemAt<'a, D>),
+    ) {
+        let Some(read) = self.locate(parent) else { return };
+        for child in children {
+            if let Some(written) = self.locate(child).filter(|_| child != parent) {
+                // SAFETY: both rows were located, and are distinct because the entities are. By the invariant they are
+                // borrowable as `D`, and `visit` can't keep the items. The write is fetched first, since it may move a
+                // page that both rows lie in.
+                unsafe { visit(child, self.fetch::<D::At<'_>>(&written), self.fetch::<D::Read<'_, '_>>(&read)) }
+            }
+        }
     }
 
     /// Visits the rows of several entities at once. It is an error if `entities` has a duplicate.
@@ -287,22 +347,24 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         entities: [Entity; N],
     ) -> Result<[<D::At<'_> as QueryData>::Item; N]> {
         let () = D::CHECK;
-        let mut runs = [const { None }; N];
+        let mut rows = [const { None }; N];
         for (index, &entity) in entities.iter().enumerate() {
-            runs[index] = Some(self.locate_or_explain(entity)?);
+            rows[index] = Some(self.locate(entity).ok_or_else(|| self.not_found(entity))?);
             if entities[..index].contains(&entity) {
                 return Err(WorldError::RepeatedEntity(entity));
             }
         }
         // SAFETY: the rows were just located, and are distinct because the entities are. By the invariant they are
         // borrowable as `D`, and the items keep `self` borrowed mutably.
-        Ok(runs.map(|run| unsafe { self.fetch::<D::At<'_>>(&run.expect("filled above")) }))
+        Ok(rows.map(|row| unsafe { self.fetch::<D::At<'_>>(&row.expect("filled above")) }))
     }
 
-    fn locate_single(&self) -> Result<(Run<'w>, ColumnsOf<D>)> {
+    fn locate_single(&self) -> Result<(Row<'w>, AddressesOf<D>)> {
         let mut runs = self.runs::<D>();
         match (runs.next(), runs.next()) {
-            (Some(only), None) if only.0.rows.len() == 1 => Ok(only),
+            (Some((Run { chunk, rows, now }, columns)), None) if rows.len() == 1 => {
+                Ok((Row { chunk, row: rows.start, now }, columns.addresses(chunk)))
+            }
             _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),
         }
     }

@@ -22,7 +22,6 @@ impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
 
     #[inline]
     pub fn query_exclusive<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Query<'w, D, F> {
-        self.cache.refresh(storage);
         let context = self.progress.start_exclusive(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
         // SAFETY: `new` checked that `D` has no second borrow of a written component, and `storage` is borrowed mutably
         // for `'w`, so every row is borrowable.
@@ -34,7 +33,6 @@ impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        self.cache.refresh(storage);
         let context = self.progress.start_shared(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
         // SAFETY: `D` only reads. No column has a writer: writing through a `&Storage` takes a `WorldCell`, which never
         // calls this function.

@@ -11,13 +11,13 @@ const BATCH_EVENTS: usize = 1024;
 const GROUP_BATCHES: usize = 256;
 
 /// Consecutive events, each with the tick in which it was written. A batch is modified only while it isn't shared.
-pub(super) struct EventBatch<E> {
-    pub first: u64,
-    pub events: VecDeque<(E, u64)>,
+struct EventBatch<E> {
+    first: u64,
+    events: VecDeque<(E, u64)>,
 }
 
 impl<E> EventBatch<E> {
-    pub fn end(&self) -> u64 {
+    fn end(&self) -> u64 {
         self.first + self.events.len() as u64
     }
 
@@ -63,17 +63,19 @@ impl<E> Log<E> {
                 group.push_back(Arc::new(EventBatch { first: next, events }));
             }
             let last = group.back_mut().and_then(Arc::get_mut).expect("it is this log's own");
-            for event in events.by_ref().take(BATCH_EVENTS - last.events.len()) {
-                last.events.push_back((event, tick));
-            }
+            let room = BATCH_EVENTS - last.events.len();
+            last.events.extend(events.by_ref().take(room).map(|event| (event, tick)));
             next = last.end();
         }
     }
 
-    /// The batch that holds event `number`, which must not have been freed.
-    pub fn batch(&self, number: u64) -> &EventBatch<E> {
+    /// One or more consecutive events from event `number` on, which must have been written and not freed.
+    #[cold]
+    pub fn run_from(&self, number: u64) -> &[(E, u64)] {
         let group = &self.0[self.0.partition_point(|group| group[0].first <= number) - 1];
-        &group[group.partition_point(|batch| batch.first <= number) - 1]
+        let batch = &group[group.partition_point(|batch| batch.first <= number) - 1];
+        let (index, (front, back)) = ((number - batch.first) as usize, batch.events.as_slices());
+        if index < front.len() { &front[index..] } else { &back[index - front.len()..] }
     }
 }
 

@@ -17,7 +17,6 @@ use core::any::TypeId;
 use core::fmt;
 use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use log::EventBatch;
 
 /// A `Channel` for each of some types. `TAKES_BACKLOG` is whether a first reader gets the events written before it.
 #[derive(Default)]
@@ -156,13 +155,14 @@ impl<'w, E: 'static> EventReader<'w, E> {
     pub fn read_with_tick(&mut self) -> impl ExactSizeIterator<Item = (&'w E, u64)> + use<'_, 'w, E> {
         let (log, next, first) = (self.channel.log::<E>(), self.next, self.first_unread());
         next.store(first, Relaxed);
-        let mut current: Option<&EventBatch<E>> = None;
+        let mut run = [].iter();
         (0..self.len()).map(move |index| {
             let number = first + index as u64;
-            let batch = current.filter(|batch| number < batch.end()).unwrap_or_else(|| log.batch(number));
-            current = Some(batch);
+            if run.len() == 0 {
+                run = log.run_from(number).iter();
+            }
             next.store(number + 1, Relaxed);
-            let (event, tick) = &batch.events[(number - batch.first) as usize];
+            let (event, tick) = run.next().expect("a run is never empty");
             (event, *tick)
         })
     }
