@@ -1,6 +1,8 @@
 //! What is measured: names, sizes, component shapes, inputs and the per-entity arithmetic.
 //! Every engine calls the functions here, so they all do the same work on the same data.
 
+use crate::game::{Frame, Shape};
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workload {
     /// An empty world, so that it can be subtracted from the two spawn rows.
@@ -33,6 +35,7 @@ pub enum Workload {
     BytesPerEntity,
     BytesAfterDespawn,
     BytesPerArchetype,
+    Game(Frame),
 }
 
 pub const ALL: &[(&str, Workload)] = &[
@@ -60,6 +63,18 @@ pub const ALL: &[(&str, Workload)] = &[
     ("bytes_per_entity_1m", Workload::BytesPerEntity),
     ("bytes_after_despawn_1m", Workload::BytesAfterDespawn),
     ("bytes_per_archetype", Workload::BytesPerArchetype),
+    ("game_transforms_recursive", Workload::Game(Frame::Transforms { shape: Shape::Bushy, recursive: true })),
+    ("game_transforms_tree", Workload::Game(Frame::Transforms { shape: Shape::Bushy, recursive: false })),
+    ("game_transforms_wide", Workload::Game(Frame::Transforms { shape: Shape::Wide, recursive: false })),
+    ("game_transforms_deep", Workload::Game(Frame::Transforms { shape: Shape::Deep, recursive: false })),
+    ("game_transforms_changing", Workload::Game(Frame::Transforms { shape: Shape::Changing, recursive: false })),
+    ("game_spawn_trees", Workload::Game(Frame::SpawnTrees { by_id: false })),
+    ("game_spawn_trees_by_id", Workload::Game(Frame::SpawnTrees { by_id: true })),
+    ("game_damage", Workload::Game(Frame::Damage { watched: false })),
+    ("game_damage_watched", Workload::Game(Frame::Damage { watched: true })),
+    ("game_missiles_get", Workload::Game(Frame::Missiles { via: false })),
+    ("game_missiles_via", Workload::Game(Frame::Missiles { via: true })),
+    ("game_world_get", Workload::Game(Frame::WorldGet)),
 ];
 
 pub const N_1K: usize = 1_000;
@@ -184,7 +199,7 @@ pub fn column<T>(n: usize, f: impl Fn(usize) -> T) -> Vec<T> {
     (0..n).map(f).collect()
 }
 
-fn mix(x: u64) -> u64 {
+pub fn mix(x: u64) -> u64 {
     let x = (x ^ (x >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 29)).wrapping_mul(0xd6e8_feb8_6659_fd93);
     x ^ (x >> 32)

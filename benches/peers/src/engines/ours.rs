@@ -1,5 +1,7 @@
 //! This project's engine, written as users write it: per-entity code, and no casts.
 
+mod game;
+
 use crate::case::*;
 use crate::workloads::*;
 use ecs_runtime::prelude::*;
@@ -140,32 +142,15 @@ pub fn idioms(workload: Workload) -> Vec<Idiom> {
         }
         Workload::Fragmented26 => fragmented(with_26_archetypes),
         Workload::Fragmented1024 => fragmented(World::with_masks),
-        Workload::GetRandom => vec![
-            idiom("QueryView::get", || {
-                lookup_case(
-                    |_: &mut World| (),
-                    |_, w, ids| {
-                        let view = w.query::<&Position>().view();
-                        ids.iter().fold(0, |s, &e| read(s, &view.get(e).unwrap().0))
-                    },
-                )
-            }),
-            idiom("Query::get", || {
-                lookup_case(
-                    |_: &mut World| (),
-                    |_, w, ids| {
-                        let q = w.query::<&Position>();
-                        ids.iter().fold(0, |s, &e| read(s, &q.get(e).unwrap().0))
-                    },
-                )
-            }),
-            idiom("World::get", || {
-                lookup_case(
-                    |_: &mut World| (),
-                    |_, w, ids| ids.iter().fold(0, |s, &e| read(s, &w.get::<Position>(e).unwrap().0)),
-                )
-            }),
-        ],
+        Workload::GetRandom => vec![idiom("Query::get", || {
+            lookup_case(
+                |_: &mut World| QueryState::<&Position>::new(),
+                |state, w, ids| {
+                    let q = state.query(w);
+                    ids.iter().fold(0, |s, &e| read(s, &q.get(e).unwrap().0))
+                },
+            )
+        })],
         Workload::AddRemove { wide } => vec![idiom("insert / remove", move || {
             let mut w = World::new();
             let ids = (0..N_10K).map(|i| if wide { w.spawn(wide_row(i)) } else { w.spawn(position(i)) }).collect();
@@ -186,6 +171,7 @@ pub fn idioms(workload: Workload) -> Vec<Idiom> {
             w.spawn_batch((0..N_1K).map(full));
             case(w, |w| w.query_mut::<&mut Transform>().par_for_each(heavy), World::sum_full)
         })],
+        Workload::Game(frame) => game::idioms(frame),
         other => common::<World>(other),
     }
 }
