@@ -4,7 +4,7 @@ use crate::binding::ComponentBinding;
 use crate::catalog::{Catalog, Decoder, Entry, Schema};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged, inconsistent};
-use crate::registry::{CHILD_OF, Registry};
+use crate::registry::{CHILD_OF, LINK, Registry};
 use crate::value::{Decoded, Fault, Rules, Source};
 use ecs_core::raw::{Columns, WorldBuilder};
 use ecs_core::{Entity, World};
@@ -130,7 +130,7 @@ impl<'a> Assembly<'a> {
     /// Whether a dead target shows damage. It doesn't if a migration gave it, or if the type was no
     /// relation when it was saved, since a plain [`Entity`] may outlive what it names.
     fn had_live_targets(&self, (name, version): Saved<'_>, schema: &Schema) -> bool {
-        name == CHILD_OF || (version == schema.version && self.indexed.contains(name))
+        [CHILD_OF, LINK].contains(&name) || (version == schema.version && self.indexed.contains(name))
     }
 
     fn reader<B: ?Sized>(&self, catalog: &'a Catalog<B>, (name, version): Saved<'_>) -> Result<Option<Reader<'a, B>>> {

@@ -17,6 +17,9 @@ pub(crate) trait ComponentBinding: Send + Sync {
 
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError>;
 
+    /// See [`ComponentType::map_entities`]. Only a Rust type can have such ids.
+    fn map_entities(&self, _values: &mut Decoded, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
     /// See [`WorldBuilder::allow_dead_targets`]. Only a Rust type can be a relation.
     fn allow_dead_targets(&self, _builder: &mut WorldBuilder, _holders: &[Entity]) {}
 }
@@ -76,6 +79,11 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
         unpack(values).into_iter().for_each(|value| (self.add)(batch, value));
         Ok(())
+    }
+
+    fn map_entities(&self, values: &mut Decoded, map: &mut dyn FnMut(Entity) -> Entity) {
+        let values: &mut Vec<T> = values.downcast_mut().expect("the registry checks the type that each decoder gives");
+        values.iter_mut().for_each(|value| self.component.map_entities(value, map));
     }
 
     fn allow_dead_targets(&self, builder: &mut WorldBuilder, holders: &[Entity]) {

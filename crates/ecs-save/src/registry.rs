@@ -4,7 +4,7 @@ use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResou
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
 use crate::value::{Rules, decode};
-use ecs_core::{BytesKey, ChildOf, Component, ComponentKey, Disabled, Key, Resource, Time, Uid};
+use ecs_core::{BytesKey, ChildOf, Component, ComponentKey, Disabled, Key, Link, Resource, Time, Uid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::any::{TypeId, type_name};
@@ -14,6 +14,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) const CHILD_OF: &str = "child_of";
+pub(crate) const LINK: &str = "ecs.link";
 
 /// The types that go into files, and the names that they have there.
 ///
@@ -55,7 +56,7 @@ enum LastRegistered {
 }
 
 impl Registry {
-    /// A registry of the built-in types: `child_of`, `disabled`, `uid` and the resource `time`.
+    /// A registry of the built-in types: `child_of`, `disabled`, `uid`, `ecs.link` and the resource `time`.
     pub fn new() -> Self {
         let mut registry = Self {
             components: Catalog::new("component"),
@@ -69,6 +70,7 @@ impl Registry {
             first_mistake: None,
         };
         registry.component::<ChildOf>(CHILD_OF).component::<Disabled>("disabled").component::<Uid>("uid");
+        registry.component::<Link>(LINK);
         registry.add_resource::<Time>(Schema::of::<Clock>("time".into()), TimeBinding);
         Self { last_registered: None, ..registry }
     }

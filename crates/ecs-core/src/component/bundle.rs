@@ -137,24 +137,35 @@ pub(crate) fn first_repeat(components: &[ComponentType]) -> Option<&ComponentTyp
 /// Moves the components of `bundle`, which has no children, into `staged`, in order.
 #[inline(always)]
 pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
-    stage_parent(bundle, staged);
+    let bundle = ManuallyDrop::new(bundle);
+    // SAFETY: the pointer is to a valid `B`, which is in a `ManuallyDrop` and so is not used again.
+    unsafe { stage_components::<B>(&raw const *bundle, staged) }
 }
 
 /// Moves the components of `bundle` into `staged`, in order, and returns the rest.
 #[inline(always)]
 pub(crate) fn stage_parent<B: Bundle>(bundle: B, staged: &mut StagedValues) -> ChildrenOf<B> {
+    let children = ChildrenOf { bundle: MaybeUninit::new(bundle), taken: 0 };
+    // SAFETY: the pointer is to a valid `B`, and `ChildrenOf` never uses its components.
+    unsafe { stage_components::<B>(children.bundle.as_ptr(), staged) };
+    children
+}
+
+/// # Safety
+/// - `bundle` points at a valid `B`.
+/// - Nothing uses or drops the components of that `B` afterwards.
+#[inline(always)]
+unsafe fn stage_components<B: Bundle>(bundle: *const B, staged: &mut StagedValues) {
     struct Stage<'a>(*const u8, &'a mut StagedValues);
     impl PartVisitor for Stage<'_> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
-            // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees a `T` at `offset` that is visited once.
-            // The bundle is in a `MaybeUninit`, and `ChildrenOf` never uses its components.
+            // SAFETY: `self.0` is `bundle`, where `Bundle` guarantees a `T` at `offset` that is visited once. By the
+            // second condition, nothing else owns that `T`.
             unsafe { self.1.push_moved(self.0.add(offset), 1, ValueType::of::<T>()) }
         }
     }
-    let children = ChildrenOf { bundle: MaybeUninit::new(bundle), taken: 0 };
-    B::visit(0, &mut Stage(children.bundle.as_ptr().cast(), staged));
-    children
+    B::visit(0, &mut Stage(bundle.cast(), staged));
 }
 
 /// Owns the `ChildSource`s of a bundle whose components have been moved out.

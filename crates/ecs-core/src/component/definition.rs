@@ -305,6 +305,18 @@ impl ComponentType {
         !self.0.indexes.is_empty()
     }
 
+    /// Replaces the ids in `value` that a clone would point at the copies, by what `map` returns for them. Does nothing
+    /// if `T` is not this component's type.
+    pub fn map_entities<T: Send + Sync + 'static>(&self, value: &mut T, map: &mut dyn FnMut(Entity) -> Entity) {
+        if let Some(stage_mapped) = self.0.stage_mapped.as_ref().filter(|_| self.0.value_type.is::<T>()) {
+            let mut staged = StagedValues::default();
+            stage_mapped(Values::one(value), map, &mut staged);
+            if let Some([mapped]) = staged.get_mut(0).into_slice() {
+                core::mem::swap(value, mapped);
+            }
+        }
+    }
+
     pub(crate) fn is<T: Component>(&self) -> bool {
         self.rust_type() == Some(TypeId::of::<T>())
     }

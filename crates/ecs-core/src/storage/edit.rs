@@ -195,7 +195,7 @@ impl Storage {
         // SAFETY:
         // - `assert_applies` showed that `transition` was built for these tables and starts at the entity's table, or
         //   at `NONE` for a spawn. It is no despawn, since `to != NONE`.
-        // - `holds_from` showed that entry `index` of `staged` is one value of the type of `written`.
+        // - `holds_from` showed that entry `index` of `staged` is one value of the type of `written[index - first]`.
         // - The loop runs no user code, and initialises every written column. A replaced value is swapped into
         //   `staged`, and any other entry is released, so each value keeps one owner.
         // - The lost values were kept because `drops_lost` was passed as `keep_lost`.
@@ -246,8 +246,8 @@ impl Storage {
         let transition = self.transition::<B, ()>(chunk.table).clone();
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: `at` is the location of `entity`, and `transition` was just looked up for its table and writes
-        // nothing. `B` has only components, and the entity has them all, so exactly those values are lost and kept. `Read` moves each out
-        // once, which by the contract of `Bundle` initialises `bundle`.
+        // nothing. `B` has only components, and the entity has them all, so exactly those values are lost and kept.
+        // `Read` moves each out once, which by the contract of `Bundle` initialises `bundle`.
         unsafe {
             let lost = self.apply_transition((entity, at), &transition, true).lost;
             B::visit(0, &mut Read(self, lost, bundle.as_mut_ptr().cast()));

@@ -87,7 +87,7 @@ impl SpawnBatch {
         let ids: Vec<Entity> = world.storage.ids().upcoming().take(self.starts.len()).collect();
         self.check(world, &ids)?;
         if !ids.is_empty() {
-            self.stage(world)?.spawn(world, &[]);
+            self.stage(world)?.spawn(world);
         }
         Ok(ids)
     }

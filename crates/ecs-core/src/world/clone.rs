@@ -87,7 +87,8 @@ impl World {
             return Err(error);
         }
         children.visit(&mut StageChildren { world: self, rows: &mut rows, parent, is_disabled });
-        rows.spawn_tree(self, OnDeadTarget::Resolve, &originals.in_order)
+        rows.originals = originals.in_order;
+        rows.spawn_tree(self, OnDeadTarget::Resolve)
     }
 
     /// `root` and its descendants, each before its children, and then each link among them with its own descendants.
@@ -131,8 +132,9 @@ impl World {
         root_transition: Arc<Transition>,
         rows: &mut StagedRows,
     ) -> Result<()> {
-        let is_disabled = root_transition.ends_disabled;
+        let (is_disabled, given) = (root_transition.ends_disabled, rows.values.len());
         self.stage_copy(originals.in_order[0], originals, &root_transition, rows)?;
+        rows.copied_to_root = given..rows.values.len();
         rows.end_row(self, existing, root_transition);
         for &original in &originals.in_order[1..] {
             let table = self.live_table_of(original);

@@ -26,7 +26,7 @@ impl World {
         let is_disabled = transition.ends_disabled;
         let parent = rows.end_row(self, existing, transition);
         children.visit(&mut StageChildren { world: self, rows: &mut rows, parent, is_disabled });
-        rows.spawn_tree(self, on_dead_target, &[])
+        rows.spawn_tree(self, on_dead_target)
     }
 }
 

@@ -14,6 +14,7 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
+use core::ops::Range;
 
 /// An id that is never alive, since no slot has its index.
 const NOBODY: Entity = Entity::new(u32::MAX, NonZeroU32::MAX);
@@ -35,12 +36,17 @@ pub(super) struct StagedRows {
     next_id: NextId,
     /// The number of tables before the first row was staged.
     table_count: usize,
+    /// The entities that the first rows are copies of. Copied values join each index in the order of their originals.
+    pub originals: Vec<Entity>,
+    /// Which of the first row's `values` are copied. The others come from its bundle.
+    pub copied_to_root: Range<usize>,
 }
 
 impl StagedRows {
     pub fn new(world: &mut World) -> Self {
         let (next_id, table_count) = (world.storage.ids().next_id(), world.storage.tables().len());
-        Self { rows: Vec::new(), values: world.scratch.take().unwrap_or_default(), next_value: 0, next_id, table_count }
+        let (values, originals) = (world.scratch.take().unwrap_or_default(), Vec::new());
+        Self { rows: Vec::new(), values, next_value: 0, next_id, table_count, originals, copied_to_root: 0..0 }
     }
 
     /// How many values have been staged for the next row.
@@ -71,12 +77,7 @@ impl StagedRows {
     }
 
     /// Like `spawn`, for rows that all lie below or beside the first, whose relations are checked first.
-    pub fn spawn_tree(
-        mut self,
-        world: &mut World,
-        on_dead_target: OnDeadTarget,
-        originals: &[Entity],
-    ) -> Result<Entity> {
+    pub fn spawn_tree(mut self, world: &mut World, on_dead_target: OnDeadTarget) -> Result<Entity> {
         let (root, mut dangling) = (&self.rows[0], Vec::new());
         let (entity, values) = (root.entity, self.values_of(root));
         if let Err(error) = world.check_relations(entity, &root.transition, values, on_dead_target, &mut dangling) {
@@ -91,15 +92,14 @@ impl StagedRows {
                 *parent = NOBODY;
             }
         }
-        self.spawn(world, originals);
+        self.spawn(world);
         Ok(entity)
     }
 
-    /// Spawns the rows, and runs the hooks once all of them exist. The first rows are copies of `originals`, and join
-    /// each index in the order that those have in it.
-    pub fn spawn(mut self, world: &mut World, originals: &[Entity]) {
+    /// Spawns the rows, and runs the hooks once all of them exist.
+    pub fn spawn(mut self, world: &mut World) {
         let indexed = self.indexed_values();
-        let index_entries = self.probe_indexes(world, &indexed, originals);
+        let index_entries = self.probe_indexes(world, &indexed);
         let Self { rows, values, .. } = &mut self;
         let groups = Vec::from_iter(rows.iter().map(|row| RowGroup::one(&row.transition, &row.entity)));
         let commit = |world: &mut World, panics: &mut DeferredPanic| {
@@ -130,18 +130,21 @@ impl StagedRows {
     }
 
     /// Finds the position in each of its indexes for each of `indexed`.
-    fn probe_indexes(&self, world: &mut World, indexed: &[IndexedValue], originals: &[Entity]) -> Vec<IndexEntry> {
+    fn probe_indexes(&self, world: &mut World, indexed: &[IndexedValue]) -> Vec<IndexEntry> {
         let mut entries = Vec::with_capacity(indexed.len());
         for values in indexed.chunk_by(|first, second| first.component == second.component) {
             let component = values[0].component;
             let changed = self.rows.first().filter(|row| !row.transition.spawns() && row.transition.touches(component));
-            let (copies, others) = values.split_at(values.partition_point(|value| value.row < originals.len()));
+            let is_given = values[0].row == 0 && !self.copied_to_root.contains(&values[0].value);
+            let (given, values) = values.split_at(is_given.into());
+            let (copies, others) = values.split_at(values.partition_point(|value| value.row < self.originals.len()));
             for (part, index) in world.indexes.open(&world.storage, component).iter().enumerate() {
                 let mut copies = copies.to_vec();
                 if copies.len() > 1 {
-                    index.sort_by_insertion(&mut copies, |copy| originals[copy.row]);
+                    index.sort_by_insertion(&mut copies, |copy| self.originals[copy.row]);
                 }
-                let held = copies.iter().chain(others).map(|it| (self.rows[it.row].entity, self.values.get(it.value)));
+                let in_order = given.iter().chain(&copies).chain(others);
+                let held = in_order.map(|it| (self.rows[it.row].entity, self.values.get(it.value)));
                 let probes = index.probe_many(&world.storage, held, changed.map(|row| row.entity));
                 entries.extend(probes.map(|(entity, probe)| IndexEntry { component, part, entity, probe }));
             }

@@ -2,6 +2,7 @@
 
 use crate::components::*;
 use crate::model::Model;
+use ecs_runtime::Link;
 use ecs_runtime::prelude::*;
 use ecs_runtime::raw::{self, ComponentType};
 use std::collections::BTreeMap;
@@ -31,6 +32,8 @@ pub fn assert_matches(world: &World, model: &Model) {
     assert_index_matches::<Likes>(world, model);
     assert_index_matches::<OwnedBy>(world, model);
     assert_index_matches::<ChildOf>(world, model);
+    assert_links_match::<Number>(world, model);
+    assert_links_match::<Counted>(world, model);
     for (&root, _) in model.entities.iter().filter(|(_, row)| !row.contains_key(&Kind::ChildOf)) {
         let mut below = Vec::new();
         walk(world, root, &mut below);
@@ -51,10 +54,17 @@ pub fn assert_consistent(world: &World) {
     }
     assert_eq!(world.query::<Has<Disabled>>().count(), world.len(), "rows and ids");
     [check::<Team>, check::<Likes>, check::<OwnedBy>, check::<ChildOf>].iter().for_each(|check| check(world));
+    let (links, lookup) = (world.query::<(Entity, &Link, Has<Disabled>)>(), world.links::<Link>());
+    assert_eq!(index_order::<Link>(world).len(), links.count(), "the size of the index of links");
+    for (id, link, _) in links.iter().take(200) {
+        assert!(world.contains(link.from()) && world.contains(link.to()), "the ends of {id}");
+        assert!(lookup.targets(link.from()).any(|found| found == (link.to(), id)), "{id} among the targets");
+        assert!(lookup.sources(link.to()).any(|found| found == (link.from(), id)), "{id} among the sources");
+    }
 }
 
 fn walk(world: &World, parent: Entity, below: &mut Vec<Entity>) {
-    for child in world.find(&ChildOf(parent)) {
+    for child in world.children(parent) {
         below.push(child);
         walk(world, child, below);
     }
@@ -89,6 +99,18 @@ fn assert_index_matches<T: Part + ecs_runtime::Indexed>(world: &World, model: &M
     }
 }
 
+fn assert_links_match<T: Part>(world: &World, model: &Model) {
+    let (links, all) = (world.links::<T>(), model.links());
+    let held = || all.iter().filter(|&&(link, _)| model.get(link, T::KIND).is_some());
+    for &(_, [from, to]) in &all {
+        let targets = held().filter(|(_, ends)| ends[0] == from).map(|&(link, [_, to])| (to, link));
+        let sources = held().filter(|(_, ends)| ends[1] == to).map(|&(link, [from, _])| (from, link));
+        assert_eq!(Vec::from_iter(links.targets(from)), Vec::from_iter(targets), "the links from {from}");
+        assert_eq!(Vec::from_iter(links.sources(to)), Vec::from_iter(sources), "the links to {to}");
+        assert_eq!(links.between(from, to), model.between(T::KIND, [from, to]), "the link from {from} to {to}");
+    }
+}
+
 fn index_order<T: Component>(world: &World) -> Vec<Entity> {
     raw::index_order(world, &ComponentType::of::<T>())
 }
@@ -102,4 +124,5 @@ pub fn assert_same_order(world: &World, twin: &World) {
     for (kind, order) in Kind::INDEXED.into_iter().zip(orders) {
         assert_eq!(order(world), order(twin), "the index of {kind:?}");
     }
+    assert_eq!(index_order::<Link>(world), index_order::<Link>(twin), "the index of links");
 }

@@ -1,5 +1,6 @@
 //! One component of each sort that the world treats differently. The model sees each value as a `u64`.
 
+use ecs_runtime::Link;
 use ecs_runtime::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::alloc::Layout;
@@ -24,12 +25,13 @@ pub enum Kind {
     Disabled,
     Keyed,
     Bytes,
+    Link,
 }
 
 impl Kind {
-    pub const ALL: [Self; 14] = {
+    pub const ALL: [Self; 15] = {
         use Kind::*;
-        [Number, Counted, Wide, Tag, Hull, Ship, Bomb, Team, Likes, OwnedBy, ChildOf, Disabled, Keyed, Bytes]
+        [Number, Counted, Wide, Tag, Hull, Ship, Bomb, Team, Likes, OwnedBy, ChildOf, Disabled, Keyed, Bytes, Link]
     };
     pub const INDEXED: [Self; 4] = [Self::Team, Self::Likes, Self::OwnedBy, Self::ChildOf];
 
@@ -58,6 +60,7 @@ impl Kind {
             Self::Team => (number % 4).into(),
             Self::Tag | Self::Hull | Self::Ship | Self::Disabled => 0,
             Self::Bomb | Self::Likes | Self::OwnedBy | Self::ChildOf => target.to_bits(),
+            Self::Link => unreachable!("no bundle has it"),
         }
     }
 
@@ -77,6 +80,16 @@ impl Kind {
             Self::Disabled => world.get(entity).map(Disabled::value),
             Self::Keyed => world.get_by_key(entity, &KEYED).map(Counted::value),
             Self::Bytes => world.get_bytes(entity, &BYTES).map(|b| u32::from_le_bytes([b[0], b[1], b[2], 0]).into()),
+            Self::Link => world.get(entity).map(|link: &Link| link_value([link.from(), link.to()])),
+        }
+    }
+
+    /// `value` as a clone has it, given the copy of each entity.
+    pub fn mapped(self, value: u64, copy_of: impl Fn(Entity) -> Entity) -> u64 {
+        match self {
+            Self::Link => link_value(link_ends(value).map(copy_of)),
+            _ if self == Self::Bomb || self.is_relation() => copy_of(entity(value)).to_bits(),
+            _ => value,
         }
     }
 }
@@ -121,6 +134,16 @@ pub fn entity(bits: u64) -> Entity {
     Entity::from_bits(bits).unwrap()
 }
 
+/// Packs the index and the generation of each end into 16 bits.
+pub fn link_value(ends: [Entity; 2]) -> u64 {
+    let numbers = ends.into_iter().flat_map(|end| [end.generation(), end.index()]);
+    numbers.fold(0, |value, number| value << 16 | u64::from(u16::try_from(number).unwrap()))
+}
+
+pub fn link_ends(value: u64) -> [Entity; 2] {
+    [value >> 32, value].map(|end| entity((end >> 16 & 0xFFFF) << 32 | end & 0xFFFF))
+}
+
 #[derive(Component, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Number(pub u64);
 
@@ -139,7 +162,7 @@ pub struct Ship;
 /// With hooks on, losing it despawns the entity that it names. It is no relation, so that one may be dead.
 #[derive(Component, Clone)]
 #[cfg_attr(feature = "save", derive(Serialize, Deserialize))]
-pub struct Bomb(pub Entity);
+pub struct Bomb(#[entities] pub Entity);
 
 #[derive(Component, Clone, Eq, Serialize, Deserialize)]
 #[component(indexed)]

@@ -3,6 +3,7 @@
 use crate::components::{Kind, entity};
 use crate::model::{Model, Row};
 use crate::perform::{SHAPES, Shape};
+use ecs_runtime::Link;
 use ecs_runtime::prelude::*;
 use fastrand::Rng;
 
@@ -25,6 +26,13 @@ pub enum Verb {
     Disable,
     Enable,
     CloneEntity,
+    SpawnClone,
+    /// Spawns the bundle with the children of [`Edit::descendants`].
+    SpawnTree,
+    InsertTree,
+    /// Links the entity to the target, with the [`Edit::link_kind`].
+    Link,
+    Unlink,
     SetScore,
     WriteEvent,
     // The rest have no command.
@@ -45,7 +53,7 @@ pub const WRITTEN: [Kind; 4] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::K
 
 impl Verb {
     /// Each with how often it is chosen.
-    pub const WEIGHTED: [(Self, u32); 24] = [
+    pub const WEIGHTED: [(Self, u32); 29] = [
         (Self::Spawn, 120),
         (Self::SpawnBatch, 24),
         (Self::Despawn, 100),
@@ -62,6 +70,11 @@ impl Verb {
         (Self::Disable, 12),
         (Self::Enable, 30),
         (Self::CloneEntity, 20),
+        (Self::SpawnClone, 20),
+        (Self::SpawnTree, 20),
+        (Self::InsertTree, 10),
+        (Self::Link, 90),
+        (Self::Unlink, 30),
         (Self::SetScore, 5),
         (Self::WriteEvent, 30),
         (Self::Take, 50),
@@ -135,7 +148,17 @@ impl Edit {
             count: rng.u32(..=population / 4),
             is_command: false,
         };
-        let grows = matches!(edit.verb, Verb::Spawn | Verb::SpawnBatch | Verb::CloneEntity);
+        // Two entities picked at random are seldom linked already, or in one tree.
+        if matches!(edit.verb, Verb::Link | Verb::Unlink) {
+            let ends = [edit.entity, edit.target];
+            [edit.entity, edit.target] = match rng.u8(..3) {
+                0 => rng.choice(model.links()).map_or(ends, |(_, ends)| ends),
+                1 => [edit.entity, model.ancestors(edit.entity).last().unwrap_or(edit.entity)],
+                _ => ends,
+            };
+        }
+        let spawns = [Verb::Spawn, Verb::SpawnBatch, Verb::SpawnTree, Verb::InsertTree, Verb::Link];
+        let grows = spawns.contains(&edit.verb) || matches!(edit.verb, Verb::CloneEntity | Verb::SpawnClone);
         if grows && model.entities.len() > population as usize {
             edit.verb = Verb::Despawn;
         }
@@ -156,6 +179,15 @@ impl Edit {
     /// The edit for the entity at `place` in a batch.
     pub fn nth(self, place: u32) -> Self {
         Self { number: self.number + place, ..self }
+    }
+
+    pub fn link_kind(&self) -> Kind {
+        if self.number.is_multiple_of(3) { Kind::Counted } else { Kind::Number }
+    }
+
+    /// The component of each entity below a spawned tree's root, and the place of its parent. The root's place is 0.
+    pub fn descendants(&self) -> Vec<(Kind, usize)> {
+        [vec![(Kind::Number, 0)], vec![(Kind::Counted, 1); self.number as usize % 4], vec![(Kind::Team, 0)]].concat()
     }
 
     pub fn value(&self, kind: Kind) -> u64 {
@@ -194,21 +226,41 @@ impl Outcome {
 pub struct Foresight {
     /// The ids that the edit will give out.
     pub ids: Vec<Entity>,
-    /// The tree that it will copy, in pre-order. Siblings from one bulk call come in no stated order.
+    /// The entities that it will copy, in the order of their copies' ids.
     pub tree: Vec<Entity>,
 }
 
 impl Foresight {
     pub fn of(edit: &Edit, world: &World) -> Self {
         let (count, tree) = match edit.verb {
-            Verb::Spawn => (1, Vec::new()),
+            Verb::Spawn | Verb::Link => (1, Vec::new()),
+            Verb::SpawnTree | Verb::InsertTree => (1 + edit.descendants().len(), Vec::new()),
             Verb::SpawnBatch => (edit.count as usize, Vec::new()),
-            Verb::CloneEntity => {
-                let tree = Vec::from_iter([edit.entity].into_iter().chain(world.descendants(edit.entity)));
+            Verb::CloneEntity | Verb::SpawnClone => {
+                let tree = clone_order(world, edit.entity);
                 (tree.len(), tree)
             }
             _ => return Self::default(),
         };
         Self { ids: ecs_runtime::raw::upcoming_ids(world).take(count).collect(), tree }
     }
+}
+
+/// The tree of `root` in pre-order, and then the tree of each link between two entities that are already listed.
+fn clone_order(world: &World, root: Entity) -> Vec<Entity> {
+    fn add_tree(world: &World, root: Entity, order: &mut Vec<Entity>) {
+        order.push(root);
+        world.children(root).filter(|&child| !world.has::<Link>(child)).for_each(|child| add_tree(world, child, order));
+    }
+    let (links, mut order, mut next) = (world.links::<Link>(), Vec::new(), 0);
+    add_tree(world, root, &mut order);
+    while let Some(&end) = order.get(next) {
+        next += 1;
+        for (other_end, link) in links.targets(end).chain(links.sources(end)) {
+            if order.contains(&other_end) && !order.contains(&link) && world.ancestors(root).all(|up| up != link) {
+                add_tree(world, link, &mut order);
+            }
+        }
+    }
+    order
 }

@@ -151,6 +151,14 @@ fn writers(report: &Shared<Report>) -> Systems {
         may_panic();
         wide.set(wide.value() + 1);
     };
+    let pass_down = |mut tree: Tree<Mut<Number>>| {
+        tree.propagate(|mut number, parent| {
+            if let Some(parent) = parent.filter(|parent| parent.0 % 5 == 1) {
+                number.0 = parent.0 + 5;
+            }
+        });
+    };
+    let follow = |mut wide: Mut<Wide>, liked: Via<Likes, &Number>| wide.set(liked.0);
     let react = |entity: Entity, number: &Number, mut pings: EventWriter<Ping>, mut commands: Commands| {
         if number.0 % 11 == 2 {
             pings.write(Ping(number.0));
@@ -167,7 +175,7 @@ fn writers(report: &Shared<Report>) -> Systems {
         }));
         for_touch.lock().unwrap().seen.note(Who::Toucher, Topic::Changed(Kind::Counted), touched);
     };
-    (recruit, each(bump), each(grow).filter::<With<Tag>>(), each(react), touch).into_systems()
+    (recruit, each(bump), each(grow).filter::<With<Tag>>(), pass_down, each(follow), each(react), touch).into_systems()
 }
 
 fn readers(who: Who, report: &Shared<Report>) -> Systems {

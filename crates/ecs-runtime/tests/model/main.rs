@@ -18,6 +18,7 @@ mod components;
 mod edit;
 mod episode;
 mod game;
+mod linked;
 mod model;
 mod perform;
 mod readers;

@@ -1,6 +1,6 @@
 //! What the API promises, as a map of maps. A snapshot of it is a clone.
 
-use crate::components::{Kind, Moment, entity};
+use crate::components::{Kind, Moment, entity, link_ends};
 use crate::edit::{EXCHANGED, Edit, Filter, Foresight, Outcome, Verb, WRITTEN};
 use crate::readers::Readers;
 use ecs_runtime::prelude::Entity;
@@ -62,7 +62,7 @@ impl Model {
         std::iter::successors(parent(&of), parent)
     }
 
-    fn is_within(&self, entity: Entity, root: Entity) -> bool {
+    pub fn is_within(&self, entity: Entity, root: Entity) -> bool {
         entity == root || self.ancestors(entity).any(|ancestor| ancestor == root)
     }
 
@@ -93,6 +93,15 @@ impl Model {
                     self.spawn(id, edit.nth(place).values());
                     returned.push(id.to_bits());
                 }
+            }
+            Verb::SpawnTree => {
+                self.edit_tree(foresight.ids[0], edit, &foresight.ids[1..]);
+                returned.push(foresight.ids[0].to_bits());
+            }
+            Verb::Unlink => {
+                let link = self.between(edit.link_kind(), [edit.entity, edit.target]);
+                self.despawn(Vec::from_iter(link));
+                returned.push(link.is_some().into());
             }
             Verb::InsertAll => {
                 let matching = self.matching(edit.filter, false);
@@ -133,7 +142,7 @@ impl Model {
         let (entity, kinds) = (edit.entity, edit.shape.kinds);
         match edit.verb {
             Verb::Despawn => self.despawn(vec![entity]),
-            Verb::Insert | Verb::Exchange if self.refuses(entity, edit) => return Outcome::Refused,
+            Verb::Insert | Verb::Exchange | Verb::InsertTree if self.refuses(entity, edit) => return Outcome::Refused,
             Verb::Insert | Verb::Exchange => {
                 self.exchange(entity, if edit.verb == Verb::Insert { &[] } else { &EXCHANGED }, edit.values());
                 self.resolve(entity, &self.dangling(&edit.values()));
@@ -152,10 +161,10 @@ impl Model {
             Verb::RemoveBytes => self.remove(entity, Kind::Bytes),
             Verb::Disable => self.tree(entity).into_iter().for_each(|member| self.put(member, Kind::Disabled, 0)),
             Verb::Enable => self.tree(entity).into_iter().for_each(|member| self.remove(member, Kind::Disabled)),
-            Verb::CloneEntity => {
-                self.clone_tree(foresight);
-                return Outcome::Done(vec![foresight.ids[0].to_bits()]);
-            }
+            Verb::InsertTree => self.edit_tree(entity, edit, &foresight.ids),
+            Verb::CloneEntity => return self.clone_tree(foresight, Vec::new(), edit.is_command),
+            Verb::SpawnClone => return self.clone_tree(foresight, edit.values(), edit.is_command),
+            Verb::Link => return self.link(edit, foresight.ids[0]),
             verb => unreachable!("{verb:?} needs no entity"),
         }
         Outcome::DONE
@@ -167,13 +176,13 @@ impl Model {
     }
 
     /// The relations among `values` whose targets are dead.
-    fn dangling(&self, values: &[(Kind, u64)]) -> Vec<Kind> {
+    pub fn dangling(&self, values: &[(Kind, u64)]) -> Vec<Kind> {
         let dangles = |&&(kind, value): &&(Kind, u64)| kind.is_relation() && !self.contains(entity(value));
         values.iter().filter(dangles).map(|&(kind, _)| kind).collect()
     }
 
     /// The targets of the relations in `dangling` die.
-    fn resolve(&mut self, holder: Entity, dangling: &[Kind]) {
+    pub fn resolve(&mut self, holder: Entity, dangling: &[Kind]) {
         if dangling.iter().any(|kind| kind.cascades()) {
             self.despawn(vec![holder]);
         } else {
@@ -182,7 +191,7 @@ impl Model {
     }
 
     /// Takes the id that the world chose, if the world was allowed to choose it.
-    fn admit(&mut self, id: Entity) {
+    pub fn admit(&mut self, id: Entity) {
         let index = id.index() as usize;
         if index == self.generations.len() {
             assert_eq!(self.entities.len(), index, "{id} took a new slot while another was free");
@@ -206,28 +215,8 @@ impl Model {
         self.settle();
     }
 
-    fn clone_tree(&mut self, Foresight { ids, tree }: &Foresight) {
-        let copies: BTreeMap<Entity, Entity> = tree.iter().copied().zip(ids.iter().copied()).collect();
-        assert!(copies.keys().eq(&self.tree(tree[0])), "the world walks another tree");
-        ids.iter().for_each(|&copy| self.admit(copy));
-        // Copies join an index in the order of their originals, which a value's `changed` gives.
-        let mut cells = Vec::new();
-        for (original, &copy) in &copies {
-            cells.extend(self.entities[original].iter().map(|(&kind, &cell)| (copy, kind, cell)));
-        }
-        cells.retain(|&(_, kind, _)| kind != Kind::Disabled);
-        cells.sort_by_key(|(.., cell)| cell.changed);
-        for same_time in cells.chunk_by(|first, second| first.2.changed == second.2.changed) {
-            self.clock += 1;
-            for &(copy, kind, cell) in same_time {
-                let new_target = kind.is_relation().then(|| copies.get(&entity(cell.value))).flatten();
-                self.put(copy, kind, new_target.map_or(cell.value, |target| target.to_bits()));
-            }
-        }
-    }
-
     /// A component that is both removed and inserted is replaced, since its presence doesn't change.
-    fn exchange(&mut self, entity: Entity, removed: &[Kind], mut values: Vec<(Kind, u64)>) {
+    pub fn exchange(&mut self, entity: Entity, removed: &[Kind], mut values: Vec<(Kind, u64)>) {
         for &(required, value) in values.clone().iter().flat_map(|(kind, _)| kind.requirements()) {
             let stays = self.get(entity, required).is_some() && !removed.contains(&required);
             if !stays && values.iter().all(|&(kind, _)| kind != required) {
@@ -251,7 +240,8 @@ impl Model {
             let mut cut = Vec::new();
             for (&holder, row) in &self.entities {
                 let dangles = |kind| row.get(&kind).is_some_and(|cell| dead.contains(&cell.value));
-                if dangles(Kind::ChildOf) || dangles(Kind::OwnedBy) {
+                let mut ends = row.get(&Kind::Link).into_iter().flat_map(|link| link_ends(link.value));
+                if dangles(Kind::ChildOf) || dangles(Kind::OwnedBy) || ends.any(|end| dead.contains(&end.to_bits())) {
                     doomed.push(holder);
                 } else if dangles(Kind::Likes) {
                     cut.push(holder);
@@ -261,7 +251,7 @@ impl Model {
         }
     }
 
-    fn put(&mut self, entity: Entity, kind: Kind, value: u64) {
+    pub fn put(&mut self, entity: Entity, kind: Kind, value: u64) {
         let row = self.entities.get_mut(&entity).unwrap();
         let added = row.get(&kind).map_or(self.clock, |old| old.added);
         match row.insert(kind, Cell { value, added, changed: self.clock }) {

@@ -86,6 +86,13 @@ fn bytes(edit: Edit) -> [u8; 3] {
     bytes
 }
 
+/// `B` with the children of `Edit::descendants`.
+fn tree<B: Parts>(edit: Edit) -> impl Bundle {
+    let number = u64::from(edit.number);
+    let leaves = children((0..number % 4).map(|_| Counted::from(number)));
+    (B::new(edit), child((Number(number), leaves)), child(Team(edit.value(Kind::Team))))
+}
+
 fn perform<B: Parts>(world: &mut World, edit: Edit) -> Outcome {
     match call::<B>(world, edit) {
         Ok(returned) => Outcome::Done(returned),
@@ -103,6 +110,9 @@ fn call<B: Parts>(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldError>
             return Ok(spawned.into_iter().map(Entity::to_bits).collect());
         }
         Verb::Insert => world.insert(entity, B::new(edit))?,
+        Verb::SpawnClone => return Ok(vec![world.spawn_clone(entity, B::new(edit))?.to_bits()]),
+        Verb::SpawnTree => return Ok(vec![world.spawn(tree::<B>(edit)).to_bits()]),
+        Verb::InsertTree => world.insert(entity, tree::<B>(edit))?,
         Verb::Remove => world.remove::<B>(entity)?,
         Verb::Take => {
             // Rust leaks a return value if a temporary's drop panics, so the bundle drops while `values` is a local.
@@ -118,7 +128,8 @@ fn call<B: Parts>(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldError>
 }
 
 fn call_without_bundle(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldError> {
-    let (entity, number) = (edit.entity, u64::from(edit.number));
+    let (entity, target, number) = (edit.entity, edit.target, u64::from(edit.number));
+    let is_number = edit.link_kind() == Kind::Number;
     match edit.verb {
         Verb::Despawn => world.despawn(entity)?,
         Verb::DespawnAll => return Ok(vec![filtered!(edit.filter, F => world.despawn_all::<F>()) as u64]),
@@ -129,6 +140,10 @@ fn call_without_bundle(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldE
         Verb::Disable => world.disable(entity)?,
         Verb::Enable => world.enable(entity)?,
         Verb::CloneEntity => return Ok(vec![world.clone_entity(entity)?.to_bits()]),
+        Verb::Link if is_number => return Ok(vec![world.link(entity, target, Number(number))?.to_bits()]),
+        Verb::Link => return Ok(vec![world.link(entity, target, Counted::from(number))?.to_bits()]),
+        Verb::Unlink if is_number => return Ok(vec![world.unlink::<Number>(entity, target).into()]),
+        Verb::Unlink => return Ok(vec![world.unlink::<Counted>(entity, target).into()]),
         Verb::SetScore => world.resource_mut::<Score>().0 = number,
         Verb::WriteEvent => world.write_event(Ping(number)),
         Verb::Clear => world.clear(),
@@ -174,6 +189,9 @@ fn record<B: Parts>(commands: &mut CommandBuffer, edit: Edit) {
         Verb::Spawn => commands.spawn(B::new(edit)),
         Verb::SpawnBatch => commands.spawn_batch((0..edit.count).map(|place| B::new(edit.nth(place)))),
         Verb::Insert => commands.insert(entity, B::new(edit)),
+        Verb::SpawnClone => commands.spawn_clone(entity, B::new(edit)),
+        Verb::SpawnTree => commands.spawn(tree::<B>(edit)),
+        Verb::InsertTree => commands.insert(entity, tree::<B>(edit)),
         Verb::Remove => commands.remove::<B>(entity),
         Verb::Exchange => commands.exchange::<Exchanged>(entity, B::new(edit)),
         Verb::InsertAll => filtered!(filter, F => commands.insert_all::<F>(B::new(edit))),
@@ -183,7 +201,8 @@ fn record<B: Parts>(commands: &mut CommandBuffer, edit: Edit) {
 }
 
 fn record_without_bundle(commands: &mut CommandBuffer, edit: Edit) {
-    let (entity, number) = (edit.entity, u64::from(edit.number));
+    let (entity, target, number) = (edit.entity, edit.target, u64::from(edit.number));
+    let is_number = edit.link_kind() == Kind::Number;
     match edit.verb {
         Verb::Despawn => commands.despawn(entity),
         Verb::DespawnAll => filtered!(edit.filter, F => commands.despawn_all::<F>()),
@@ -194,6 +213,10 @@ fn record_without_bundle(commands: &mut CommandBuffer, edit: Edit) {
         Verb::Disable => commands.disable(entity),
         Verb::Enable => commands.enable(entity),
         Verb::CloneEntity => commands.clone_entity(entity),
+        Verb::Link if is_number => commands.link(entity, target, Number(number)),
+        Verb::Link => commands.link(entity, target, Counted::from(number)),
+        Verb::Unlink if is_number => commands.unlink::<Number>(entity, target),
+        Verb::Unlink => commands.unlink::<Counted>(entity, target),
         Verb::SetScore => commands.insert_resource(Score(number)),
         Verb::WriteEvent => commands.write_event(Ping(number)),
         verb => unreachable!("{verb:?} has no command"),

@@ -1,6 +1,6 @@
 //! The model of the systems in `game`, and of what their readers see.
 
-use crate::components::Kind;
+use crate::components::{Kind, entity};
 use crate::model::{Cell, Model};
 use ecs_runtime::prelude::Entity;
 use std::collections::BTreeMap;
@@ -140,6 +140,7 @@ impl Model {
                 self.write(entity, Kind::Wide, wide + 1);
             }
         }
+        self.pass_down_and_follow(rows);
         let numbers = Vec::from_iter(rows.iter().filter_map(|&entity| Some((entity, self.get(entity, Kind::Number)?))));
         let due = |period| numbers.iter().filter(move |(_, number)| number % period == 2);
         due(11).for_each(|&(_, number)| self.readers.post(number, self.tick));
@@ -158,6 +159,25 @@ impl Model {
             seen.0.retain(|&(who, _), _| who == Who::Toucher);
         }
         seen
+    }
+
+    fn pass_down_and_follow(&mut self, rows: &[Entity]) {
+        let mut parents_first = rows.to_vec();
+        parents_first.sort_by_cached_key(|&entity| self.ancestors(entity).count());
+        for child in parents_first {
+            if let Some(above) = self.number_via(child, Kind::ChildOf).filter(|above| above % 5 == 1) {
+                self.write(child, Kind::Number, above + 5);
+            }
+        }
+        for &row in rows {
+            self.number_via(row, Kind::Likes).into_iter().for_each(|liked| self.write(row, Kind::Wide, liked));
+        }
+    }
+
+    /// The `Number` of the entity that the `relation` of `holder` points at, if that is enabled.
+    fn number_via(&self, holder: Entity, relation: Kind) -> Option<u64> {
+        let target = entity(self.get(holder, relation)?);
+        self.get(target, Kind::Number).filter(|_| self.get(target, Kind::Disabled).is_none())
     }
 
     pub fn present(&mut self) -> Seen {

@@ -1,16 +1,19 @@
 //! `Registry::spawn_scene`: spawns entities from hand-written JSON.
 
 mod entry;
+mod inheritance;
+mod names;
+mod rows;
 
-use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
+use crate::error::{Result, SaveError, SaveErrorKind};
 use crate::json::{self, Text};
 use crate::registry::Registry;
 use crate::value::composed;
-use ecs_core::raw::{self, SpawnBatch};
-use ecs_core::{ChildOf, Disabled, Entity, World, WorldError};
-use entry::{Components, SceneEntry};
+use ecs_core::{Entity, World, raw};
+use entry::SceneEntry;
+use names::Names;
+use rows::Rows;
 use serde_json::value::RawValue;
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::Read;
 
@@ -19,8 +22,11 @@ impl Registry {
     /// Required components are added and hooks run. After an error the world is as it was.
     ///
     /// An [`Entity`] in a component is written as the `id` of any entry. The entries below a
-    /// [`Disabled`] one are disabled too. The text may be UTF-8, or UTF-16 with a byte-order mark,
-    /// and may have comments and trailing commas.
+    /// [`Disabled`](ecs_core::Disabled) one are disabled too. The text may be UTF-8, or UTF-16 with
+    /// a byte-order mark, and may have comments and trailing commas.
+    ///
+    /// An entry with `"extends": "tank"` starts as a [clone](World::spawn_clone) of the tree of the entry `tank`, and
+    /// its own components replace the root's. Only the root of such a copy is among the ids returned.
     ///
     /// ```
     /// # use {ecs_core::*, ecs_save::*};
@@ -33,13 +39,45 @@ impl Registry {
     /// assert_eq!(world.get(ids[0]), Some(&ChildOf(ids[1])));
     /// # Ok::<(), SaveError>(())
     /// ```
-    pub fn spawn_scene(&self, world: &mut World, mut reader: impl Read) -> Result<Vec<Entity>, SaveError> {
-        let file = self.read_all(&mut reader, 0, |start| json::check_start(start, "scene"))?;
-        spawn(self, world, &Text::new(file)?)
+    pub fn spawn_scene(&self, world: &mut World, reader: impl Read) -> Result<Vec<Entity>, SaveError> {
+        let text = self.read_scene(reader)?;
+        spawn(self, world, &text, &entries(&text, world)?)
+    }
+
+    /// Like [`spawn_scene`](Self::spawn_scene), and also returns the entity of each entry that has an `id`.
+    ///
+    /// ```
+    /// # use {ecs_core::*, ecs_save::*};
+    /// let scene = r#"{"entities": [
+    ///     {"id": "tank", "components": {"disabled": true}},
+    ///     {"components": {"child_of": "tank"}}, // its turret
+    ///     {"id": "boss", "extends": "tank"},
+    /// ]}"#;
+    /// let mut world = World::new();
+    /// let (ids, named) = Registry::new().spawn_scene_named(&mut world, scene.as_bytes())?;
+    /// assert_eq!(named["boss"], ids[2]);
+    /// assert_eq!(world.children(named["boss"]).count(), 1);
+    /// # Ok::<(), SaveError>(())
+    /// ```
+    pub fn spawn_scene_named(
+        &self,
+        world: &mut World,
+        reader: impl Read,
+    ) -> Result<(Vec<Entity>, BTreeMap<String, Entity>), SaveError> {
+        let text = self.read_scene(reader)?;
+        let entries = entries(&text, world)?;
+        let ids = spawn(self, world, &text, &entries)?;
+        let named = entries.into_iter().zip(&ids).filter_map(|(entry, &entity)| Some((composed(&entry.id?.0), entity)));
+        let named = named.collect();
+        Ok((ids, named))
+    }
+
+    fn read_scene(&self, mut reader: impl Read) -> Result<Text> {
+        Text::new(self.read_all(&mut reader, 0, |start| json::check_start(start, "scene"))?)
     }
 }
 
-fn spawn(registry: &Registry, world: &mut World, text: &Text) -> Result<Vec<Entity>> {
+fn entries<'a>(text: &'a Text, world: &World) -> Result<Vec<SceneEntry<'a>>> {
     if text.is_blank() {
         let cause = r#"the file is empty; a scene with nothing in it is `{"entities": []}`"#;
         return Err(SaveErrorKind::Malformed.because(cause).on_line(1));
@@ -48,72 +86,23 @@ fn spawn(registry: &Registry, world: &mut World, text: &Text) -> Result<Vec<Enti
     let [entities] = text.fields(root, ["entities"])?;
     let pieces: Vec<&RawValue> = text.parse(text.required(root, "entities", entities)?)?;
     let entries = pieces.into_iter().zip(raw::upcoming_ids(world)).zip(1..);
-    let entries = entries.map(|((piece, entity), number)| SceneEntry::parse(text, piece, entity, number));
-    let entries = entries.collect::<Result<Vec<_>>>()?;
-
-    let mut values = raw::with_entity_names(resolver(ids_by_name(text, &entries)?), || {
-        entries
-            .iter()
-            .map(|entry| entry.decode(registry, text).map_err(|it| it.about(entry)))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    disable_descendants(registry, &entries, &mut values);
-
-    let mut batch = SpawnBatch::new();
-    for (entry, values) in entries.iter().zip(values) {
-        values.add_to(batch.next_entity(), text).map_err(|error| error.about(entry))?;
-    }
-    batch.spawn(world).map_err(|error| refusal(text, &entries, error))
+    entries.map(|((piece, entity), number)| SceneEntry::parse(text, piece, entity, number)).collect()
 }
 
-/// Gives [`Disabled`] to every entry below one that has it, as `World::disable` would.
-fn disable_descendants<'a>(registry: &'a Registry, entries: &[SceneEntry<'a>], values: &mut [Components<'a>]) {
-    let mut children = BTreeMap::<Entity, Vec<usize>>::new();
-    let parents = values.iter().enumerate().filter_map(|(place, values)| Some((place, values.get::<ChildOf>()?.0)));
-    parents.for_each(|(place, parent)| children.entry(parent).or_default().push(place));
-
-    let mut disabled = Vec::from_iter((0..values.len()).filter(|&place| values[place].get::<Disabled>().is_some()));
-    while let Some(parent) = disabled.pop() {
-        for child in children.remove(&entries[parent].entity).unwrap_or_default() {
-            values[child].disable(registry, entries[child].piece);
-            disabled.push(child);
-        }
-    }
+fn spawn(registry: &Registry, world: &mut World, text: &Text, entries: &[SceneEntry<'_>]) -> Result<Vec<Entity>> {
+    let (rows, entities) = Rows::new(registry, text, entries, &names(text, entries)?, world)?;
+    rows.spawn(world).map(|()| entities)
 }
 
-fn resolver(ids: BTreeMap<String, Entity>) -> impl Fn(&str) -> Result<Entity, String> + use<> {
-    // An untagged enum may try every text as an id, and each suggestion looks at every id.
-    let suggestions_left = Cell::new(100_u32);
-    move |name| {
-        ids.get(&composed(name)).copied().ok_or_else(|| {
-            let may_suggest = suggestions_left.replace(suggestions_left.get().saturating_sub(1)) > 0;
-            let known = ids.keys().map(String::as_str).take_while(|_| may_suggest);
-            format!("no entity has the id `{name}`{}", suggestion(name, known))
-        })
-    }
-}
-
-fn ids_by_name(text: &Text, entries: &[SceneEntry<'_>]) -> Result<BTreeMap<String, Entity>> {
-    let mut named = BTreeMap::new();
-    for entry in entries {
+fn names(text: &Text, entries: &[SceneEntry<'_>]) -> Result<Names> {
+    let mut names = Names::default();
+    for (place, entry) in entries.iter().enumerate() {
         if let Some((id, piece)) = &entry.id
-            && let Some((_, first)) = named.insert(composed(id), (entry.entity, *piece))
+            && let Some((_, first)) = names.insert(id, place).and_then(|first| entries[first].id.as_ref())
         {
             let cause = format_args!("the id `{id}` is already used on line {}; choose another", text.line_of(first));
             return Err(text.at(piece, SaveErrorKind::Malformed.because(cause)).about(entry));
         }
     }
-    Ok(named.into_iter().map(|(id, (entity, _))| (id, entity)).collect())
-}
-
-/// Rewords a `WorldError` in terms of scene entries.
-fn refusal(text: &Text, entries: &[SceneEntry<'_>], error: WorldError) -> SaveError {
-    let entry_of = |entity| entries.iter().find(|entry| entry.entity == entity);
-    if let WorldError::HierarchyCycle { entity, parent } = error
-        && let (Some(child), Some(parent)) = (entry_of(entity), entry_of(parent))
-    {
-        let cause = format_args!("`child_of` {parent} closes a cycle of parents; choose a parent outside its subtree");
-        return text.at(child.piece, SaveErrorKind::Malformed.because(cause)).about(child);
-    }
-    SaveErrorKind::Mismatch.because(error)
+    Ok(names)
 }
