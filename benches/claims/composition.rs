@@ -26,7 +26,7 @@ pub fn check(claims: &mut Claims) {
 }
 
 /// The mean time of `work` on numbers that are spread evenly below `count`.
-fn probe(count: usize, mut work: impl FnMut(usize)) -> f64 {
+pub fn probe(count: usize, mut work: impl FnMut(usize)) -> f64 {
     repeated(|| (0..count).step_by(count / PROBES).for_each(&mut work)) / PROBES as f64
 }
 

@@ -13,6 +13,7 @@
 mod composition;
 mod executors;
 mod growth;
+mod links;
 mod measure;
 mod shapes;
 mod snapshots;
@@ -22,6 +23,7 @@ fn main() {
     let mut claims = table::Claims::from_arguments();
     snapshots::check(&mut claims);
     composition::check(&mut claims);
+    links::check(&mut claims);
     shapes::check(&mut claims);
     executors::check(&mut claims);
     growth::check(&mut claims);

@@ -77,24 +77,15 @@ pub trait Fallback: Sized {
 
 impl<T> Fallback for Probe<T> {}
 
-/// A field of a derived bundle, whose type is `F`.
-#[derive(Debug)]
-pub struct Field<F> {
-    /// `F::HAS_CHILDREN`.
-    pub has_children: bool,
-    field: PhantomData<F>,
-}
-
-/// The field that `_field` picks. Every use of a field starts here, so one that is no bundle is reported once.
+/// Visits the field of a derived bundle that `_field` picks.
 #[inline(always)]
-pub const fn bundle_field<B, F: Bundle>(_field: fn(&B) -> &F) -> Field<F> {
-    Field { has_children: F::HAS_CHILDREN, field: PhantomData }
-}
-
-/// Visits the parts of a field.
-#[inline(always)]
-pub fn visit_field<F: Bundle>(_field: Field<F>, offset: usize, visitor: &mut impl PartVisitor) {
+pub fn visit_field<B, F: Bundle>(_field: fn(&B) -> &F, offset: usize, visitor: &mut impl PartVisitor) {
     F::visit(offset, visitor);
+}
+
+/// Whether the field of a derived bundle that `_field` picks has children.
+pub const fn field_has_children<B, F: Bundle>(_field: fn(&B) -> &F) -> bool {
+    F::HAS_CHILDREN
 }
 
 /// The type of the field at `INDEX` of derived query data. The derive writes a field's type only in this impl, since a

@@ -25,16 +25,16 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let name = &input.ident;
     let members: Vec<_> = fields.members().collect();
-    // The closure's borrow makes the compiler infer the field's real type, and fails to compile for a packed struct.
-    let typed = Vec::from_iter(fields.iter().zip(&members).map(
-        |(field, member)| quote_spanned!(field.ty.span()=> #ecs::__private::bundle_field(|this: &Self| &this.#member)),
-    ));
-    let visits = fields.iter().zip(&members).zip(&typed).map(|((field, member), typed)| {
+    let visits = fields.iter().zip(&members).map(|(field, member)| {
+        // The closure's borrow makes the compiler infer the field's real type, and fails to compile for a packed
+        // struct.
         let (offset, visitor) = (quote!(__offset), quote!(__visitor));
         quote_spanned! {field.ty.span()=>
-            let __field = #typed;
-            #ecs::__private::visit_field(__field, #offset + ::core::mem::offset_of!(Self, #member), #visitor);
+            #ecs::__private::visit_field(|this: &Self| &this.#member, #offset + ::core::mem::offset_of!(Self, #member), #visitor);
         }
+    });
+    let have_children = fields.iter().zip(&members).map(|(field, member)| {
+        quote_spanned!(field.ty.span()=> #ecs::__private::field_has_children(|this: &Self| &this.#member))
     });
     let names = field_names(fields);
     let moves = fields.iter().zip(&names).map(|(field, name)| {
@@ -54,7 +54,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         // SAFETY: the pattern in `take_apart` compiles only if `members` lists every field. `visit` visits each field
         // once, at the offset that `offset_of!` gives.
         unsafe impl #parameters #ecs::Bundle for #name #arguments #bounds {
-            const HAS_CHILDREN: ::core::primitive::bool = false #(|| #typed.has_children)*;
+            const HAS_CHILDREN: ::core::primitive::bool = false #(|| #have_children)*;
 
             #[inline(always)]
             fn visit(__offset: ::core::primitive::usize, __visitor: &mut impl #ecs::__private::PartVisitor) {

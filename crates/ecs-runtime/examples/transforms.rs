@@ -4,7 +4,6 @@ use ecs_runtime::prelude::*;
 use glam::{Affine2, Vec2};
 use std::error::Error;
 use std::f32::consts::FRAC_PI_2;
-use std::iter;
 
 /// Relative to the parent.
 #[derive(Component, Clone)]
@@ -15,19 +14,8 @@ struct Transform(Affine2);
 #[derive(Component, Clone, Default)]
 struct GlobalTransform(Affine2);
 
-fn propagate(
-    roots: Query<Entity, (With<Transform>, Without<ChildOf>)>,
-    tree: Lookup<ChildOf>,
-    mut nodes: Query<(&Transform, &mut GlobalTransform)>,
-) {
-    // `descendants` gives parents before their children, so each parent is already placed.
-    for entity in roots.iter().flat_map(|root| iter::once(root).chain(tree.descendants(root))) {
-        let parent = tree.get(entity).and_then(|parent| nodes.get(parent.0).ok());
-        let base = parent.map_or(Affine2::IDENTITY, |(_, global)| global.0);
-        if let Ok((local, global)) = nodes.get_mut(entity) {
-            global.0 = base * local.0;
-        }
-    }
+fn propagate(mut tree: Tree<(&Transform, &mut GlobalTransform)>) {
+    tree.propagate(|(local, global), parent| global.0 = parent.map_or(local.0, |(_, above)| above.0 * local.0));
 }
 
 fn at(x: f32, y: f32) -> Transform {
@@ -36,9 +24,8 @@ fn at(x: f32, y: f32) -> Transform {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut world = World::new();
-    let ship = world.spawn(at(100.0, 0.0));
-    let turret = world.spawn((at(10.0, 0.0), ChildOf(ship)));
-    let muzzle = world.spawn((at(2.0, 0.0), ChildOf(turret)));
+    let ship = world.spawn((at(100.0, 0.0), child((at(10.0, 0.0), child(at(2.0, 0.0))))));
+    let [turret, muzzle] = Vec::from_iter(world.descendants(ship))[..] else { unreachable!("the ship has two parts") };
 
     let mut schedule = Schedule::new();
     schedule.add_systems(propagate);

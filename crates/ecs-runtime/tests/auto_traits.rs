@@ -38,6 +38,7 @@ fn core_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
             Applied, BytesKey, ChildOf, Description, Disabled, Entity, Time, Uid, Uuid, WorldError, WorldStats,
+            Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
             Added<Plain>, Added<Pinned>, Changed<Plain>, Changed<Pinned>, ComponentKey<Plain>, ComponentKey<Pinned>,
             Has<Plain>, Has<Pinned>, Or<(With<Plain>,)>, Or<(With<Pinned>,)>, Res<Plain>, ResourceOptions<Plain>,
             ResourceOptions<Pinned>, With<Plain>, With<Pinned>, Without<Plain>, Without<Pinned>, QueryView<&Plain>,
@@ -47,6 +48,7 @@ fn core_types_keep_their_auto_traits() {
             Mut<Plain>, Mut<[Plain]>, ResMut<Plain>;
         [Send + Sync + Unpin]
             CommandBuffer, DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Holders, Snapshot, World,
+            Links<Plain>, Links<Pinned>, Tree<&Plain>, Tree<&mut Pinned>,
             ComponentOptions<Plain>, ComponentOptions<Pinned>, EventReader<Plain>, EventReader<Pinned>, Lookup<Plain>,
             Lookup<Pinned>, Mut<Pinned>, Mut<[Pinned]>, Removed<Plain>, Removed<Pinned>, Res<Pinned>, ResMut<Pinned>,
             QueryView<&Pinned>, Query<&Plain>, Query<&Pinned>, Query<&mut Plain>, Query<Mut<Plain>, Changed<Plain>>,

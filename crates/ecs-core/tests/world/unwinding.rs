@@ -34,6 +34,10 @@ fn pair(value: u32) -> (Tracked, Second) {
     (Tracked::new(value), Second(Tracked::new(value)))
 }
 
+fn brood() -> impl Bundle {
+    (child((Needy, child(pair(1)))), children((0..3).map(|value| made((name(value), child(Tracked::new(value)))))))
+}
+
 /// One entity of each kind. None is the last of its table, so that removing it moves another.
 #[derive(Clone, Copy)]
 struct Cast {
@@ -109,6 +113,14 @@ const ROUTES: &[(&str, Route)] = &[
         chunks.for_each(|mut chunk| chunk.write::<Tracked>(0).unwrap()[0].set(9));
     }),
     ("clone_entity", |world, cast| _ = world.clone_entity(cast.parent).unwrap()),
+    ("spawn_clone", |world, cast| _ = world.spawn_clone(cast.parent, (Needy, Tracked::new(9), brood())).unwrap()),
+    ("refused spawn_clone", |world, _| _ = world.spawn_clone(id(99, 9), (pair(9), brood())).unwrap_err()),
+    ("spawn a tree", |world, _| _ = world.spawn((pair(9), brood()))),
+    ("insert a tree", |world, cast| world.insert(cast.named, (name(1), brood())).unwrap()),
+    ("refused tree", |world, cast| _ = world.insert(cast.plain, (ChildOf(cast.plain), brood())).unwrap_err()),
+    ("drop a tree", |_, _| CommandBuffer::new().spawn(brood())),
+    ("link", |world, cast| _ = world.link(cast.plain, cast.parent, name(0)).unwrap()),
+    ("refused link", |world, cast| _ = world.link(cast.plain, id(99, 9), name(0)).unwrap_err()),
     ("despawn_all with a child in an older table", |world, cast| {
         world.despawn_all::<Or<(With<A>, With<ChildOf>)>>();
         assert!(!world.contains(cast.parent));

@@ -13,6 +13,7 @@ mod equivalence;
 mod events;
 mod failures;
 mod graph;
+mod linked;
 mod order;
 mod overlap;
 mod parallel;

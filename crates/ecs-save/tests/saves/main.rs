@@ -6,6 +6,7 @@ mod costs;
 mod files;
 mod fixtures;
 mod game;
+mod inheritance;
 mod messages;
 mod relations;
 mod releases;

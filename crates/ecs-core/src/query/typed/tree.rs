@@ -1,7 +1,7 @@
 //! `Tree`: visits the matches of a query, parents before children.
 
 use super::data::QueryData;
-use super::filter::QueryFilter;
+use super::filter::{ArchetypeFilter, QueryFilter};
 use super::query::{ItemAt, Query, ReadItemAt};
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
@@ -39,6 +39,12 @@ impl<'w, D: QueryData, F: QueryFilter> Tree<'w, D, F> {
     pub(crate) fn new(query: Query<'w, D, F>, indexes: &'w Indexes) -> Self {
         let hierarchy = Lookup::new(query.storage(), indexes);
         Self { query, hierarchy }
+    }
+
+    /// Narrows the tree, as [`Query::filter`] does.
+    #[inline]
+    pub fn filter<G: ArchetypeFilter>(self) -> Tree<'w, D, F::And<G>> {
+        Tree { query: self.query.filter(), hierarchy: self.hierarchy }
     }
 
     /// Calls `visit` once for each match, after the call for its parent. The second argument is the parent's read-only

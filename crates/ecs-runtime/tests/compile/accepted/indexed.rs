@@ -12,5 +12,6 @@ fn main() {
     world.get::<Team<0>>(entity);
     world.query_mut::<&Team<1>>().into_iter().next();
     world.query_mut::<Option<&Team<2>>>().into_iter().next();
+    world.tree::<&Team<3>>().propagate(|_, _| {});
     run_once(&mut world, each(|_: &ChildOf| {})).unwrap();
 }

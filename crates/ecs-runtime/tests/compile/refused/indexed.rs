@@ -12,5 +12,6 @@ fn main() {
     world.get_mut::<Team<0>>(entity);
     world.query_mut::<&mut Team<1>>().into_iter().next();
     world.query_mut::<Option<Mut<Team<2>>>>().into_iter().next();
+    world.tree::<&mut Team<3>>().propagate(|_, _| {});
     run_once(&mut world, each(|_: &mut ChildOf| {})).unwrap();
 }
