@@ -23,12 +23,11 @@ class Workload:
     values: dict[str, float]
     spread: str
     target: float
-    left_out: str
+    rivals: list[str]
 
     @property
     def ratio(self) -> float:
-        rivals = (self.values[peer] for peer in PEERS if peer in self.values and peer != self.left_out)
-        return self.values["ours"] / min(rivals)
+        return self.values["ours"] / min(self.values[peer] for peer in self.rivals if peer in self.values)
 
     @property
     def is_met(self) -> bool:
@@ -38,6 +37,11 @@ class Workload:
 def read_tsv(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file, delimiter="\t"))
+
+
+def rivals(text: str) -> list[str]:
+    """`text` is `all`, `all but PEER`, or `PEER`."""
+    return [peer for peer in PEERS if text != f"all but {peer}"] if text.startswith("all") else [text]
 
 
 def read_workloads(results: Path) -> list[Workload]:
@@ -50,7 +54,8 @@ def read_workloads(results: Path) -> list[Workload]:
             sys.exit(f"{results} has no result of ours for {target['workload']}; pass the output of a whole run")
         values = {engine: float(row["median_ns"]) for engine, row in best.items()}
         ours, limit = best["ours"], float(target["ours_over_best_at_most"])
-        workloads.append(Workload(target["workload"], ours["unit"], values, ours["iqr_pct"], limit, target["leave_out"]))
+        peers = rivals(target["rivals"])
+        workloads.append(Workload(target["workload"], ours["unit"], values, ours["iqr_pct"], limit, peers))
     return workloads
 
 
@@ -72,7 +77,7 @@ def table(workloads: list[Workload]) -> str:
             value = workload.values.get(engine)
             text = "" if value is None else quantity(value, workload.unit)
             text = f"**{text}**" if value == lowest else text
-            cells.append(f"({text})" if engine == workload.left_out and text else text)
+            cells.append(f"({text})" if text and engine in PEERS and engine not in workload.rivals else text)
         lines.append(cells)
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
@@ -86,7 +91,7 @@ def chart(workloads: list[Workload]) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 770 {height}" font-family="sans-serif" font-size="12">',
         f'<rect width="770" height="{height}" fill="#fff"/>',
-        '<text x="10" y="20" font-size="14">Our time or memory over the best peer\'s. Left of 1 we win.</text>',
+        '<text x="10" y="20" font-size="14">Our time or memory over the best peer\'s, or bevy_ecs\'s in a game row. Left of 1 we win.</text>',
     ]
     for tick in (0.125, 0.25, 0.5, 1, 2, 4):
         parts.append(f'<path d="M{x(tick)} 48V{height - 10}" stroke="{"#555" if tick == 1 else "#ddd"}"/>')

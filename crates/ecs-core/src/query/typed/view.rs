@@ -11,7 +11,7 @@ use core::marker::PhantomData;
 /// The rows of a query, for many lookups by id. A view comes from [`Query::view`](crate::Query::view).
 ///
 /// Making a view takes an allocation and a step for each chunk of the world. Each lookup then skips the search for the
-/// columns, and is faster than [`Query::get`](crate::Query::get).
+/// columns. The query of a system or a `QueryState` does that by itself, and gains little from a view.
 ///
 /// ```
 /// # use ecs_core::*;
