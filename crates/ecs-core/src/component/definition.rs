@@ -21,7 +21,7 @@ use hashbrown::DefaultHashBuilder;
 /// | `#[component(indexed)]` | [`World::find`](crate::World::find) looks holders up by value |
 /// | `#[component(relation)]` | an indexed newtype of [`Entity`], removed when its target is despawned |
 /// | `#[component(relation, cascade)]` | despawns the holder with the target |
-/// | `#[entities]` on a field | in a clone of a tree, its ids point at the copies; see [`MapEntities`](crate::MapEntities) |
+/// | `#[entities]` on a field | in a clone, its ids point at the copies; see [`MapEntities`](crate::MapEntities) |
 /// | `#[component(clone)]` | makes a generic type cloneable; other types need only `Clone` |
 ///
 /// ```

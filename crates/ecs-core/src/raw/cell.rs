@@ -132,8 +132,8 @@ impl<'w> WorldCell<'w> {
         unsafe { cache.query(self.context(stamps)) }
     }
 
-    /// Arranges `query`, which came from this cell, by [`ChildOf`](crate::ChildOf). That conflicts with no further access,
-    /// since it reads only the index.
+    /// Arranges `query`, which came from this cell, by [`ChildOf`](crate::ChildOf). That conflicts with no further
+    /// access, since it reads only the index.
     #[inline]
     pub fn tree<D: QueryData, F: QueryFilter>(self, query: Query<'w, D, F>) -> Tree<'w, D, F> {
         Tree::new(query, &self.world.indexes)

@@ -106,8 +106,8 @@ impl Tables {
         self.version
     }
 
-    /// While this stays the same, each chunk that has had rows keeps its number, its table and its `ColumnAddress`es. No
-    /// two worlds have the same.
+    /// While this stays the same, each chunk that has had rows keeps its number, its table and its `ColumnAddress`es.
+    /// No two worlds have the same.
     #[inline(always)]
     pub fn chunks_version(&self) -> u64 {
         self.chunks_version

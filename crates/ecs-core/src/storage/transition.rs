@@ -203,8 +203,8 @@ impl Storage {
         })
     }
 
-    /// Extends `written` by the components that its first `requiring` ones require, directly or not, and that neither it
-    /// nor `present` has. Breadth first, so that the nearest requirement supplies the value.
+    /// Extends `written` by the components that its first `requiring` ones require, directly or not, and that neither
+    /// it nor `present` has. Breadth first, so that the nearest requirement supplies the value.
     fn add_required(
         &mut self,
         written: &mut Vec<ComponentId>,

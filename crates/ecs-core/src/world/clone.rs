@@ -43,8 +43,9 @@ impl World {
         self.spawn_clone(entity, ())
     }
 
-    /// Like [`clone_entity`](Self::clone_entity), with `bundle` on the root before any hook runs. Its components replace
-    /// the copied ones, and its children follow those of the copy. If it has [`Disabled`], the whole copy is disabled.
+    /// Like [`clone_entity`](Self::clone_entity), with `bundle` on the root before any hook runs. Its components
+    /// replace the copied ones, and its children follow those of the copy. If it has [`Disabled`], the whole copy is
+    /// disabled.
     ///
     /// It is an error, and changes nothing, if a relation in `bundle` points at a dead entity.
     ///

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::storage::NONE;
 
 impl World {
-    /// Removes `R` from `existing` and inserts `bundle`, or spawns `bundle` if `existing` is `None`. Spawns the children
-    /// of `bundle` in the same change.
+    /// Removes `R` from `existing` and inserts `bundle`, or spawns `bundle` if `existing` is `None`. Spawns the
+    /// children of `bundle` in the same change.
     pub(super) fn edit_with_children<R: Bundle, B: Bundle>(
         &mut self,
         existing: Option<Entity>,

@@ -92,8 +92,8 @@ pub unsafe trait QueryData {
     unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor;
 
     /// # Safety
-    /// - `cursor` came from `open` or `open_row`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any row of the
-    ///   chunk.
+    /// - `cursor` came from `open` or `open_row`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any
+    ///   row of the chunk.
     /// - If `terms` has a write, no other live item or slice covers `row`.
     /// - While the result lives, the chunk stays borrowed and no reference to `row` conflicts with `terms`.
     #[doc(hidden)]
@@ -240,7 +240,8 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     #[inline(always)]
     unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> NonNull<T> {
         let () = Self::CHECK;
-        // SAFETY: the first condition of `open_row` makes `address` current, and the others are those of `Chunk::write`.
+        // SAFETY: the first condition of `open_row` makes `address` current, and the others are those of
+        // `Chunk::write`.
         unsafe { row.chunk.write_row(address, row.row, row.now) }.cast()
     }
 }

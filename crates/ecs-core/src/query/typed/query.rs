@@ -40,8 +40,8 @@ use core::fmt;
 /// # Ok::<(), WorldError>(())
 /// ```
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
-    // Invariant, set up by every constructor: `matcher`, `list` and `chunks` are valid for `context.storage`, `D` has no second
-    // borrow of a component that it writes, and the matching rows are borrowable as `D` and `F` for `'w`.
+    // Invariant, set up by every constructor: `matcher`, `list` and `chunks` are valid for `context.storage`, `D` has
+    // no second borrow of a component that it writes, and the matching rows are borrowable as `D` and `F` for `'w`.
     context: QueryContext<'w>,
     matcher: TypedMatcher<D, F>,
     /// The matching tables in order, if a cache knows them.
