@@ -133,7 +133,8 @@ impl RowParam<Shared> for Commands<'_> {
 /// A function of one entity.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a function of one entity",
-    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`"
+    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`",
+    note = "in `Via<R, D>`, `R` must be a relation and `D` read-only"
 )]
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     type Data: QueryData + 'static;

@@ -11,7 +11,8 @@ use std::ops::Deref;
 /// `R` points at.
 ///
 /// The function isn't called for a row that has no `R`, or whose target is disabled or lacks `D`. Take an
-/// `Option<Via<R, D>>` to get those rows too. `D` can't name a component that the function writes.
+/// `Option<Via<R, D>>` to get those rows too. `D` can't name a component that the function writes. `&mut T` marks
+/// even the skipped rows that have `R` as changed, and `Mut<T>` doesn't.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};

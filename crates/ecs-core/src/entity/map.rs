@@ -33,7 +33,8 @@ use alloc::vec::Vec;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be marked `#[entities]`",
-    note = "mark an `Entity`, or an `Option`, `Vec`, array or `BTreeSet` of them, or derive `MapEntities` for the type"
+    note = "mark an `Entity`, or an `Option`, `Vec`, array or `BTreeSet` of them, or derive `MapEntities` for the type",
+    note = "for a tuple, use a struct that derives `MapEntities`; for a map, a newtype that implements it"
 )]
 pub trait MapEntities {
     /// Replaces each id in `self` by what `map` returns for it.

@@ -82,14 +82,13 @@ impl World {
         let children = bundle::stage_parent(bundle.into_inner(), &mut rows.values);
         let is_disabled = transition.ends_disabled;
         let parent = originals.copies[&prefab];
-        let checked = self.check_relations(parent, &transition, rows.values.iter(), on_dead_target, &mut Vec::new());
-        if let Err(error) = checked.and_then(|()| self.stage_copies(&originals, existing, transition, &mut rows)) {
+        if let Err(error) = self.stage_copies(&originals, existing, transition, &mut rows) {
             rows.abandon(self);
             return Err(error);
         }
         children.visit(&mut StageChildren { world: self, rows: &mut rows, parent, is_disabled });
         rows.originals = originals.in_order;
-        rows.spawn_tree(self, OnDeadTarget::Resolve)
+        rows.spawn_tree(self, on_dead_target)
     }
 
     /// `root` and its descendants, each before its children, and then each link among them with its own descendants.

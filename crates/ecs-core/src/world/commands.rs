@@ -198,8 +198,8 @@ impl CommandBuffer {
     pub(crate) fn spawn_reserved<B: Bundle>(&mut self, entity: Entity, epoch: u64, bundle: B) {
         let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
-            world.start_reserved_spawn(entity, epoch)?;
-            world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve)
+            let spawn = |world: &mut World| world.edit::<(), B>(entity, bundle.into_inner(), OnDeadTarget::Resolve);
+            world.apply_reserved_spawn(entity, epoch, spawn)
         });
     }
 
@@ -207,9 +207,10 @@ impl CommandBuffer {
     pub(crate) fn spawn_reserved_clone<B: Bundle>(&mut self, entity: Entity, epoch: u64, prefab: Entity, bundle: B) {
         let bundle = DropByPart::new(bundle);
         self.0.push(move |world| {
-            world.start_reserved_spawn(entity, epoch)?;
-            let cloned = world.clone_onto(Some(entity), prefab, bundle.into_inner(), OnDeadTarget::Resolve);
-            cloned.map(drop).inspect_err(|_| _ = world.despawn(entity))
+            world.apply_reserved_spawn(entity, epoch, |world| {
+                let cloned = world.clone_onto(Some(entity), prefab, bundle.into_inner(), OnDeadTarget::Resolve);
+                cloned.map(drop).inspect_err(|_| _ = world.despawn(entity))
+            })
         });
     }
 

@@ -31,15 +31,21 @@ impl World {
         }
     }
 
-    /// Takes `entity`, which was reserved in `epoch`, off the queue, because its spawn command is being applied.
+    /// Runs `spawn`, the command for `entity`, which was reserved in `epoch`. If it panics, `entity` stays pending.
     #[inline]
-    pub(super) fn start_reserved_spawn(&mut self, entity: Entity, epoch: u64) -> Result<()> {
+    pub(super) fn apply_reserved_spawn(
+        &mut self,
+        entity: Entity,
+        epoch: u64,
+        spawn: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         // After a restore, or in another world, the id may belong to a different entity.
         if self.epoch != epoch {
             return Err(WorldError::NoSuchEntity(entity));
         }
+        let spawned = spawn(self);
         self.pending_spawns.entities.pop_front_if(|next| *next == entity);
-        Ok(())
+        spawned
     }
 
     pub(crate) fn discard_reserved(&mut self) {

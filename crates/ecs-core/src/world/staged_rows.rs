@@ -7,7 +7,7 @@ use super::relations::{HeldRelation, OnDeadTarget};
 use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
-use crate::error::Result;
+use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, NextId, Transition};
 use crate::value::{StagedValues, Values};
 use alloc::boxed::Box;
@@ -76,11 +76,37 @@ impl StagedRows {
         (row.first_value..row.first_value + row.transition.written.len()).map(|index| self.values.get(index))
     }
 
-    /// Like `spawn`, for rows that all lie below or beside the first, whose relations are checked first.
+    /// Fails if a relation that comes from a bundle points at an entity that isn't alive.
+    fn refuse_dead_targets(&self, world: &World) -> Result<()> {
+        let given = self.rows.iter().enumerate().filter(|&(number, _)| number == 0 || number >= self.originals.len());
+        for (number, row) in given {
+            for (written, index) in row.transition.written.iter().zip(row.first_value..) {
+                let component = world.storage.registry().get(written.id);
+                // Copied values, and the `ChildOf` of a child, may point at the rows to come.
+                if self.copied_to_root.contains(&index) || number > 0 && component.is::<ChildOf>() {
+                    continue;
+                }
+                let mut targets = component.relations().map(|relation| (relation.target)(self.values.get(index)));
+                if let Some(target) = targets.find(|&target| !world.contains(target)) {
+                    return Err(WorldError::DeadTarget {
+                        entity: row.entity,
+                        relation: component.name().into(),
+                        target,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Like `spawn`, for rows that all lie below or beside the first. Checks their relations first.
     pub fn spawn_tree(mut self, world: &mut World, on_dead_target: OnDeadTarget) -> Result<Entity> {
         let (root, mut dangling) = (&self.rows[0], Vec::new());
         let (entity, values) = (root.entity, self.values_of(root));
-        if let Err(error) = world.check_relations(entity, &root.transition, values, on_dead_target, &mut dangling) {
+        let refused = if on_dead_target == OnDeadTarget::Refuse { self.refuse_dead_targets(world) } else { Ok(()) };
+        let check_root =
+            |()| world.check_relations(entity, &root.transition, values, OnDeadTarget::Resolve, &mut dangling);
+        if let Err(error) = refused.and_then(check_root) {
             self.abandon(world);
             return Err(error);
         }

@@ -88,6 +88,8 @@ fn a_tree_that_is_refused_leaves_nothing() {
     let before = (contents(&world), raw::tables(&world).len());
     assert_eq!(world.insert(dead, ship()), Err(WorldError::NoSuchEntity(dead)));
     assert!(matches!(world.insert(root, (Likes(dead), ship())), Err(WorldError::DeadTarget { .. })));
+    assert!(matches!(world.insert(root, child(child(Likes(dead)))), Err(WorldError::DeadTarget { .. })));
+    assert!(matches!(world.spawn_clone(root, child(OwnedBy(dead))), Err(WorldError::DeadTarget { .. })));
     assert!(matches!(world.insert(root, (ChildOf(root), ship())), Err(WorldError::HierarchyCycle { .. })));
     assert_eq!((contents(&world), raw::tables(&world).len()), before);
 

@@ -113,6 +113,18 @@ fn a_spawner_gives_the_id_of_a_clone_or_a_tree_at_once() {
 }
 
 #[test]
+fn a_spawn_that_panics_leaves_no_entity_behind() {
+    #[derive(Component)]
+    #[require(A = panic!("no value"))]
+    struct Needy;
+    let mut world = World::new();
+    let prefab = world.spawn(B(0));
+    panic_of(|| run_once(&mut world, |mut spawner: Spawner| _ = spawner.spawn(Needy)));
+    panic_of(|| run_once(&mut world, move |mut spawner: Spawner| _ = spawner.spawn_clone(prefab, Needy)));
+    assert_eq!(world.len(), 1);
+}
+
+#[test]
 fn lookups_by_id_stay_right_as_chunks_come_and_go() {
     let (mut world, mut rng, ids) = (World::new(), fastrand::Rng::with_seed(1), Log::<Entity>::new());
     let (found, for_system) = (Log::new(), ids.clone());

@@ -67,7 +67,11 @@ impl<'a> SceneEntry<'a> {
                 };
             return Err(text.at(value, error));
         }
-        let values = known.into_values().map(|(entry, piece)| Value::decode(entry, piece, registry, text));
+        let if_null = match self.extends {
+            Some(_) => "; an inherited component can be replaced but not removed",
+            None => "; to go without the component, leave it out",
+        };
+        let values = known.into_values().map(|(entry, piece)| Value::decode(entry, piece, registry, text, if_null));
         values.collect::<Result<_>>().map(Components)
     }
 }
@@ -95,15 +99,17 @@ struct Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// `if_null` ends the message if `piece` is a `null` that doesn't fit.
     fn decode(
         entry: &'a Entry<dyn ComponentBinding>,
         piece: &'a RawValue,
         registry: &Registry,
         text: &Text,
+        if_null: &str,
     ) -> Result<Self> {
         let rules = Rules { max_depth: registry.max_depth, strict: true, hand_written: true };
         let decoded = (entry.schema.decoder)(Source::Json(&[piece]), rules).map_err(|fault| {
-            let remedy = if piece.get() == "null" { "; to go without the component, leave it out" } else { "" };
+            let remedy = if piece.get() == "null" { if_null } else { "" };
             text.at_fault(&[piece], &fault, mismatch(&entry.schema.name, format_args!("{}{remedy}", fault.cause)))
         })?;
         Ok(Self { entry, piece, decoded, mapped: BTreeMap::new() })
@@ -111,7 +117,7 @@ impl<'a> Value<'a> {
 
     /// Decodes `piece` again, so the type needs no `Clone`, and points its ids at `copies` as a clone would.
     fn copy(&self, copies: &BTreeMap<Entity, Entity>, registry: &Registry, text: &Text) -> Result<Self> {
-        let mut copy = Self::decode(self.entry, self.piece, registry, text)?;
+        let mut copy = Self::decode(self.entry, self.piece, registry, text, "")?;
         self.entry.binding.map_entities(&mut copy.decoded, &mut |named| {
             let held = self.mapped.get(&named).unwrap_or(&named);
             *copy.mapped.entry(named).or_insert(*copies.get(held).unwrap_or(held))

@@ -3,7 +3,7 @@
 use crate::game::{self, *};
 use crate::{Result, assert_error};
 use ecs_core::*;
-use ecs_save::SaveErrorKind::{Malformed, TooLarge};
+use ecs_save::SaveErrorKind::{Malformed, Mismatch, TooLarge};
 use ecs_save::{Format, Registry};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -96,7 +96,7 @@ fn a_slip_in_extends_is_an_error_that_changes_nothing() -> Result {
     });
     let doubling = format!(r#"{{"id": "0"}}{}"#, String::from_iter(doubling));
     let link = r#"{"components": {"ecs.link": {"from": "a", "to": "a"}, "wire": 1}}"#;
-    let slips: [(&str, _, &[&str]); 9] = [
+    let slips: [(&str, _, &[&str]); 10] = [
         ("{\"id\": \"tank\"},\n{\"extends\": \"tnak\"}", Malformed, &["line 2", "`tnak`", "did you mean `tank`"]),
         (r#"{"extends": 5}"#, Malformed, &["`extends`", "string"]),
         (r#"{"id": "a", "extends": "a"}"#, Malformed, &["entity `a`", "cycle"]),
@@ -104,6 +104,7 @@ fn a_slip_in_extends_is_an_error_that_changes_nothing() -> Result {
         (r#"{"id": "a"}, {"extends": "a", "components": {"child_of": "a"}}"#, Malformed, &["number 2", "cycle"]),
         (r#"{"id": "a", "components": {"child_of": "b"}}, {"id": "b", "extends": "a"}"#, Malformed, &["cycle"]),
         (r#"{"id": "a", "components": {"child_of": "a"}}, {"extends": "a"}"#, Malformed, &["cycle"]),
+        (r#"{"id": "a"}, {"extends": "a", "components": {"wire": null}}"#, Mismatch, &["not removed"]),
         (&doubling, TooLarge, &["with its copies", "set_max_bytes"]),
         (&format!("{{\"id\": \"a\"}}, {link},\n{link}"), Malformed, &["line 2", "same link", "number 2"]),
     ];
