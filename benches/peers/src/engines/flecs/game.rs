@@ -15,6 +15,9 @@ fn with_unit(e: EntityView<'_>, i: usize) -> EntityView<'_> {
     e.set(position).set(global).set(velocity).set(health).set(data)
 }
 
+/// A unit's offset, its parent's `Global`, and its own.
+type Node = (&'static Position, Option<&'static Global>, &'static mut Global);
+
 impl Game for World {
     fn spawn_unit(&mut self, i: usize, mask: usize) -> Entity {
         let e = with_unit(self.entity(), i);
@@ -53,7 +56,7 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
         Frame::Transforms { shape, recursive: false } => idiom("cascade", move || {
             let (w, mut moves) = World::with_forest(shape);
             let nodes = w.query::<(&Position, Option<&Global>, &mut Global)>().term_at(1).parent().cascade().build();
-            let step = move |(nodes, w): &mut (Query<(&Position, Option<&Global>, &mut Global)>, World)| {
+            let step = move |(nodes, w): &mut (Query<Node>, World)| {
                 moves.make(w);
                 nodes.each(|(offset, above, global)| _ = place(global, offset, above.copied().unwrap_or(ORIGIN)));
             };
