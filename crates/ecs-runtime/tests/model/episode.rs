@@ -227,13 +227,14 @@ impl<'t> Episode<'t> {
 
     /// Returns the value and the tick of each event that was presented.
     fn present(&mut self) -> Vec<u64> {
+        let follows_readers = self.game.setup.has_readers && !self.model.readers.presenter_came_first();
         let (seen, expected) = (self.game.present(), self.model.present());
         let events = seen.get(Who::Presenter, Topic::Events).to_vec();
         // The twin has no frame systems, but a first frame makes the simulation's readers exist.
         if self.junction.is_none() {
             self.twin.present();
         }
-        if self.game.setup.has_presenter && self.game.setup.has_readers {
+        if self.game.setup.has_presenter && follows_readers {
             assert_eq!(seen.sorted(), expected.sorted());
         } else if self.game.setup.has_presenter {
             // With no simulation reader to start from, its backlog depends on what was presented on other branches.

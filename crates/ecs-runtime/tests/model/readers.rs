@@ -70,6 +70,8 @@ struct Inbox {
     skipped: BTreeMap<Entity, u64>,
     events: Vec<[u64; 2]>,
     removals: Vec<(Kind, Entity)>,
+    /// Whether a restore carried it into a world whose simulation readers had yet to start, as after a load.
+    came_first: bool,
 }
 
 impl Inbox {
@@ -110,7 +112,13 @@ impl Readers {
 
     /// These readers were restored in place of `abandoned`.
     pub fn succeed(&mut self, abandoned: &Self) {
-        self.restart_presenter(abandoned.0[Who::Presenter as usize].exists);
+        let exists = abandoned.0[Who::Presenter as usize].exists;
+        self.restart_presenter(exists);
+        self.0[Who::Presenter as usize].came_first = exists && !self.0[Who::Eager as usize].exists;
+    }
+
+    pub fn presenter_came_first(&self) -> bool {
+        self.0[Who::Presenter as usize].came_first
     }
 
     /// A fork has no presenter until one runs on it.
