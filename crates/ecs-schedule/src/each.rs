@@ -12,8 +12,8 @@ use std::marker::PhantomData;
 /// The function may take query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], `Links`, and a
 /// read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't write.
 ///
-/// The effect is that of a serial loop in row order, the order of
-/// commands and events included. `Commands` holds only the commands of the current entity.
+/// The effect is that of a serial loop in row order, the order of commands and events included. `Commands` holds only
+/// the commands of the current entity.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};

@@ -40,18 +40,32 @@ impl World {
         on_dead_target: OnDeadTarget,
         dangling: &mut Vec<HeldRelation>,
     ) -> Result<()> {
-        for (written, value) in transition.written.iter().zip(values).filter(|(written, _)| written.is_indexed) {
-            let component = self.storage.registry().get(written.id);
-            for relation in component.relations() {
-                let target = (relation.target)(value);
-                if !self.contains(target) {
-                    if on_dead_target == OnDeadTarget::Refuse {
-                        return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
-                    }
-                    dangling.push(HeldRelation { holder: entity, relation: written.id, cascades: relation.cascade });
-                } else if component.is::<ChildOf>() && !transition.spawns() && self.lookup().is_within(target, entity) {
-                    return Err(WorldError::HierarchyCycle { entity, parent: target });
+        let mut indexed = transition.written.iter().zip(values).filter(|(written, _)| written.is_indexed);
+        indexed.try_for_each(|(written, value)| {
+            self.check_relation(entity, transition, (written.id, value), on_dead_target, dangling)
+        })
+    }
+
+    /// `check_relations` for one value of the component `id`.
+    #[inline]
+    pub(super) fn check_relation(
+        &self,
+        entity: Entity,
+        transition: &Transition,
+        (id, value): (ComponentId, Values<'_>),
+        on_dead_target: OnDeadTarget,
+        dangling: &mut Vec<HeldRelation>,
+    ) -> Result<()> {
+        let component = self.storage.registry().get(id);
+        for relation in component.relations() {
+            let target = (relation.target)(value);
+            if !self.contains(target) {
+                if on_dead_target == OnDeadTarget::Refuse {
+                    return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
                 }
+                dangling.push(HeldRelation { holder: entity, relation: id, cascades: relation.cascade });
+            } else if component.is::<ChildOf>() && !transition.spawns() && self.lookup().is_within(target, entity) {
+                return Err(WorldError::HierarchyCycle { entity, parent: target });
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use super::relations::{HeldRelation, OnDeadTarget};
 use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
-use crate::error::{Result, WorldError};
+use crate::error::Result;
 use crate::storage::{ComponentId, NextId, Transition};
 use crate::value::{StagedValues, Values};
 use alloc::boxed::Box;
@@ -76,23 +76,16 @@ impl StagedRows {
         (row.first_value..row.first_value + row.transition.written.len()).map(|index| self.values.get(index))
     }
 
-    /// Fails if a relation that comes from a bundle points at an entity that isn't alive.
+    /// Checks the relations that come from bundles, and refuses a target that isn't alive.
     fn refuse_dead_targets(&self, world: &World) -> Result<()> {
         let given = self.rows.iter().enumerate().filter(|&(number, _)| number == 0 || number >= self.originals.len());
         for (number, row) in given {
             for (written, index) in row.transition.written.iter().zip(row.first_value..) {
-                let component = world.storage.registry().get(written.id);
                 // Copied values, and the `ChildOf` of a child, may point at the rows to come.
-                if self.copied_to_root.contains(&index) || number > 0 && component.is::<ChildOf>() {
-                    continue;
-                }
-                let mut targets = component.relations().map(|relation| (relation.target)(self.values.get(index)));
-                if let Some(target) = targets.find(|&target| !world.contains(target)) {
-                    return Err(WorldError::DeadTarget {
-                        entity: row.entity,
-                        relation: component.name().into(),
-                        target,
-                    });
+                let is_child_of = number > 0 && written.value_type.is::<ChildOf>();
+                if !self.copied_to_root.contains(&index) && !is_child_of {
+                    let value = (written.id, self.values.get(index));
+                    world.check_relation(row.entity, &row.transition, value, OnDeadTarget::Refuse, &mut Vec::new())?;
                 }
             }
         }
