@@ -1,4 +1,4 @@
-"""Turns the output of some runs into the table in docs/performance.md and the chart beside it.
+"""Turns the output of some runs into the tables in docs/performance.md and the chart beside them.
 
 Each workload shows the run with its median ratio. The targets that it misses go to standard output.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 HERE: Path = Path(__file__).resolve().parent
 DOCS: Path = HERE.parent.parent / "docs"
 PEERS: list[str] = ["bevy", "hecs", "legion", "shipyard", "flecs", "sky"]
+SPARSE_ENGINES: list[str] = ["ours", "dense", "base", "bevy", "shipyard"]
 
 
 @dataclass
@@ -40,7 +41,7 @@ def read_tsv(path: Path) -> list[dict[str, str]]:
 
 
 def rivals(text: str) -> list[str]:
-    """`text` is `all`, `all but PEER`, or `PEER`."""
+    """`text` is `all`, `all but PEER`, an engine, or a number that stands for a rival's result."""
     return [peer for peer in PEERS if text != f"all but {peer}"] if text.startswith("all") else [text]
 
 
@@ -55,6 +56,7 @@ def read_workloads(results: Path) -> list[Workload]:
         values = {engine: float(row["median_ns"]) for engine, row in best.items()}
         ours, limit = best["ours"], float(target["ours_over_best_at_most"])
         peers = rivals(target["rivals"])
+        values.update((peer, float(peer)) for peer in peers if peer.isdigit())
         workloads.append(Workload(target["workload"], ours["unit"], values, ours["iqr_pct"], limit, peers))
     return workloads
 
@@ -66,11 +68,10 @@ def quantity(value: float, unit: str) -> str:
     return f"{scaled:.{0 if scaled >= 100 else 1 if scaled >= 10 else 2}f} {names[scale]}"
 
 
-def table(workloads: list[Workload]) -> str:
-    engines = ["ours", *PEERS, "floor"]
+def table(workloads: list[Workload], engines: list[str]) -> str:
     lines = [["Workload", "Ratio", "Spread", *engines], ["---"] + ["--:"] * (2 + len(engines))]
     for workload in workloads:
-        lowest = min(value for engine, value in workload.values.items() if engine != "floor")
+        lowest = min(value for engine, value in workload.values.items() if engine not in ("floor", "base"))
         cells = [f"`{workload.name}`", f"{workload.ratio:.2f}"]
         cells.append("" if workload.spread == "-" else f"{workload.spread}%")
         for engine in engines:
@@ -105,6 +106,12 @@ def chart(workloads: list[Workload]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
+def fill(marker: str, text: str) -> None:
+    page = DOCS / "performance.md"
+    marked = re.compile(rf"(?<=<!-- {marker} -->\n).*?(?=<!-- /{marker} -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda _: text, page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
 def main() -> None:
     if len(sys.argv) % 2 != 0:
         sys.exit("usage: report.py RUN.tsv [RUN.tsv RUN.tsv ...], an odd number of runs")
@@ -113,10 +120,11 @@ def main() -> None:
     for workload in workloads:
         if not workload.is_met:
             print(f"{workload.name} is at {workload.ratio:.2f}, and its target is {workload.target:.2f}")
-    page = DOCS / "performance.md"
-    marked = re.compile(r"(?<=<!-- peers -->\n).*?(?=<!-- /peers -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda _: table(workloads), page.read_text(encoding="utf-8")), encoding="utf-8")
-    (DOCS / "images" / "peers.svg").write_text(chart(workloads), encoding="utf-8")
+    sparse = [workload for workload in workloads if workload.name.startswith("sparse_")]
+    others = [workload for workload in workloads if workload not in sparse]
+    fill("peers", table(others, ["ours", *PEERS, "floor"]))
+    fill("sparse", table(sparse, SPARSE_ENGINES))
+    (DOCS / "images" / "peers.svg").write_text(chart(others), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 //! Every engine calls the functions here, so they all do the same work on the same data.
 
 use crate::game::{Frame, Shape};
+use crate::sparse::Status;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workload {
@@ -36,6 +37,7 @@ pub enum Workload {
     BytesAfterDespawn,
     BytesPerArchetype,
     Game(Frame),
+    Sparse(Status),
 }
 
 pub const ALL: &[(&str, Workload)] = &[
@@ -75,6 +77,14 @@ pub const ALL: &[(&str, Workload)] = &[
     ("game_missiles_get", Workload::Game(Frame::Missiles { via: false })),
     ("game_missiles_via", Workload::Game(Frame::Missiles { via: true })),
     ("game_world_get", Workload::Game(Frame::WorldGet)),
+    ("sparse_add_remove_narrow", Workload::Sparse(Status::AddRemove { wide: false })),
+    ("sparse_add_remove_wide", Workload::Sparse(Status::AddRemove { wide: true })),
+    ("sparse_fire", Workload::Sparse(Status::Fire)),
+    ("sparse_100_of_1m", Workload::Sparse(Status::Holders { holders: 100, n: N_1M })),
+    ("sparse_5k_of_10k", Workload::Sparse(Status::Holders { holders: 5_000, n: N_10K })),
+    ("sparse_without_1m", Workload::Sparse(Status::Without)),
+    ("sparse_move_rows", Workload::Sparse(Status::MoveRows)),
+    ("sparse_marker_bytes", Workload::Sparse(Status::MarkerBytes)),
 ];
 
 pub const N_1K: usize = 1_000;

@@ -90,4 +90,6 @@ pub use state::resources::{Res, ResMut, Resource, ResourceOptions};
 pub use state::time::Time;
 #[cfg(feature = "uuid")]
 pub use uuid::Uuid;
-pub use world::{Applied, CommandBuffer, Description, DynamicQueryState, QueryState, Snapshot, World, WorldStats};
+pub use world::{
+    Applied, CommandBuffer, Description, DynamicQueryState, EntityCommands, QueryState, Snapshot, World, WorldStats,
+};

@@ -11,7 +11,7 @@ use syn::{Data, DeriveInput, Error, Field, Member, Result, Token, Type};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let ecs = crate_path(&input, "ecs-core")?;
-    let flags = flags(&input, "component", &["indexed", "relation", "cascade", "clone"])?;
+    let flags = flags(&input, "component", &["indexed", "relation", "cascade", "clone", "sparse", "transient"])?;
     let flag = |name: &str| flags.iter().find(|flag| *flag == name);
     let marked = MarkedFields::of(&input)?;
     let must_clone = flag("clone").is_some() || !marked.is_empty() && !input.generics.params.is_empty();
@@ -58,6 +58,19 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         });
     }
 
+    if let Some(transient) = flag("transient").filter(|_| is_indexed) {
+        let kind = if flag("relation").is_some() { "a relation" } else { "indexed" };
+        return Err(Error::new(
+            transient.span(),
+            format!(
+                "a transient component can't be {kind}, since a snapshot would hold its index without its values; \
+                 write `sparse`, or find the holders with a query"
+            ),
+        ));
+    }
+    let is_sparse = flag("sparse").or(flag("transient")).is_some();
+    let transient = flag("transient").map(|_| quote!(.transient()));
+
     let mut requirements = Vec::new();
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("require")) {
         requirements.extend(attribute.parse_args_with(Punctuated::<Requirement, Token![,]>::parse_terminated)?);
@@ -75,11 +88,12 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     Ok(quote! {
         impl #parameters #ecs::Component for #name #arguments #bounds {
             const INDEXED: ::core::primitive::bool = #is_indexed;
+            const SPARSE: ::core::primitive::bool = #is_sparse;
 
             fn options() -> #ecs::ComponentOptions<Self> {
                 use #ecs::__private::Fallback as _;
                 let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
-                let __options = #ecs::ComponentOptions::<Self>::new() #indexing #mapping #(#requirements)*;
+                let __options = #ecs::ComponentOptions::<Self>::new() #transient #indexing #mapping #(#requirements)*;
                 __probe().debug_component(__probe().clone_component(__options))
             }
         }

@@ -52,8 +52,9 @@ pub mod prelude {
     pub use ecs_core::{
         Added, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey, ComponentOptions,
         Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicQueryState, DynamicTerm, Entity,
-        EventReader, Has, Links, Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Removed, Res,
-        ResMut, Resource, ResourceOptions, Snapshot, Time, Tree, With, Without, World, WorldError, child, children,
+        EntityCommands, EventReader, Has, Links, Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter,
+        QueryState, Removed, Res, ResMut, Resource, ResourceOptions, Snapshot, Time, Tree, With, Without, World,
+        WorldError, child, children,
     };
     #[cfg(feature = "save")]
     pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};

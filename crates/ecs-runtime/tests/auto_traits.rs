@@ -48,7 +48,7 @@ fn core_types_keep_their_auto_traits() {
             Mut<Plain>, Mut<[Plain]>, ResMut<Plain>;
         [Send + Sync + Unpin]
             CommandBuffer, DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Holders, Snapshot, World,
-            Links<Plain>, Links<Pinned>, Tree<&Plain>, Tree<&mut Pinned>,
+            EntityCommands, Links<Plain>, Links<Pinned>, Tree<&Plain>, Tree<&mut Pinned>,
             ComponentOptions<Plain>, ComponentOptions<Pinned>, EventReader<Plain>, EventReader<Pinned>, Lookup<Plain>,
             Lookup<Pinned>, Mut<Pinned>, Mut<[Pinned]>, Removed<Plain>, Removed<Pinned>, Res<Pinned>, ResMut<Pinned>,
             QueryView<&Pinned>, Query<&Plain>, Query<&Pinned>, Query<&mut Plain>, Query<Mut<Plain>, Changed<Plain>>,

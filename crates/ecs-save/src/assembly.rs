@@ -1,4 +1,4 @@
-//! `Assembly`: builds a world from the tables, resources and indexes that either format has read.
+//! `Assembly`: builds a world from the tables, sparse values, resources and indexes that either format has read.
 
 use crate::binding::ComponentBinding;
 use crate::catalog::{Catalog, Decoder, Entry, Schema};
@@ -100,8 +100,7 @@ impl<'a> Assembly<'a> {
     pub fn add_rows<'s>(&mut self, entities: &[Entity], sources: impl IntoIterator<Item = Source<'s>>) -> Result<()> {
         for (reader, source) in self.table.iter().zip(sources) {
             let Some(Reader { entry: Entry { schema, binding }, decoder }) = reader else { continue };
-            let holder = |row: usize| entities.get(row).map_or_else(String::new, |entity| format!("entity {entity}"));
-            let values = self.decode(schema, *decoder, source, holder)?;
+            let values = self.decode(schema, *decoder, source, |row| describe_holder(entities, row))?;
             binding.add_column(values, &mut self.columns).map_err(|cause| mismatch(schema, cause))?;
         }
         self.builder.add_rows(entities, &mut self.columns).map_err(inconsistent)?;
@@ -109,7 +108,20 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    /// Restores the order of the holders of the indexed component `name`. Call it after the last `add_rows`.
+    /// Gives `holders` the values of a component that was saved as sparse. Call it after the last `add_rows`.
+    pub fn add_sparse(&mut self, saved: Saved<'_>, holders: &[Entity], source: Source<'_>) -> Result<()> {
+        let Some(reader) = self.reader(&self.registry.components, saved)? else { return Ok(()) };
+        let Entry { schema, binding } = reader.entry;
+        let values = self.decode(schema, reader.decoder, source, |row| describe_holder(holders, row))?;
+        binding.add_column(values, &mut self.columns).map_err(|cause| mismatch(schema, cause))?;
+        self.builder.add_component(binding.component_type(), holders, &mut self.columns).map_err(inconsistent)?;
+        if binding.component_type().is_indexed() && !self.had_live_targets(saved, schema) {
+            binding.allow_dead_targets(&mut self.builder, holders);
+        }
+        Ok(())
+    }
+
+    /// Restores the order of the holders of the indexed component `name`. Call it once all values are added.
     pub fn order_index(&mut self, name: &str, holders: &[Entity]) -> Result<()> {
         let component = self.registry.components.by_name(name).map(|entry| entry.binding.component_type());
         match component.filter(|component| component.is_indexed()) {
@@ -158,6 +170,10 @@ impl<'a> Assembly<'a> {
         decoder(source, rules)
             .map_err(|fault| (self.locate)(source, &fault, mismatch(schema, &fault.cause).about(holder(fault.row))))
     }
+}
+
+fn describe_holder(entities: &[Entity], row: usize) -> String {
+    entities.get(row).map_or_else(String::new, |entity| format!("entity {entity}"))
 }
 
 /// `world` may have more retired slots than were `listed`, if loading despawned the holder of a relation.

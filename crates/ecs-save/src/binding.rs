@@ -7,11 +7,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
+pub(crate) type SparseValues<'w> = (Vec<&'w [Entity]>, Box<dyn Values + 'w>);
+
 pub(crate) trait ComponentBinding: Send + Sync {
     fn component_type(&self) -> &ComponentType;
 
     /// The column of each of `tables`, one after another.
     fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w>;
+
+    /// The holders in each of `tables`, and their values. Only a Rust type can be sparse.
+    fn sparse_values<'w>(&self, _tables: &[TableView<'w>]) -> Option<SparseValues<'w>> {
+        None
+    }
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError>;
 
@@ -69,6 +76,11 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
 
     fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w> {
         Box::new(Chunked::new(tables.iter().filter_map(|table| table.column::<T>(&self.component)).flatten()))
+    }
+
+    fn sparse_values<'w>(&self, tables: &[TableView<'w>]) -> Option<SparseValues<'w>> {
+        let (holders, values): (_, Vec<_>) = tables.iter().flat_map(|table| table.sparse_column::<T>()).unzip();
+        Some((holders, Box::new(Chunked::new(values))))
     }
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {

@@ -1,6 +1,6 @@
 //! One number for a whole world. `docs/save-formats.md` defines it, and it never changes.
 
-use crate::contents::Contents;
+use crate::contents::{Contents, Table};
 use crate::error::SaveError;
 use crate::grouping::EmptyTables;
 use crate::registry::Registry;
@@ -21,14 +21,16 @@ impl Registry {
             let named = mix_name(state, &resource.schema.name);
             state = resource.values.mix_into(named, 0..1, self.max_depth).map_err(|it| resource.unsavable(&it))?;
         }
-        for table in &contents.tables {
-            state = mix(mix_ids(state, table.len, table.ids()), table.columns.len() as u64);
-            for column in &table.columns {
+        let mix_table = |state: u64, table: &Table<'_>| {
+            let start = mix(mix_ids(state, table.len, table.ids()), table.columns.len() as u64);
+            table.columns.iter().try_fold(start, |state, column| {
                 let mixed = column.values.mix_into(mix_name(state, &column.schema.name), 0..table.len, self.max_depth);
-                state = mixed.map_err(|fault| table.unsavable(column, fault))?;
-            }
-        }
-        Ok(contents.indexes().fold(state, |state, (name, ids)| mix_ids(mix_name(state, name), ids.len(), ids)))
+                mixed.map_err(|fault| table.unsavable(column, fault))
+            })
+        };
+        state = contents.tables.iter().try_fold(state, mix_table)?;
+        state = contents.indexes().fold(state, |state, (name, ids)| mix_ids(mix_name(state, name), ids.len(), ids));
+        contents.sparse.iter().try_fold(state, mix_table)
     }
 }
 

@@ -9,15 +9,21 @@ use crate::registry::Registry;
 use crate::value::{Chunked, Fault, Values};
 use ecs_core::raw::{self, TableView, WorldBuilder};
 use ecs_core::{Entity, World};
+use hashbrown::HashMap;
 
 pub(crate) struct Contents<'a> {
     pub world: &'a World,
-    /// The components that any table has, sorted by name.
+    /// The components that any table or row has, sorted by name.
     pub components: Vec<&'a Entry<dyn ComponentBinding>>,
     /// Sorted by name, one row each.
     pub resources: Vec<Column<'a>>,
     pub tables: Vec<Table<'a>>,
+    /// For each sparse component, by name: a table of that one component, with its holders in the order of `tables`.
+    pub sparse: Vec<Table<'a>>,
 }
+
+/// One value: a column, and a row of it.
+pub(crate) type Cell<'c, 'a> = (&'c Column<'a>, usize);
 
 pub(crate) struct Table<'a> {
     pub len: usize,
@@ -36,9 +42,20 @@ pub(crate) struct Column<'a> {
 impl<'a> Contents<'a> {
     pub fn of(registry: &'a Registry, world: &'a World, empty_tables: EmptyTables) -> Result<Self> {
         registry.check()?;
-        let Groups { components, in_order } = Groups::of(registry, world, empty_tables)?;
+        let Groups { components, in_order, sparse } = Groups::of(registry, world, empty_tables)?;
+        let views = Vec::from_iter(in_order.iter().flat_map(|group| &group.tables).copied());
+        let sparse = sparse.into_iter().filter_map(|place| Table::of_sparse(place, &views, &components)).collect();
         let tables = in_order.into_iter().map(|group| Table::new(group, &components)).collect();
-        Ok(Self { world, components, resources: resources_of(registry, world)?, tables })
+        Ok(Self { world, components, resources: resources_of(registry, world)?, tables, sparse })
+    }
+
+    /// The sparse values of each entity that has any, by name.
+    pub fn sparse_cells(&self) -> HashMap<Entity, Vec<Cell<'_, 'a>>> {
+        let mut cells = HashMap::<_, Vec<_>>::new();
+        for table in &self.sparse {
+            table.ids().enumerate().for_each(|(row, entity)| cells.entry(entity).or_default().extend(table.cells(row)));
+        }
+        cells
     }
 
     /// The holders of each indexed component that has any.
@@ -76,6 +93,21 @@ impl<'a> Table<'a> {
             columns: if tables.is_empty() { Vec::new() } else { components.iter().map(column).collect() },
             components,
         }
+    }
+
+    fn of_sparse(place: u32, views: &[TableView<'a>], entries: &[&'a Entry<dyn ComponentBinding>]) -> Option<Self> {
+        let Entry { schema, binding } = entries[place as usize];
+        let (holders, values) = binding.sparse_values(views)?;
+        Some(Self {
+            len: holders.iter().map(|run| run.len()).sum(),
+            entities: Chunked::new(holders),
+            components: vec![place],
+            columns: vec![Column { schema, values }],
+        })
+    }
+
+    pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_, 'a>> {
+        self.columns.iter().map(move |column| (column, row))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Entity> {

@@ -25,7 +25,7 @@ pub enum Format {
 impl Registry {
     /// Writes `world`, or a snapshot, to `writer`, which needs no buffering.
     ///
-    /// It is an error if the world has a type that is neither registered nor [skipped](Self::skip),
+    /// It is an error if the world has a type that is neither registered, [skipped](Self::skip) nor transient,
     /// or a value or a relation that wouldn't load as it is. Part of a save may have been written by then.
     ///
     /// Unread events, removals and change marks are left out. If systems had yet to read any, a loaded game can diverge

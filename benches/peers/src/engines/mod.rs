@@ -36,6 +36,8 @@ pub struct Engine {
 }
 
 pub const FLOOR: &str = "floor";
+/// Does other work than the rest, so its result isn't compared.
+pub const BASE: &str = "base";
 
 pub static ENGINES: &[Engine] = &[
     #[cfg(feature = "bevy")]
@@ -51,5 +53,7 @@ pub static ENGINES: &[Engine] = &[
     #[cfg(feature = "sky")]
     Engine { name: "sky", idioms: sky::idioms, peer: true, c_heap: false },
     Engine { name: "ours", idioms: ours::idioms, peer: false, c_heap: false },
+    Engine { name: "dense", idioms: ours::sparse::dense_idioms, peer: false, c_heap: false },
+    Engine { name: BASE, idioms: ours::sparse::base_idioms, peer: false, c_heap: false },
     Engine { name: FLOOR, idioms: floor::idioms, peer: false, c_heap: false },
 ];

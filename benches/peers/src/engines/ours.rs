@@ -1,6 +1,7 @@
 //! This project's engine, written as users write it: per-entity code, and no casts.
 
 mod game;
+pub mod sparse;
 
 use crate::case::*;
 use crate::workloads::*;
@@ -171,6 +172,7 @@ pub fn idioms(workload: Workload) -> Vec<Idiom> {
             w.spawn_batch((0..N_1K).map(full));
             case(w, |w| w.query_mut::<&mut Transform>().par_for_each(heavy), World::sum_full)
         })],
+        Workload::Sparse(status) => sparse::idioms(status),
         Workload::Game(frame) => game::idioms(frame),
         other => common::<World>(other),
     }

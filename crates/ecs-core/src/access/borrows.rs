@@ -33,10 +33,12 @@ impl<'w> ColumnBorrows<'w> {
         #[cfg(debug_assertions)]
         for (component, writes) in query.borrows() {
             let id = storage.registry().id(component);
-            self.0.extend(tables.iter().map(|&number| storage.tables().get(number)).filter_map(|table| {
-                let count = &table.meta.borrows[table.archetype().column_of(id)?];
-                Some(Borrow { count, writes, name: storage.registry().get(id).name() })
-            }));
+            for table in tables.iter().map(|&number| storage.tables().get(number)) {
+                let in_table = table.archetype().column_of(id).map(|column| &table.meta.borrows[column]);
+                let sparse = table.sparse_columns().filter(|column| column.info.id == id).map(|column| &column.borrows);
+                let borrow = |count| Borrow { count, writes, name: storage.registry().get(id).name() };
+                self.0.extend(in_table.into_iter().chain(sparse).map(borrow));
+            }
         }
     }
 

@@ -11,7 +11,8 @@ const MAX_ALTERNATIVES: usize = 256;
 /// Components, each with `true` if a table must have the component and `false` if a table must lack it.
 type Alternative = Vec<(Identity, bool)>;
 
-/// The tables that satisfy at least one `Alternative`.
+/// The tables that satisfy at least one `Alternative`. Sparse components play no part: holders and other entities share
+/// chunks, where two writers of one column would race to unshare it.
 #[derive(Debug)]
 pub(super) struct TableSet(Vec<Alternative>);
 
@@ -21,13 +22,15 @@ impl TableSet {
     }
 
     pub fn of_query(query: &QueryDescription) -> Self {
-        let required = query.terms.iter().filter(|term| !term.is_optional).map(|term| (term.component.clone(), true));
+        let required = query.terms.iter().filter(|term| !term.is_optional && !term.is_sparse);
+        let required = required.map(|term| (term.component.clone(), true));
         query.filters.iter().map(Self::of_filter).fold(Self(vec![required.collect()]), Self::intersection)
     }
 
     fn of_filter(filter: &FilterTree) -> Self {
         match filter {
-            FilterTree::Test(test, component) => Self(vec![vec![(component.clone(), test.needs_component())]]),
+            FilterTree::Test(leaf) if leaf.is_sparse => Self::all(),
+            FilterTree::Test(leaf) => Self(vec![vec![(leaf.component.clone(), leaf.test.needs_component())]]),
             FilterTree::All(parts) => parts.iter().map(Self::of_filter).fold(Self::all(), Self::intersection),
             FilterTree::Any(parts) => Self(parts.iter().flat_map(|part| Self::of_filter(part).0).collect()),
         }

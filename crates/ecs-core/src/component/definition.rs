@@ -18,6 +18,8 @@ use hashbrown::DefaultHashBuilder;
 /// | Attribute | Effect |
 /// |---|---|
 /// | `#[require(A, B = expr)]` | inserts `A::default()` and `expr` with this component, unless present |
+/// | `#[component(sparse)]` | inserting or removing it moves no row, and makes no table |
+/// | `#[component(transient)]` | sparse, and left out of snapshots, forks, saves and checksums |
 /// | `#[component(indexed)]` | [`World::find`](crate::World::find) looks holders up by value |
 /// | `#[component(relation)]` | an indexed newtype of [`Entity`], removed when its target is despawned |
 /// | `#[component(relation, cascade)]` | despawns the holder with the target |
@@ -41,6 +43,8 @@ use hashbrown::DefaultHashBuilder;
 pub trait Component: Send + Sync + Sized + 'static {
     #[doc(hidden)]
     const INDEXED: bool = false;
+    #[doc(hidden)]
+    const SPARSE: bool = false;
 
     /// What the world may do with this type. The derive infers the options; a hand-written impl returns
     /// `ComponentOptions::new().cloneable()` to allow snapshots.
@@ -91,7 +95,8 @@ impl<T: Component> ComponentOptions<T> {
     /// A component that is only stored.
     pub fn new() -> Self {
         let identity = Identity::Type(TypeId::of::<T>(), type_name::<T>());
-        Self(ComponentInfo::new(identity, ValueType::of::<T>(), type_name::<T>()), PhantomData)
+        let info = ComponentInfo::new(identity, ValueType::of::<T>(), type_name::<T>());
+        Self(ComponentInfo { is_sparse: T::SPARSE, ..info }, PhantomData)
     }
 
     /// Allows snapshots, forks and `clone_entity`.
@@ -131,6 +136,12 @@ impl<T: Component> ComponentOptions<T> {
             staged.push(copy);
         }));
         self.cloneable()
+    }
+
+    #[doc(hidden)]
+    pub fn transient(mut self) -> Self {
+        self.0.is_transient = T::SPARSE;
+        self
     }
 
     #[doc(hidden)]
@@ -203,6 +214,15 @@ impl Identity {
         *self == Self::of::<T>()
     }
 
+    /// The `TypeId`, if this is a Rust type.
+    #[inline(always)]
+    pub fn rust_type(&self) -> Option<TypeId> {
+        match *self {
+            Self::Type(type_id, _) => Some(type_id),
+            Self::Key(_) => None,
+        }
+    }
+
     pub fn hash(&self) -> u64 {
         match self {
             Self::Type(type_id, _) => type_hash(*type_id),
@@ -255,6 +275,9 @@ pub(crate) struct ComponentInfo {
     pub identity: Identity,
     pub value_type: ValueType,
     value_name: &'static str,
+    /// Always `Component::SPARSE`, which typed code goes by. False for a key.
+    is_sparse: bool,
+    is_transient: bool,
     pub debug: Option<fn(Values<'_>) -> String>,
     /// `Link` has three, and other components at most one.
     pub indexes: Vec<Indexing>,
@@ -264,8 +287,8 @@ pub(crate) struct ComponentInfo {
 
 impl ComponentInfo {
     fn new(identity: Identity, value_type: ValueType, value_name: &'static str) -> Self {
-        let (indexes, requirements) = Default::default();
-        Self { identity, value_type, value_name, debug: None, indexes, stage_mapped: None, requirements }
+        let (is_sparse, is_transient, debug, indexes, stage_mapped, requirements) = Default::default();
+        Self { identity, value_type, value_name, is_sparse, is_transient, debug, indexes, stage_mapped, requirements }
     }
 }
 
@@ -294,15 +317,24 @@ impl ComponentType {
 
     /// The Rust type, unless this is a key.
     pub fn rust_type(&self) -> Option<TypeId> {
-        match self.0.identity {
-            Identity::Type(type_id, _) => Some(type_id),
-            Identity::Key(_) => None,
-        }
+        self.0.identity.rust_type()
     }
 
     /// Whether the world keeps an index of this component. True for relations too.
     pub fn is_indexed(&self) -> bool {
         !self.0.indexes.is_empty()
+    }
+
+    /// Whether the component is stored outside the tables' archetypes. True for transient components too.
+    #[inline]
+    pub fn is_sparse(&self) -> bool {
+        self.0.is_sparse
+    }
+
+    /// Whether the component is local to this process, so that a serializer leaves it out.
+    #[inline]
+    pub fn is_transient(&self) -> bool {
+        self.0.is_transient
     }
 
     /// Replaces the ids in `value` that a clone would point at the copies, by what `map` returns for them. Does nothing

@@ -6,6 +6,7 @@ pub(crate) mod bundle;
 #[allow(unsafe_code)]
 pub(crate) mod children;
 mod definition;
+pub(crate) mod edit;
 pub(crate) mod key;
 pub(crate) mod link;
 

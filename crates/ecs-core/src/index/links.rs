@@ -95,9 +95,8 @@ impl<'w, T: Component> Links<'w, T> {
         held.filter_map(move |link| Some((links.indexes?[other_end].target_of(link)?, link)))
     }
 
-    /// Reads only the archetype of `link`, so a system may be writing the value.
     fn holds_value(&self, link: Entity) -> bool {
-        self.storage.find(link).is_some_and(|(chunk, _)| chunk.has(self.component))
+        self.storage.has::<T>(link, self.component)
     }
 }
 

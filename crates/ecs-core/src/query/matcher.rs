@@ -3,7 +3,8 @@
 use super::columns::ColumnSet;
 use super::description::{ResolvedTest, all_or_none};
 use super::window::ChangeWindow;
-use crate::storage::{Chunk, Table};
+use crate::storage::{BLOCK_ROWS, Chunk, Table};
+use core::any::TypeId;
 use core::cell::Cell;
 use core::ops::Range;
 
@@ -15,6 +16,7 @@ pub(crate) trait Matcher: Clone {
     type Columns: ColumnSet;
 
     /// The indexes of the data's columns in the table of `chunk`, or `None` if the table lacks a required component.
+    /// Any table may hold a sparse one.
     fn data_columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
 
     /// Whether one of the data's terms is `Disabled`.
@@ -22,6 +24,12 @@ pub(crate) trait Matcher: Clone {
 
     /// Whether some test of the filter reads change marks, so that rows of one table may differ.
     fn reads_changes(&self) -> bool;
+
+    /// Whether some term or test is a sparse component, so that rows of one table may differ.
+    fn names_sparse(&self) -> bool;
+
+    /// Calls `visit` for each term that is a sparse component, with its type and whether it is optional.
+    fn for_each_sparse_term(&self, visit: impl FnMut(TypeId, bool));
 
     /// Calls `mask` for every test of the filter, and joins the results with `&` and `|` as the filter joins the tests.
     fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64;
@@ -64,39 +72,94 @@ pub(crate) trait Matcher: Clone {
         if self.names_disabled() && self.join_tests(passes_disabled) != 0 { window.with_none_skipped() } else { window }
     }
 
-    /// A bit for each block of `chunk` in which some row may pass the filter. `chunk` must match and not be empty.
+    /// Whether rows of one table may differ in whether they match.
     #[inline(always)]
-    fn block_mask(&self, chunk: &Chunk, window: ChangeWindow<'_>) -> u64 {
-        window.block_mask(
-            chunk,
-            #[inline(always)]
-            |since| {
-                self.join_tests(
-                    #[inline(always)]
-                    |test| test.block_mask(chunk, since),
-                )
-            },
-        )
+    fn tests_rows(&self) -> bool {
+        self.reads_changes() || self.names_sparse()
     }
 
-    /// A bit for each of up to 64 `rows` that passes the filter. Further bits are arbitrary. `chunk` must match.
+    /// Joins with `&` what `mask` gives for the sparse components that the data can't do without.
+    #[inline(always)]
+    fn join_sparse_terms(&self, mask: impl Fn(TypeId) -> u64) -> u64 {
+        let mut all = u64::MAX;
+        self.for_each_sparse_term(
+            #[inline(always)]
+            |type_id, is_optional| all &= if is_optional { u64::MAX } else { mask(type_id) },
+        );
+        all
+    }
+
+    /// A bit for each block of `chunk` in which some row may match. `chunk` must match and not be empty.
+    #[inline(always)]
+    fn block_mask(&self, chunk: &Chunk, window: ChangeWindow<'_>) -> u64 {
+        let by_data = self.join_sparse_terms(|type_id| chunk.occupied_blocks(type_id));
+        by_data
+            & self.tested_window(window).block_mask(
+                chunk,
+                #[inline(always)]
+                |since| {
+                    self.join_tests(
+                        #[inline(always)]
+                        |test| test.block_mask(chunk, since),
+                    )
+                },
+            )
+    }
+
+    /// A bit for some blocks of `chunk` in which every row matches, and holds none of the data's sparse components.
+    #[inline(always)]
+    fn whole_block_mask(&self, chunk: &Chunk) -> u64 {
+        let mut whole = self.join_tests(
+            #[inline(always)]
+            |test| test.whole_block_mask(chunk),
+        );
+        self.for_each_sparse_term(
+            #[inline(always)]
+            |type_id, is_optional| whole &= if is_optional { !chunk.occupied_blocks(type_id) } else { 0 },
+        );
+        whole
+    }
+
+    /// A bit for each row, in the block of `row`, that differs from the row before in the data's sparse components.
+    #[inline(always)]
+    fn breaks(&self, chunk: &Chunk, row: usize) -> u64 {
+        let mut breaks = 0;
+        self.for_each_sparse_term(|type_id, is_optional| {
+            let held = if is_optional { chunk.held_in_block(type_id, row) } else { 0 };
+            breaks |= held ^ held << 1;
+        });
+        breaks
+    }
+
+    /// A bit for each of `rows`, which lie in one block, that matches. Further bits are arbitrary. `chunk` must match.
     ///
     /// # Safety
     /// - During the call, nothing writes or mutably borrows `rows` of a column whose change marks the filter reads.
     #[inline(always)]
     unsafe fn row_mask(&self, chunk: &Chunk, rows: Range<usize>, window: ChangeWindow<'_>) -> u64 {
-        window.row_mask(
-            chunk,
-            rows,
+        let by_data = self.join_sparse_terms(
             #[inline(always)]
-            |some_rows, since| {
-                self.join_tests(
-                    #[inline(always)]
-                    // SAFETY: `ChangeWindow::row_mask` passes only subranges of `rows`, and this function requires that
-                    // `rows` have no writer in any column whose marks a test reads.
-                    |test| unsafe { test.row_mask(chunk, some_rows.clone(), since) },
-                )
-            },
-        )
+            |type_id| chunk.held_in_block(type_id, rows.start) >> (rows.start % BLOCK_ROWS),
+        );
+        by_data
+            & self.tested_window(window).row_mask(
+                chunk,
+                rows,
+                #[inline(always)]
+                |some_rows, since| {
+                    self.join_tests(
+                        #[inline(always)]
+                        // SAFETY: `ChangeWindow::row_mask` passes only subranges of `rows`, and this function requires
+                        // that `rows` have no writer in any column whose marks a test reads.
+                        |test| unsafe { test.row_mask(chunk, some_rows.clone(), since) },
+                    )
+                },
+            )
+    }
+
+    /// Lets the compiler see that the rows which a reader has skipped matter only to tests of change marks.
+    #[inline(always)]
+    fn tested_window<'w>(&self, window: ChangeWindow<'w>) -> ChangeWindow<'w> {
+        if self.reads_changes() { window } else { window.with_none_skipped() }
     }
 }

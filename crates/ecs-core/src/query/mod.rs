@@ -7,14 +7,17 @@
 //! DynamicQuery -+-> Matcher          -> TableCache (tables) -> Walk (chunks) -> Runs (rows)
 //! ```
 //!
+//! A query that names a sparse component matches every table that could hold its rows, and tests those by block.
+//!
 //! The safety conditions in this module use two terms:
 //!
 //! - Some rows are *borrowable as `D`* if no other reference exists to those rows of a column that `D` writes, and no
 //!   mutable reference exists to those rows of a column that `D` reads. A filter that reads a column's change marks
-//!   counts as reading the column.
-//! - A column of a chunk is *prepared* once `Chunk::write` has been called for it with an empty range of rows. That
-//!   call copies a page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's
-//!   pointers as they are, so several threads can write disjoint rows.
+//!   counts as reading the column. Sparse components keep no two queries apart, so where a query's matching rows are
+//!   borrowable, so are the other rows of their tables.
+//! - A column of a chunk is *prepared* once it has passed the write gate with an empty range of rows. That copies a
+//!   page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's pointers as they
+//!   are, so several threads can write disjoint rows.
 
 mod chunk_map;
 mod columns;
@@ -22,6 +25,7 @@ mod description;
 mod dynamic;
 mod matcher;
 mod progress;
+mod run;
 mod runs;
 mod span;
 mod table_cache;
@@ -38,8 +42,8 @@ pub use dynamic::query::DynamicQuery;
 pub(crate) use dynamic::state::DynamicState;
 pub use dynamic::term::DynamicTerm;
 pub(crate) use matcher::Matcher;
+pub use run::{Row, Run};
 pub(crate) use runs::QueryContext;
-pub use runs::{Row, Run};
 pub use span::Span;
 pub(crate) use span::{CutAt, cut};
 pub use typed::cache::QueryCache;

@@ -2,43 +2,13 @@
 
 use super::columns::MatchList;
 use super::matcher::Matcher;
+use super::run::{ALL_ROWS, Run, bits};
 use super::span::{Extent, Span};
 use super::walk::Walk;
 use super::window::ChangeWindow;
-use crate::base::simd;
-use crate::storage::{BLOCK_ROWS, Chunk, Storage};
+use crate::storage::{BLOCK_ROWS, Chunk, Storage, take_lowest_run};
 use core::mem::{self, MaybeUninit};
 use core::ops::Range;
-use core::ptr::NonNull;
-
-/// Consecutive rows of one chunk.
-pub struct Run<'w> {
-    pub(crate) chunk: &'w Chunk,
-    pub(crate) rows: Range<usize>,
-    /// The stamp that writes to `rows` get.
-    pub(crate) now: u64,
-}
-
-impl<'w> Run<'w> {
-    #[inline(always)]
-    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
-        Self { chunk, rows, now }
-    }
-
-    #[inline(always)]
-    pub(super) fn prefetched<T>(&self, page: NonNull<u8>) -> NonNull<T> {
-        simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
-        page.cast()
-    }
-}
-
-/// One row of a chunk, found by a lookup.
-pub struct Row<'w> {
-    pub(super) chunk: &'w Chunk,
-    pub(super) row: usize,
-    /// The stamp that a write gets.
-    pub(super) now: u64,
-}
 
 /// The part of a query that doesn't depend on its types.
 #[derive(Clone, Copy)]
@@ -57,6 +27,9 @@ impl<'w> QueryContext<'w> {
 }
 
 /// An iterator over the runs of rows that `M` matches, in row order. Runs are never empty and never overlap.
+///
+/// `next` yields consecutive rows that agree on which of the data's sparse components they hold. If the query names a
+/// sparse component, `next_picked` is quicker. A caller keeps to one of the two.
 pub(crate) struct Runs<'w, M: Matcher> {
     matcher: M,
     walk: Walk<'w, M::Columns>,
@@ -64,11 +37,13 @@ pub(crate) struct Runs<'w, M: Matcher> {
     now: u64,
     /// The current chunk and the query's columns in it. Initialized whenever `rows` isn't empty.
     chunk: MaybeUninit<(&'w Chunk, M::Columns)>,
-    /// The rows to visit in `chunk`. With a change filter `rows` stays fixed, and `blocks` and `passing` track
+    /// The rows to visit in `chunk`. If the matcher tests rows, `rows` stays fixed, and `blocks` and `passing` track
     /// progress.
     rows: Range<usize>,
     /// A bit for each block that is yet to be scanned.
     blocks: u64,
+    /// The `Matcher::whole_block_mask`, if the query names a sparse component.
+    whole: u64,
     /// A bit for each row that passes and is yet to be visited, in the block that starts at row `block_start`.
     passing: u64,
     block_start: usize,
@@ -79,12 +54,6 @@ impl<M: Matcher> Clone for Runs<'_, M> {
     fn clone(&self) -> Self {
         Self { matcher: self.matcher.clone(), rows: self.rows.clone(), ..*self }
     }
-}
-
-/// A mask of the bits in `range`, which must not be empty.
-#[inline(always)]
-fn bits(range: Range<usize>) -> u64 {
-    u64::MAX << range.start & u64::MAX >> (BLOCK_ROWS - range.end)
 }
 
 impl<'w, M: Matcher> Runs<'w, M> {
@@ -104,7 +73,8 @@ impl<'w, M: Matcher> Runs<'w, M> {
         let (QueryContext { storage, now, .. }, window) = (context, matcher.effective_window(context.window));
         // SAFETY: this function requires that `list` was built for the current tables version of `storage`.
         let (walk, chunk) = (unsafe { Walk::new(storage.tables(), list) }, MaybeUninit::uninit());
-        let mut runs = Self { matcher, walk, window, now, chunk, rows: 0..0, blocks: 0, passing: 0, block_start: 0 };
+        let (rows, blocks, whole, passing, block_start) = Default::default();
+        let mut runs = Self { matcher, walk, window, now, chunk, rows, blocks, whole, passing, block_start };
         match span.0 {
             Extent::All => {}
             Extent::Tables { start, end } => runs.walk = walk.narrowed(start..end),
@@ -122,9 +92,12 @@ impl<'w, M: Matcher> Runs<'w, M> {
 
     #[inline(always)]
     fn enter(&mut self, chunk: (&'w Chunk, M::Columns), rows: Range<usize>) {
-        if self.matcher.reads_changes() && !rows.is_empty() {
+        if self.matcher.tests_rows() && !rows.is_empty() {
             let covered = bits(rows.start / BLOCK_ROWS..rows.end.div_ceil(BLOCK_ROWS));
             self.blocks = self.matcher.block_mask(chunk.0, self.window) & covered;
+            if self.matcher.names_sparse() {
+                self.whole = self.matcher.whole_block_mask(chunk.0);
+            }
         }
         (self.chunk, self.rows) = (MaybeUninit::new(chunk), rows);
     }
@@ -141,14 +114,20 @@ impl<'w, M: Matcher> Runs<'w, M> {
         &self.matcher
     }
 
-    /// An upper bound on the number of rows left. The bound is exact unless the filter reads change marks.
+    /// An upper bound on the number of rows left. The bound is exact unless the matcher tests rows.
     pub fn max_rows_left(&self) -> usize {
         let mut rest = self.clone();
         self.rows.len() + core::iter::from_fn(|| rest.next_chunk()).map(|(chunk, _)| chunk.len()).sum::<usize>()
     }
 
-    pub fn count_rows(self) -> usize {
-        if self.matcher.reads_changes() { self.map(|(run, _)| run.rows.len()).sum() } else { self.max_rows_left() }
+    pub fn count_rows(mut self) -> usize {
+        if self.matcher.names_sparse() {
+            core::iter::from_fn(|| self.next_picked()).map(|(run, _)| run.len()).sum()
+        } else if self.matcher.reads_changes() {
+            self.map(|(run, _)| run.rows.len()).sum()
+        } else {
+            self.max_rows_left()
+        }
     }
 
     /// Moves the lowest block in `blocks` into `passing`. `blocks` must not be 0.
@@ -198,8 +177,49 @@ impl<'w, M: Matcher> Runs<'w, M> {
         Some((Run::new(chunk, rows, self.now), columns))
     }
 
-    /// Like `next`, but correct only after a first call of `next`. Without a change filter every later run is a whole
-    /// chunk, so loops over small tables have little to keep in registers.
+    /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies in
+    /// one block if a row holds one of the data's sparse components.
+    #[inline(always)]
+    pub fn next_picked(&mut self) -> Option<(Run<'w>, M::Columns)> {
+        loop {
+            if self.blocks == 0 {
+                let (chunk, columns) = self.next_chunk()?;
+                self.enter((chunk, columns), 0..chunk.len());
+                continue;
+            }
+            let (blocks, picked) = if self.whole >> self.blocks.trailing_zeros() & 1 == 1 {
+                (take_lowest_run(&mut self.blocks, !self.whole, 0), ALL_ROWS)
+            } else {
+                self.scan_next_block();
+                (self.block_start / BLOCK_ROWS..self.block_start / BLOCK_ROWS + 1, mem::take(&mut self.passing))
+            };
+            if picked != 0 {
+                let rows = self.rows.start.max(blocks.start * BLOCK_ROWS)..self.rows.end.min(blocks.end * BLOCK_ROWS);
+                // SAFETY: only `enter` sets bits in `blocks`, and `enter` also initializes `chunk`.
+                let (chunk, columns) = unsafe { self.chunk.assume_init() };
+                return Some((Run { chunk, rows, picked, now: self.now }, columns));
+            }
+        }
+    }
+
+    /// `next` for a query that names a sparse component: divides the runs of `next_picked`.
+    #[inline(always)]
+    fn next_without_gaps(&mut self) -> Option<(Run<'w>, M::Columns)> {
+        if self.passing == 0 {
+            let (run, columns) = self.next_picked()?;
+            if run.picked == ALL_ROWS && self.whole >> (run.rows.start / BLOCK_ROWS) & 1 == 1 {
+                return Some((run, columns));
+            }
+            self.passing = run.picked;
+        }
+        // SAFETY: `passing` has bits only after a call of `next_picked` that yielded a run of `chunk`.
+        let (chunk, columns) = unsafe { self.chunk.assume_init() };
+        let breaks = self.matcher.breaks(chunk, self.block_start);
+        Some((Run::new(chunk, take_lowest_run(&mut self.passing, breaks, self.block_start), self.now), columns))
+    }
+
+    /// Like `next`, but correct only after a first call of `next`, and if the query names no sparse component. Without
+    /// a change filter every later run is a whole chunk, so loops over small tables have little to keep in registers.
     #[inline(always)]
     pub fn next_after_first(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {
@@ -224,6 +244,9 @@ impl<'w, M: Matcher> Iterator for Runs<'w, M> {
     /// A run is never empty.
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        if self.matcher.names_sparse() {
+            return self.next_without_gaps();
+        }
         if !self.matcher.reads_changes()
             && let Some(run) = self.next_in_chunk()
         {

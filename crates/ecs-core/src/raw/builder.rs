@@ -3,12 +3,13 @@
 use crate::base::panics::DeferredPanic;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
+use crate::component::edit::NetEdit;
 use crate::component::key::{BytesKey, Key};
 use crate::component::{Component, ComponentType, RelationMethods};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::Has;
-use crate::storage::{ComponentId, MAX_SLOTS, Storage, TOO_MANY_CHUNKS, Table, Transition};
+use crate::storage::{ComponentId, MAX_SLOTS, NONE, Storage, TOO_MANY_CHUNKS, Table, Transition};
 use crate::value::StagedValues;
 use crate::world::{World, first_on_cycle};
 use alloc::format;
@@ -108,7 +109,8 @@ impl WorldBuilder {
         Ok(Self { world, transition: None, may_dangle: HashMap::new(), dangling: Vec::new() })
     }
 
-    /// Starts the table of `components`, or goes back to it. After an error there is no current table.
+    /// Starts the table of `components`, or goes back to it. Sparse ones among them go to every row that is added, and
+    /// don't decide the table. After an error there is no current table.
     #[inline]
     pub fn next_table(&mut self, components: &[ComponentType]) -> Result<()> {
         self.transition = None;
@@ -124,12 +126,13 @@ impl WorldBuilder {
         let (tables, registry) = (self.world.storage.tables(), self.world.storage.registry());
         let is_wanted = |table: Table<'_>| {
             let has = |component: &ComponentType| table.first_chunk().has(registry.id(&component.0.identity));
-            table.archetype().components().len() == components.len() && components.iter().all(has)
+            let mut in_table = components.iter().filter(|component| !component.is_sparse());
+            table.archetype().components().len() == in_table.clone().count() && in_table.all(has)
         };
         if tables.chunks_left() == 0 && !tables.iter().any(is_wanted) {
             return Err(too_many_chunks());
         }
-        self.transition = Some(self.world.storage.exact_transition(components)?);
+        self.transition = Some(self.world.storage.build_transition(NONE, NetEdit::default().insert(components))?);
         Ok(())
     }
 
@@ -147,6 +150,54 @@ impl WorldBuilder {
         };
         DeferredPanic::defer(|panics| columns.0.clear(panics));
         result
+    }
+
+    /// Gives `component` to `entities`, which have their rows and lack it, and leaves `column` empty. That has one
+    /// column, with a value for each entity. Unless `component` is sparse, the rows move to other tables.
+    ///
+    /// After an error, some of the entities may have the component.
+    #[inline]
+    pub fn add_component(
+        &mut self,
+        component: &ComponentType,
+        entities: &[Entity],
+        column: &mut Columns,
+    ) -> Result<()> {
+        DeferredPanic::defer(|panics| {
+            let result = self.add_values(component, entities, &mut column.0, panics);
+            column.0.clear(panics);
+            result
+        })
+    }
+
+    #[inline]
+    fn add_values(
+        &mut self,
+        component: &ComponentType,
+        entities: &[Entity],
+        column: &mut StagedValues,
+        panics: &mut DeferredPanic,
+    ) -> Result<()> {
+        if !column.holds(entities.len(), core::iter::once(component.0.value_type)) {
+            return Err(WorldError::Invalid(
+                "the column doesn't have the component's type and the entities' count".into(),
+            ));
+        }
+        let (storage, mut values) = (&mut self.world.storage, column.split(0));
+        let id = storage.register(component)?;
+        for (index, &entity) in entities.iter().enumerate() {
+            let table = storage.table_of(entity)?;
+            if storage.value(entity, id).is_some() {
+                return Err(WorldError::Invalid(format!("entity {entity} is given `{}` twice", component.name())));
+            } else if !component.is_sparse() && storage.tables().chunks_left() < 2 {
+                return Err(too_many_chunks());
+            } else if storage.tables().get(table).archetype().components().len() == usize::from(u16::MAX) {
+                return Err(WorldError::Invalid(format!("entity {entity} has 65,535 components, and can't have more")));
+            }
+            let transition = storage.key_transition(table, id, true);
+            storage.commit(Some(entity), &transition, &mut values, index, panics);
+        }
+        Ok(())
     }
 
     /// Lets the relation `T` of `holders` point at dead entities. [`finish`](Self::finish) then acts as if the targets
@@ -203,10 +254,12 @@ impl WorldBuilder {
     pub fn finish(mut self) -> Result<World> {
         for table in 0..self.world.storage.tables().len() as u32 {
             let (table, registry) = (self.world.storage.tables().get(table), self.world.storage.registry());
-            let indexed: Vec<_> = table.archetype().components().filter(|&id| registry.get(id).is_indexed()).collect();
-            let holders: Vec<_> = if table.archetype().has_index { table.entities().collect() } else { Vec::new() };
-            for id in indexed {
-                holders.iter().try_for_each(|&holder| self.link(id, holder).map(drop))?;
+            let mut indexed = Vec::from_iter(table.sparse_columns().map(|column| column.info.id));
+            indexed.sort_unstable();
+            indexed.dedup();
+            let indexed = table.archetype().components().chain(indexed).filter(|&id| registry.get(id).is_indexed());
+            for (id, holders) in Vec::from_iter(indexed.map(|id| (id, table.holders(id, registry)))) {
+                holders.into_iter().try_for_each(|holder| self.link(id, holder).map(drop))?;
             }
         }
         let children = self.world.query::<(Entity, &ChildOf, Has<crate::component::builtin::Disabled>)>();
@@ -234,16 +287,13 @@ impl WorldBuilder {
     #[inline]
     fn check_relation(world: &World, component: &ComponentType, relation: RelationMethods) -> Result<()> {
         let (id, is_parent) = (world.storage.registry().checked_id(component)?, component.is::<ChildOf>());
-        for table in world.storage.tables().iter().filter(|table| table.len() > 0) {
-            let Some(column) = table.archetype().column_of(id) else { continue };
-            for (_, chunk) in table.chunks() {
-                for (row, &entity) in chunk.entities().iter().enumerate() {
-                    let target = (relation.target)(chunk.values(column, row..row + 1));
-                    if !world.contains(target) {
-                        return Err(dead_target(entity, component, target));
-                    } else if is_parent && target == entity {
-                        return Err(WorldError::HierarchyCycle { entity, parent: target });
-                    }
+        for table in world.storage.tables().iter() {
+            for entity in table.holders(id, world.storage.registry()) {
+                let target = (relation.target)(world.storage.value(entity, id).expect("it is a holder"));
+                if !world.contains(target) {
+                    return Err(dead_target(entity, component, target));
+                } else if is_parent && target == entity {
+                    return Err(WorldError::HierarchyCycle { entity, parent: target });
                 }
             }
         }

@@ -3,7 +3,7 @@
 use crate::component::ComponentType;
 use crate::entity::Entity;
 use crate::index::insertion_order;
-use crate::storage::{Storage, Table};
+use crate::storage::{ComponentId, Storage, Table};
 use crate::value::Values;
 use crate::world::World;
 use alloc::vec::Vec;
@@ -46,7 +46,8 @@ pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
     resources
 }
 
-/// A table: the entities that have one set of components. Every column is divided into chunks at the same rows.
+/// A table: the entities that have one set of components. Every column is divided into chunks at the same rows. Sparse
+/// components are no part of that set, and a serializer reads them by [`sparse_column`](Self::sparse_column).
 #[derive(Clone, Copy)]
 pub struct TableView<'w> {
     storage: &'w Storage,
@@ -64,7 +65,7 @@ impl<'w> TableView<'w> {
         self.len() == 0
     }
 
-    /// The table's components. Their order can differ between worlds that are otherwise equal.
+    /// The table's components, none of which is sparse. Their order can differ between worlds that are otherwise equal.
     pub fn components(self) -> impl ExactSizeIterator<Item = &'w ComponentType> {
         self.table.archetype().components().map(|id| self.storage.registry().get(id))
     }
@@ -84,6 +85,31 @@ impl<'w> TableView<'w> {
     pub fn bytes(self, component: &ComponentType) -> Option<impl Iterator<Item = &'w [u8]> + use<'w>> {
         let column = self.column_of(component).filter(|_| component.0.value_type.is_bytes())?;
         Some(self.values(column).filter_map(|values| values.as_bytes()))
+    }
+
+    /// The sparse components that some of the rows hold, transient ones too, in no fixed order.
+    #[inline]
+    pub fn sparse_components(self) -> Vec<&'w ComponentType> {
+        let mut ids = Vec::new();
+        for column in self.table.sparse_columns().filter(|column| !column.is_empty()) {
+            if let Err(position) = ids.binary_search(&column.info.id) {
+                ids.insert(position, column.info.id);
+            }
+        }
+        ids.into_iter().map(|id| self.storage.registry().get(id)).collect()
+    }
+
+    /// The rows that hold `component`, sparse or not, in order.
+    #[inline]
+    pub fn holders(self, component: &ComponentType) -> Vec<Entity> {
+        let registry = self.storage.registry();
+        self.table.holders(registry.checked_id(component).unwrap_or(ComponentId::UNKNOWN), registry)
+    }
+
+    /// The rows that hold the sparse component `T`, in order: the ids of some neighbouring rows, and their values.
+    pub fn sparse_column<T: 'static>(self) -> impl Iterator<Item = (&'w [Entity], &'w [T])> + use<'w, T> {
+        let runs = self.table.sparse_runs(TypeId::of::<T>());
+        runs.filter_map(|(entities, values)| Some((entities, values.as_slice()?)))
     }
 
     fn values(self, column: usize) -> impl Iterator<Item = Values<'w>> {

@@ -11,6 +11,7 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::num::NonZeroU16;
+use core::slice;
 
 /// The most rows in a chunk. Smaller chunks slow loops down; larger ones make the first write after a snapshot copy
 /// more.
@@ -28,20 +29,38 @@ pub(crate) struct ColumnInfo {
 /// of all ids would grow as archetypes times components.
 const MAPPED_IDS: u32 = 512;
 
-/// The column of each component id below [`MAPPED_IDS`].
-#[derive(Clone)]
-pub(super) struct ColumnMap(Arc<[Option<NonZeroU16>]>);
+/// A borrow of `Archetype::column_of`, in ten bytes, so that a `Chunk` has room for it in its one cache line.
+#[derive(Clone, Copy)]
+#[repr(C, packed(2))]
+pub(super) struct ColumnMap {
+    first: *const Option<NonZeroU16>,
+    len: u16,
+}
+
+// SAFETY: a `ColumnMap` acts as a shared slice of integers.
+unsafe impl Send for ColumnMap {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for ColumnMap {}
 
 impl ColumnMap {
     #[inline(always)]
-    pub fn as_ptr(&self) -> *const Option<NonZeroU16> {
-        self.0.as_ptr()
+    pub fn of(archetype: &Arc<Archetype>) -> Self {
+        Self { first: archetype.column_of.as_ptr(), len: archetype.column_of.len() as u16 }
     }
 
-    /// The column of `id` in `archetype`, which must be the archetype that `self` was built for.
     #[inline(always)]
-    pub fn get(&self, id: ComponentId, archetype: &Arc<Archetype>) -> Option<usize> {
-        match self.0.get(id.0 as usize) {
+    pub fn as_ptr(self) -> *const Option<NonZeroU16> {
+        self.first
+    }
+
+    /// The column of `id` in `archetype`.
+    ///
+    /// # Safety
+    /// `self` came from `ColumnMap::of` with `archetype` or a clone of it.
+    #[inline(always)]
+    pub unsafe fn get(self, id: ComponentId, archetype: &Arc<Archetype>) -> Option<usize> {
+        // SAFETY: `archetype` keeps the slice alive, and nothing changes an archetype that is in an `Arc`.
+        match unsafe { slice::from_raw_parts(self.first, self.len.into()) }.get(id.0 as usize) {
             Some(column) => Some((*column)?.get().into()),
             None if id.0 < MAPPED_IDS || id == ComponentId::UNKNOWN => None,
             None => archetype.search(id),
@@ -52,7 +71,8 @@ impl ColumnMap {
 pub(crate) struct Archetype {
     /// Column 0 holds the entity ids. The others are sorted by component id.
     pub columns: Box<[ColumnInfo]>,
-    pub(super) column_of: ColumnMap,
+    /// The column of each component id below [`MAPPED_IDS`].
+    column_of: Box<[Option<NonZeroU16>]>,
     /// The number of rows in a full chunk: a power of two, at most `CHUNK_ROWS`.
     pub chunk_rows: u32,
     /// The footprint of despawning an entity of this archetype.
@@ -83,14 +103,14 @@ impl Archetype {
             has_index |= component.is_indexed();
             needs_drop |= value_type.needs_drop();
         }
-        let (column_of, chunk_rows) =
-            (ColumnMap(column_of.into()), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
+        let (column_of, chunk_rows) = (column_of.into(), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
         let despawn_footprint = Footprint { touched: types, lost: types, needs_pipeline: has_index };
         Self { columns: columns.into(), column_of, chunk_rows, despawn_footprint, is_disabled, has_index, needs_drop }
     }
 
     pub fn column_of(self: &Arc<Self>, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id, self)
+        // SAFETY: the map is that of `self`.
+        unsafe { ColumnMap::of(self).get(id, self) }
     }
 
     #[cold]
@@ -101,7 +121,7 @@ impl Archetype {
 
     /// The bytes allocated for this archetype, including its `Arc`.
     pub(super) fn bytes(&self) -> usize {
-        2 * ARC_BYTES + size_of::<Self>() + size_of_val(&*self.columns) + size_of_val(&*self.column_of.0)
+        ARC_BYTES + size_of::<Self>() + size_of_val(&*self.columns) + size_of_val(&*self.column_of)
     }
 
     /// The components, which are in columns 1 and up.

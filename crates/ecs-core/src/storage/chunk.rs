@@ -1,21 +1,26 @@
 //! `Chunk`: up to 4,096 rows of one table, stored as one page per column.
 
 use super::archetype::{Archetype, CHUNK_ROWS, ColumnInfo, ColumnMap};
-use super::marks::{ChangeMarks, Tracking};
+use super::column::ChunkColumn;
+use super::marks::Tracking;
 use super::page::{CACHE_LINE, Page};
 use super::registry::ComponentId;
+use super::sparse_column::{SparseColumn, SparseInfo};
 use crate::base::panics::DeferredPanic;
 use crate::base::simd::prefetch_line;
 use crate::base::sync_cell::SyncCell;
+use crate::base::type_map::{self, TypeMap};
 use crate::entity::Entity;
 use crate::value::Values;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
+use core::any::TypeId;
 use core::mem;
 use core::num::NonZeroUsize;
 use core::ops::Range;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use hashbrown::hash_map;
 
 /// The chunk or table number that means "none".
 pub(crate) const NONE: u32 = u32::MAX;
@@ -26,24 +31,8 @@ const FIRST_ROWS: u32 = 4;
 pub(super) const SHARED: u8 = 1;
 /// A bit of `Chunk::flags`: some column has a change reader.
 pub(super) const WATCHED: u8 = 2;
-
-/// One column of one chunk.
-pub(super) struct ChunkColumn {
-    pub page: Page,
-    pub marks: Option<Box<ChangeMarks>>,
-    is_watched: AtomicBool,
-}
-
-impl ChunkColumn {
-    #[inline(always)]
-    pub fn is_watched(&self) -> bool {
-        self.is_watched.load(Relaxed)
-    }
-
-    fn share(&self) -> Self {
-        Self { page: self.page.share(), marks: self.marks.clone(), is_watched: self.is_watched().into() }
-    }
-}
+/// A bit of `Chunk::flags`: `Chunk::sparse` isn't `None`.
+pub(super) const SPARSE: u8 = 4;
 
 /// The address of a `ChunkColumn`. It stays the same when the column's page is copied or grows.
 #[derive(Clone, Copy)]
@@ -55,8 +44,12 @@ pub struct ColumnAddress(NonZeroUsize);
 pub struct Chunk {
     /// One per column of the archetype, or empty before the first row.
     pub(super) columns: Box<[SyncCell<ChunkColumn>]>,
+    /// The map of `archetype`, which is never replaced.
     column_of: ColumnMap,
     pub(crate) archetype: Arc<Archetype>,
+    /// The sparse components that some row holds or has held. Their ids can change their meaning without a new tables
+    /// version, so they are found by type.
+    pub(super) sparse: Option<Box<TypeMap<SparseColumn>>>,
     pub(super) len: u32,
     /// Each page has room for at least this many rows.
     pub(super) capacity: u32,
@@ -64,16 +57,19 @@ pub struct Chunk {
     /// The numbers of the neighbouring chunks in `table`, or `NONE`.
     pub(super) previous: u32,
     pub(crate) next: u32,
-    /// `SHARED` and `WATCHED`. If neither is set, a write skips the write gate.
+    /// A write skips the write gate unless `SHARED` or `WATCHED` is set. A row moves quickest if no flag is.
     pub(super) flags: AtomicU8,
     pub(crate) is_disabled: bool,
 }
+
+const _: () = assert!(size_of::<Chunk>() == CACHE_LINE);
 
 impl Chunk {
     pub(super) fn new(archetype: Arc<Archetype>, table: u32, previous: u32) -> Self {
         Self {
             columns: Box::default(),
-            column_of: archetype.column_of.clone(),
+            column_of: ColumnMap::of(&archetype),
+            sparse: None,
             is_disabled: archetype.is_disabled,
             archetype,
             len: 0,
@@ -92,14 +88,17 @@ impl Chunk {
         empty
     }
 
-    /// A chunk that shares every page with `self`. If `self` has rows, its columns must be cloneable.
+    /// A chunk that shares every page with `self`, and has no transient values. The others must be cloneable.
     #[inline]
     pub(super) fn share(&self) -> Self {
         let mut copy = self.empty_copy();
         if self.len > 0 {
             self.add_flag(SHARED);
             copy.columns = self.columns.iter().map(|cell| SyncCell::new(cell.get().share())).collect();
-            (copy.len, copy.capacity, copy.flags) = (self.len, self.capacity, self.flags().into());
+            (copy.len, copy.capacity, copy.flags) = (self.len, self.capacity, (self.flags() & !SPARSE).into());
+            for column in self.sparse_columns().filter(|column| !column.is_empty() && !column.info.is_transient) {
+                copy.add_sparse_column(column.share());
+            }
         }
         copy
     }
@@ -112,7 +111,6 @@ impl Chunk {
             near.columns.iter().for_each(|cell| prefetch_ref_count(cell.get().page.values()));
             far.columns.iter().step_by(2).for_each(|cell| prefetch_line(cell));
             prefetch_ref_count(Arc::as_ptr(&far.archetype));
-            prefetch_ref_count(far.column_of.as_ptr());
         }
     }
 
@@ -152,9 +150,10 @@ impl Chunk {
     /// Starts keeping change stamps for a component, if the chunk has it.
     pub(super) fn watch(&self, id: ComponentId) {
         if let Some(cell) = self.column_of(id).and_then(|column| self.columns.get(column)) {
-            cell.get().is_watched.store(true, Relaxed);
+            cell.get().watch();
             self.add_flag(WATCHED);
         }
+        self.sparse_columns().filter(|column| column.info.id == id).for_each(SparseColumn::watch);
     }
 
     /// Watches every column whose component `tracking` watches. Readers may have started since `add_columns` ran.
@@ -169,7 +168,8 @@ impl Chunk {
 
     #[inline(always)]
     pub(crate) fn column_of(&self, id: ComponentId) -> Option<usize> {
-        self.column_of.get(id, &self.archetype)
+        // SAFETY: `new` took `column_of` from `archetype`, and neither field is assigned afterwards.
+        unsafe { self.column_of.get(id, &self.archetype) }
     }
 
     #[inline(always)]
@@ -250,13 +250,7 @@ impl Chunk {
 
     /// Creates a `ChunkColumn` with an empty page for each column of the archetype.
     pub(super) fn add_columns(&mut self, tracking: &Tracking) {
-        let new_cell = |column: &ColumnInfo| {
-            SyncCell::new(ChunkColumn {
-                page: Page::empty(),
-                marks: None,
-                is_watched: tracking.is_watched(column.id).into(),
-            })
-        };
+        let new_cell = |it: &ColumnInfo| SyncCell::new(ChunkColumn::new(Page::empty(), tracking.is_watched(it.id)));
         self.columns = self.archetype.columns.iter().map(new_cell).collect();
         if self.columns.iter().any(|cell| cell.get().is_watched()) {
             *self.flags.get_mut() |= WATCHED;
@@ -282,13 +276,16 @@ impl Chunk {
 
     /// Drops every row and frees every page.
     pub(super) fn clear(&mut self, panics: &mut DeferredPanic) {
-        let len = mem::take(&mut self.len) as usize;
+        let (len, sparse) = (mem::take(&mut self.len) as usize, self.sparse.take());
         (self.capacity, *self.flags.get_mut()) = (0, 0);
         for (cell, column) in mem::take(&mut self.columns).iter_mut().zip(&self.archetype.columns) {
             // SAFETY: the page has `len` values of `column.value_type`, or is `Page::empty`, as in the partial chunks
             // of `PagePool` and `move_chunks`. `&mut self` rules out borrows, and `self` no longer has the column, so a
             // panic can't lead to a second drop.
             unsafe { cell.get_mut().page.release(&column.value_type, len, panics) }
+        }
+        if let Some(mut sparse) = sparse {
+            panics.catch(|| type_map::drop_values(&mut sparse));
         }
     }
 
@@ -298,16 +295,81 @@ impl Chunk {
             let ChunkColumn { page, marks, .. } = cell.get();
             page.capacity() as usize * column.value_type.size() + marks.as_ref().map_or(0, |marks| marks.bytes())
         };
-        self.columns.iter().zip(&self.archetype.columns).map(held).sum()
+        let sparse = self.sparse_columns().map(SparseColumn::bytes_held);
+        self.columns.iter().zip(&self.archetype.columns).map(held).chain(sparse).sum()
     }
 
-    /// The bytes that `bytes_held` leaves out: `columns` itself, and the header of each page.
+    /// The bytes that `bytes_held` leaves out: the lists of columns, and the header of each page.
     pub(super) fn overhead_bytes(&self) -> usize {
         let header = |(cell, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
             let ChunkColumn { page, marks, .. } = cell.get();
             page.header_bytes(column.value_type.layout()) + marks.as_ref().map_or(0, |marks| marks.header_bytes())
         };
-        size_of_val(&*self.columns) + self.columns.iter().zip(&self.archetype.columns).map(header).sum::<usize>()
+        let sparse = self.sparse.as_deref().map_or(0, |sparse| size_of_val(sparse) + sparse.allocation_size());
+        size_of_val(&*self.columns)
+            + sparse
+            + self.columns.iter().zip(&self.archetype.columns).map(header).sum::<usize>()
+    }
+}
+
+/// The sparse columns. Each is found by the `TypeId` of its values.
+impl Chunk {
+    #[inline(always)]
+    pub(crate) fn sparse_column(&self, type_id: TypeId) -> Option<&SparseColumn> {
+        self.sparse.as_ref()?.get(&type_id)
+    }
+
+    #[inline(always)]
+    pub(super) fn sparse_column_mut(&mut self, type_id: TypeId) -> Option<&mut SparseColumn> {
+        self.sparse.as_mut()?.get_mut(&type_id)
+    }
+
+    /// In no fixed order.
+    #[inline]
+    pub(crate) fn sparse_columns(&self) -> hash_map::Values<'_, TypeId, SparseColumn> {
+        self.sparse.as_ref().map(|sparse| sparse.values()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn sparse_columns_mut(&mut self) -> hash_map::ValuesMut<'_, TypeId, SparseColumn> {
+        self.sparse.as_mut().map(|sparse| sparse.values_mut()).unwrap_or_default()
+    }
+
+    /// The sparse components that `row` holds, in no fixed order.
+    #[inline]
+    pub(super) fn sparse_of_row(&self, row: usize) -> impl Iterator<Item = SparseInfo> {
+        self.sparse_columns().filter(move |column| column.holds(row)).map(|column| column.info)
+    }
+
+    /// A bit for each block in which some row holds the component.
+    #[inline(always)]
+    pub(crate) fn occupied_blocks(&self, type_id: TypeId) -> u64 {
+        self.sparse_column(type_id).map_or(0, SparseColumn::occupied_blocks)
+    }
+
+    /// A bit for each row that holds the component, in the block of `row`.
+    #[inline(always)]
+    pub(crate) fn held_in_block(&self, type_id: TypeId, row: usize) -> u64 {
+        self.sparse_column(type_id).map_or(0, |column| column.held_in_block(row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds_sparse(&self, type_id: TypeId, row: usize) -> bool {
+        self.sparse_column(type_id).is_some_and(|column| column.holds(row))
+    }
+
+    #[cold]
+    pub(super) fn add_sparse_column(&mut self, column: SparseColumn) {
+        self.sparse.get_or_insert_default().insert(column.info.value_type.type_id(), column);
+        *self.flags.get_mut() |= SPARSE;
+    }
+
+    /// Frees the sparse columns that have no holder.
+    #[inline]
+    pub(super) fn shrink_sparse(&mut self) {
+        *self.flags.get_mut() &= !SPARSE;
+        let columns = self.sparse.take().unwrap_or_default().into_values();
+        columns.filter(|column| !column.is_empty()).for_each(|column| self.add_sparse_column(column));
     }
 }
 

@@ -13,6 +13,7 @@ use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::value::StagedValues;
 use alloc::sync::Arc;
+use core::any::TypeId;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr;
@@ -46,11 +47,11 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
         let transition = &**self.transition();
         assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
         // SAFETY: `plan_spawn` took the transition from this storage, and the assertion shows that it spawns. Without
-        // `needs_pipeline` there are no required components, so `written` is exactly the parts of `B`. `write_bundle`
+        // `needs_pipeline` there are no required components, so `written` is exactly the parts of `B`. `write_row`
         // initialises the new, unshared row before any user code runs.
         unsafe {
-            let (entity, row) = self.storage.push_row(transition);
-            write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
+            let (entity, at, row) = self.storage.push_row(transition);
+            self.storage.write_row(&ManuallyDrop::new(bundle), at, row, &transition.written);
             entity
         }
     }
@@ -60,50 +61,38 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
         let transition = &**self.transition();
         let existing = self.existing.filter(|_| !transition.footprint.needs_pipeline).expect("it only moves bytes");
         // SAFETY: `plan_edit` located the entity and took the transition for its table, and `storage` has been borrowed
-        // since. Without `needs_pipeline`, `written` is exactly the parts of `B` and no replaced value needs dropping.
-        // `write_bundle` completes the row before `drop_lost` runs user code, and the lost values were kept because
-        // `drops_lost` was passed as `keep_lost`.
+        // since. Without `needs_pipeline`, `written` is exactly the parts of `B` and no value that is replaced in a
+        // table's column needs dropping. `apply_transition` unshares the columns, and `write_row` completes the row
+        // before `finish_edit` runs user code. `drops_lost` was passed as `keep_lost`.
         unsafe {
-            let MovedRow { row, lost } = self.storage.apply_transition(existing, transition, transition.drops_lost);
-            write_bundle(&ManuallyDrop::new(bundle), row, &transition.written);
-            if transition.drops_lost {
-                DeferredPanic::defer(|panics| self.storage.drop_lost(lost, transition.lost_columns(), panics));
+            let moved = self.storage.apply_transition(existing, transition, transition.drops_lost);
+            self.storage.write_row(&ManuallyDrop::new(bundle), moved.at, moved.row, &transition.written);
+            if transition.drops_lost | transition.touches_sparse {
+                DeferredPanic::defer(|panics| self.storage.finish_edit(moved, transition, panics));
             }
         }
     }
 }
 
-/// Moves the parts of `bundle` into `row`. Values that are already there are overwritten without being dropped.
-///
-/// # Safety
-/// - `row` is valid.
-/// - For each part `n` of `B`, `written[n].column` is the column of that component in the chunk of `row`, and has an
-///   unshared page.
-/// - `bundle` is not used or dropped afterwards.
-#[inline(always)]
-pub(super) unsafe fn write_bundle<B: Bundle>(bundle: &ManuallyDrop<B>, row: RowPtr, written: &[Written]) {
-    // SAFETY: by the second condition, `part` is in bounds of `written` and names a column whose values have the part's
-    // type and `size`. So `row.value` is aligned, writable room for the part. The third condition is the one that
-    // `write_parts` has on `bundle`.
-    unsafe { write_parts(bundle, |part, size| row.value(written.get_unchecked(part).column.into(), size)) }
-}
-
-/// Moves each part of `bundle` to `place(index, size)`, where `index` counts the parts in order.
+/// Moves each part of `bundle` to `place(index, size, is_sparse)`, where `index` counts the parts in order. Each part
+/// is written before the next call of `place`.
 ///
 /// # Safety
 /// - `place` doesn't panic, and returns an address outside `bundle` that is aligned and writable for the part's type.
 /// - `bundle` is not used or dropped afterwards.
 #[inline(always)]
-pub(super) unsafe fn write_parts<B: Bundle>(bundle: &ManuallyDrop<B>, place: impl Fn(usize, usize) -> *mut u8) {
+pub(super) unsafe fn write_parts<B: Bundle>(
+    bundle: &ManuallyDrop<B>,
+    place: impl FnMut(usize, usize, bool) -> *mut u8,
+) {
     struct Write<Place>(*const u8, usize, Place);
-    impl<Place: Fn(usize, usize) -> *mut u8> PartVisitor for Write<Place> {
+    impl<Place: FnMut(usize, usize, bool) -> *mut u8> PartVisitor for Write<Place> {
         #[inline(always)]
         fn part<T: Component>(&mut self, offset: usize) {
+            let place = self.2(self.1, size_of::<T>(), T::SPARSE);
             // SAFETY: `self.0` points at the bundle, where `Bundle` guarantees an aligned `T` at `offset`. `self.1` is
             // the index of this part, for which `place` returns separate, aligned room.
-            unsafe {
-                ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), self.2(self.1, size_of::<T>()).cast(), 1)
-            };
+            unsafe { ptr::copy_nonoverlapping(self.0.add(offset).cast::<T>(), place.cast(), 1) };
             self.1 += 1;
         }
     }
@@ -130,13 +119,59 @@ impl Storage {
         })
     }
 
+    /// Moves the parts of `bundle` into `row`. Values in the table's columns are overwritten without being dropped.
+    ///
+    /// # Safety
+    /// - `row` is valid, and `at` is its location.
+    /// - For each part `n` of `B`, `written[n]` is that component, with its column in the chunk of `row`. That column,
+    ///   or the chunk's sparse column if it has one, is unshared.
+    /// - `bundle` is not used or dropped afterwards.
+    #[inline(always)]
+    unsafe fn write_row<B: Bundle>(
+        &mut self,
+        bundle: &ManuallyDrop<B>,
+        at: Location,
+        row: RowPtr,
+        written: &[Written],
+    ) {
+        // SAFETY: by the second condition, `part` is in bounds of `written`, which has the part's type and `size`. So
+        // both calls give aligned, writable room, and run no user code. `write_parts` fills it at once, and
+        // `insert_sparse` leaves `row` valid. The third condition is the one that `write_parts` has on `bundle`.
+        unsafe {
+            write_parts(
+                bundle,
+                #[inline(always)]
+                |part, size, is_sparse| match written.get_unchecked(part) {
+                    written if is_sparse => self.insert_sparse(at, written),
+                    written => row.value(written.column.into(), size),
+                },
+            )
+        }
+    }
+
+    /// Removes the sparse components that `transition` loses, and drops all that the row has lost.
+    ///
+    /// # Safety
+    /// - `apply_transition` returned `moved` for `transition`, with `transition.drops_lost` as `keep_lost`.
+    /// - The row has been completed since, and nothing else has changed.
+    #[inline]
+    unsafe fn finish_edit(&mut self, moved: MovedRow, transition: &Transition, panics: &mut DeferredPanic) {
+        self.remove_sparse(moved.at, transition);
+        if transition.drops_lost {
+            // SAFETY: by the first condition the values of `lost_columns` were kept, and by the second they are still
+            // at `moved.lost`.
+            unsafe { self.drop_lost(moved.lost, transition.lost_columns.iter().map(|lost| lost.from.into()), panics) };
+        }
+        self.drop_removed(panics);
+    }
+
     /// Adds a row with a new id to `transition.to`, and stamps the written columns.
     ///
     /// # Safety
     /// - `transition` was built for the present tables, and `transition.from == NONE`.
     /// - The caller initialises every column in `transition.written` before any user code runs.
     #[inline(never)]
-    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, RowPtr) {
+    unsafe fn push_row(&mut self, transition: &Transition) -> (Entity, Location, RowPtr) {
         let at = self.tables.reserve(transition.to, 1, &self.tracking);
         let entity = self.ids.allocate(at);
         // SAFETY: `reserve` just returned `at` for `transition.to`, so the chunk exists, is unshared and has room for
@@ -146,11 +181,12 @@ impl Storage {
             self.stamp_rows(transition, at, 1);
             let row = self.row_at(at);
             row.entity().write(entity);
-            (entity, row)
+            (entity, at, row)
         }
     }
 
-    /// Takes the row of `entity` through `transition`, and stamps the written columns, whose pages are then unshared.
+    /// Takes the row of `entity` through `transition`, and stamps the table's written columns. Those, and the sparse
+    /// columns that `transition` touches, are then unshared. No sparse value is added or removed yet.
     ///
     /// # Safety
     /// - `entity` is alive, and `at` is its location.
@@ -169,17 +205,17 @@ impl Storage {
             // `changes_table` just checked.
             return unsafe { self.move_row(entity, at, transition, keep_lost) };
         }
-        self.tables.chunks[at.chunk()].unshare_written(transition);
+        self.tables.chunks[at.chunk()].unshare_touched(transition);
         // SAFETY: `at` is the location of a live entity, so its chunk exists and `at.row() < len <= capacity`.
         unsafe {
             self.stamp_rows(transition, at, 1);
-            MovedRow { row: self.row_at(at), lost: at }
+            MovedRow { row: self.row_at(at), at, lost: at }
         }
     }
 
     /// Takes the entity `existing`, or a new entity if that is `None`, through `transition`, which must not be a
     /// despawn. From entry `first` on, `staged` has one value for each of `transition.written`. It is left owning the
-    /// values that were replaced.
+    /// values that were replaced in the table's columns.
     pub(crate) fn commit(
         &mut self,
         existing: Option<Entity>,
@@ -198,47 +234,55 @@ impl Storage {
         // - `holds_from` showed that entry `index` of `staged` is one value of the type of `written[index - first]`.
         // - The loop runs no user code, and initialises every written column. A replaced value is swapped into
         //   `staged`, and any other entry is released, so each value keeps one owner.
-        // - The lost values were kept because `drops_lost` was passed as `keep_lost`.
+        // - The sparse columns are unshared by then, and `drops_lost` was passed as `keep_lost`.
         unsafe {
-            let (entity, MovedRow { row, lost }) = match existing.zip(from) {
+            let (entity, moved) = match existing.zip(from) {
                 Some((entity, (at, _))) => {
                     (entity, self.apply_transition((entity, at), transition, transition.drops_lost))
                 }
                 None => {
-                    let (entity, row) = self.push_row(transition);
-                    (entity, MovedRow { row, lost: Location::default() })
+                    let (entity, at, row) = self.push_row(transition);
+                    (entity, MovedRow { row, at, lost: at })
                 }
             };
             for (index, written) in (first..).zip(&transition.written) {
                 let size = written.value_type.size();
-                let place = row.value(written.column.into(), size);
+                if written.is_sparse() {
+                    ptr::copy_nonoverlapping(staged.release(index), self.insert_sparse(moved.at, written), size);
+                    continue;
+                }
+                let place = moved.row.value(written.column.into(), size);
                 if written.replaces {
                     ptr::swap_nonoverlapping(staged.address(index).cast::<MaybeUninit<u8>>(), place.cast(), size);
                 } else {
                     ptr::copy_nonoverlapping(staged.release(index), place, size);
                 }
             }
-            if transition.drops_lost {
-                self.drop_lost(lost, transition.lost_columns(), panics);
-            }
+            self.finish_edit(moved, transition, panics);
             entity
         }
     }
 
     /// Removes the components of `B` from `entity`, and returns them. Panics if one is missing.
     pub(crate) fn take<B: Bundle>(&mut self, entity: Entity) -> B {
-        struct Read<'a>(&'a Storage, Location, *mut u8);
+        struct Read<'a>(&'a mut Storage, MovedRow, *mut u8);
         impl PartVisitor for Read<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
-                let chunk = &self.0.tables.chunks[self.1.chunk()];
-                let column = chunk.column_of(self.0.registry.id_of::<T>()).expect("checked before the move");
-                // SAFETY: the move kept the lost `T` in `column` at `self.1`, which is below the chunk's `capacity`.
-                // `self.2` points at an uninitialised `B`, where `Bundle` guarantees aligned room for a `T` at
-                // `offset`.
-                unsafe {
-                    let value = chunk.row(self.1.row()).value(column, size_of::<T>());
-                    ptr::copy_nonoverlapping(value.cast::<T>(), self.2.add(offset).cast(), 1);
+                let (storage, MovedRow { at, lost, .. }, place) = (&mut *self.0, self.1, self.2.wrapping_add(offset));
+                // SAFETY: both calls below pass an owned `T`. `self.2` points at an uninitialised `B`, where `Bundle`
+                // guarantees aligned room for a `T` at `offset`.
+                let read = |value: *mut u8| unsafe { ptr::copy_nonoverlapping(value.cast::<T>(), place.cast(), 1) };
+                if T::SPARSE {
+                    let column = storage.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
+                    return column
+                        .filter(|column| column.holds(at.row()))
+                        .expect("checked before")
+                        .take(at.row(), read);
                 }
+                let chunk = &storage.tables.chunks[lost.chunk()];
+                let column = chunk.column_of(storage.registry.id_of::<T>()).expect("checked before the move");
+                // SAFETY: the move kept the lost `T` in `column` at `lost`, which is below the chunk's `capacity`.
+                read(unsafe { chunk.row(lost.row()).value(column, size_of::<T>()) });
             }
         }
         assert!(!B::HAS_CHILDREN && self.first_missing::<B>(entity).is_none());
@@ -246,11 +290,11 @@ impl Storage {
         let transition = self.transition::<B, ()>(chunk.table).clone();
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: `at` is the location of `entity`, and `transition` was just looked up for its table and writes
-        // nothing. `B` has only components, and the entity has them all, so exactly those values are lost and kept.
-        // `Read` moves each out once, which by the contract of `Bundle` initialises `bundle`.
+        // nothing. `B` has only components, and the entity has them all, so exactly those values are kept at `lost`
+        // or, if sparse, in the row. `Read` moves each out once, which by the contract of `Bundle` initialises `bundle`.
         unsafe {
-            let lost = self.apply_transition((entity, at), &transition, true).lost;
-            B::visit(0, &mut Read(self, lost, bundle.as_mut_ptr().cast()));
+            let moved = self.apply_transition((entity, at), &transition, true);
+            B::visit(0, &mut Read(self, moved, bundle.as_mut_ptr().cast()));
             bundle.assume_init()
         }
     }
@@ -274,11 +318,22 @@ impl Storage {
     pub(crate) fn despawn_on_fast_path(&mut self, entity: Entity, listeners: Listeners) -> bool {
         match self.locate(entity).filter(|(_, chunk)| chunk.archetype.despawn_footprint.takes_fast_path(listeners)) {
             None => return false,
+            Some((_, chunk)) if chunk.sparse.is_some() => return self.despawn_sparse_on_fast_path(entity, listeners),
             // SAFETY: `locate` just returned `at` for `entity`.
             Some((at, chunk)) if !chunk.archetype.needs_drop => _ = unsafe { self.remove_row(entity, at, false) },
             Some(_) => DeferredPanic::defer(|panics| self.despawn(entity, panics)),
         }
         true
+    }
+
+    /// `despawn_on_fast_path` for a live entity whose table allows it, and which may hold sparse components.
+    #[inline(never)]
+    fn despawn_sparse_on_fast_path(&mut self, entity: Entity, listeners: Listeners) -> bool {
+        let is_allowed = self.sparse_of(entity).all(|info| info.footprint().takes_fast_path(listeners));
+        if is_allowed {
+            DeferredPanic::defer(|panics| self.despawn(entity, panics));
+        }
+        is_allowed
     }
 
     /// Frees the id and the row of a live entity.
@@ -292,6 +347,7 @@ impl Storage {
             let lost = self.remove_row(entity, at, true);
             self.drop_lost(lost, columns, panics);
         }
+        self.drop_removed(panics);
     }
 
     /// Gives each reserved id a row without components.

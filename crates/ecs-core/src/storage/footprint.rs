@@ -27,3 +27,12 @@ impl Footprint {
         !self.needs_pipeline && (self.touched & listeners.on_touch | self.lost & listeners.on_loss).is_empty()
     }
 }
+
+impl core::ops::BitOr for Footprint {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        let needs_pipeline = self.needs_pipeline | other.needs_pipeline;
+        Self { touched: self.touched | other.touched, lost: self.lost | other.lost, needs_pipeline }
+    }
+}

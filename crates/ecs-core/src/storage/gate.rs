@@ -1,33 +1,12 @@
 //! The write gate, which every write to a component passes: it copies the page if a snapshot shares it, and stamps the
 //! rows if a change reader watches the column.
 
-use super::chunk::{Chunk, ChunkColumn, ColumnAddress, SHARED};
+use super::chunk::{Chunk, ColumnAddress, SHARED, WATCHED};
 use super::marks::{ChangeMarks, Mark};
+use super::sparse_column::SparseColumn;
 use super::transition::Transition;
-use crate::value::ValueType;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
-
-impl ChunkColumn {
-    /// Unshares the page. If the column is watched, creates its marks, and with `per_row` makes `len` row stamps
-    /// writable.
-    ///
-    /// # Safety
-    /// - The page has exactly `len` initialised values of `value_type`.
-    /// - If the page is shared, no reference or pointer into it from this chunk is used afterwards.
-    #[cold]
-    unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, per_row: bool) {
-        // SAFETY: the first condition gives the type and length. With a capacity of 0 only a shared page moves, and the
-        // second condition covers that case.
-        unsafe { self.page.make_unique(value_type, len, 0) };
-        if self.is_watched() {
-            let marks = self.marks.get_or_insert_default();
-            if per_row {
-                marks.make_rows_writable(len);
-            }
-        }
-    }
-}
 
 impl Chunk {
     /// Unshares the page of `column`, marks `rows` changed at `now`, and returns the address of row 0.
@@ -93,7 +72,7 @@ impl Chunk {
         // SAFETY: a chunk with rows has an entry in `columns` for each column of its archetype, so `column` is in
         // bounds.
         let chunk_column = || unsafe { self.column_unchecked(column) }.get();
-        self.flags() != 0 && {
+        self.flags() & (SHARED | WATCHED) != 0 && {
             core::hint::cold_path();
             chunk_column().is_watched() || chunk_column().page.is_shared()
         }
@@ -142,27 +121,16 @@ impl Chunk {
     }
 
     /// Unshares the page of `column`, and returns its marks if the column is watched. With `per_row`, also makes all
-    /// row stamps writable. Takes `&mut` of the `ChunkColumn` only if one of these steps is still to do.
+    /// row stamps writable.
     ///
     /// # Safety
     /// The conditions of [`Self::write`] that don't mention `rows` hold for `column`.
     #[inline(always)]
     unsafe fn unshare_column(&self, column: usize, per_row: bool) -> Option<&ChangeMarks> {
-        // SAFETY: the caller guarantees `self.len() > 0` and a `column` of the archetype, so `column` is in bounds.
-        let cell = unsafe { self.column_unchecked(column) };
-        let has_marks = match &cell.get().marks {
-            Some(marks) => !per_row || marks.are_rows_writable(self.len()),
-            None => !cell.get().is_watched(),
-        };
-        if !has_marks || cell.get().page.is_shared() {
-            // SAFETY: a prepared column never gets here, so no other thread uses `cell`, and this thread keeps no
-            // reference to it. The page has `self.len()` values of the column's type, and none is borrowed if the page
-            // is still shared.
-            unsafe {
-                cell.get_unchecked().make_unique(&self.archetype.columns[column].value_type, self.len(), per_row)
-            };
-        }
-        cell.get().marks.as_deref()
+        let contents = || (self.archetype.columns[column].value_type, self.len());
+        // SAFETY: the caller guarantees `self.len() > 0` and a `column` of the archetype, so `column` is in bounds, and
+        // its page has `self.len()` values of its type. The caller also guarantees the last condition of `unshare`.
+        unsafe { self.column_unchecked(column).unshare(contents, if per_row { self.len() } else { 0 }) }
     }
 
     /// The marks of `column`, or `None` if no row was ever stamped. Panics if the chunk has no pages.
@@ -176,14 +144,25 @@ impl Chunk {
     pub(super) fn unshare(&mut self) {
         if *self.flags.get_mut() & SHARED != 0 {
             (0..self.columns.len()).for_each(|column| self.unshare_page(column));
+            self.sparse_columns_mut().for_each(SparseColumn::unshare);
             *self.flags.get_mut() &= !SHARED;
         }
     }
 
-    /// Unshares only the columns that `transition` writes. For a transition that keeps the row in its table.
-    #[inline]
-    pub(super) fn unshare_written(&mut self, transition: &Transition) {
-        transition.written.iter().for_each(|written| self.unshare_page(written.column.into()));
+    /// Unshares only the columns that `transition` alters. For a transition that keeps the row in its table.
+    #[inline(always)]
+    pub(super) fn unshare_touched(&mut self, transition: &Transition) {
+        if *self.flags.get_mut() & SHARED != 0 {
+            self.unshare_touched_pages(transition);
+        }
+    }
+
+    fn unshare_touched_pages(&mut self, transition: &Transition) {
+        transition.written_columns().for_each(|written| self.unshare_page(written.column.into()));
+        let written = transition.written.iter().filter(|written| written.is_sparse()).map(|it| it.value_type.type_id());
+        for type_id in written.chain(transition.lost.iter().filter_map(|lost| lost.sparse)) {
+            self.sparse_column_mut(type_id).into_iter().for_each(SparseColumn::unshare);
+        }
     }
 
     #[inline]

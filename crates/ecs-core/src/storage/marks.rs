@@ -92,6 +92,26 @@ pub(super) struct ComponentStamps {
 pub(crate) const BLOCK_ROWS: usize = u64::BITS as usize;
 const _: () = assert!(CHUNK_ROWS <= BLOCK_ROWS * BLOCK_ROWS);
 
+/// The positions of the set bits of `mask`, from the lowest.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Clears the lowest consecutive set bits of `mask`, which must not be 0, and returns their positions plus `offset`.
+/// They end early at a later bit that is set in `breaks`.
+#[inline(always)]
+pub(crate) fn take_lowest_run(mask: &mut u64, breaks: u64, offset: usize) -> Range<usize> {
+    let start = mask.trailing_zeros();
+    let end = start + 1 + ((*mask & !breaks) >> start >> 1).trailing_ones();
+    *mask &= u64::MAX.unbounded_shl(end);
+    offset + start as usize..offset + end as usize
+}
+
 /// The added stamps or the changed stamps of one column of one chunk. The stamp of a row is `max(rows[row], all)`.
 #[derive(Default)]
 struct StampArray {

@@ -3,6 +3,7 @@
 //! - An *archetype* is a set of components. A *table* holds the entities of one archetype, one *row* each.
 //! - A table is a linked list of *chunks* of up to 4,096 rows.
 //! - A chunk has one *page* per *column*. Column 0 holds the entity ids, and each other column one component.
+//! - A chunk also has a `SparseColumn` for each sparse component that some of its rows hold.
 //! - Pages are reference counted, shared with snapshots, and copied on write.
 //!
 //! The `unsafe` code here relies on these invariants, which hold for the chunks of every table whenever user code runs:
@@ -11,11 +12,13 @@
 //! - `chunk.len <= chunk.capacity`, and each page of a chunk has room for `chunk.capacity` values of its column's type,
 //!   of which the first `chunk.len` are initialised.
 //! - If `chunk.capacity > 0`, then `chunk.columns.len() == chunk.archetype.columns.len()`.
+//! - Only rows below `chunk.len` hold sparse components.
 //! - If a page is shared, its chunk has the `SHARED` flag, and neither the values nor `chunk.len` change.
 //! - Code that writes through `&Chunk` has ruled out other access to those rows; see `Chunk::write`.
 
 mod archetype;
 mod chunk;
+mod column;
 mod copy;
 mod disabled_log;
 mod edit;
@@ -28,6 +31,10 @@ mod page_pool;
 mod registry;
 mod row;
 mod shared_array;
+mod sparse_column;
+mod sparse_edit;
+mod sparse_transition;
+mod sparse_values;
 mod spawn_many;
 mod table;
 mod table_edit;
@@ -40,10 +47,11 @@ pub(crate) use chunk::NONE;
 pub use chunk::{Chunk, ColumnAddress};
 pub(crate) use footprint::Listeners;
 pub(crate) use ids::{Ids, MAX_SLOTS, NextId};
-pub(crate) use marks::{BLOCK_ROWS, ChangeMarks, Mark, Tracking};
+pub(crate) use marks::{BLOCK_ROWS, ChangeMarks, Mark, Tracking, set_bits, take_lowest_run};
 pub use registry::ComponentId;
 pub(crate) use registry::ComponentRegistry;
 pub(crate) use shared_array::PagedArray;
+pub(crate) use sparse_column::SparseColumn;
 pub(crate) use table::{TOO_MANY_CHUNKS, Table, TableMeta, Tables};
 pub(crate) use table_edit::TableEdit;
 pub(crate) use transition::Transition;
@@ -51,8 +59,9 @@ pub(crate) use transition::Transition;
 use crate::component::{Component, ComponentType, Identity};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
-use crate::value::{Values, ValuesMut};
+use crate::value::{StagedValues, Values, ValuesMut};
 use alloc::sync::Arc;
+use core::any::TypeId;
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use disabled_log::DisabledLog;
@@ -71,6 +80,8 @@ pub struct Storage {
     transitions: TransitionCache,
     disabled_log: DisabledLog,
     was_shared: AtomicBool,
+    /// The sparse values that the current change has removed, and will drop at its end.
+    removed: StagedValues,
 }
 
 impl Storage {
@@ -83,15 +94,20 @@ impl Storage {
             transitions: TransitionCache::default(),
             disabled_log: DisabledLog::default(),
             was_shared: false.into(),
+            removed: StagedValues::default(),
         }
     }
 
-    /// A copy that shares every page. Fails if some stored value can't be cloned.
+    /// A copy that shares every page, and has no transient values. Fails if another value can't be cloned.
     #[inline]
     pub(crate) fn share(&self) -> Result<Self> {
         let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.archetype().columns);
-        let not_cloneable = stored.filter(|column| !column.value_type.is_cloneable());
-        if let Some(name) = not_cloneable.map(|column| self.registry.get(column.id).name()).min() {
+        let sparse = self.tables.chunks.iter().flat_map(Chunk::sparse_columns);
+        let sparse =
+            sparse.filter(|it| !it.is_empty() && !it.info.is_transient).map(|it| (it.info.id, it.info.value_type));
+        let types = stored.map(|column| (column.id, column.value_type)).chain(sparse);
+        let not_cloneable = types.filter(|(_, value_type)| !value_type.is_cloneable());
+        if let Some(name) = not_cloneable.map(|(id, _)| self.registry.get(id).name()).min() {
             return Err(WorldError::NotCloneable { name: name.into() });
         }
         self.was_shared.store(true, Relaxed);
@@ -106,15 +122,18 @@ impl Storage {
             transitions: TransitionCache::default(),
             disabled_log: self.disabled_log.clone(),
             was_shared: true.into(),
+            removed: StagedValues::default(),
         })
     }
 
-    /// Keeps two things from `old`, the storage that a restore replaces: the cached transitions that are still valid,
-    /// and the current stamp if that is later.
+    /// Keeps three things from `old`, the storage that a restore replaces: the transient values, the cached transitions
+    /// that are still valid, and the current stamp if that is later.
+    #[inline]
     pub(crate) fn carry_over_after_restore(&mut self, old: &mut Storage) {
+        self.take_transient_from(old);
         self.transitions = mem::take(&mut old.transitions);
-        self.transitions.keep_first_tables(self.tables.common_len(&old.tables));
-        // Transient resources keep their stamps, which must not lie in the future.
+        self.transitions.keep_first(self.tables.common_len(&old.tables), self.registry.common_len(&old.registry));
+        // Transient resources and components keep their stamps, which must not lie in the future.
         self.tracking.advance(old.tracking.now().saturating_sub(self.tracking.now()));
     }
 
@@ -175,8 +194,22 @@ impl Storage {
         self.find(entity).map(|(chunk, _)| chunk.table).ok_or(WorldError::NoSuchEntity(entity))
     }
 
+    /// Whether `entity` is alive and has a `T`, whose id is `id`. Reads no value, so a system may be writing it.
+    #[inline(always)]
+    pub(crate) fn has<T: Component>(&self, entity: Entity, id: ComponentId) -> bool {
+        let Some((chunk, row)) = self.find(entity) else { return false };
+        if T::SPARSE { chunk.holds_sparse(TypeId::of::<T>(), row) } else { chunk.has(id) }
+    }
+
     #[inline(always)]
     pub(crate) fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        if T::SPARSE {
+            let (chunk, row) = self.find(entity)?;
+            let column = chunk.sparse_column(TypeId::of::<T>()).filter(|column| column.holds(row))?;
+            // SAFETY: the column holds `T`s, and `row` has one. Writing it needs `&mut self`, or a `write_unmarked`
+            // whose contract excludes this reader.
+            return Some(unsafe { column.read_block(row).cast::<T>().add(row % BLOCK_ROWS).as_ref() });
+        }
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
         // SAFETY: `find` returns `row < chunk.len`, and `column_of` a column of this chunk, which holds `T`s because
@@ -187,6 +220,14 @@ impl Storage {
     /// Marks the value changed.
     #[inline(always)]
     pub(crate) fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
+        if T::SPARSE {
+            let (at, _) = self.locate(entity)?;
+            let column = self.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
+            let value = column.filter(|column| column.holds(at.row()))?.write_row(at.row(), self.tracking.now());
+            // SAFETY: the column holds `T`s, and the row has one. `write_row` unshared it, and `&mut self` excludes all
+            // other access.
+            return Some(unsafe { &mut *value.cast() });
+        }
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;
         let column = chunk.column_address(chunk.column_of(id)?);
@@ -198,10 +239,16 @@ impl Storage {
     #[inline]
     pub(crate) fn value(&self, entity: Entity, id: ComponentId) -> Option<Values<'_>> {
         let (chunk, row) = self.find(entity)?;
-        Some(chunk.values(chunk.column_of(id)?, row..row + 1))
+        match chunk.column_of(id) {
+            Some(column) => Some(chunk.values(column, row..row + 1)),
+            None => {
+                let column = chunk.sparse_column(self.registry.sparse_type(id)?)?;
+                column.holds(row).then(|| column.values(row..row + 1))
+            }
+        }
     }
 
-    /// Marks the value changed.
+    /// Marks the value changed. `id` is not sparse.
     #[inline]
     pub(crate) fn value_mut(&mut self, entity: Entity, id: ComponentId) -> Option<ValuesMut<'_>> {
         let (chunk, row) = self.find(entity)?;
@@ -219,6 +266,10 @@ impl Storage {
         let id = self.registry.checked_id(component)?;
         if id != ComponentId::UNKNOWN {
             return Ok(id);
+        }
+        if component.is_sparse() {
+            // A block is allocated in the middle of a change, where nothing may panic.
+            page::allocation_layout(component.0.value_type.layout(), BLOCK_ROWS as u32);
         }
         let identity = &component.0.identity;
         self.tracking.add_component(identity, self.registry.awaited.contains(identity));
@@ -250,7 +301,7 @@ impl Storage {
     pub(crate) fn remove_tables_from(&mut self, first: usize) {
         if first < self.tables.len() {
             self.tables.truncate(first);
-            self.transitions.keep_first_tables(first);
+            self.transitions.keep_first(first, self.registry.len());
         }
     }
 
@@ -258,5 +309,7 @@ impl Storage {
     pub(crate) fn shrink_to_fit(&mut self) {
         self.transitions = TransitionCache::default();
         self.tables = mem::take(&mut self.tables).compacted(&mut self.ids);
+        self.tables.chunks.iter_mut().for_each(Chunk::shrink_sparse);
+        self.removed = StagedValues::default();
     }
 }

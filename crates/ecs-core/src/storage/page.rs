@@ -41,7 +41,8 @@ unsafe impl Send for Page {}
 unsafe impl Sync for Page {}
 
 /// The layout of the allocation for `capacity` values, and the offset of the first value in that allocation.
-fn allocation_layout(value: Layout, capacity: u32) -> (Layout, usize) {
+/// Panics if it is too large.
+pub(super) fn allocation_layout(value: Layout, capacity: u32) -> (Layout, usize) {
     let layout = value.size().checked_mul(capacity as usize).and_then(|size| {
         let align = value.align().max(if size >= LARGE_PAGE_BYTES { CACHE_LINE } else { SMALL_ALIGN });
         Layout::from_size_align(size.checked_add(align)?, align).ok()

@@ -4,8 +4,10 @@ use crate::base::type_map::TypeMap;
 use crate::component::{ComponentInfo, ComponentType, Identity};
 use crate::error::Result;
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
+use core::ptr;
 use hashbrown::HashMap;
 
 /// A component's index in one world's registry. Ids follow the order of registration, so they must never decide an
@@ -32,6 +34,22 @@ impl ComponentRegistry {
     #[inline]
     pub fn get(&self, id: ComponentId) -> &ComponentType {
         &self.components[id.0 as usize]
+    }
+
+    /// The type of `id`, if that is a sparse component. `id` may be `UNKNOWN`.
+    #[inline]
+    pub(super) fn sparse_type(&self, id: ComponentId) -> Option<TypeId> {
+        self.components.get(id.0 as usize).filter(|component| component.is_sparse())?.rust_type()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.components.len()
+    }
+
+    /// How many components, from the first on, are the same in `other`.
+    pub(super) fn common_len(&self, other: &Self) -> usize {
+        let pairs = self.components.iter().zip(&other.components);
+        if ptr::eq(self, other) { self.len() } else { pairs.take_while(|(a, b)| Arc::ptr_eq(&a.0, &b.0)).count() }
     }
 
     #[inline(always)]

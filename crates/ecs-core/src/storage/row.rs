@@ -3,7 +3,8 @@
 
 use super::Storage;
 use super::archetype::ColumnInfo;
-use super::chunk::{Chunk, ChunkColumn, WATCHED};
+use super::chunk::{Chunk, WATCHED};
+use super::column::ChunkColumn;
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
 use super::marks::ComponentStamps;
@@ -70,7 +71,7 @@ impl Chunk {
     /// Stamps the columns that `transition` writes, in `rows`.
     #[cold]
     fn stamp_written(&mut self, rows: Range<usize>, transition: &Transition, now: u64) {
-        for written in &transition.written {
+        for written in transition.written_columns() {
             let column = usize::from(written.column);
             for row in if self.is_watched(column) { rows.clone() } else { 0..0 } {
                 let added = if written.replaces { self.stamps(row, column).added } else { now };
@@ -122,6 +123,8 @@ impl TableTail {
 #[derive(Clone, Copy)]
 pub(super) struct MovedRow {
     pub row: RowPtr,
+    /// The location of `row`.
+    pub at: Location,
     /// The location just past the source table's last row, where the removed values lie if they were kept.
     pub lost: Location,
 }
@@ -187,8 +190,8 @@ impl Storage {
     }
 
     /// The slow path before row `at` is swap-removed, and moved through `transition` if there is one. Unshares the
-    /// chunks involved, reserves the destination row, and copies stamps. Every `clone` runs before anything observable
-    /// changes.
+    /// chunks involved, reserves the destination row, copies stamps, and moves the sparse values. Without a transition
+    /// those of `at` are removed. Every `clone` runs before anything observable changes.
     #[cold]
     #[inline(never)]
     fn prepare_removal(&mut self, at: Location, transition: Option<&Transition>) {
@@ -201,7 +204,11 @@ impl Storage {
             self.tables.metas[transition.to as usize].last = to.chunk() as u32;
             self.copy_stamps(at, to, transition.kept.iter().map(|kept| (kept.from.into(), kept.to.into())));
             self.tables.chunks[to.chunk()].stamp_written(to.row()..to.row() + 1, transition, self.tracking.now());
+            self.move_sparse(at, to);
+        } else {
+            self.remove_all_sparse(at);
         }
+        self.move_sparse(last, at);
         let columns = 1..self.tables.chunks[at.chunk()].columns.len();
         self.copy_stamps(last, at, columns.clone().zip(columns));
     }
@@ -216,7 +223,7 @@ impl Storage {
     }
 
     /// Frees the id `entity`, and swap-removes its row. With `keep`, the values that need dropping end up at the
-    /// returned location; without, they are overwritten.
+    /// returned location; without, they are overwritten. Sparse values go to `self.removed` either way.
     ///
     /// # Safety
     /// `entity` is alive, and `at` is its location.
@@ -250,7 +257,8 @@ impl Storage {
     }
 
     /// Moves row `at` to the end of `transition.to`, and stamps the written columns. With `keep_lost`, the values in
-    /// `transition.lost` end up at `MovedRow::lost`; without, they are overwritten.
+    /// `transition.lost_columns` end up at `MovedRow::lost`; without, they are overwritten. The row keeps all its sparse
+    /// values.
     ///
     /// # Safety
     /// - `entity` is alive, and `at` is its location.
@@ -272,7 +280,7 @@ impl Storage {
         // - The tables differ, so the two `TableTail`s don't alias, and nothing borrows `tables` before they are used.
         // - `hole`, `last` and `new` stay valid: `finish_removal` frees only later chunks. `new` is disjoint from the
         //   other two, which are the same row or disjoint.
-        // - `transition.kept` and `transition.lost` give the columns and sizes of these two tables.
+        // - `transition.kept` and `transition.lost_columns` give the columns and sizes of these two tables.
         unsafe {
             let flags = *self.chunk_at(at).flags.get_mut() | *(*self.tail_of(transition.from).chunk).flags.get_mut();
             let destination = &mut *self.tail_of(transition.to).chunk;
@@ -290,17 +298,20 @@ impl Storage {
                 let (from, size) = (kept.from.into(), kept.size);
                 copy_along([new.value(kept.to.into(), size), hole.value(from, size), last.value(from, size)], size);
             }
-            for lost in &transition.lost {
+            for lost in &transition.lost_columns {
                 let (from, size) = (lost.from.into(), lost.size);
                 fill_hole(hole.value(from, size), last.value(from, size), size, keep_lost);
             }
-            MovedRow { row: new, lost: end }
+            MovedRow { row: new, at: to, lost: end }
         }
     }
 
     /// Copies the stamps of row `from` to row `to`. `columns` yields pairs of a source and a destination column.
     fn copy_stamps(&mut self, from: Location, to: Location, columns: impl Iterator<Item = (usize, usize)>) {
         let chunks = &mut self.tables.chunks;
+        if chunks[to.chunk()].flags() & WATCHED == 0 {
+            return;
+        }
         for (source, column) in columns {
             if chunks[to.chunk()].is_watched(column) {
                 let stamps = chunks[from.chunk()].stamps(from.row(), source);

@@ -43,11 +43,11 @@ impl Drop for AssignIdsOnDrop<'_> {
 }
 
 impl<B: Bundle> PlannedEdit<'_, B> {
-    /// Spawns `bundles`, and adds their ids to `spawned`.
+    /// Spawns `bundles`, which have no sparse components, and adds their ids to `spawned`.
     #[inline]
     pub fn spawn_all(self, mut bundles: impl Iterator<Item = B>, spawned: &mut Vec<Entity>) {
         let transition = &**self.transition();
-        assert!(!transition.footprint.needs_pipeline && transition.from == NONE);
+        assert!(!transition.footprint.needs_pipeline && !transition.touches_sparse && transition.from == NONE);
         let mut column_ptrs = Vec::with_capacity(transition.written.len());
         while let Some(bundle) = bundles.next() {
             // Ids must not run out half way through a run of rows.
@@ -96,7 +96,7 @@ unsafe fn write_bundles<B: Bundle, I: Iterator<Item = B>>(
         // SAFETY: `column_ptrs` has an entry for each `part`, with room for `room` values. `write` runs at most `room`
         // times, so `row < room`. `bundle` is moved into the `ManuallyDrop`.
         unsafe {
-            write_parts(&ManuallyDrop::new(bundle), |part, size| column_ptrs.get_unchecked(part).add(row * size))
+            write_parts(&ManuallyDrop::new(bundle), |part, size, _| column_ptrs.get_unchecked(part).add(row * size))
         };
         written.0 += 1;
     };
@@ -106,7 +106,7 @@ unsafe fn write_bundles<B: Bundle, I: Iterator<Item = B>>(
 
 impl Storage {
     /// Reserves rows in one chunk of `transition.to`, and returns the first row and how many there are, at least one.
-    /// Fills `column_ptrs` with the address of the first row in each written column.
+    /// Fills `column_ptrs` with the address of the first row in each written column. It means nothing for a sparse one.
     fn reserve_run(
         &mut self,
         transition: &Transition,
@@ -172,7 +172,18 @@ impl Storage {
                 ptr::copy_nonoverlapping(run.as_ptr(), self.row_at(first).entity(), run.len());
                 for ((written, source), &column_ptr) in transition.written.iter().zip(&sources).zip(&column_ptrs) {
                     let size = written.value_type.size();
-                    ptr::copy_nonoverlapping(source.add(done * size), column_ptr, run.len() * size);
+                    if !written.is_sparse() {
+                        ptr::copy_nonoverlapping(source.add(done * size), column_ptr, run.len() * size);
+                        continue;
+                    }
+                    for offset in 0..run.len() {
+                        let at = Location::new(first.chunk() as u32, (first.row() + offset) as u32);
+                        ptr::copy_nonoverlapping(
+                            source.add((done + offset) * size),
+                            self.insert_sparse(at, written),
+                            size,
+                        );
+                    }
                 }
                 self.add_rows_to_len(transition.to, first, run.len() as u32);
             }

@@ -5,14 +5,19 @@
 
 use super::archetype::Archetype;
 use super::chunk::{Chunk, NONE, SHARED};
+use super::footprint::Footprint;
 use super::ids::{Ids, Location, MAX_CHUNKS};
 use super::marks::Tracking;
 use super::page_pool::PagePool;
+use super::registry::{ComponentId, ComponentRegistry};
+use super::sparse_column::SparseColumn;
 use crate::base::panics::DeferredPanic;
 use crate::base::serial::unique_serial;
 use crate::entity::Entity;
+use crate::value::Values;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::any::TypeId;
 use core::{iter, mem};
 
 pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one, even \
@@ -73,8 +78,38 @@ impl<'a> Table<'a> {
         self.chunks().flat_map(|(_, chunk)| chunk.entities()).copied()
     }
 
+    /// The sparse columns of all chunks, empty ones too.
+    pub fn sparse_columns(self) -> impl Iterator<Item = &'a SparseColumn> {
+        self.chunks().flat_map(|(_, chunk)| chunk.sparse_columns())
+    }
+
+    /// The holders of a sparse component in row order: the ids of some neighbouring rows, and their values.
+    pub fn sparse_runs(self, type_id: TypeId) -> impl Iterator<Item = (&'a [Entity], Values<'a>)> {
+        let columns = self.chunks().filter_map(move |(_, chunk)| Some((chunk, chunk.sparse_column(type_id)?)));
+        columns.flat_map(|(chunk, column)| {
+            column.runs().map(|rows| (&chunk.entities()[rows.clone()], column.values(rows)))
+        })
+    }
+
+    /// The entities that hold the component `id`, which may be `UNKNOWN`, in row order.
+    #[inline]
+    pub fn holders(self, id: ComponentId, registry: &ComponentRegistry) -> Vec<Entity> {
+        match registry.sparse_type(id) {
+            Some(type_id) => self.sparse_runs(type_id).flat_map(|(entities, _)| entities).copied().collect(),
+            None if self.first_chunk().has(id) => self.entities().collect(),
+            None => Vec::new(),
+        }
+    }
+
+    /// The footprint of despawning every row.
+    pub fn despawn_footprint(self) -> Footprint {
+        let sparse = self.sparse_columns().filter(|column| !column.is_empty()).map(|column| column.info.footprint());
+        sparse.fold(self.archetype().despawn_footprint, |all, footprint| all | footprint)
+    }
+
     pub fn bytes_used(self) -> usize {
-        self.len() * self.archetype().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
+        let sparse: usize = self.sparse_columns().map(SparseColumn::bytes_used).sum();
+        sparse + self.len() * self.archetype().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
     }
 
     pub fn bytes_held(self) -> usize {

@@ -5,8 +5,8 @@
 
 use super::Storage;
 use super::archetype::CHUNK_ROWS;
-use super::chunk::{Chunk, NONE, SHARED};
-use super::edit::write_bundle;
+use super::chunk::{Chunk, NONE, SHARED, SPARSE};
+use super::edit::write_parts;
 use super::marks::Mark;
 use super::page::Page;
 use super::table::TOO_MANY_CHUNKS;
@@ -31,7 +31,7 @@ pub(crate) struct TableEdit<B: Bundle> {
 
 impl Storage {
     /// Prepares to remove `R` from the rows of table `from` and insert clones of `bundle`. Runs the user's `clone`, and
-    /// changes nothing that users can observe. Panics if the transition adds a required component.
+    /// changes nothing that users can observe. Panics if the transition has a required or a sparse component.
     ///
     /// `earlier_arrivals` is the number of rows that other edits will add to the destination before this one is
     /// applied.
@@ -42,18 +42,21 @@ impl Storage {
         earlier_arrivals: usize,
     ) -> TableEdit<B> {
         let transition = self.transition::<R, B>(from).clone();
-        assert!(transition.required.is_empty());
+        assert!(transition.required.is_empty() && !transition.touches_sparse);
         let (single_rows, table) = (self.rows_to_move_singly(&transition, earlier_arrivals), self.tables.get(from));
         let (chunked_rows, chunk_rows) = ((table.len() - single_rows.len()) as u32, table.archetype().chunk_rows);
         self.assert_room(&transition, single_rows.len());
         let fill = |first: u32| {
             let mut chunk = self.chunk_with_written_pages(&transition, chunk_rows.min(chunked_rows - first));
             while chunk.len < chunk.capacity {
+                let (row, written) = (chunk.row(chunk.len()), &transition.written);
                 // SAFETY: `required` is empty, so `written` is exactly the parts of `B`. Each of those columns has a
                 // new page, and `chunk.len < chunk.capacity`. If `clone` panics, `chunk.len` counts only complete rows,
                 // and dropping `chunk` skips the columns without a page.
                 unsafe {
-                    write_bundle(&ManuallyDrop::new(bundle.clone()), chunk.row(chunk.len()), &transition.written)
+                    write_parts(&ManuallyDrop::new(bundle.clone()), |part, size, _| {
+                        row.value(written[part].column.into(), size)
+                    })
                 };
                 chunk.len += 1;
             }
@@ -116,8 +119,8 @@ impl Storage {
         chunk
     }
 
-    /// Moves the id column and the kept columns of each source chunk into the matching one of `new_chunks`, and appends
-    /// that chunk to the destination. Drops the lost and replaced values last.
+    /// Moves the ids and the kept and sparse columns of each source chunk into the matching one of `new_chunks`, and
+    /// appends that chunk to the destination. Drops the lost and replaced values last.
     #[inline]
     fn move_chunks(&mut self, transition: &Transition, new_chunks: Vec<Chunk>, panics: &mut DeferredPanic) {
         self.assert_applies(transition, transition.from);
@@ -146,7 +149,8 @@ impl Storage {
                     }
                 }
             }
-            new.add_flag(old.flags() & SHARED);
+            new.sparse = old.sparse.take();
+            new.add_flag(old.flags() & (SHARED | SPARSE));
             self.tables.append(transition.to, new, *number, &mut self.ids);
         }
         old_chunks.iter_mut().for_each(|(_, chunk)| chunk.clear(panics));

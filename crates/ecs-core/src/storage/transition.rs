@@ -4,17 +4,21 @@ use super::archetype::Archetype;
 use super::chunk::NONE;
 use super::footprint::Footprint;
 use super::registry::ComponentId;
+use super::sparse_column::SparseInfo;
 use super::{ARC_BYTES, Storage};
 use crate::base::type_map::TypeBits;
+use crate::component::Requirement;
 use crate::component::builtin::Disabled;
-use crate::component::{ComponentType, Requirement};
+use crate::component::edit::NetEdit;
 use crate::error::Result;
 use crate::value::{StagedValues, ValueType};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::any::TypeId;
 
 /// An edge of the archetype graph: a cached move between two tables, listing which columns are kept, lost and written.
+#[derive(Clone)]
 pub(crate) struct Transition {
     /// `NONE` for a spawn.
     pub(super) from: u32,
@@ -29,38 +33,69 @@ pub(crate) struct Transition {
     pub toggles_disabled: bool,
     /// Whether table `to` has `Disabled`.
     pub ends_disabled: bool,
-    /// Whether some value in `lost` needs dropping.
+    /// Whether a sparse component may be written or lost. The pipeline then needs the result of `Storage::fit`.
+    pub touches_sparse: bool,
+    /// Whether some value in `lost_columns` needs dropping.
     pub(super) drops_lost: bool,
     pub(super) kept: Box<[Kept]>,
-    pub lost: Box<[Lost]>,
+    pub(super) lost_columns: Box<[LostColumn]>,
+    /// The components of `lost_columns`, and the sparse components that are removed.
+    pub lost: Vec<Lost>,
     /// The given components in order, then the required ones.
-    pub written: Box<[Written]>,
-    pub required: Box<[Requirement]>,
+    pub written: Vec<Written>,
+    pub required: Vec<Requirement>,
 }
 
 /// A component that both tables have, with its column in each. A replaced component is both kept and written.
+#[derive(Clone)]
 pub(super) struct Kept {
     pub from: u16,
     pub to: u16,
     pub size: usize,
 }
 
-/// A component that only the source table has, with its column there.
+/// A column that only the source table has.
+#[derive(Clone)]
+pub(super) struct LostColumn {
+    pub from: u16,
+    pub size: usize,
+}
+
+/// A component that the entity loses.
+#[derive(Clone)]
 pub(crate) struct Lost {
     pub id: ComponentId,
     pub is_indexed: bool,
-    pub(super) from: u16,
-    pub(super) size: usize,
+    /// The component's type, if it is sparse.
+    pub(super) sparse: Option<TypeId>,
 }
 
-/// A component that gets a new value, with its column in the destination table.
+/// A component that gets a new value.
+#[derive(Clone)]
 pub(crate) struct Written {
     pub id: ComponentId,
+    /// The component's column in the destination table, or 0 if it is sparse.
     pub(super) column: u16,
-    /// Whether the source table has the component too.
+    /// Whether the entity has the component already.
     pub replaces: bool,
     pub is_indexed: bool,
+    is_transient: bool,
+    /// Whether this is a required component, and a value that the entity has is to stay.
+    pub(super) only_if_missing: bool,
     pub value_type: ValueType,
+}
+
+impl Written {
+    #[inline(always)]
+    pub(super) fn is_sparse(&self) -> bool {
+        self.column == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn sparse_info(&self) -> SparseInfo {
+        let Self { id, value_type, is_indexed, is_transient, .. } = *self;
+        SparseInfo { id, value_type, is_indexed, is_transient }
+    }
 }
 
 impl Transition {
@@ -77,8 +112,27 @@ impl Transition {
         self.written.iter().any(|written| written.id == component) || self.lost.iter().any(|lost| lost.id == component)
     }
 
-    pub(super) fn lost_columns(&self) -> impl Iterator<Item = usize> {
-        self.lost.iter().map(|lost| lost.from.into())
+    /// The entries of `written` that are not sparse.
+    pub(super) fn written_columns(&self) -> impl Iterator<Item = &Written> {
+        self.written.iter().filter(|written| !written.is_sparse())
+    }
+
+    /// Leaves out the required components for which `is_unwanted` holds.
+    pub(super) fn drop_required(&mut self, is_unwanted: impl Fn(&Written) -> bool) {
+        let given = self.written.len() - self.required.len();
+        for index in (0..self.required.len()).rev() {
+            if is_unwanted(&self.written[given + index]) {
+                self.written.remove(given + index);
+                self.required.remove(index);
+            }
+        }
+    }
+
+    /// Accounts for one more sparse component, whose removal has the footprint `sparse`.
+    pub(super) fn add_sparse_footprint(&mut self, sparse: Footprint) {
+        self.footprint = self.footprint | sparse;
+        self.touches_index |= sparse.needs_pipeline;
+        self.touches_sparse = true;
     }
 
     /// The table that the rows end up in.
@@ -93,15 +147,17 @@ impl Transition {
 
     /// The bytes allocated for this transition, including its `Arc`.
     pub(super) fn bytes(&self) -> usize {
-        let columns = size_of_val(&*self.kept) + size_of_val(&*self.lost) + size_of_val(&*self.written);
-        ARC_BYTES + size_of::<Self>() + columns + size_of_val(&*self.required)
+        let columns = size_of_val(&*self.kept) + size_of_val(&*self.lost_columns);
+        let components = size_of_val(&*self.lost) + size_of_val(&*self.written) + size_of_val(&*self.required);
+        ARC_BYTES + size_of::<Self>() + columns + components
     }
 }
 
 impl Storage {
+    /// The transition that despawns a row of table `from` which holds no sparse component.
     pub(super) fn build_despawn_transition(&self, from: u32) -> Transition {
         let archetype = self.tables.get(from).archetype();
-        let lost = archetype.columns[1..].iter().zip(1..=u16::MAX);
+        let columns = archetype.columns[1..].iter().zip(1..=u16::MAX);
         Transition {
             from,
             to: NONE,
@@ -110,83 +166,88 @@ impl Storage {
             touches_index: archetype.has_index,
             toggles_disabled: false,
             ends_disabled: false,
+            touches_sparse: false,
             drops_lost: archetype.needs_drop,
             kept: Box::default(),
-            lost: lost.map(|(column, from)| self.lost(column.id, from)).collect(),
-            written: Box::default(),
-            required: Box::default(),
+            lost_columns: columns.map(|(column, from)| LostColumn { from, size: column.value_type.size() }).collect(),
+            lost: archetype.components().map(|id| self.lost(id)).collect(),
+            written: Vec::new(),
+            required: Vec::new(),
         }
     }
 
-    fn lost(&self, id: ComponentId, from: u16) -> Lost {
+    pub(super) fn lost(&self, id: ComponentId) -> Lost {
+        Lost { id, is_indexed: self.registry.get(id).is_indexed(), sparse: self.registry.sparse_type(id) }
+    }
+
+    /// The entry for a sparse component that the entity lacks.
+    pub(super) fn written(&self, id: ComponentId) -> Written {
         let component = self.registry.get(id);
-        Lost { id, is_indexed: component.is_indexed(), from, size: component.0.value_type.size() }
+        let (is_indexed, is_transient) = (component.is_indexed(), component.is_transient());
+        let value_type = component.0.value_type;
+        Written { id, column: 0, replaces: false, is_indexed, is_transient, only_if_missing: false, value_type }
     }
 
-    /// The transition that spawns exactly `components`.
-    pub(crate) fn exact_transition(&mut self, components: &[ComponentType]) -> Result<Transition> {
-        self.build_transition(NONE, &[], components, 0)
-    }
-
-    /// Builds the transition that removes `remove` from the rows of table `from` and inserts `insert`, creating the
-    /// destination table if needed. Neither list may hold a component twice. What the first `requiring` components
-    /// of `insert` require is inserted too.
-    pub(crate) fn build_transition(
-        &mut self,
-        from: u32,
-        remove: &[ComponentType],
-        insert: &[ComponentType],
-        requiring: usize,
-    ) -> Result<Transition> {
+    /// Builds the transition that applies `edit` to the rows of table `from`, or spawns a row if that is `NONE`.
+    /// Creates the destination table if needed.
+    pub(crate) fn build_transition(&mut self, from: u32, edit: &NetEdit) -> Result<Transition> {
         let before: Vec<_> =
             if from == NONE { Vec::new() } else { self.tables.get(from).archetype().components().collect() };
-        let mut after = before.clone();
-        for component in remove {
-            if let Ok(position) = after.binary_search(&self.registry.id(&component.0.identity)) {
+        edit.inserted.iter().try_for_each(|(component, _)| self.registry.checked_id(component).map(drop))?;
+        let (mut after, mut lost) = (before.clone(), Vec::new());
+        for component in &edit.removed {
+            if component.is_sparse() {
+                let id = self.register(component)?;
+                lost.push(self.lost(id));
+            } else if let Ok(position) = after.binary_search(&self.registry.id(&component.0.identity)) {
                 after.remove(position);
             }
         }
-        insert.iter().try_for_each(|component| self.registry.checked_id(component).map(drop))?;
-        let mut written = Vec::new();
-        for component in insert {
+        let (mut written, mut required) = (Vec::<Written>::new(), Vec::new());
+        let given = edit.inserted.iter().map(|(component, _)| (component, None));
+        for (component, requirement) in given.chain(edit.required.iter().map(|(component, it)| (component, Some(it)))) {
             let id = self.register(component)?;
-            assert!(!written.contains(&id));
-            written.push(id);
-        }
-        let required = self.add_required(&mut written, requiring, &after)?;
-        for &id in &written {
-            if let Err(position) = after.binary_search(&id) {
-                after.insert(position, id);
+            assert!(written.iter().all(|written| written.id != id));
+            match after.binary_search(&id) {
+                Ok(_) if requirement.is_some() => continue,
+                Err(position) if !component.is_sparse() => after.insert(position, id),
+                _ => {}
             }
+            let only_if_missing = requirement.is_some() && !edit.removed.contains(component);
+            written.push(Written { replaces: before.contains(&id), only_if_missing, ..self.written(id) });
+            required.extend(requirement.cloned());
+            lost.retain(|lost| lost.id != id);
         }
 
         let to = self.table_for(after);
         let archetype = self.tables.get(to).archetype();
-        let (mut kept, mut lost) = (Vec::new(), Vec::new());
+        written.iter_mut().for_each(|written| written.column = archetype.column_of(written.id).unwrap_or(0) as u16);
+        let (mut kept, mut lost_columns, mut drops_lost) = (Vec::new(), Vec::new(), false);
         for (&id, from) in before.iter().zip(1..=u16::MAX) {
-            let size = self.registry.get(id).0.value_type.size();
-            match archetype.column_of(id) {
-                Some(to) => kept.push(Kept { from, to: to as u16, size }),
-                None => lost.push(self.lost(id, from)),
+            let value_type = self.registry.get(id).0.value_type;
+            if let Some(to) = archetype.column_of(id) {
+                kept.push(Kept { from, to: to as u16, size: value_type.size() });
+            } else {
+                lost_columns.push(LostColumn { from, size: value_type.size() });
+                lost.push(self.lost(id));
+                drops_lost |= value_type.needs_drop();
             }
         }
-        let to_written = |&id: &ComponentId| {
-            let column = archetype.column_of(id).expect("the table was chosen for it") as u16;
-            let (component, replaces) = (self.registry.get(id), before.contains(&id));
-            Written { id, column, replaces, is_indexed: component.is_indexed(), value_type: component.0.value_type }
-        };
-        let written: Box<[Written]> = written.iter().map(to_written).collect();
-        let (mut footprint, mut touches_index, mut toggles_disabled) = (Footprint::default(), false, false);
+        let (mut footprint, mut touches_index, mut touches_sparse, mut toggles_disabled) =
+            (Footprint::default(), false, false, false);
         let changes = written.iter().map(|written| (written.id, false));
         for (id, is_lost) in changes.chain(lost.iter().map(|lost| (lost.id, true))) {
             let component = self.registry.get(id);
             footprint.touched = footprint.touched | component.type_bits();
             footprint.lost = footprint.lost | if is_lost { component.type_bits() } else { TypeBits::default() };
             touches_index |= component.is_indexed();
+            touches_sparse |= component.is_sparse();
             toggles_disabled |= component.is::<Disabled>() && (is_lost || !before.contains(&id));
         }
         let drops_replaced = written.iter().any(|written| written.replaces && written.value_type.needs_drop());
         footprint.needs_pipeline = !required.is_empty() || touches_index || toggles_disabled || drops_replaced;
+        lost.shrink_to_fit();
+        written.shrink_to_fit();
         Ok(Transition {
             from,
             to,
@@ -195,38 +256,14 @@ impl Storage {
             touches_index,
             toggles_disabled,
             ends_disabled: archetype.is_disabled,
-            drops_lost: lost.iter().any(|lost| self.registry.get(lost.id).0.value_type.needs_drop()),
+            touches_sparse,
+            drops_lost,
             kept: kept.into(),
-            lost: lost.into(),
+            lost_columns: lost_columns.into(),
+            lost,
             written,
-            required: required.into(),
+            required,
         })
-    }
-
-    /// Extends `written` by the components that its first `requiring` ones require, directly or not, and that neither
-    /// it nor `present` has. Breadth first, so that the nearest requirement supplies the value.
-    fn add_required(
-        &mut self,
-        written: &mut Vec<ComponentId>,
-        requiring: usize,
-        present: &[ComponentId],
-    ) -> Result<Vec<Requirement>> {
-        let (mut reached, mut required) = (written[..requiring].to_vec(), Vec::new());
-        let mut next = 0;
-        while let Some(&id) = reached.get(next) {
-            next += 1;
-            for requirement in self.registry.get(id).0.requirements.clone() {
-                let id = self.register(&(requirement.component)())?;
-                if !reached.contains(&id) {
-                    reached.push(id);
-                    if !present.contains(&id) && !written.contains(&id) {
-                        written.push(id);
-                        required.push(requirement);
-                    }
-                }
-            }
-        }
-        Ok(required)
     }
 
     fn table_for(&mut self, components: Vec<ComponentId>) -> u32 {

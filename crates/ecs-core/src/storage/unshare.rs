@@ -19,7 +19,7 @@ impl Storage {
     /// Unshares the pages that will be written when each live entity of `moves` goes through its transition, in order.
     ///
     /// An entity may appear again, with a transition that starts where its previous one ended. That later transition
-    /// must write no columns, because the entity is still in its original chunk here.
+    /// must write no columns, because the entity is still in its original chunk here. It may remove sparse ones.
     pub(crate) fn unshare_for<'a>(&mut self, moves: impl IntoIterator<Item = (Entity, &'a Transition)>) {
         if !self.may_be_shared() {
             return;
@@ -29,7 +29,7 @@ impl Storage {
         while let Some((entity, transition)) = moves.next() {
             let (at, _) = self.locate(entity).expect("the caller checked the entity");
             if !transition.changes_table() {
-                self.tables.chunks[at.chunk()].unshare_written(transition);
+                self.tables.chunks[at.chunk()].unshare_touched(transition);
                 continue;
             }
             self.tables.chunks[at.chunk()].unshare();

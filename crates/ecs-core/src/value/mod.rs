@@ -72,6 +72,11 @@ impl ValueType {
         self.methods.type_id == TypeId::of::<T>()
     }
 
+    #[inline(always)]
+    pub fn type_id(&self) -> TypeId {
+        self.methods.type_id
+    }
+
     pub fn is_bytes(&self) -> bool {
         self.is::<PlainBytes>()
     }

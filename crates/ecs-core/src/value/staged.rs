@@ -30,6 +30,7 @@ unsafe impl Send for StagedValues {}
 unsafe impl Sync for StagedValues {}
 
 impl StagedValues {
+    #[inline]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -80,6 +81,17 @@ impl StagedValues {
         unsafe { self.push_moved(other.release(index), count, value_type) }
     }
 
+    /// Moves the values of entry `index` into a new list, with an entry for each.
+    #[inline]
+    pub fn split(&mut self, index: usize) -> Self {
+        let (Entry { count, value_type, .. }, mut singles) = (&self.entries[index], Self::default());
+        let (count, value_type, first) = (*count, *value_type, self.release(index));
+        // SAFETY: the entry held `count` values of `value_type`, and after `release` `self` won't drop them. Each is
+        // moved once, while `self` stays borrowed.
+        (0..count).for_each(|n| unsafe { singles.push_moved(first.add(n * value_type.size()), 1, value_type) });
+        singles
+    }
+
     /// Moves values into a new entry. Inlined, so that `from` doesn't escape and the value can stay in registers.
     ///
     /// # Safety
@@ -90,6 +102,18 @@ impl StagedValues {
         // SAFETY: `from` is readable for `count` values, and `push_uninit` returns a new allocation of that size, so
         // the ranges don't overlap. The copy initialises the entry before anything else runs.
         unsafe { ptr::copy_nonoverlapping(from, self.push_uninit(count, value_type), count * value_type.size()) }
+    }
+
+    /// Takes over one value, for `clear` to drop. Adds nothing if the value needs no dropping.
+    ///
+    /// # Safety
+    /// The conditions of `push_moved` hold for one value at `from`.
+    #[inline(always)]
+    pub unsafe fn push_if_dropped(&mut self, from: *const u8, value_type: ValueType) {
+        if value_type.needs_drop() {
+            // SAFETY: the caller guarantees the conditions for one value.
+            unsafe { self.push_moved(from, 1, value_type) }
+        }
     }
 
     /// Adds an entry, and returns the address of its uninitialised values.

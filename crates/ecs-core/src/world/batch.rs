@@ -5,6 +5,7 @@ use super::relations::first_on_cycle;
 use super::staged_rows::StagedRows;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
+use crate::component::edit::NetEdit;
 use crate::component::key::{BytesKey, ComponentKey, Key};
 use crate::component::{Component, ComponentType};
 use crate::entity::Entity;
@@ -130,7 +131,10 @@ impl SpawnBatch {
             let transition = match transitions.entry(ids.collect::<Result<Vec<_>>>()?) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
-                    new.insert(Arc::new(world.storage.build_transition(NONE, &[], components, components.len())?))
+                    let mut edit = NetEdit::default();
+                    new.insert(Arc::new(
+                        world.storage.build_transition(NONE, edit.insert(components).require_for(components))?,
+                    ))
                 }
             };
             given.for_each(|index| rows.values.push_from(&mut self.values, index));

@@ -1,17 +1,18 @@
 //! Bulk changes: inserting, removing and despawning for every entity that passes a filter.
 //!
 //! Whether a table is edited by chunk or by row decides ids and row order, so the choice never depends on which hooks
-//! or readers exist.
+//! or readers exist, or on which sparse components the rows hold.
 
 use super::World;
 use super::pipeline::{Change, RowGroup};
 use super::relations::{HeldRelation, OnDeadTarget};
+use super::selection::Selection;
 use crate::base::panics::DeferredPanic;
 use crate::component::builtin::Disabled;
 use crate::component::bundle::{self, Bundle, DropByPart};
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::query::{ArchetypeFilter, Has, Matcher, TypedMatcher};
+use crate::query::{ArchetypeFilter, Has};
 use crate::storage::{CHUNK_ROWS, TableEdit, Transition};
 use crate::value::StagedValues;
 use alloc::sync::Arc;
@@ -19,17 +20,20 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 
 /// A change to the rows of one table, with its new values already built.
-struct PreparedTable<B: Bundle> {
-    transition: Arc<Transition>,
-    /// Empty if `method` moves chunks and the transition takes the fast path.
-    entities: Vec<Entity>,
-    method: EditMethod<B>,
+enum PreparedTable<B: Bundle> {
+    ByChunk {
+        transition: Arc<Transition>,
+        /// Empty if the transition takes the fast path.
+        entities: Vec<Entity>,
+        edit: TableEdit<B>,
+    },
+    ByRow(PreparedRows),
 }
 
-enum EditMethod<B: Bundle> {
-    ByChunk(TableEdit<B>),
-    /// Holds the new values, row after row.
-    ByRow(StagedValues),
+struct PreparedRows {
+    rows: Vec<(Entity, Arc<Transition>)>,
+    /// The new values, row after row.
+    values: StagedValues,
 }
 
 /// The rows that the tables prepared so far will bring to one destination.
@@ -42,12 +46,12 @@ struct IncomingRows {
 
 /// Whether each row needs its own values or index entries.
 fn goes_by_row(transition: &Transition) -> bool {
-    transition.touches_index || !transition.required.is_empty()
+    transition.touches_index || transition.touches_sparse || !transition.required.is_empty()
 }
 
 impl World {
     /// Inserts a clone of `bundle` into every entity that passes `F`, and returns the number of those entities. Whole
-    /// chunks are moved where possible. After an error nothing has changed.
+    /// chunks are moved where possible, which is not where `F` or `bundle` has a sparse component. After an error nothing has changed.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -71,80 +75,76 @@ impl World {
         on_dead_target: OnDeadTarget,
     ) -> Result<usize> {
         const { assert!(!B::HAS_CHILDREN, "`insert_all` spawns no children: `insert` them entity by entity") };
-        self.edit_tables::<(), B>(self.matching_tables::<F>(false), bundle, on_dead_target)
+        self.edit_tables::<(), B>(self.select::<F>(false), bundle, on_dead_target)
     }
 
     /// Removes the components of `B` from every entity that passes `F`, and returns how many entities passed. An entity
     /// may lack some or all of the components.
     pub fn remove_all<F: ArchetypeFilter, B: Bundle>(&mut self) -> usize {
         let names_disabled = bundle::component_types::<B>().iter().any(|component| component.is::<Disabled>());
-        let tables = self.matching_tables::<F>(names_disabled);
+        let tables = self.select::<F>(names_disabled);
         self.edit_tables::<B, ()>(tables, &(), OnDeadTarget::Refuse).expect("nothing refuses a removal")
     }
 
     /// Despawns the entities that pass `F`, and returns how many did, not counting cascades.
     pub fn despawn_all<F: ArchetypeFilter>(&mut self) -> usize {
-        let tables = self.matching_tables::<F>(false);
+        let tables = self.select::<F>(false);
         let count = self.count_rows(&tables);
-        let entities = || tables.iter().flat_map(|&table| self.table(table).entities());
+        let entities = || tables.iter().flat_map(|selection| selection.entities(&self.storage));
         if self.indexes.relations().next().is_some() && entities().any(|entity| self.is_relation_target(entity)) {
             let despawned: Vec<Entity> = entities().collect();
             self.run_then_flush_hooks(|world, panics| world.despawn_cascading(&despawned, panics));
         } else {
-            self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
+            self.run_then_flush_hooks(|world, panics| world.despawn_selected(&tables, panics));
         }
         count
     }
 
-    fn matching_tables<F: ArchetypeFilter>(&self, with_disabled: bool) -> Vec<u32> {
-        let (enabled, all) =
-            (TypedMatcher::<(), F>::new(&self.storage), TypedMatcher::<Has<Disabled>, F>::new(&self.storage));
-        let tables = (0..).zip(self.storage.tables().iter()).filter(|(_, table)| table.len() > 0);
-        let matching =
-            tables.filter(|&(_, table)| if with_disabled { all.matches(table) } else { enabled.matches(table) });
-        matching.map(|(index, _)| index).collect()
+    fn select<F: ArchetypeFilter>(&self, with_disabled: bool) -> Vec<Selection> {
+        let select = if with_disabled { Selection::of_query::<Has<Disabled>, F> } else { Selection::of_query::<(), F> };
+        select(&self.storage)
     }
 
-    fn count_rows(&self, tables: &[u32]) -> usize {
-        tables.iter().map(|&table| self.table(table).len()).sum()
+    fn count_rows(&self, tables: &[Selection]) -> usize {
+        tables.iter().map(|selection| selection.len(&self.storage)).sum()
     }
 
     /// Removes `R` from the rows of `tables` and inserts clones of `bundle`. Every value is built and checked before
     /// the first row moves.
     fn edit_tables<R: Bundle, B: Bundle + Clone>(
         &mut self,
-        tables: Vec<u32>,
+        tables: Vec<Selection>,
         bundle: &B,
         on_dead_target: OnDeadTarget,
     ) -> Result<usize> {
         let (count, table_count) = (self.count_rows(&tables), self.storage.tables().len());
-        let mut edits: Vec<(u32, Arc<Transition>)> =
-            tables.into_iter().map(|table| (table, self.storage.transition::<R, B>(table).clone())).collect();
-        edits.retain(|(_, transition)| transition.changes_table() || !transition.written.is_empty());
+        let mut edits: Vec<(Arc<Transition>, Selection)> =
+            tables.into_iter().map(|rows| (self.storage.transition::<R, B>(rows.table).clone(), rows)).collect();
+        edits.retain(|(transition, _)| !transition.lost.is_empty() || !transition.written.is_empty());
         // Tables whose rows stay in place go first. They may be destinations, and no row may be changed twice.
-        edits.sort_by_key(|(_, transition)| transition.changes_table());
+        edits.sort_by_key(|(transition, _)| transition.changes_table());
 
         let (mut prepared, mut dangling, mut incoming) = (Vec::new(), Vec::new(), HashMap::<u32, IncomingRows>::new());
-        for (table, transition) in edits {
-            let is_fast_path = transition.footprint.takes_fast_path(self.listeners());
-            let entities = if is_fast_path { Vec::new() } else { self.table(table).entities().collect() };
-            let earlier = incoming.entry(transition.destination()).or_default();
+        for (transition, selection) in edits {
+            let (table, earlier) = (selection.table, incoming.entry(transition.destination()).or_default());
             if let Some(last_table) = earlier.last_table {
                 // A chunk from the end of `last_table` will become the destination's last chunk, and rows of `table`
                 // may be appended to it.
                 self.storage.unshare_last_rows(last_table, CHUNK_ROWS);
             }
-            let method = if goes_by_row(&transition) {
-                let group = RowGroup { transition: &transition, entities: &entities };
-                let staged = self.stage_rows(group, bundle, on_dead_target, &mut dangling);
-                EditMethod::ByRow(staged.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
-            } else {
-                EditMethod::ByChunk(self.storage.prepare_table_edit::<R, B>(table, bundle, earlier.rows))
-            };
+            let earlier_rows = earlier.rows;
             if transition.changes_table() {
-                *earlier = IncomingRows { rows: earlier.rows + self.table(table).len(), last_table: Some(table) };
+                *earlier = IncomingRows { rows: earlier_rows + selection.len(&self.storage), last_table: Some(table) };
             }
-            prepared.push(PreparedTable { transition, entities, method });
+            prepared.push(if goes_by_row(&transition) || selection.picked.is_some() {
+                let rows = self.stage_rows(&transition, selection, bundle, on_dead_target, &mut dangling);
+                PreparedTable::ByRow(rows.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
+            } else {
+                let is_fast_path = transition.footprint.takes_fast_path(self.listeners());
+                let entities = if is_fast_path { Vec::new() } else { selection.entities(&self.storage) };
+                let edit = self.storage.prepare_table_edit::<R, B>(table, bundle, earlier_rows);
+                PreparedTable::ByChunk { transition, entities, edit }
+            });
         }
         self.run_then_flush_hooks(|world, panics| {
             prepared.into_iter().for_each(|table| world.edit_prepared(table, panics));
@@ -153,41 +153,50 @@ impl World {
         Ok(count)
     }
 
-    /// Builds and checks the new values for the entities of `group`, row after row.
+    /// Builds and checks the new values for the entities of `selection`, row after row.
     fn stage_rows<B: Bundle + Clone>(
         &mut self,
-        group: RowGroup<'_>,
+        transition: &Arc<Transition>,
+        selection: Selection,
         bundle: &B,
         on_dead_target: OnDeadTarget,
         dangling: &mut Vec<HeldRelation>,
-    ) -> Result<StagedValues> {
-        let mut staged = StagedValues::default();
-        for &entity in group.entities {
-            let first = staged.len();
-            bundle::stage(bundle.clone(), &mut staged);
-            group.transition.stage_required(&mut staged);
-            let values = (first..staged.len()).map(|index| staged.get(index));
-            self.check_relations(entity, group.transition, values, on_dead_target, dangling)?;
+    ) -> Result<PreparedRows> {
+        let only_removes_sparse = !transition.changes_table() && transition.written.is_empty();
+        let entities = match selection.picked {
+            None if only_removes_sparse => self.storage.holders_of_lost(transition),
+            _ => selection.entities(&self.storage),
+        };
+        let (mut rows, mut values) = (Vec::with_capacity(entities.len()), StagedValues::default());
+        for entity in entities {
+            let (first, transition) = (values.len(), self.storage.fit(transition.clone(), entity));
+            bundle::stage(bundle.clone(), &mut values);
+            transition.stage_required(&mut values);
+            let staged = (first..values.len()).map(|index| values.get(index));
+            self.check_relations(entity, &transition, staged, on_dead_target, dangling)?;
+            rows.push((entity, transition));
         }
-        self.storage.unshare_for(group.moves());
-        Ok(staged)
+        self.storage.unshare_for(rows.iter().map(|(entity, transition)| (*entity, &**transition)));
+        Ok(PreparedRows { rows, values })
     }
 
     fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut DeferredPanic) {
-        let PreparedTable { transition, entities, method } = table;
-        match method {
-            EditMethod::ByChunk(edit) => {
+        match table {
+            PreparedTable::ByChunk { transition, entities, edit } => {
                 let groups = [RowGroup { transition: &transition, entities: &entities }];
                 self.run_pipeline(Change::of(&groups), panics, |world, panics| world.storage.edit_table(edit, panics));
             }
-            EditMethod::ByRow(mut all) => {
-                let (mut row, width) = (StagedValues::default(), transition.written.len());
-                for (number, entity) in entities.into_iter().enumerate() {
-                    (number * width..(number + 1) * width).for_each(|index| row.push_from(&mut all, index));
-                    self.edit_row(entity, &transition, &mut row, panics);
-                    row.clear(panics);
-                }
-            }
+            PreparedTable::ByRow(rows) => self.edit_rows(rows, panics),
+        }
+    }
+
+    fn edit_rows(&mut self, PreparedRows { rows, mut values }: PreparedRows, panics: &mut DeferredPanic) {
+        let (mut row, mut next) = (StagedValues::default(), 0);
+        for (entity, transition) in rows {
+            (next..next + transition.written.len()).for_each(|index| row.push_from(&mut values, index));
+            next += transition.written.len();
+            self.edit_row(entity, &transition, &mut row, panics);
+            row.clear(panics);
         }
     }
 }

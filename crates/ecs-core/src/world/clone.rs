@@ -27,7 +27,8 @@ impl World {
     ///
     /// Copies are enabled, so a disabled tree serves as a prefab. They have no `Uid`. Within the tree, their relations
     /// and their fields marked `#[entities]` point at the copies. A [`Link`] is copied if both of its ends are, so it
-    /// is an error if `entity` is one. Hooks run once the whole copy exists.
+    /// is an error if `entity` is one. A transient component is copied if it is `Clone`, and otherwise left out. Hooks
+    /// run once the whole copy exists.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -78,7 +79,7 @@ impl World {
         let originals = self.originals(prefab, existing)?;
         let mut rows = StagedRows::new(self);
         self.storage.create_empty_table();
-        let transition = self.storage.copy_transition::<B>(self.live_table_of(prefab), from);
+        let transition = self.storage.copy_transition_for::<B>(prefab, from);
         let children = bundle::stage_parent(bundle.into_inner(), &mut rows.values);
         let is_disabled = transition.ends_disabled;
         let parent = originals.copies[&prefab];
@@ -137,12 +138,11 @@ impl World {
         rows.copied_to_root = given..rows.values.len();
         rows.end_row(self, existing, root_transition);
         for &original in &originals.in_order[1..] {
-            let table = self.live_table_of(original);
             let transition = if is_disabled {
                 rows.values.push(Disabled);
-                self.storage.copy_transition::<Disabled>(table, NONE)
+                self.storage.copy_transition_for::<Disabled>(original, NONE)
             } else {
-                self.storage.copy_transition::<()>(table, NONE)
+                self.storage.copy_transition_for::<()>(original, NONE)
             };
             self.stage_copy(original, originals, &transition, rows)?;
             rows.end_row(self, None, transition);
@@ -150,7 +150,7 @@ impl World {
         Ok(())
     }
 
-    /// Stages the values that `transition`, a `copy_transition`, takes from `original`.
+    /// Stages the values that `transition`, from `copy_transition_for`, takes from `original`.
     fn stage_copy(
         &self,
         original: Entity,
@@ -161,7 +161,7 @@ impl World {
         let given = transition.written.len() - transition.required.len();
         for written in &transition.written[rows.values_in_row()..given] {
             let component = self.storage.registry().get(written.id);
-            let value = self.storage.value(original, written.id).expect("its table has the component");
+            let value = self.storage.value(original, written.id).expect("the original has the component");
             if let Some(stage_mapped) = &component.0.stage_mapped {
                 stage_mapped(value, &mut |id| originals.copies.get(&id).copied().unwrap_or(id), &mut rows.values);
             } else if written.value_type.is_cloneable() {

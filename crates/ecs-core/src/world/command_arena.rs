@@ -2,6 +2,7 @@
 
 use super::World;
 use super::applied::Applied;
+use super::entity_edit::EntityEdit;
 use crate::base::panics::DeferredPanic;
 use crate::base::shrink::ShrinkPolicy;
 use crate::error::Result;
@@ -10,10 +11,22 @@ use bumpalo::Bump;
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
+/// A closure in the arena. The steps of an `EntityCommands` and the command after them share the `EntityEdit`.
+pub(super) trait Command: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static {}
+
+impl<F: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static> Command for F {}
+
+/// What the closures of one `CommandBuffer::apply` share.
+#[derive(Default)]
+pub(super) struct Applying {
+    pub applied: Applied,
+    edit: Option<EntityEdit>,
+}
+
 /// What to do with a closure that leaves the arena.
 pub(super) enum Action<'a> {
-    /// Calls the closure on the world, and records an error in `Applied`.
-    Apply(&'a mut World, &'a mut Applied),
+    /// Calls the closure on the world, and records an error in `Applying::applied`.
+    Apply(&'a mut World, &'a mut Applying),
     /// Moves the closure to the end of another arena.
     MoveTo(&'a mut CommandArena),
     Drop,
@@ -32,15 +45,17 @@ pub(super) struct CommandArena {
     entries: Vec<Entry>,
     /// The index of the first entry that hasn't been consumed.
     next: usize,
+    /// How many entries since the last `clear` are steps, and so no commands of their own.
+    steps: usize,
     /// The size of the closures pushed since the last `clear`.
     closure_bytes: usize,
     shrink: ShrinkPolicy,
 }
 
-// SAFETY: `push` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump` is
+// SAFETY: `push_with_edit` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump` is
 // `Send`.
 unsafe impl Send for CommandArena {}
-// SAFETY: the only method on `&CommandArena` is `len`, which accesses neither the closures nor `arena`.
+// SAFETY: the methods on `&CommandArena` only count entries, and access neither the closures nor `arena`.
 unsafe impl Sync for CommandArena {}
 
 /// Moves or drops the `F` at `closure`, as `action` says.
@@ -48,28 +63,61 @@ unsafe impl Sync for CommandArena {}
 /// # Safety
 /// - `closure` is aligned and points at a valid `F` that nothing else borrows.
 /// - That `F` is not used or dropped again, even if this call panics.
-unsafe fn consume<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(closure: NonNull<u8>, action: Action<'_>) {
+unsafe fn consume<F: Command>(closure: NonNull<u8>, action: Action<'_>) {
     // SAFETY: this function requires that `closure` is a valid `F` that is never used again, and exactly one arm takes
-    // ownership of it. In `MoveTo`, the `F` is read before `push` allocates in `other`.
+    // ownership of it. In `MoveTo`, the `F` is read before `other` allocates.
     unsafe {
         match action {
-            Action::Apply(world, applied) => {
-                closure.cast::<F>().read()(world).unwrap_or_else(|error| applied.record(error));
+            Action::Apply(world, Applying { applied, edit }) => {
+                closure.cast::<F>().read()(world, edit).unwrap_or_else(|error| applied.record(error));
             }
-            Action::MoveTo(other) => other.push(closure.cast::<F>().read()),
+            Action::MoveTo(other) => other.push_with_edit(closure.cast::<F>().read()),
             Action::Drop => closure.cast::<F>().drop_in_place(),
         }
     }
 }
 
 impl CommandArena {
+    /// How many commands were pushed since the last `clear`.
     #[inline]
     pub fn len(&self) -> usize {
-        self.entries.len() - self.next
+        self.entries.len() - self.steps
     }
 
     #[inline]
-    pub fn push<F: FnOnce(&mut World) -> Result<()> + Send + 'static>(&mut self, command: F) {
+    fn has_next(&self) -> bool {
+        self.next < self.entries.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, command: impl FnOnce(&mut World) -> Result<()> + Send + 'static) {
+        self.push_with_edit(
+            #[inline(always)]
+            move |world, _| command(world),
+        );
+    }
+
+    /// Adds a step before the last closure, which is the command of an `EntityCommands`.
+    #[inline]
+    pub fn push_step(&mut self, step: impl FnOnce(&mut EntityEdit) + Send + 'static) {
+        self.push_with_edit(move |_, edit| {
+            step(edit.get_or_insert_default());
+            Ok(())
+        });
+        let last = self.entries.len() - 1;
+        self.entries.swap(last - 1, last);
+        self.steps += 1;
+    }
+
+    /// Moves the closures of `other` to the end of `self`, and leaves `other` empty.
+    pub fn append(&mut self, other: &mut Self) {
+        while other.consume_next(Action::MoveTo(self)) {}
+        self.steps += other.steps;
+        other.clear();
+    }
+
+    #[inline]
+    pub fn push_with_edit<F: Command>(&mut self, command: F) {
         let closure = self.arena.alloc_layout(Layout::new::<F>());
         // SAFETY: `closure` was just allocated with the size and alignment of `F`, so it is valid for this write.
         unsafe { closure.cast::<F>().write(command) };
@@ -82,8 +130,8 @@ impl CommandArena {
     pub fn consume_next(&mut self, action: Action<'_>) -> bool {
         let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
-        // SAFETY: `push` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only together
-        // with `entries`. `next` has moved past the entry, so the closure is not used again even after a panic.
+        // SAFETY: `push_with_edit` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only
+        // together with `entries`. `next` has moved past the entry, so the closure is not used again even after a panic.
         unsafe { (entry.consume)(entry.closure, action) };
         true
     }
@@ -91,7 +139,7 @@ impl CommandArena {
     /// Drops the remaining closures, and frees the memory if `shrink` finds that it has long been mostly unused.
     #[inline]
     pub fn clear(&mut self) {
-        if self.len() > 0 {
+        if self.has_next() {
             return self.drop_rest();
         }
         let used = self.closure_bytes + size_of_val(&self.entries[..]);
@@ -100,14 +148,14 @@ impl CommandArena {
         } else if used > 0 {
             self.arena.reset();
             self.entries.clear();
-            (self.next, self.closure_bytes) = (0, 0);
+            (self.next, self.steps, self.closure_bytes) = (0, 0, 0);
         }
     }
 
     #[cold]
     fn drop_rest(&mut self) {
         DeferredPanic::defer(|panics| {
-            while self.len() > 0 {
+            while self.has_next() {
                 panics.catch(|| _ = self.consume_next(Action::Drop));
             }
             self.clear();
@@ -117,7 +165,7 @@ impl CommandArena {
 
 impl Drop for CommandArena {
     fn drop(&mut self) {
-        if self.len() > 0 {
+        if self.has_next() {
             self.drop_rest();
         }
     }

@@ -2,7 +2,8 @@
 
 use super::World;
 use super::applied::Applied;
-use super::command_arena::{Action, CommandArena};
+use super::command_arena::{Action, Applying, CommandArena};
+use super::entity_commands::EntityCommands;
 use super::relations::OnDeadTarget;
 use crate::component::Component;
 use crate::component::bundle::{Bundle, DropByPart};
@@ -60,8 +61,7 @@ impl CommandBuffer {
 
     /// Moves the commands of `other` to the end of this buffer, and leaves `other` empty.
     pub fn append(&mut self, other: &mut CommandBuffer) {
-        while other.0.consume_next(Action::MoveTo(&mut self.0)) {}
-        other.clear();
+        self.0.append(&mut other.0);
     }
 
     /// Queues [`World::spawn`].
@@ -94,6 +94,12 @@ impl CommandBuffer {
     pub fn exchange<B: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) {
         let bundle = DropByPart::new(bundle);
         self.0.push(move |world| world.edit::<B, _>(entity, bundle.into_inner(), OnDeadTarget::Resolve));
+    }
+
+    /// Queues one command for several changes to `entity`, which the result takes.
+    #[inline]
+    pub fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
+        EntityCommands::new(&mut self.0, entity)
     }
 
     /// Queues [`World::insert_resource`].
@@ -230,13 +236,13 @@ impl CommandBuffer {
         }
         let mut guard =
             ApplyGuard { commands: &mut self.0, earlier_errors: core::mem::take(&mut world.hook_errors), world };
-        let (ApplyGuard { commands, world, .. }, mut applied) = (&mut guard, Applied::default());
-        while commands.consume_next(Action::Apply(world, &mut applied)) {
+        let (ApplyGuard { commands, world, .. }, mut applying) = (&mut guard, Applying::default());
+        while commands.consume_next(Action::Apply(world, &mut applying)) {
             if !world.hook_errors.is_empty() {
-                applied.errors.append(&mut world.hook_errors);
+                applying.applied.errors.append(&mut world.hook_errors);
             }
         }
-        applied
+        applying.applied
     }
 }
 

@@ -67,7 +67,8 @@ impl World {
             });
             (String::from(component.name()), text)
         };
-        let mut components: Vec<_> = table.archetype().components().map(describe).collect();
+        let sparse = self.storage.sparse_of(entity).map(|info| info.id);
+        let mut components: Vec<_> = table.archetype().components().chain(sparse).map(describe).collect();
         components.sort();
         Ok(Description { entity, components })
     }

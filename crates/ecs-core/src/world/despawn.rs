@@ -3,6 +3,7 @@
 use super::World;
 use super::pipeline::{Change, RowGroup};
 use super::relations::HeldRelation;
+use super::selection::Selection;
 use crate::base::panics::DeferredPanic;
 use crate::entity::Entity;
 use crate::error::Result;
@@ -23,12 +24,12 @@ impl World {
     }
 
     fn despawn_in_pipeline(&mut self, entity: Entity) -> Result<()> {
-        let table = self.storage.table_of(entity)?;
+        self.storage.table_of(entity)?;
         self.run_then_flush_hooks(|world, panics| {
             if world.is_relation_target(entity) {
                 return world.despawn_cascading(&[entity], panics);
             }
-            let transition = world.storage.despawn_transition(table);
+            let transition = world.despawn_transition(entity);
             world.despawn_groups(&[RowGroup::one(&transition, &entity)], &[], panics);
         });
         Ok(())
@@ -37,8 +38,12 @@ impl World {
     /// Despawns every entity, disabled ones too, and keeps the resources.
     #[inline]
     pub fn clear(&mut self) {
-        let tables: Vec<u32> = (0..self.storage.tables().len() as u32).collect();
-        self.run_then_flush_hooks(|world, panics| world.despawn_tables(&tables, panics));
+        let tables = Vec::from_iter((0..self.storage.tables().len() as u32).map(Selection::all_of));
+        self.run_then_flush_hooks(|world, panics| world.despawn_selected(&tables, panics));
+    }
+
+    fn despawn_transition(&mut self, entity: Entity) -> Arc<Transition> {
+        self.storage.despawn_transition_for(entity, self.listeners())
     }
 
     /// Despawns `roots`, which must be distinct and alive, and every entity that a cascading relation leads to.
@@ -57,8 +62,7 @@ impl World {
         }
         detached.retain(|held| !is_despawned.contains(&held.holder));
 
-        let transitions: Vec<_> =
-            despawned.iter().map(|&entity| self.storage.despawn_transition(self.live_table_of(entity))).collect();
+        let transitions: Vec<_> = despawned.iter().map(|&entity| self.despawn_transition(entity)).collect();
         let groups = transitions.iter().zip(&despawned).map(|(transition, entity)| RowGroup::one(transition, entity));
         self.despawn_groups(&Vec::from_iter(groups), &detached, panics);
     }
@@ -69,13 +73,17 @@ impl World {
         self.unshare_for_despawn(despawned, detached);
         self.run_pipeline(Change { moves_in_reverse: true, ..Change::of(despawned) }, panics, |world, panics| {
             detached.iter().for_each(|held| world.remove_component(held.holder, held.relation, panics));
-            if !world.hooks.types.is_empty() {
-                // A hook may have taken a snapshot.
-                world.unshare_for_despawn(despawned, &[]);
-            }
+            world.unshare_after_hooks(despawned);
             let entities = despawned.iter().flat_map(|group| group.entities);
             entities.rev().for_each(|&entity| world.storage.despawn(entity, panics));
         });
+    }
+
+    /// A hook may have taken a snapshot.
+    fn unshare_after_hooks(&mut self, despawned: &[RowGroup<'_>]) {
+        if !self.hooks.types.is_empty() {
+            self.unshare_for_despawn(despawned, &[]);
+        }
     }
 
     fn unshare_for_despawn(&mut self, despawned: &[RowGroup<'_>], detached: &[HeldRelation]) {
@@ -95,20 +103,35 @@ impl World {
         self.storage.unshare_for(removals.chain(despawned.iter().flat_map(|group| group.moves())));
     }
 
-    /// Despawns every row of `tables`. No entity in another table may have a relation that targets one of the rows.
+    /// Despawns the rows of `selected`, in order. No other entity may have a relation that targets one of them.
     #[inline]
-    pub(super) fn despawn_tables(&mut self, tables: &[u32], panics: &mut DeferredPanic) {
+    pub(super) fn despawn_selected(&mut self, selected: &[Selection], panics: &mut DeferredPanic) {
         let mut rows: Vec<(Arc<Transition>, Vec<Entity>)> = Vec::new();
-        for &number in tables {
-            let table = self.table(number);
-            if table.len() > 0 && !table.archetype().despawn_footprint.takes_fast_path(self.listeners()) {
-                let entities = table.entities().collect();
-                rows.push((self.storage.despawn_transition(number), entities));
+        for selection in selected {
+            let table = self.table(selection.table);
+            if selection.picked.is_none() && table.despawn_footprint().takes_fast_path(self.listeners()) {
+                continue;
+            }
+            for entity in selection.entities(&self.storage) {
+                let transition = self.despawn_transition(entity);
+                match rows.last_mut().filter(|(last, _)| Arc::ptr_eq(last, &transition)) {
+                    Some((_, entities)) => entities.push(entity),
+                    None => rows.push((transition, alloc::vec![entity])),
+                }
             }
         }
         let groups = Vec::from_iter(rows.iter().map(|(transition, entities)| RowGroup { transition, entities }));
+        // A whole table gives up its pages, and needs no copy of them.
+        let picked = if selected.iter().any(|selection| selection.picked.is_some()) { &groups[..] } else { &[] };
+        self.unshare_for_despawn(picked, &[]);
         self.run_pipeline(Change::of(&groups), panics, |world, panics| {
-            tables.iter().for_each(|&table| world.storage.despawn_table(table, panics));
+            world.unshare_after_hooks(picked);
+            for selection in selected {
+                match &selection.picked {
+                    Some(entities) => entities.iter().for_each(|&entity| world.storage.despawn(entity, panics)),
+                    None => world.storage.despawn_table(selection.table, panics),
+                }
+            }
         });
     }
 }

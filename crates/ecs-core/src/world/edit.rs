@@ -9,6 +9,7 @@ use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, Transition};
 use crate::value::StagedValues;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 const NEVER_REFUSED: &str = "nothing refuses a spawn that resolves dead targets";
@@ -64,7 +65,7 @@ impl World {
         spawned.push(self.spawn(first));
         let listeners = self.listeners();
         let planned = self.storage.plan_spawn::<B>();
-        if !B::HAS_CHILDREN && planned.takes_fast_path(listeners) {
+        if !B::HAS_CHILDREN && planned.takes_fast_path(listeners) && !planned.transition().touches_sparse {
             planned.spawn_all(bundles, &mut spawned);
         } else {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
@@ -130,6 +131,18 @@ impl World {
         core::hint::cold_path();
         let transition = planned.transition().clone();
         bundle::stage(bundle.into_inner(), self.scratch());
+        self.edit_in_pipeline(entity, transition, on_dead_target, table_count)
+    }
+
+    /// `edit_with_scratch_values` with the transition of the entity's table.
+    pub(super) fn edit_in_pipeline(
+        &mut self,
+        entity: Entity,
+        transition: Arc<Transition>,
+        on_dead_target: OnDeadTarget,
+        table_count: usize,
+    ) -> Result<()> {
+        let transition = self.storage.fit(transition, entity);
         self.edit_with_scratch_values(Some(entity), &transition, on_dead_target, table_count).map(drop)
     }
 
@@ -185,6 +198,7 @@ impl World {
 
     pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut DeferredPanic) {
         let transition = self.storage.key_transition(self.live_table_of(entity), component, false);
+        let transition = self.storage.fit(transition, entity);
         self.edit_row(entity, &transition, &mut StagedValues::default(), panics);
     }
 }

@@ -82,7 +82,6 @@ impl World {
     #[inline]
     fn insert_staged(&mut self, entity: Entity, id: ComponentId) -> Result<()> {
         let transition = self.storage.key_transition(self.storage.table_of(entity)?, id, true);
-        self.edit_with_scratch_values(Some(entity), &transition, OnDeadTarget::Refuse, self.storage.tables().len())
-            .map(drop)
+        self.edit_in_pipeline(entity, transition, OnDeadTarget::Refuse, self.storage.tables().len())
     }
 }

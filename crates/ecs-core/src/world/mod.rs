@@ -11,6 +11,8 @@ mod commands;
 mod describe;
 mod despawn;
 mod edit;
+mod entity_commands;
+mod entity_edit;
 mod events;
 mod hierarchy;
 mod hook_commands;
@@ -22,6 +24,7 @@ mod pipeline;
 mod query_state;
 mod relations;
 mod resources;
+mod selection;
 mod snapshot;
 mod spawn_tree;
 mod staged_rows;
@@ -30,6 +33,7 @@ pub use applied::Applied;
 pub use batch::SpawnBatch;
 pub use commands::CommandBuffer;
 pub use describe::{Description, WorldStats};
+pub use entity_commands::EntityCommands;
 pub use query_state::{DynamicQueryState, QueryState};
 pub(crate) use relations::first_on_cycle;
 pub use snapshot::Snapshot;
@@ -207,7 +211,7 @@ impl World {
         self.storage.table_of(entity).expect("the caller checked the entity")
     }
 
-    /// Frees spare chunks and empty tables. A freed table that is needed again gets a new position in row order, so
+    /// Frees spare memory and empty tables. A freed table that is needed again gets a new position in row order, so
     /// peers that must agree on row order call this method at the same point.
     #[inline]
     pub fn shrink_to_fit(&mut self) {

@@ -52,7 +52,9 @@ impl World {
         self.storage.discard_reserved();
         DeferredPanic::defer(|panics| {
             while let Some(entity) = self.pending_spawns.entities.pop_back() {
-                if self.storage.find(entity).is_some_and(|(chunk, _)| chunk.archetype.components().len() == 0) {
+                let is_bare =
+                    self.storage.find(entity).is_some_and(|(chunk, _)| chunk.archetype.components().len() == 0);
+                if is_bare && self.storage.sparse_of(entity).all(|info| info.is_transient) {
                     panics.catch(|| _ = self.despawn(entity));
                 }
             }

@@ -32,14 +32,14 @@ pub struct Snapshot(Arc<World>);
 impl World {
     /// The world as it is now. It shares every chunk, which is copied when it is first written.
     ///
-    /// It is an error if a stored component, or a resource that isn't transient, can't be cloned.
+    /// Transient components and resources are left out. It is an error if another one can't be cloned.
     #[inline]
     pub fn snapshot(&self) -> Result<Snapshot> {
         Ok(Snapshot(Arc::new(self.fork()?)))
     }
 
-    /// An independent world with the same contents and hooks, but no transient resources. It costs
-    /// and fails as [`snapshot`](Self::snapshot) does.
+    /// An independent world with the same contents and hooks, but nothing transient. It costs and fails
+    /// as [`snapshot`](Self::snapshot) does.
     #[inline]
     pub fn fork(&self) -> Result<World> {
         // No `..` here or in `restore`: a new field of `World` must not compile until both deal with it.
@@ -76,7 +76,7 @@ impl World {
     }
 
     /// Returns the world to `snapshot`, discarding everything that happened since. Transient resources and hooks stay
-    /// as they are, and no hook runs.
+    /// as they are, and no hook runs. Transient components stay on the entities that are alive before and after.
     #[inline]
     pub fn restore(&mut self, snapshot: &Snapshot) {
         let mut old = mem::replace(self, snapshot.to_world());

@@ -56,6 +56,10 @@ impl StagedRows {
 
     /// Ends a row whose given values are staged, and returns its entity: `existing`, or else the next id.
     pub fn end_row(&mut self, world: &mut World, existing: Option<Entity>, transition: Arc<Transition>) -> Entity {
+        let transition = match existing {
+            Some(entity) => world.storage.fit(transition, entity),
+            None => transition,
+        };
         transition.stage_required(&mut self.values);
         match existing {
             Some(entity) => world.storage.unshare_for([(entity, &*transition)]),

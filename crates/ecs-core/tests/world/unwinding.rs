@@ -19,6 +19,14 @@ struct Name(Tracked);
 #[require(Second = made(Second(Tracked::new(0))), Name = made(name(1)))]
 struct Needy;
 
+#[derive(Component, Clone, Debug)]
+#[component(sparse)]
+struct Sparse(Tracked);
+
+#[derive(Component, Clone, Debug)]
+#[component(transient)]
+struct Transient(#[expect(dead_code, reason = "it is only cloned and dropped")] Tracked);
+
 const KEYED: ComponentKey<Tracked> = ComponentKey::new("keyed");
 
 fn made<T>(value: T) -> T {
@@ -34,6 +42,10 @@ fn pair(value: u32) -> (Tracked, Second) {
     (Tracked::new(value), Second(Tracked::new(value)))
 }
 
+fn rowless(value: u32) -> (Sparse, Transient) {
+    (Sparse(Tracked::new(value)), Transient(Tracked::new(value)))
+}
+
 fn brood() -> impl Bundle {
     (child((Needy, child(pair(1)))), children((0..3).map(|value| made((name(value), child(Tracked::new(value)))))))
 }
@@ -46,6 +58,7 @@ struct Cast {
     named: Entity,
     parent: Entity,
     keyed: Entity,
+    sparse: Entity,
 }
 
 fn stage(world: &mut World) -> Cast {
@@ -59,7 +72,8 @@ fn stage(world: &mut World) -> Cast {
     let keyed = world.spawn_batch([B(0), B(1)]);
     keyed.iter().for_each(|&entity| world.insert_by_key(entity, &KEYED, Tracked::new(0)).unwrap());
     world.insert_resource(Tracked::new(0));
-    Cast { plain, wide, named, parent, keyed: keyed[0] }
+    let sparse = world.spawn_batch((0..5).map(|value| (C(value), WIDE, rowless(value))))[0];
+    Cast { plain, wide, named, parent, keyed: keyed[0], sparse }
 }
 
 type Route = fn(&mut World, Cast);
@@ -124,6 +138,24 @@ const ROUTES: &[(&str, Route)] = &[
     ("despawn_all with a child in an older table", |world, cast| {
         world.despawn_all::<Or<(With<A>, With<ChildOf>)>>();
         assert!(!world.contains(cast.parent));
+    }),
+    ("spawn sparse", |world, _| _ = world.spawn((C(9), WIDE, rowless(9)))),
+    ("overwrite sparse", |world, cast| world.insert(cast.sparse, rowless(9)).unwrap()),
+    ("overwrite sparse and move", |world, cast| world.insert(cast.sparse, (rowless(9), pair(9), Needy)).unwrap()),
+    ("remove sparse", |world, cast| world.remove::<(Sparse, Transient)>(cast.sparse).unwrap()),
+    ("take sparse", |world, cast| _ = world.take::<(Sparse, C)>(cast.sparse).unwrap()),
+    ("despawn sparse", |world, cast| world.despawn(cast.sparse).unwrap()),
+    ("clone sparse", |world, cast| _ = world.clone_entity(cast.sparse).unwrap()),
+    ("write sparse", |world, _| world.query_mut::<&mut Sparse>().iter_mut().for_each(|value| value.0.set(9))),
+    ("insert_all sparse", |world, _| _ = world.insert_all::<With<Wide>>(rowless(9)).unwrap()),
+    ("remove_all sparse", |world, _| _ = world.remove_all::<(), (Sparse, Transient)>()),
+    ("despawn_all sparse", |world, _| _ = world.despawn_all::<With<Sparse>>()),
+    ("entity commands", |world, cast| {
+        apply(world, |commands| {
+            commands.entity(cast.sparse).insert(pair(8)).remove::<Sparse>().insert((pair(9), Needy));
+            commands.entity(id(99, 9)).insert(pair(9)).insert(brood()).insert(brood());
+            commands.entity(cast.named).insert((name(1), brood())).insert((name(0), brood()));
+        });
     }),
     ("disable", |world, cast| world.disable(cast.parent).unwrap()),
     ("shrink", |world, cast| {

@@ -28,12 +28,15 @@ pub fn assert_matches(world: &World, model: &Model) {
     assert_totals_match(world, model);
     assert_query_matches::<Number>(world, model);
     assert_query_matches::<Wide>(world, model);
+    assert_query_matches::<Burn>(world, model);
+    assert_index_matches::<Follows>(world, model);
     assert_index_matches::<Team>(world, model);
     assert_index_matches::<Likes>(world, model);
     assert_index_matches::<OwnedBy>(world, model);
     assert_index_matches::<ChildOf>(world, model);
     assert_links_match::<Number>(world, model);
     assert_links_match::<Counted>(world, model);
+    assert_links_match::<Burn>(world, model);
     for (&root, _) in model.entities.iter().filter(|(_, row)| !row.contains_key(&Kind::ChildOf)) {
         let mut below = Vec::new();
         walk(world, root, &mut below);
@@ -53,7 +56,9 @@ pub fn assert_consistent(world: &World) {
         }
     }
     assert_eq!(world.query::<Has<Disabled>>().count(), world.len(), "rows and ids");
-    [check::<Team>, check::<Likes>, check::<OwnedBy>, check::<ChildOf>].iter().for_each(|check| check(world));
+    [check::<Team>, check::<Likes>, check::<OwnedBy>, check::<ChildOf>, check::<Follows>]
+        .iter()
+        .for_each(|check| check(world));
     let (links, lookup) = (world.query::<(Entity, &Link, Has<Disabled>)>(), world.links::<Link>());
     assert_eq!(index_order::<Link>(world).len(), links.count(), "the size of the index of links");
     for (id, link, _) in links.iter().take(200) {
@@ -120,7 +125,13 @@ pub fn assert_same_order(world: &World, twin: &World) {
     let rows = |world| Vec::from_iter(raw::tables(world).map(|table| Vec::from_iter(table.entities().flatten())));
     assert_eq!(rows(world), rows(twin), "the rows of each table");
     assert_eq!(Vec::from_iter(raw::free_ids(world)), Vec::from_iter(raw::free_ids(twin)), "the free ids");
-    let orders = [index_order::<Team>, index_order::<Likes>, index_order::<OwnedBy>, index_order::<ChildOf>];
+    let orders = [
+        index_order::<Team>,
+        index_order::<Likes>,
+        index_order::<OwnedBy>,
+        index_order::<ChildOf>,
+        index_order::<Follows>,
+    ];
     for (kind, order) in Kind::INDEXED.into_iter().zip(orders) {
         assert_eq!(order(world), order(twin), "the index of {kind:?}");
     }

@@ -26,17 +26,23 @@ pub enum Kind {
     Keyed,
     Bytes,
     Link,
+    Burn,
+    Stun,
+    Follows,
 }
 
 impl Kind {
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 18] = {
         use Kind::*;
-        [Number, Counted, Wide, Tag, Hull, Ship, Bomb, Team, Likes, OwnedBy, ChildOf, Disabled, Keyed, Bytes, Link]
+        [
+            Number, Counted, Wide, Tag, Hull, Ship, Bomb, Team, Likes, OwnedBy, ChildOf, Disabled, Keyed, Bytes, Link,
+            Burn, Stun, Follows,
+        ]
     };
-    pub const INDEXED: [Self; 4] = [Self::Team, Self::Likes, Self::OwnedBy, Self::ChildOf];
+    pub const INDEXED: [Self; 5] = [Self::Team, Self::Likes, Self::OwnedBy, Self::ChildOf, Self::Follows];
 
     pub fn is_relation(self) -> bool {
-        self == Self::Likes || self.cascades()
+        matches!(self, Self::Likes | Self::Follows) || self.cascades()
     }
 
     pub fn cascades(self) -> bool {
@@ -48,6 +54,7 @@ impl Kind {
         match self {
             Self::Hull => &[(Self::Number, 7)],
             Self::Ship => &[(Self::Hull, 0), (Self::Team, 0), (Self::Number, 7)],
+            Self::Stun => &[(Self::Burn, 3), (Self::Hull, 0), (Self::Number, 7)],
             _ => &[],
         }
     }
@@ -55,11 +62,11 @@ impl Kind {
     /// The value that an edit with this number and target gives it.
     pub fn value(self, number: u32, target: Entity) -> u64 {
         match self {
-            Self::Number | Self::Counted | Self::Wide | Self::Keyed => number.into(),
+            Self::Number | Self::Counted | Self::Wide | Self::Keyed | Self::Burn => number.into(),
             Self::Bytes => (number % (1 << 24)).into(),
             Self::Team => (number % 4).into(),
-            Self::Tag | Self::Hull | Self::Ship | Self::Disabled => 0,
-            Self::Bomb | Self::Likes | Self::OwnedBy | Self::ChildOf => target.to_bits(),
+            Self::Tag | Self::Hull | Self::Ship | Self::Disabled | Self::Stun => 0,
+            Self::Bomb | Self::Likes | Self::OwnedBy | Self::ChildOf | Self::Follows => target.to_bits(),
             Self::Link => unreachable!("no bundle has it"),
         }
     }
@@ -78,6 +85,9 @@ impl Kind {
             Self::OwnedBy => world.get(entity).map(OwnedBy::value),
             Self::ChildOf => world.get(entity).map(ChildOf::value),
             Self::Disabled => world.get(entity).map(Disabled::value),
+            Self::Burn => world.get(entity).map(Burn::value),
+            Self::Stun => world.get(entity).map(Stun::value),
+            Self::Follows => world.get(entity).map(Follows::value),
             Self::Keyed => world.get_by_key(entity, &KEYED).map(Counted::value),
             Self::Bytes => world.get_bytes(entity, &BYTES).map(|b| u32::from_le_bytes([b[0], b[1], b[2], 0]).into()),
             Self::Link => world.get(entity).map(|link: &Link| link_value([link.from(), link.to()])),
@@ -128,6 +138,9 @@ parts! {
     Likes: |bits| Self(entity(bits)), |this: &Self| this.0.to_bits();
     OwnedBy: |bits| Self(entity(bits)), |this: &Self| this.0.to_bits();
     ChildOf: |bits| Self(entity(bits)), |this: &Self| this.0.to_bits();
+    Burn: |value| Self(Counted::from(value)), |this: &Self| *this.0.0;
+    Stun: |_| Self, |_| 0;
+    Follows: |bits| Self(entity(bits)), |this: &Self| this.0.to_bits();
 }
 
 pub fn entity(bits: u64) -> Entity {
@@ -192,6 +205,25 @@ pub struct Likes(pub Entity);
 #[component(relation, cascade)]
 pub struct OwnedBy(pub Entity);
 
+#[derive(Component, Clone, Serialize, Deserialize)]
+#[component(sparse)]
+pub struct Burn(pub Counted);
+
+#[derive(Component, Clone, Serialize, Deserialize)]
+#[component(sparse)]
+#[require(Burn = Burn::new(3), Hull)]
+pub struct Stun;
+
+#[derive(Component, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "save", derive(Serialize, Deserialize))]
+#[component(relation, sparse)]
+pub struct Follows(pub Entity);
+
+/// The twin never has it, and it is no part of the model, since it must change nothing else.
+#[derive(Component)]
+#[component(transient)]
+pub struct Picked(pub Box<Entity>);
+
 pub const KEYED: ComponentKey<Counted> = ComponentKey::new("keyed");
 pub static BYTES: LazyLock<BytesKey> = LazyLock::new(|| BytesKey::new("bytes", Layout::new::<[u8; 3]>()));
 
@@ -212,7 +244,7 @@ pub enum Moment {
 
 impl Moment {
     /// The components whose hooks count towards [`HookSum`].
-    pub const HOOKED: [Kind; 4] = [Kind::Number, Kind::Wide, Kind::Team, Kind::Likes];
+    pub const HOOKED: [Kind; 5] = [Kind::Number, Kind::Wide, Kind::Team, Kind::Likes, Kind::Burn];
 
     pub fn token(self, entity: Entity, kind: Kind, value: u64) -> u64 {
         let mix = |hash: u64, word: u64| fastrand::Rng::with_seed(hash ^ word).u64(..);
@@ -320,6 +352,7 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     registry.component::<Number>("number").component::<Counted>("counted").component::<Wide>("wide");
     registry.component::<Tag>("tag").component::<Hull>("hull").component::<Ship>("ship").component::<Bomb>("bomb");
     registry.component::<Team>("team").component::<Likes>("likes").component::<OwnedBy>("owned_by");
+    registry.component::<Burn>("burn").component::<Stun>("stun").component::<Follows>("follows");
     registry.key(&KEYED).bytes_key(&BYTES).resource::<Score>("score").resource::<HookSum>("hook_sum");
     registry
 });

@@ -16,6 +16,8 @@ pub enum Verb {
     Remove,
     /// Removes [`EXCHANGED`].
     Exchange,
+    /// The steps of [`Edit::steps`] as one command, which a direct call applies at once.
+    Build,
     InsertAll,
     RemoveAll,
     DespawnAll,
@@ -48,18 +50,19 @@ pub enum Verb {
     WriteDynamic,
 }
 
-pub const EXCHANGED: [Kind; 4] = [Kind::Tag, Kind::Counted, Kind::Team, Kind::Bomb];
-pub const WRITTEN: [Kind; 4] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::Keyed];
+pub const EXCHANGED: [Kind; 5] = [Kind::Tag, Kind::Counted, Kind::Team, Kind::Bomb, Kind::Burn];
+pub const WRITTEN: [Kind; 5] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::Keyed, Kind::Burn];
 
 impl Verb {
     /// Each with how often it is chosen.
-    pub const WEIGHTED: [(Self, u32); 29] = [
+    pub const WEIGHTED: [(Self, u32); 30] = [
         (Self::Spawn, 120),
         (Self::SpawnBatch, 24),
         (Self::Despawn, 100),
         (Self::Insert, 200),
         (Self::Remove, 90),
         (Self::Exchange, 50),
+        (Self::Build, 50),
         (Self::InsertAll, 8),
         (Self::RemoveAll, 12),
         (Self::DespawnAll, 3),
@@ -104,6 +107,8 @@ pub enum Filter {
     WideUntagged,
     TeamOrBomb,
     Hidden,
+    Unburnt,
+    StunnedOrTeam,
 }
 
 impl Filter {
@@ -116,6 +121,8 @@ impl Filter {
             Self::WideUntagged => is_visible && has(Kind::Wide) && !has(Kind::Tag),
             Self::TeamOrBomb => is_visible && (has(Kind::Team) || has(Kind::Bomb)),
             Self::Hidden => has(Kind::Disabled),
+            Self::Unburnt => is_visible && !has(Kind::Burn),
+            Self::StunnedOrTeam => is_visible && (has(Kind::Stun) || has(Kind::Team)),
         }
     }
 }
@@ -142,12 +149,13 @@ impl Edit {
             verb: weighted(rng, &Verb::WEIGHTED),
             entity: random_entity(rng, model),
             shape: &SHAPES[rng.usize(..SHAPES.len())],
-            filter: [All, Tagged, WideUntagged, TeamOrBomb, Hidden][rng.usize(..5)],
+            filter: [All, Tagged, WideUntagged, TeamOrBomb, Hidden, Unburnt, StunnedOrTeam][rng.usize(..7)],
             number: rng.u32(..1 << 30),
             target: random_entity(rng, model),
             count: rng.u32(..=population / 4),
             is_command: false,
         };
+        edit.is_command = edit.verb == Verb::Build;
         // Two entities picked at random are seldom linked already, or in one tree.
         if matches!(edit.verb, Verb::Link | Verb::Unlink) {
             let ends = [edit.entity, edit.target];
@@ -179,6 +187,22 @@ impl Edit {
     /// The edit for the entity at `place` in a batch.
     pub fn nth(self, place: u32) -> Self {
         Self { number: self.number + place, ..self }
+    }
+
+    /// What `Verb::Build` removes and inserts in turn. The bits of `number` leave some steps out.
+    pub fn steps(&self) -> Vec<(&'static [Kind], Vec<(Kind, u64)>)> {
+        let steps = [
+            (&[][..], vec![(Kind::Stun, 0), (Kind::Counted, 5)]),
+            (&EXCHANGED, Vec::new()),
+            (&[], self.values()),
+            (&[Kind::Number, Kind::Stun], Vec::new()),
+        ];
+        (0..).zip(steps).filter(|&(step, _)| self.has_step(step)).map(|(_, step)| step).collect()
+    }
+
+    /// Step 2 inserts the bundle, and is never left out.
+    pub fn has_step(&self, step: u32) -> bool {
+        step == 2 || self.number >> step & 1 == 1
     }
 
     pub fn link_kind(&self) -> Kind {

@@ -3,7 +3,7 @@
 use crate::compare::{
     assert_consistent, assert_entity_matches, assert_matches, assert_same_order, assert_totals_match,
 };
-use crate::components::{Kind, counted_alive, panics_after};
+use crate::components::{Kind, Picked, counted_alive, panics_after};
 use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
 use crate::game::{Game, Setup};
 use crate::model::Model;
@@ -11,7 +11,7 @@ use crate::readers::{LAZY_PERIOD, Topic, Who};
 use ecs_runtime::prelude::*;
 use ecs_runtime::raw;
 use fastrand::Rng;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
@@ -20,6 +20,8 @@ enum Step {
     Tick,
     Present,
     Shrink,
+    /// Gives an entity the transient `Picked`, or takes it away.
+    Pick,
     Compare,
     KeepSnapshot,
     /// Makes a new snapshot out of a kept one.
@@ -47,6 +49,7 @@ const STEPS: &[(Step, u32)] = &[
     (Step::Tick, 60),
     (Step::Present, 25),
     (Step::Shrink, 10),
+    (Step::Pick, 60),
     (Step::Compare, 15),
     (Step::KeepSnapshot, 15),
     (Step::DeriveSnapshot, 3),
@@ -105,6 +108,8 @@ pub struct Episode<'t> {
     /// Where the twin waits, while the world is on a wrong branch.
     junction: Option<(Snapshot, Model)>,
     snapshots: Vec<(Snapshot, Model)>,
+    /// Those of these that are alive hold `Picked`.
+    picked: BTreeSet<Entity>,
     tally: &'t mut Tally,
 }
 
@@ -118,7 +123,8 @@ impl<'t> Episode<'t> {
         // A crowd fills whole chunks of narrow components and of ids, but makes every step slow.
         let (length, population) = if seed % 100 == 7 { (300, 6_000) } else { (2_000, rng.u32(8..160)) };
         let model = Model::new(setup.has_hooks);
-        Self { rng, length, population, game, twin, model, junction: None, snapshots: Vec::new(), tally }
+        let (junction, snapshots, picked) = Default::default();
+        Self { rng, length, population, game, twin, model, junction, snapshots, picked, tally }
     }
 
     pub fn run(mut self) {
@@ -146,6 +152,7 @@ impl<'t> Episode<'t> {
             Step::Tick => self.tick(),
             Step::Present => _ = self.present(),
             Step::Shrink => self.on_both(|game| game.world_mut().shrink_to_fit()),
+            Step::Pick => self.pick(),
             Step::Compare => self.compare(),
             Step::KeepSnapshot => {
                 let snapshot = self.snapshot();
@@ -156,6 +163,7 @@ impl<'t> Episode<'t> {
             Step::Fork => {
                 *self.game.world_mut() = self.game.world().fork().unwrap();
                 self.model.readers.fork();
+                self.picked.clear();
             }
             Step::Branch if self.junction.is_some() => self.come_back(),
             Step::Branch => self.leave(),
@@ -193,6 +201,25 @@ impl<'t> Episode<'t> {
         assert_entity_matches(self.game.world(), &self.model, edit.entity);
         assert_totals_match(self.game.world(), &self.model);
         self.tally.count(edit.verb, &expected);
+    }
+
+    fn pick(&mut self) {
+        let Some(&entity) = self.rng.choice(self.model.entities.keys()) else { return };
+        if self.picked.remove(&entity) {
+            assert_eq!(*self.game.world_mut().take::<Picked>(entity).unwrap().0, entity);
+        } else {
+            self.picked.insert(entity);
+            self.game.world_mut().insert(entity, Picked(Box::new(entity))).unwrap();
+        }
+    }
+
+    /// Forgets the picked entities that have died, and checks the others.
+    fn compare_picked(&mut self) {
+        let world = self.game.world();
+        self.picked.retain(|&entity| world.contains(entity));
+        let holders = world.query::<(Entity, &Picked, Has<Disabled>)>();
+        assert!(holders.iter().all(|(entity, picked, _)| *picked.0 == entity), "a transient value changed hands");
+        assert_eq!(BTreeSet::from_iter(holders.iter().map(|(entity, ..)| entity)), self.picked, "the picked entities");
     }
 
     fn commands(&mut self) {
@@ -276,6 +303,7 @@ impl<'t> Episode<'t> {
     }
 
     fn compare(&mut self) {
+        self.compare_picked();
         let world = self.game.world();
         assert_matches(world, &self.model);
         if self.junction.is_none() {
@@ -316,7 +344,7 @@ impl<'t> Episode<'t> {
         if self.junction.is_none() {
             assert_matches(self.twin.world(), &self.model);
             let kinds = self.model.entities.values().flat_map(|row| row.keys());
-            let stored = kinds.filter(|kind| matches!(kind, Kind::Counted | Kind::Keyed)).count();
+            let stored = kinds.filter(|kind| matches!(kind, Kind::Counted | Kind::Keyed | Kind::Burn)).count();
             assert_eq!(counted_alive(), 2 * stored as isize, "the values alive");
         }
     }
@@ -333,7 +361,9 @@ impl<'t> Episode<'t> {
     }
 
     fn restore(&mut self, (snapshot, model): (Snapshot, Model)) {
+        self.compare_picked();
         self.game.world_mut().restore(&snapshot);
+        self.compare_picked();
         let abandoned = std::mem::replace(&mut self.model, model);
         self.model.readers.succeed(&abandoned.readers);
     }
@@ -349,6 +379,7 @@ impl<'t> Episode<'t> {
         assert_eq!(registry.checksum(&loaded).unwrap(), registry.checksum(original).unwrap(), "{format:?}");
         *self.game.world_mut() = loaded;
         self.game.add_hooks();
+        self.picked.clear();
         self.model.readers = Default::default();
         if self.junction.is_none() {
             self.twin.restart_readers();

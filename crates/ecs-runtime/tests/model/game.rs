@@ -71,6 +71,7 @@ impl Game {
             sum_hooks::<Wide>(world);
             sum_hooks::<Team>(world);
             sum_hooks::<Likes>(world);
+            sum_hooks::<Burn>(world);
         }
     }
 
@@ -147,6 +148,11 @@ fn writers(report: &Shared<Report>) -> Systems {
             number.0 += 5;
         }
     };
+    let spread = |number: &mut Number, burn: Option<&mut Burn>| {
+        if let Some(Burn(Counted(burn))) = burn {
+            (number.0, **burn) = (number.0 + 1, number.0);
+        }
+    };
     let grow = |wide: &mut Wide| {
         may_panic();
         wide.set(wide.value() + 1);
@@ -175,7 +181,9 @@ fn writers(report: &Shared<Report>) -> Systems {
         }));
         for_touch.lock().unwrap().seen.note(Who::Toucher, Topic::Changed(Kind::Counted), touched);
     };
-    (recruit, each(bump), each(grow).filter::<With<Tag>>(), pass_down, each(follow), each(react), touch).into_systems()
+    let spread = each(spread).filter::<Without<Stun>>();
+    (recruit, each(bump), spread, each(grow).filter::<With<Tag>>(), pass_down, each(follow), each(react), touch)
+        .into_systems()
 }
 
 fn readers(who: Who, report: &Shared<Report>) -> Systems {
@@ -192,7 +200,7 @@ fn readers(who: Who, report: &Shared<Report>) -> Systems {
         let entities = changed.flat_map(|chunk| chunk.entities()).map(|entity| entity.to_bits());
         for_keyed.lock().unwrap().seen.note(who, Topic::Changed(Kind::Keyed), entities);
     });
-    (plain, watch::<Likes>(who, report), keyed, news).into_systems()
+    (plain, watch::<Likes>(who, report), watch::<Burn>(who, report), keyed, news).into_systems()
 }
 
 fn watch<T: Part>(who: Who, report: &Shared<Report>) -> Systems {

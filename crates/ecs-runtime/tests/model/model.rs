@@ -142,9 +142,15 @@ impl Model {
         let (entity, kinds) = (edit.entity, edit.shape.kinds);
         match edit.verb {
             Verb::Despawn => self.despawn(vec![entity]),
-            Verb::Insert | Verb::Exchange | Verb::InsertTree if self.refuses(entity, edit) => return Outcome::Refused,
+            Verb::Insert | Verb::Exchange | Verb::Build | Verb::InsertTree if self.refuses(entity, edit) => {
+                return Outcome::Refused;
+            }
             Verb::Insert | Verb::Exchange => {
                 self.exchange(entity, if edit.verb == Verb::Insert { &[] } else { &EXCHANGED }, edit.values());
+                self.resolve(entity, &self.dangling(&edit.values()));
+            }
+            Verb::Build => {
+                self.edit_in_steps(entity, edit.steps());
                 self.resolve(entity, &self.dangling(&edit.values()));
             }
             Verb::Remove => self.exchange(entity, kinds, Vec::new()),
@@ -215,18 +221,25 @@ impl Model {
         self.settle();
     }
 
-    /// A component that is both removed and inserted is replaced, since its presence doesn't change.
-    pub fn exchange(&mut self, entity: Entity, removed: &[Kind], mut values: Vec<(Kind, u64)>) {
-        for &(required, value) in values.clone().iter().flat_map(|(kind, _)| kind.requirements()) {
-            let stays = self.get(entity, required).is_some() && !removed.contains(&required);
-            if !stays && values.iter().all(|&(kind, _)| kind != required) {
-                values.push((required, value));
+    pub fn exchange(&mut self, entity: Entity, removed: &[Kind], values: Vec<(Kind, u64)>) {
+        self.edit_in_steps(entity, vec![(removed, values)]);
+    }
+
+    /// Makes the net change of `steps`. A component that is removed and then inserted is replaced, since its presence
+    /// doesn't change.
+    fn edit_in_steps(&mut self, entity: Entity, steps: Vec<(&[Kind], Vec<(Kind, u64)>)>) {
+        let mut net = BTreeMap::<Kind, Option<u64>>::new();
+        for (removed, values) in steps {
+            net.extend(removed.iter().map(|&kind| (kind, None)));
+            net.extend(values.iter().map(|&(kind, value)| (kind, Some(value))));
+            for &(required, value) in values.iter().flat_map(|(kind, _)| kind.requirements()) {
+                if net.get(&required).copied().unwrap_or(self.get(entity, required)).is_none() {
+                    net.insert(required, Some(value));
+                }
             }
         }
-        for &lost in removed.iter().filter(|&&lost| values.iter().all(|&(kind, _)| kind != lost)) {
-            self.remove(entity, lost);
-        }
-        values.into_iter().for_each(|(kind, value)| self.put(entity, kind, value));
+        net.iter().filter(|(_, value)| value.is_none()).for_each(|(&kind, _)| self.remove(entity, kind));
+        net.into_iter().for_each(|(kind, value)| value.into_iter().for_each(|value| self.put(entity, kind, value)));
     }
 
     pub fn despawn(&mut self, mut doomed: Vec<Entity>) {
@@ -243,11 +256,11 @@ impl Model {
                 let mut ends = row.get(&Kind::Link).into_iter().flat_map(|link| link_ends(link.value));
                 if dangles(Kind::ChildOf) || dangles(Kind::OwnedBy) || ends.any(|end| dead.contains(&end.to_bits())) {
                     doomed.push(holder);
-                } else if dangles(Kind::Likes) {
-                    cut.push(holder);
+                } else {
+                    cut.extend([Kind::Likes, Kind::Follows].map(|kind| dangles(kind).then_some((holder, kind))));
                 }
             }
-            cut.into_iter().for_each(|holder| self.remove(holder, Kind::Likes));
+            cut.into_iter().flatten().for_each(|(holder, kind)| self.remove(holder, kind));
         }
     }
 

@@ -57,9 +57,13 @@ shapes! {
     (ChildOf 0, Counted 1, Likes 2)
     (OwnedBy 0, Tag 1)
     (Disabled 0, Number 1)
+    (Burn 0)
+    (Stun 0)
+    (Follows 0)
+    (Burn 0, Counted 1)
 }
 
-type Exchanged = (Tag, Counted, Team, Bomb);
+type Exchanged = (Tag, Counted, Team, Bomb, Burn);
 
 /// Evaluates `$body` with `$f` as the type of `$filter`.
 macro_rules! filtered {
@@ -69,7 +73,9 @@ macro_rules! filtered {
             Tagged With<Tag>,
             WideUntagged (With<Wide>, Without<Tag>),
             TeamOrBomb Or<(With<Team>, With<Bomb>)>,
-            Hidden With<Disabled>)
+            Hidden With<Disabled>,
+            Unburnt Without<Burn>,
+            StunnedOrTeam Or<(With<Stun>, With<Team>)>)
     };
     ($filter:expr, $f:ident => $body:expr; $($name:ident $type:ty),*) => {
         match $filter {
@@ -120,6 +126,13 @@ fn call<B: Parts>(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldError>
             return Ok(values);
         }
         Verb::Exchange => world.exchange::<Exchanged>(entity, B::new(edit))?,
+        Verb::Build => {
+            let mut commands = CommandBuffer::new();
+            record::<B>(&mut commands, edit);
+            let Applied { skipped, mut errors } = commands.apply(world);
+            errors.extend((skipped > 0).then_some(WorldError::NoSuchEntity(entity)));
+            errors.pop().map_or(Ok(()), Err)?
+        }
         Verb::InsertAll => return Ok(vec![filtered!(filter, F => world.insert_all::<F>(B::new(edit)))? as u64]),
         Verb::RemoveAll => return Ok(vec![filtered!(filter, F => world.remove_all::<F, B>()) as u64]),
         _ => return call_without_bundle(world, edit),
@@ -150,6 +163,7 @@ fn call_without_bundle(world: &mut World, edit: Edit) -> Result<Vec<u64>, WorldE
         Verb::GetMut => {
             world.get_mut::<Number>(entity).into_iter().for_each(|stored| stored.0 = number);
             world.get_mut::<Counted>(entity).into_iter().for_each(|stored| *stored.0 = number);
+            world.get_mut::<Burn>(entity).into_iter().for_each(|stored| *stored.0.0 = number);
             world.get_mut::<Wide>(entity).into_iter().for_each(|stored| stored.set(number));
             world.get_by_key_mut(entity, &KEYED).into_iter().for_each(|stored| *stored.0 = number);
         }
@@ -194,6 +208,19 @@ fn record<B: Parts>(commands: &mut CommandBuffer, edit: Edit) {
         Verb::InsertTree => commands.insert(entity, tree::<B>(edit)),
         Verb::Remove => commands.remove::<B>(entity),
         Verb::Exchange => commands.exchange::<Exchanged>(entity, B::new(edit)),
+        Verb::Build => {
+            let mut steps = commands.entity(entity);
+            if edit.has_step(0) {
+                steps.insert((Stun, Counted::from(5)));
+            }
+            if edit.has_step(1) {
+                steps.remove::<Exchanged>();
+            }
+            steps.insert(B::new(edit));
+            if edit.has_step(3) {
+                steps.remove::<(Number, Stun)>();
+            }
+        }
         Verb::InsertAll => filtered!(filter, F => commands.insert_all::<F>(B::new(edit))),
         Verb::RemoveAll => filtered!(filter, F => commands.remove_all::<F, B>()),
         _ => record_without_bundle(commands, edit),

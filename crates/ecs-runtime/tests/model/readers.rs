@@ -17,7 +17,7 @@ pub enum Who {
 }
 
 pub const LAZY_PERIOD: u64 = 3;
-pub const WATCHED: [Kind; 4] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::Likes];
+pub const WATCHED: [Kind; 5] = [Kind::Number, Kind::Counted, Kind::Wide, Kind::Likes, Kind::Burn];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
@@ -144,6 +144,10 @@ impl Model {
 
         self.update(Kind::Number, |value| value.is_multiple_of(4).then(|| value + 5));
         for &entity in rows {
+            if let (None, Some(number)) = (self.get(entity, Kind::Stun), self.get(entity, Kind::Number)) {
+                self.write(entity, Kind::Number, number + u64::from(self.get(entity, Kind::Burn).is_some()));
+                self.write(entity, Kind::Burn, number);
+            }
             if let (Some(_), Some(wide)) = (self.get(entity, Kind::Tag), self.get(entity, Kind::Wide)) {
                 self.write(entity, Kind::Wide, wide + 1);
             }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// As in PNG, the first byte is no text, and the rest shows a transfer that changed line ends.
 pub(crate) const SIGNATURE: &[u8; 8] = b"\x89ECS\r\n\x1a\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Tables are stored this many rows at a time, so that the work on them stays in the cache.
 const BLOCK_ROWS: usize = 4096;
 
@@ -28,6 +28,12 @@ struct Header<'a> {
     /// Each indexed component, and how many holders it has.
     indexes: Vec<(u32, u32)>,
 }
+
+/// The second record, from version 2 on: each sparse component, and how many holders it has.
+type SparseHeader = Vec<(u32, u32)>;
+
+/// The last record, from version 2 on: named and versioned data that is no part of the world.
+type Sections<'a> = Vec<(&'a str, u32, &'a [u8])>;
 
 #[derive(Serialize, Deserialize)]
 struct TableHeader {

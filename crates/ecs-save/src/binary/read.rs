@@ -1,6 +1,6 @@
 //! Reads a binary save.
 
-use super::{Header, SIGNATURE, VERSION, blocks, ids};
+use super::{Header, SIGNATURE, Sections, SparseHeader, VERSION, blocks, ids};
 use crate::assembly::{Assembly, Saved};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, damaged};
@@ -26,6 +26,7 @@ pub(crate) fn check_start(start: &[u8]) -> Result<()> {
 pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
     let mut input = Input::open(file)?;
     let header: Header<'_> = input.record("a header")?;
+    let sparse: SparseHeader = input.record_since(2, "the list of sparse components")?;
     let component = |place: u32| -> Result<Saved<'_>> {
         header
             .components
@@ -54,14 +55,21 @@ pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
             assembly.add_rows(&entities, sources)?;
         }
     }
+    for (place, holders) in sparse {
+        for rows in blocks(holders as usize) {
+            assembly.add_sparse(component(place)?, &input.ids(rows.len())?, input.values(rows.len())?)?;
+        }
+    }
     for &(place, holders) in &header.indexes {
         assembly.order_index(component(place)?.0, &input.ids(holders as usize)?)?;
     }
+    input.record_since::<Sections<'_>>(2, "the list of sections")?;
     if input.rest.is_empty() { assembly.finish() } else { Err(input.expected("the end")) }
 }
 
 /// The records that are still to be read.
 struct Input<'a> {
+    version: u32,
     rest: &'a [u8],
     /// The offset in the file at which `rest` ends.
     end: usize,
@@ -71,20 +79,26 @@ impl<'a> Input<'a> {
     fn open(file: &'a [u8]) -> Result<Self> {
         let cut_short = || damaged(format_args!("it ends after {} bytes", file.len()));
         let (hashed, hash) = file.split_last_chunk().ok_or_else(cut_short)?;
-        let rest = hashed.get(SIGNATURE.len() + size_of_val(&VERSION)..).ok_or_else(cut_short)?;
+        let (version, rest) =
+            hashed.get(SIGNATURE.len()..).and_then(<[u8]>::split_first_chunk).ok_or_else(cut_short)?;
         if xxh3_64(hashed) != u64::from_le_bytes(*hash) {
             return Err(damaged(format_args!(
                 "its {} bytes don't match their checksum: it was cut or altered",
                 file.len()
             )));
         }
-        Ok(Self { rest, end: hashed.len() })
+        Ok(Self { version: u32::from_le_bytes(*version), rest, end: hashed.len() })
     }
 
     fn record<T: Deserialize<'a>>(&mut self, what: &str) -> Result<T> {
         let (record, rest) = postcard::take_from_bytes(self.rest).map_err(|_| self.expected(what))?;
         self.rest = rest;
         Ok(record)
+    }
+
+    /// A record that files have from `version` on, and that is empty in earlier ones.
+    fn record_since<T: Deserialize<'a> + Default>(&mut self, version: u32, what: &str) -> Result<T> {
+        if self.version >= version { self.record(what) } else { Ok(T::default()) }
     }
 
     fn values(&mut self, rows: usize) -> Result<Source<'a>> {

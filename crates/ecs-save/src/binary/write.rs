@@ -1,6 +1,6 @@
 //! Writes a binary save.
 
-use super::{Header, SIGNATURE, TableHeader, VERSION, blocks, ids};
+use super::{Header, SIGNATURE, Sections, SparseHeader, TableHeader, VERSION, blocks, ids};
 use crate::contents::{Contents, Slots, Table};
 use crate::error::Result;
 use crate::output::Output;
@@ -13,11 +13,12 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
     let mut values = Vec::new();
     out.buffer.extend(SIGNATURE.iter().chain(&VERSION.to_le_bytes()));
     record(&header(contents, &slots, &indexes), out);
+    record(&SparseHeader::from_iter(contents.sparse.iter().map(|it| (it.components[0], it.len as u32))), out);
     ids::write([slots.free.as_slice()], &mut out.buffer);
     for resource in &contents.resources {
         record(&resource.values.block(0..1, max_depth, &mut values).map_err(|fault| resource.unsavable(&fault))?, out);
     }
-    for table in &contents.tables {
+    for table in contents.tables.iter().chain(&contents.sparse) {
         for rows in blocks(table.len) {
             ids::write(table.entities.runs(rows.clone()).map(|(_, run)| run), &mut out.buffer);
             for column in &table.columns {
@@ -28,6 +29,7 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
         }
     }
     indexes.iter().for_each(|(_, holders)| ids::write([holders.as_slice()], &mut out.buffer));
+    record(&Sections::new(), out);
     let hash = out.hash()?;
     out.buffer.extend(hash.to_le_bytes());
     Ok(())

@@ -2,7 +2,7 @@
 
 mod values;
 
-use crate::contents::{Column, Contents, Table};
+use crate::contents::{Cell, Contents, Table};
 use crate::error::{Result, SaveError};
 use crate::grouping::EmptyTables;
 use crate::registry::Registry;
@@ -48,10 +48,15 @@ impl Registry {
     pub fn diff(&self, a: &World, b: &World) -> Result<Diff, SaveError> {
         let [a, b] = [Contents::of(self, a, EmptyTables::LeaveOut)?, Contents::of(self, b, EmptyTables::LeaveOut)?];
         let mut found = Vec::new();
+        let sparse = [&a, &b].map(Contents::sparse_cells);
         for (entity, rows) in side_by_side([&a, &b].map(rows_by_entity)) {
-            match rows {
+            let cells = [0, 1].map(|side| {
+                let sparse = sparse[side].get(&entity).into_iter().flatten().copied();
+                rows[side].map(|(table, row)| table.cells(row).chain(sparse))
+            });
+            match cells {
                 [Some(a), Some(b)] => {
-                    let changes = self.changes([a, b].map(|(table, row)| (table.columns.as_slice(), row)));
+                    let changes = self.changes([a, b]);
                     let changes = changes.map_err(|error| error.about(format_args!("entity {entity}")))?;
                     found.extend(changes.into_iter().map(|(name, [a, b])| Difference::Component {
                         entity,
@@ -60,26 +65,29 @@ impl Registry {
                         b,
                     }));
                 }
-                [Some((table, _)), None] => found.push(Difference::OnlyInA { entity, components: names(table) }),
-                [None, Some((table, _))] => found.push(Difference::OnlyInB { entity, components: names(table) }),
+                [Some(a), None] => found.push(Difference::OnlyInA { entity, components: names(a) }),
+                [None, Some(b)] => found.push(Difference::OnlyInB { entity, components: names(b) }),
                 [None, None] => {}
             }
         }
         if found.is_empty() {
             found.extend(orders(&a, &b));
         }
-        let changes = self.changes([&a, &b].map(|contents| (contents.resources.as_slice(), 0)))?;
+        let changes = self.changes([&a, &b].map(|contents| contents.resources.iter().map(|column| (column, 0))))?;
         found.extend(changes.into_iter().map(|(name, [a, b])| Difference::Resource { name, a, b }));
         Ok(Diff(found))
     }
 
     /// The name and the two values of each column that differs between two rows.
-    fn changes(&self, rows: [(&[Column<'_>], usize); 2]) -> Result<Vec<(String, [Option<String>; 2])>> {
-        let cells = rows.map(|(columns, row)| columns.iter().map(move |column| (&column.schema.name, (column, row))));
-        let digest = |(column, row): (&Column<'_>, usize)| {
+    fn changes<'c, 'a: 'c>(
+        &self,
+        rows: [impl Iterator<Item = Cell<'c, 'a>>; 2],
+    ) -> Result<Vec<(String, [Option<String>; 2])>> {
+        let cells = rows.map(|cells| cells.map(|cell| (&cell.0.schema.name, cell)));
+        let digest = |(column, row): Cell<'_, '_>| {
             column.values.mix_into(0, row..row + 1, self.max_depth).map_err(|fault: Fault| column.unsavable(&fault))
         };
-        let show = |(column, row): (&Column<'_>, usize)| column.values.show(row).map_err(|it| column.unsavable(&it));
+        let show = |(column, row): Cell<'_, '_>| column.values.show(row).map_err(|it| column.unsavable(&it));
         let mut changes = Vec::new();
         for (name, [a, b]) in side_by_side(cells) {
             if a.map(digest).transpose()? != b.map(digest).transpose()? {
@@ -103,8 +111,10 @@ fn side_by_side<K: Ord, V>(sides: [impl Iterator<Item = (K, V)>; 2]) -> BTreeMap
     joined
 }
 
-fn names(table: &Table<'_>) -> Vec<String> {
-    table.columns.iter().map(|column| column.schema.name.clone()).collect()
+fn names<'c, 'a: 'c>(cells: impl Iterator<Item = Cell<'c, 'a>>) -> Vec<String> {
+    let mut names = Vec::from_iter(cells.map(|(column, _)| column.schema.name.clone()));
+    names.sort();
+    names
 }
 
 fn orders(a: &Contents<'_>, b: &Contents<'_>) -> Vec<Difference> {

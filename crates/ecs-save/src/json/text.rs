@@ -57,15 +57,26 @@ impl Text {
         piece: &'a RawValue,
         keys: [&str; N],
     ) -> Result<[Option<&'a RawValue>; N]> {
-        let mut values = [None; N];
-        for (key, value) in self.object(piece)?.0 {
-            let Some(place) = keys.iter().position(|&known| known == key) else {
-                let cause = format_args!("unknown key `{key}`{}; the keys here are {keys:?}", suggestion(&key, keys));
-                return Err(self.at(value, malformed(cause)));
-            };
-            values[place] = Some(value);
+        let object = self.object_of(piece, &keys)?;
+        Ok(keys.map(|key| object.get(key)))
+    }
+
+    /// An object that has all of `keys`, and no other.
+    pub fn exact_object<'a>(&self, piece: &'a RawValue, keys: &[&str]) -> Result<Object<'a>> {
+        let object = self.object_of(piece, keys)?;
+        keys.iter().try_for_each(|key| self.required(piece, key, object.get(key)).map(drop))?;
+        Ok(object)
+    }
+
+    fn object_of<'a>(&self, piece: &'a RawValue, keys: &[&str]) -> Result<Object<'a>> {
+        let object = self.object(piece)?;
+        if let Some((key, value)) = object.0.iter().find(|(key, _)| !keys.contains(&&**key)) {
+            let hint = suggestion(key, keys.iter().copied());
+            return Err(
+                self.at(value, malformed(format_args!("unknown key `{key}`{hint}; the keys here are {keys:?}")))
+            );
         }
-        Ok(values)
+        Ok(object)
     }
 
     /// The value of `key`, which `object` must have.
@@ -95,6 +106,17 @@ pub(crate) struct Object<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
 impl<'a> Object<'a> {
     pub fn get(&self, key: &str) -> Option<&'a RawValue> {
         self.0.iter().find(|(known, _)| known == key).map(|&(_, value)| value)
+    }
+
+    /// The value of one of the keys that [`Text::exact_object`] was given.
+    pub fn field(&self, key: &str) -> &'a RawValue {
+        self.get(key).expect("the object has all of its keys")
+    }
+
+    /// The entries by key, so that the file's order decides nothing.
+    pub fn sorted(mut self) -> Vec<(Cow<'a, str>, &'a RawValue)> {
+        self.0.sort_by(|(a, _), (b, _)| a.cmp(b));
+        self.0
     }
 }
 

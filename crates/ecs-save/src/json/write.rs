@@ -1,10 +1,12 @@
 //! Writes a JSON save.
 
 use super::{FORMAT, VERSION};
-use crate::contents::{Column, Contents, Slots, Table};
+use crate::contents::{Cell, Column, Contents, Slots, Table};
 use crate::error::Result;
 use crate::output::Output;
 use crate::value::Rules;
+use ecs_core::Entity;
+use hashbrown::HashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -30,14 +32,17 @@ pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>)
     }
     json.close("}");
 
+    json.field("sparse", &Vec::from_iter(contents.sparse.iter().map(|table| &table.columns[0].schema.name)));
+    let sparse = contents.sparse_cells();
     json.key("tables").open("[");
-    contents.tables.iter().try_for_each(|table| json.table(contents, table))?;
+    contents.tables.iter().try_for_each(|table| json.table(contents, table, &sparse))?;
     json.close("]");
 
     json.key("indexes").open("{");
     contents.indexes().for_each(|(name, holders)| json.field(name, &holders));
     json.close("}");
 
+    json.key("sections").text("{}");
     json.close("}\n");
     Ok(())
 }
@@ -51,17 +56,24 @@ struct Writer<'a, 'w> {
 }
 
 impl Writer<'_, '_> {
-    fn table(&mut self, contents: &Contents<'_>, table: &Table<'_>) -> Result<()> {
+    fn table<'a>(
+        &mut self,
+        contents: &Contents<'a>,
+        table: &Table<'a>,
+        sparse: &HashMap<Entity, Vec<Cell<'_, 'a>>>,
+    ) -> Result<()> {
         self.item().open("{");
         let names = table.components.iter().map(|&place| &contents.components[place as usize].schema.name);
         self.field("components", &Vec::from_iter(names));
+        self.field("order", &Vec::from_iter(table.ids()));
         self.key("entities").open("{");
         for (row, entity) in table.ids().enumerate() {
             self.key(&entity).text("{");
-            for (place, column @ Column { schema, values }) in table.columns.iter().enumerate() {
+            let sparse = sparse.get(&entity).into_iter().flatten().copied();
+            for (place, (column @ Column { schema, values }, row)) in table.cells(row).chain(sparse).enumerate() {
                 self.text(if place == 0 { "" } else { ", " }).value(&schema.name).text(": ");
                 let written = values.write_json(row, self.rules, &mut self.out.buffer);
-                written.map_err(|fault| table.unsavable(column, fault))?;
+                written.map_err(|fault| column.unsavable(&fault).about(format_args!("entity {entity}")))?;
             }
             self.text("}").out.flush_buffer_if_full()?;
         }

@@ -50,6 +50,14 @@ pub struct Cargo {
     pub crates: Vec<()>,
 }
 
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[component(sparse)]
+pub struct Burning(pub f32);
+
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[component(sparse, relation)]
+pub struct Follows(pub Entity);
+
 #[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score(pub u64);
 
@@ -69,13 +77,15 @@ pub fn registry() -> Registry {
         .component::<Plan>("plan")
         .component::<Order>("order")
         .component::<Cargo>("cargo")
+        .component::<Burning>("burning")
+        .component::<Follows>("follows")
         .resource::<Score>("score")
         .key(&NAME)
         .bytes_key(&mana());
     registry
 }
 
-/// The world in the fixtures.
+/// The world in the fixtures of version 1.
 pub fn world() -> Result<World, WorldError> {
     let mut world = World::new();
     world.insert_resource(Time::new(59.94).at_tick(1234));
@@ -98,5 +108,17 @@ pub fn world() -> Result<World, WorldError> {
     world.spawn((Plan::Idle, Order::Hold));
     let wrecks = world.spawn_batch([Position::default(); 2]);
     wrecks.iter().try_for_each(|&wreck| world.despawn(wreck))?;
+    Ok(world)
+}
+
+/// The world in the fixtures of version 2: that of version 1, with links, sparse values, and rows out of slot order.
+pub fn world_since_2() -> Result<World, WorldError> {
+    let mut world = world()?;
+    let scouts = world.spawn_batch([Position::default(); 12]);
+    world.despawn(scouts[1])?;
+    world.insert(scouts[11], (Burning(2.5), Follows(scouts[0])))?;
+    world.insert(scouts[0], (Burning(-0.0), Follows(scouts[0])))?;
+    world.link(scouts[3], scouts[0], Burning(1.0))?;
+    world.link(scouts[2], scouts[0], Plan::Idle)?;
     Ok(world)
 }

@@ -12,6 +12,7 @@ mod relations;
 mod releases;
 mod round_trips;
 mod scenes;
+mod sparse;
 mod user_code;
 mod values;
 

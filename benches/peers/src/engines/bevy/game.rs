@@ -119,7 +119,7 @@ fn steer_in_parallel(mut missiles: Missiles, units: Query<&Position>) {
 }
 
 /// These systems all depend on each other, so the single-threaded executor is the faster one.
-fn schedule<M>(systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Schedule {
+pub fn schedule<M>(systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Schedule {
     let mut schedule = Schedule::default();
     schedule.set_executor(SingleThreadedExecutor::new());
     schedule.add_systems(systems);

@@ -5,17 +5,18 @@ use crate::base::simd;
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::columns::MatchList;
-use crate::query::description::Mode;
-use crate::query::runs::{QueryContext, Run, Runs};
+use crate::query::description::{Mode, Term};
+use crate::query::run::Run;
+use crate::query::runs::{QueryContext, Runs};
 use crate::query::span::Span;
-use crate::storage::{Chunk, Storage};
+use crate::storage::{BLOCK_ROWS, Chunk, ComponentId, SparseColumn, Storage};
 use crate::value::{Values, ValuesMut};
 use alloc::format;
 use core::any::type_name;
 use core::{fmt, ptr};
 
 /// The rows that a [`DynamicQuery`](crate::DynamicQuery) matches, in row order: whole chunks, or with a filter on
-/// changes, runs of neighbouring rows.
+/// changes or a sparse component, runs of neighbouring rows.
 #[must_use = "iterators do nothing until they are consumed"]
 pub struct DynamicChunks<'w> {
     storage: &'w Storage,
@@ -51,10 +52,15 @@ impl<'w> DynamicChunks<'w> {
             return;
         }
         let written = self.runs.matcher().terms().filter(|(term, _)| term.mode == Mode::Write);
-        for column in written.filter_map(|(_, id)| run.chunk.column_of(id)) {
-            // SAFETY: runs are never empty, so the chunk has rows, and `column_of` found `column`. `new` requires that
-            // nothing outside this iterator uses a written column, and no run of this chunk has been yielded yet.
-            unsafe { run.chunk.write(column, 0..0, run.now) };
+        for column in written.filter_map(|(term, id)| Column::of(run.chunk, term, id)) {
+            // SAFETY: runs are never empty, so the chunk has rows, and `column` is one of its columns. `new` requires
+            // that nothing outside this iterator uses a written column, and no run of this chunk has been yielded yet.
+            unsafe {
+                match column {
+                    Column::InTable(column) => _ = run.chunk.write(column, 0..0, run.now),
+                    Column::Sparse(column) => _ = column.write_unmarked(0..0, run.chunk.len(), run.now),
+                }
+            }
         }
         // Set last: if a component's `clone` panics in the loop, the chunk's next run must prepare the columns again.
         self.prepared = Some(run.chunk);
@@ -85,6 +91,23 @@ impl fmt::Debug for DynamicChunks<'_> {
     }
 }
 
+/// The column of a term in one chunk.
+#[derive(Clone, Copy)]
+enum Column<'w> {
+    InTable(usize),
+    Sparse(&'w SparseColumn),
+}
+
+impl<'w> Column<'w> {
+    #[inline]
+    fn of(chunk: &'w Chunk, term: &Term, id: ComponentId) -> Option<Self> {
+        match term.sparse_type() {
+            Some(type_id) => chunk.sparse_column(type_id).map(Self::Sparse),
+            None => chunk.column_of(id).map(Self::InTable),
+        }
+    }
+}
+
 /// Neighbouring rows of a [`DynamicQuery`](crate::DynamicQuery). The slices outlive the `DynamicChunk`, so several can
 /// be held at once.
 pub struct DynamicChunk<'w> {
@@ -105,18 +128,25 @@ impl<'w> DynamicChunk<'w> {
     /// writing a missing column is an error.
     #[inline]
     pub fn has(&self, column: usize) -> bool {
-        self.matcher.terms().nth(column).is_some_and(|(_, id)| self.run.chunk.has(id))
+        self.matcher.terms().nth(column).is_some_and(|(term, id)| self.held_column(term, id).is_some())
+    }
+
+    /// The column of `term`, if the rows have its component. The rows of a run agree on that.
+    #[inline]
+    fn held_column(&self, term: &Term, id: ComponentId) -> Option<Column<'w>> {
+        let is_missing = |column: &Column<'_>| matches!(column, Column::Sparse(it) if !it.holds(self.run.rows.start));
+        Column::of(self.run.chunk, term, id).filter(|column| !is_missing(column))
     }
 
     /// The column numbered `column`, which the query reads.
     pub fn read<T: 'static>(&self, column: usize) -> Result<&'w [T]> {
-        let values = self.values(self.table_column(column, false)?);
+        let values = self.values(self.checked_column(column, false)?);
         values.as_slice().inspect(|values| prefetch(values)).ok_or_else(|| self.mismatch(column, type_name::<T>()))
     }
 
     /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
     pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
-        self.values(self.table_column(column, false)?)
+        self.values(self.checked_column(column, false)?)
             .as_bytes()
             .inspect(|bytes| prefetch(bytes))
             .ok_or_else(|| self.mismatch(column, "plain bytes"))
@@ -143,25 +173,28 @@ impl<'w> DynamicChunk<'w> {
         view: fn(Values<'w>) -> Option<&'w [T]>,
         given: &str,
     ) -> Result<()> {
-        view(self.values(self.table_column(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
+        view(self.values(self.checked_column(column, true)?)).map(prefetch).ok_or_else(|| self.mismatch(column, given))
     }
 
     #[inline]
-    fn values(&self, table_column: usize) -> Values<'w> {
-        self.run.chunk.values(table_column, self.run.rows.clone())
+    fn values(&self, column: Column<'w>) -> Values<'w> {
+        match column {
+            Column::InTable(column) => self.run.chunk.values(column, self.run.rows.clone()),
+            Column::Sparse(column) => column.values(self.run.rows.clone()),
+        }
     }
 
-    /// The table's index for the query's `column`. Fails if the column is missing, is already taken, or has a mode
-    /// other than `writes` asks for.
+    /// The query's `column` in the chunk. Fails if the column is missing, is already taken, or has a mode other than
+    /// `writes` asks for.
     #[inline]
-    fn table_column(&self, column: usize, writes: bool) -> Result<usize> {
-        let fault = match self.matcher.terms().nth(column).map(|(term, id)| (term.mode == Mode::Write, id)) {
+    fn checked_column(&self, column: usize, writes: bool) -> Result<Column<'w>> {
+        let fault = match self.matcher.terms().nth(column).map(|(term, id)| (term.mode == Mode::Write, (term, id))) {
             None => "doesn't exist; columns count from 0, in the order of `read` and `write`",
             Some((true, _)) if !writes => "is written; get it with `write`",
             Some((false, _)) if writes => "is read-only; add it to the query with `write`",
             Some(_) if self.taken >> column & 1 == 1 => "was already taken from this chunk; keep the first slice",
-            Some((_, id)) => match self.run.chunk.column_of(id) {
-                Some(table_column) => return Ok(table_column),
+            Some((_, (term, id))) => match self.held_column(term, id) {
+                Some(column) => return Ok(column),
                 None => "is optional, and these entities lack it; check with `has`",
             },
         };
@@ -170,23 +203,31 @@ impl<'w> DynamicChunk<'w> {
 
     #[inline]
     fn take_mut(&mut self, column: usize) -> Result<ValuesMut<'w>> {
-        let (table_column, Run { chunk, rows, now, .. }) = (self.table_column(column, true)?, &self.run);
-        let value_type = chunk.archetype.columns[table_column].value_type;
+        let (found, run @ Run { chunk, rows, now, .. }) = (self.checked_column(column, true)?, &self.run);
         self.taken |= 1 << column;
-        // SAFETY: `rows` is a run of `chunk` and `column_of` found `table_column`, so the range is in the page. The
-        // slice is unique: `DynamicChunks::new` requires that the rows are borrowable and that `check` found no second
-        // term for the column, runs don't overlap, and `taken` allows one call for each run. If other runs share the
-        // chunk, `prepare_for_runs` has prepared the column.
+        // SAFETY: `rows` is a run of `chunk` that has the column `found`, and lies in one block if that is sparse, so
+        // the range is in the page. The slice is unique: `DynamicChunks::new` requires that the rows are borrowable and
+        // that `check` found no second term for the column, runs don't overlap, and `taken` allows one call for each
+        // run. If other runs share the chunk, `prepare_for_runs` has prepared the column.
         unsafe {
-            let page = chunk.write(table_column, rows.clone(), *now);
-            Ok(ValuesMut::new(page.as_ptr().add(rows.start * value_type.size()), rows.len(), value_type))
+            let (values, first, value_type) = match found {
+                Column::InTable(column) => {
+                    (chunk.write(column, rows.clone(), *now), rows.start, chunk.archetype.columns[column].value_type)
+                }
+                Column::Sparse(column) => {
+                    let (block, stamps) = column.write_unmarked(rows.clone(), chunk.len(), *now);
+                    run.mark(stamps);
+                    (block, rows.start % BLOCK_ROWS, column.info.value_type)
+                }
+            };
+            Ok(ValuesMut::new(values.as_ptr().add(first * value_type.size()), rows.len(), value_type))
         }
     }
 
     #[cold]
     fn mismatch(&self, column: usize, given: &str) -> WorldError {
-        let (_, id) = self.matcher.terms().nth(column).expect("`table_column` found the column");
-        self.storage.registry().get(id).mismatch(given.into())
+        let (term, _) = self.matcher.terms().nth(column).expect("`checked_column` found the column");
+        self.storage.registry().get(self.storage.registry().id(&term.component)).mismatch(given.into())
     }
 }
 

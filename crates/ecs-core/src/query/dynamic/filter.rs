@@ -1,7 +1,7 @@
 //! `DynamicFilter`: a filter that is built at run time.
 
 use super::term::DynamicTerm;
-use crate::query::description::{FilterTree, Test};
+use crate::query::description::{FilterTest, FilterTree, Test};
 use alloc::vec::Vec;
 
 /// How deeply `all` and `any` may nest. Filters are walked by recursion.
@@ -63,7 +63,8 @@ impl DynamicFilter {
 
     #[inline]
     fn test(test: Test, component: DynamicTerm) -> Self {
-        Self { tree: FilterTree::Test(test, component.identity), depth: 0 }
+        let is_sparse = component.is_sparse();
+        Self { tree: FilterTree::Test(FilterTest { test, component: component.identity, is_sparse }), depth: 0 }
     }
 
     #[inline]

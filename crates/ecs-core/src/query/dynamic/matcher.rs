@@ -7,6 +7,7 @@ use crate::query::matcher::Matcher;
 use crate::storage::{Chunk, ComponentId, Storage};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::any::TypeId;
 use core::slice;
 
 /// The component ids of a dynamic query in one world.
@@ -21,6 +22,7 @@ struct Resolved {
     /// The tests of the filters, from left to right.
     tests: Vec<ResolvedTest>,
     reads_changes: bool,
+    names_sparse: bool,
 }
 
 impl DynamicMatcher {
@@ -32,11 +34,13 @@ impl DynamicMatcher {
             None => registry.id(&term.component),
         });
         let (ids, mut tests, mut reads_changes) = (ids.collect(), Vec::new(), false);
-        description.for_each_test(&mut |test, component| {
-            tests.push(ResolvedTest::new(test, component, registry.id(component)));
-            reads_changes |= test.mark().is_some();
+        let mut names_sparse = description.terms.iter().any(|term| term.is_sparse);
+        description.for_each_test(&mut |leaf| {
+            tests.push(ResolvedTest::new(leaf, registry.id(&leaf.component)));
+            reads_changes |= leaf.test.mark().is_some();
+            names_sparse |= leaf.is_sparse;
         });
-        Self(Arc::new(Resolved { description, ids, tests, reads_changes }))
+        Self(Arc::new(Resolved { description, ids, tests, reads_changes, names_sparse }))
     }
 
     /// The query's columns, in order.
@@ -61,7 +65,7 @@ impl Matcher for DynamicMatcher {
 
     #[inline]
     fn data_columns(&self, chunk: &Chunk) -> Option<()> {
-        self.terms().all(|(term, id)| term.is_optional || chunk.has(id)).then_some(())
+        self.terms().all(|(term, id)| term.is_optional || term.is_sparse || chunk.has(id)).then_some(())
     }
 
     #[inline]
@@ -72,6 +76,18 @@ impl Matcher for DynamicMatcher {
     #[inline]
     fn reads_changes(&self) -> bool {
         self.0.reads_changes
+    }
+
+    #[inline]
+    fn names_sparse(&self) -> bool {
+        self.0.names_sparse
+    }
+
+    #[inline]
+    fn for_each_sparse_term(&self, mut visit: impl FnMut(TypeId, bool)) {
+        for term in &self.0.description.terms {
+            term.sparse_type().into_iter().for_each(|type_id| visit(type_id, term.is_optional));
+        }
     }
 
     #[inline]

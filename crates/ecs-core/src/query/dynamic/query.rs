@@ -89,7 +89,13 @@ impl DynamicQuery {
 
     #[inline]
     fn column(mut self, term: DynamicTerm, mode: Mode, is_optional: bool) -> Self {
-        Arc::make_mut(&mut self.description).terms.push(Term { component: term.identity, mode, is_optional });
+        let is_sparse = term.is_sparse();
+        Arc::make_mut(&mut self.description).terms.push(Term {
+            component: term.identity,
+            mode,
+            is_optional,
+            is_sparse,
+        });
         self.types.push(term.component);
         self
     }

@@ -18,6 +18,11 @@ impl DynamicTerm {
     pub fn of<T: Component>() -> Self {
         ComponentType::of::<T>().into()
     }
+
+    #[inline]
+    pub(super) fn is_sparse(&self) -> bool {
+        self.component.as_ref().is_some_and(ComponentType::is_sparse)
+    }
 }
 
 impl From<ComponentType> for DynamicTerm {

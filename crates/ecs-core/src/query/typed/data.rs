@@ -1,14 +1,14 @@
 //! `QueryData`: what a typed query yields.
 
-use super::ids::{IdTree, Optional, Present};
+use super::ids::{Borrowed, IdTree, Optional, Present};
 use super::mutation::Mut;
 use crate::component::{Component, Identity, Writable};
 use crate::entity::Entity;
 use crate::query::columns::ColumnSet;
-use crate::query::description::{Mode, Term};
-use crate::query::runs::{Row, Run};
-use crate::storage::{ColumnAddress, ComponentId, Storage};
-use core::any::type_name;
+use crate::query::description::{Mode, Term, all_or_none};
+use crate::query::run::{ALL_ROWS, Row, Run};
+use crate::storage::{BLOCK_ROWS, ColumnAddress, Storage};
+use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use core::ops::Range;
 use core::ptr::NonNull;
@@ -75,8 +75,10 @@ pub unsafe trait QueryData {
     /// # Safety
     /// - `columns` was computed from `Self::ids` for the table of `run.chunk`.
     /// - `run.chunk` has rows, and `run.rows.end <= run.chunk.len()`.
-    /// - No other reference exists to `run.rows` of a column that `terms` writes, and no mutable reference to
-    ///   `run.rows` of a column that `terms` reads.
+    /// - The run's rows hold each sparse component that `terms` requires. They lie in one block, unless none of their
+    ///   blocks has a holder of a sparse component in `terms`.
+    /// - No other reference exists to the run's rows of a column that `terms` writes, and no mutable reference to
+    ///   those rows of a column that `terms` reads.
     /// - If other rows of a written column of `run.chunk` are in use, an earlier `open` has covered that column: with
     ///   an empty run, if another thread uses the rows.
     #[doc(hidden)]
@@ -92,16 +94,16 @@ pub unsafe trait QueryData {
     unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor;
 
     /// # Safety
-    /// - `cursor` came from `open` or `open_row`, and `row` is in that run. For `ReadOnlyQueryData`, `row` may be any
-    ///   row of the chunk.
+    /// - `cursor` came from `open` or `open_row`, and `row` is in that run. For `ReadOnlyQueryData` without a sparse
+    ///   component, `row` may be any row of the chunk.
     /// - If `terms` has a write, no other live item or slice covers `row`.
     /// - While the result lives, the chunk stays borrowed and no reference to `row` conflicts with `terms`.
     #[doc(hidden)]
     unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item;
 
     /// # Safety
-    /// - `rows.start <= rows.end`.
-    /// - Every row in `rows` meets the conditions of `item`.
+    /// - `rows.start < rows.end`.
+    /// - Every row in `rows` meets the conditions of `item`, and all hold the same sparse components of `terms`.
     #[doc(hidden)]
     unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w>;
 }
@@ -112,7 +114,7 @@ pub unsafe trait QueryData {
 /// Implement this trait only through the derive, which ensures:
 ///
 /// - `terms` reports no write.
-/// - The cursor from `open` is valid for every row of the chunk, whichever rows the run has.
+/// - Unless a term is sparse, the cursor from `open` is valid for every row of the chunk, whichever rows the run has.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not read-only query data",
     note = "to write, use `world.query_mut` or the `_mut` method; a derived struct needs `#[query_data(mutable)]`"
@@ -127,7 +129,48 @@ pub type AddressesOf<D> = <ColumnsOf<D> as ColumnSet>::Addresses;
 
 #[inline(always)]
 fn term_of<T: Component>(mode: Mode, is_optional: bool) -> Term {
-    Term { component: Identity::of::<T>(), mode, is_optional }
+    Term { component: Identity::of::<T>(), mode, is_optional, is_sparse: T::SPARSE }
+}
+
+/// See `Matcher::for_each_sparse_term`.
+#[inline(always)]
+pub(super) fn for_each_sparse_term<D: QueryData>(mut visit: impl FnMut(TypeId, bool)) {
+    if D::Ids::HAS_SPARSE {
+        D::terms(false, &mut |term| {
+            if let Some(type_id) = term.sparse_type() {
+                visit(type_id, term.is_optional);
+            }
+        });
+    }
+}
+
+/// The position of `row` among the values that a cursor for `T` points at: a page, or one block of a sparse column.
+#[inline(always)]
+fn offset_of<T: Component>(row: usize) -> usize {
+    if T::SPARSE { row % BLOCK_ROWS } else { row }
+}
+
+/// Whether the bit for `row` is set in `mask`, which is for the block of `row`.
+#[inline(always)]
+fn has_bit(mask: u64, row: usize) -> bool {
+    mask >> (row % BLOCK_ROWS) & 1 == 1
+}
+
+/// Passes the write gate of `T` for `run`, and leaves the marking to the caller, as `Chunk::write_unmarked` does.
+///
+/// # Safety
+/// The conditions of `QueryData::open` hold for `&mut T`.
+#[inline(always)]
+unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
+    // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No other
+    // reference to the run's rows exists, and the column was opened before if other rows are in use.
+    unsafe {
+        if T::SPARSE {
+            run.write_sparse(TypeId::of::<T>())
+        } else {
+            run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now)
+        }
+    }
 }
 
 /// Panics if `D` writes a component that it also uses elsewhere. Optimised builds fold this away.
@@ -152,7 +195,7 @@ pub(crate) fn assert_no_alias<D: QueryData>() {
 /// The members that are the same for all data of one required component.
 macro_rules! one_component {
     ($mode:ident) => {
-        type Ids = ComponentId;
+        type Ids = Borrowed<T>;
 
         #[inline(always)]
         fn terms(is_optional: bool, visit: &mut impl FnMut(Term)) {
@@ -160,31 +203,31 @@ macro_rules! one_component {
         }
 
         #[inline(always)]
-        fn ids(storage: &Storage) -> ComponentId {
-            storage.registry().id_of::<T>()
+        fn ids(storage: &Storage) -> Borrowed<T> {
+            Borrowed::new(storage)
         }
     };
 }
 
-/// `item` and `slice` for a cursor that points at the values of a page.
+/// `item` and `slice` for a cursor that points at values.
 macro_rules! by_reference {
     ($from_raw_parts:ident $($mutable:tt)?) => {
         #[inline(always)]
         unsafe fn item(page: &Self::Cursor, row: usize) -> Self::Item {
-            // SAFETY: `item` requires that `row` is in the opened chunk, so the value is initialized, and that no
+            // SAFETY: `item` requires that `row` is one that was opened, so the value is initialized, and that no
             // conflicting reference to `row` exists. `page` is a `NonNull`, so its address isn't 0.
             unsafe {
                 // Without this hint, an `Option` around the item would be tested for each row.
                 hint::assert_unchecked(page.as_ptr().addr() != 0);
-                &$($mutable)? *page.as_ptr().add(row)
+                &$($mutable)? *page.as_ptr().add(offset_of::<T>(row))
             }
         }
 
         #[inline(always)]
         unsafe fn slice<'w>(page: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-            // SAFETY: `slice` requires that `rows` is an ordered range in the opened chunk, so the values are
-            // initialized, and that no conflicting reference to `rows` exists.
-            unsafe { slice::$from_raw_parts(page.as_ptr().add(rows.start), rows.end - rows.start) }
+            // SAFETY: `slice` requires that `rows` is an ordered range that was opened, so the values are initialized
+            // and in one allocation, and that no conflicting reference to `rows` exists.
+            unsafe { slice::$from_raw_parts(page.as_ptr().add(offset_of::<T>(rows.start)), rows.end - rows.start) }
         }
     };
 }
@@ -202,18 +245,24 @@ unsafe impl<'a, T: Component> QueryData for &'a T {
 
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
+        if T::SPARSE {
+            return run.read_sparse(TypeId::of::<T>()).cast();
+        }
         // SAFETY: `open` requires that `run.chunk` has rows and that `column` is one of its columns.
         run.prefetched::<T>(unsafe { run.chunk.read(column.into()) })
     }
 
     #[inline(always)]
     unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> NonNull<T> {
+        if T::SPARSE {
+            return row.as_run().read_sparse(TypeId::of::<T>()).cast();
+        }
         // SAFETY: the first condition of `open_row` makes `address` current.
         unsafe { row.chunk.read_at(address) }.cast()
     }
 }
 
-// SAFETY: the only term is a read, and the cursor points at the start of the page.
+// SAFETY: the only term is a read, and unless that is sparse the cursor points at the start of the page.
 unsafe impl<T: Component> ReadOnlyQueryData for &T {}
 
 // SAFETY: `terms` reports a write of `T`, the only column accessed. `At` and `Read` are references to the same `T`, and
@@ -232,6 +281,15 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
+        if T::SPARSE || run.picked != ALL_ROWS {
+            // SAFETY: `write_unmarked` has the conditions of this function. In both cases the run lies in one block,
+            // and nothing else uses the stamps of its rows.
+            unsafe {
+                let (values, stamps) = write_unmarked::<T>(column, run);
+                run.mark(stamps);
+                return values.cast();
+            }
+        }
         // SAFETY: `open` requires what `Chunk::write` does: the chunk has `column` and `run.rows`, no other reference
         // to those rows exists, and the column was opened before if other rows are in use.
         run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
@@ -240,6 +298,10 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     #[inline(always)]
     unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> NonNull<T> {
         let () = Self::CHECK;
+        if T::SPARSE {
+            // SAFETY: a sparse component needs no column, and the other conditions are those of `open`.
+            return unsafe { Self::open(&0, &row.as_run()) };
+        }
         // SAFETY: the first condition of `open_row` makes `address` current, and the others are those of
         // `Chunk::write`.
         unsafe { row.chunk.write_row(address, row.row, row.now) }.cast()
@@ -262,17 +324,16 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     #[inline(always)]
     unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
         let () = Self::CHECK;
-        // SAFETY: `open` requires what `Chunk::write_unmarked` does: the chunk has `column` and `run.rows`, no other
-        // reference to those rows exists, and the column was opened before if other rows are in use.
-        let (page, stamps) = unsafe { run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now) };
-        (run.prefetched(page).as_ptr(), stamps, run.now)
+        // SAFETY: `write_unmarked` has the conditions of this function.
+        let (values, stamps) = unsafe { write_unmarked::<T>(column, run) };
+        (if T::SPARSE { values.cast() } else { run.prefetched(values) }.as_ptr(), stamps, run.now)
     }
 
     #[inline(always)]
-    unsafe fn open_row(&address: &ColumnAddress, &Row { chunk, row, now }: &Row<'_>) -> Self::Cursor {
-        // SAFETY: by the first condition of `open_row`, `address` is that of this data's column in `chunk`, and a
+    unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> Self::Cursor {
+        // SAFETY: by the first condition of `open_row`, `address` is that of this data's column in the chunk, and a
         // column's index is a `u16`. The other conditions are those of `open`.
-        unsafe { Self::open(&(chunk.column_index(address) as u16), &Run::new(chunk, row..row + 1, now)) }
+        unsafe { Self::open(&(row.chunk.column_index(address) as u16), &row.as_run()) }
     }
 
     #[inline(always)]
@@ -290,7 +351,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
         unsafe {
             let stamps =
                 if stamps.is_null() { &mut [] } else { slice::from_raw_parts_mut(stamps.add(rows.start), len) };
-            Mut { value: slice::from_raw_parts_mut(page.add(rows.start), len), stamps, now }
+            Mut { value: slice::from_raw_parts_mut(page.add(offset_of::<T>(rows.start)), len), stamps, now }
         }
     }
 }
@@ -339,14 +400,28 @@ unsafe impl QueryData for Entity {
 // SAFETY: there are no terms, and the cursor points at the start of the page.
 unsafe impl ReadOnlyQueryData for Entity {}
 
-// SAFETY: `terms` reports the terms of `D`, and every access goes through `D`, in tables that have the columns of `D`.
+/// A bit for each row, in the block where `run` starts, that holds all the sparse components that `D` requires.
+#[inline(always)]
+fn held_for<D: QueryData>(run: &Run<'_>) -> u64 {
+    let mut held = ALL_ROWS;
+    for_each_sparse_term::<D>(
+        #[inline(always)]
+        |type_id, is_optional| {
+            held &= if is_optional { ALL_ROWS } else { run.chunk.held_in_block(type_id, run.rows.start) };
+        },
+    );
+    held
+}
+
+// SAFETY: `terms` reports the terms of `D`, and every access goes through `D`, in rows that have the components of `D`.
 unsafe impl<D: QueryData> QueryData for Option<D> {
     type Item = Option<D::Item>;
     type Slice<'w> = Option<D::Slice<'w>>;
     type At<'w> = Option<D::At<'w>>;
     type Read<'w, 's> = Option<D::Read<'w, 's>>;
     type Ids = Optional<D::Ids>;
-    type Cursor = Option<D::Cursor>;
+    /// The cursor of `D`, and the result of `held_for`.
+    type Cursor = Option<(D::Cursor, u64)>;
     const CHECK: () = D::CHECK;
 
     #[inline(always)]
@@ -361,30 +436,39 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
 
     #[inline(always)]
     unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
-        // SAFETY: `columns` is `Some` only if the table has the columns of `D`. `Self` has the terms of `D`, so the
-        // conditions on `run` are the same.
-        Some(unsafe { D::open(columns.as_ref()?, run) })
+        let (columns, held) = (columns.as_ref()?, held_for::<D>(run));
+        // An empty run is opened even so, to prepare the columns.
+        if held == 0 && !run.rows.is_empty() {
+            return None;
+        }
+        let narrowed = Run { rows: run.rows.clone(), picked: run.picked & held, ..*run };
+        // SAFETY: `columns` is `Some` only if the table has the columns of `D`, and the rows of `narrowed` hold its
+        // sparse components. They lie in one block unless `held` is `ALL_ROWS`, since that block has a holder. `Self`
+        // has the terms of `D`, so the other conditions are the same.
+        Some((unsafe { D::open(columns, &narrowed) }, held))
     }
 
     #[inline(always)]
     unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor {
-        // SAFETY: `addresses` is `Some` only if the chunk has the columns of `D`. `Self` has the terms of `D`, so the
-        // conditions on `row` are the same.
-        Some(unsafe { D::open_row(addresses.as_ref()?, row) })
+        let addresses = addresses.as_ref().filter(|_| has_bit(held_for::<D>(&row.as_run()), row.row))?;
+        // SAFETY: `addresses` is `Some` only if the chunk has the columns of `D`, and the row its sparse components.
+        // `Self` has the terms of `D`, so the other conditions are the same.
+        Some((unsafe { D::open_row(addresses, row) }, ALL_ROWS))
     }
 
     #[inline(always)]
     unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
-        // SAFETY: a `Some` cursor came from `D::open` for the same run. `Self` has the terms of `D`, so the conditions
-        // on `row` are the same.
-        Some(unsafe { D::item(cursor.as_ref()?, row) })
+        let (cursor, _) = cursor.as_ref().filter(|&&(_, held)| !D::Ids::HAS_SPARSE || has_bit(held, row))?;
+        // SAFETY: the cursor came from `D::open` for those rows of the run that have a bit in `held`, as `row` does.
+        // `Self` has the terms of `D`, so the other conditions are the same.
+        Some(unsafe { D::item(cursor, row) })
     }
 
     #[inline(always)]
     unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-        // SAFETY: a `Some` cursor came from `D::open` for the same run. `Self` has the terms of `D`, so the conditions
-        // on `rows` are the same.
-        Some(unsafe { D::slice(cursor.as_ref()?, rows) })
+        let (cursor, _) = cursor.as_ref().filter(|&&(_, held)| !D::Ids::HAS_SPARSE || has_bit(held, rows.start))?;
+        // SAFETY: as in `item`. All of `rows` hold the same sparse components, so the first stands for them all.
+        Some(unsafe { D::slice(cursor, rows) })
     }
 }
 
@@ -409,8 +493,9 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Slice<'w> = bool;
     type At<'w> = Self;
     type Read<'w, 's> = Self;
-    type Ids = Present;
-    type Cursor = bool;
+    type Ids = Present<Borrowed<T>>;
+    /// A bit for each holder in a block.
+    type Cursor = u64;
 
     #[inline(always)]
     fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
@@ -419,31 +504,33 @@ unsafe impl<T: Component> QueryData for Has<T> {
 
     #[inline(always)]
     fn ids(storage: &Storage) -> Self::Ids {
-        Present(storage.registry().id_of::<T>())
+        Present(Borrowed::new(storage))
     }
 
     #[inline(always)]
-    unsafe fn open(has: &bool, _run: &Run<'_>) -> bool {
-        *has
+    unsafe fn open(&has: &bool, run: &Run<'_>) -> u64 {
+        if T::SPARSE { run.chunk.held_in_block(TypeId::of::<T>(), run.rows.start) } else { all_or_none(has) }
     }
 
     #[inline(always)]
-    unsafe fn open_row(has: &bool, _row: &Row<'_>) -> bool {
-        *has
+    unsafe fn open_row(has: &bool, row: &Row<'_>) -> u64 {
+        // SAFETY: the conditions are those of `open`, and the addresses of `Has` are its columns.
+        unsafe { Self::open(has, &row.as_run()) }
     }
 
     #[inline(always)]
-    unsafe fn item(has: &bool, _row: usize) -> bool {
-        *has
+    unsafe fn item(&held: &u64, row: usize) -> bool {
+        if T::SPARSE { has_bit(held, row) } else { held != 0 }
     }
 
     #[inline(always)]
-    unsafe fn slice<'w>(has: &bool, _rows: Range<usize>) -> Self::Slice<'w> {
-        *has
+    unsafe fn slice<'w>(held: &u64, rows: Range<usize>) -> Self::Slice<'w> {
+        // SAFETY: `slice` requires that `rows.start` meets the conditions of `item`.
+        unsafe { Self::item(held, rows.start) }
     }
 }
 
-// SAFETY: the only term is `Mode::Presence`, and the cursor is the same for every row of a chunk.
+// SAFETY: the only term is `Mode::Presence`, and unless that is sparse the cursor is the same for every row of a chunk.
 unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
 
 macro_rules! tuple_data {

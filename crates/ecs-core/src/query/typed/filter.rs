@@ -1,7 +1,7 @@
 //! `QueryFilter`: which rows a typed query yields.
 
 use crate::component::{Component, Identity};
-use crate::query::description::{FilterTree, ResolvedTest, Test, all_or_none};
+use crate::query::description::{FilterTest, FilterTree, ResolvedTest, Test, all_or_none};
 use crate::storage::{ComponentId, Storage};
 use core::marker::PhantomData;
 
@@ -33,12 +33,14 @@ mod sealed {
     /// # Safety
     /// Conflicts are found from `describe`, and rows from `join_tests`, so:
     /// - `describe` and `join_tests` join the same tests in the same way.
-    /// - `READS_CHANGES` is true if any of those tests reads a change mark.
+    /// - `READS_CHANGES` is true if any of those tests reads a change mark, and `NAMES_SPARSE` if any is of a sparse
+    ///   component.
     pub unsafe trait Filter {
         /// The id of each component that the filter names.
         type Ids: Copy + Send + Sync + 'static;
         /// Whether some test reads change marks.
         const READS_CHANGES: bool;
+        const NAMES_SPARSE: bool;
 
         fn ids(storage: &Storage) -> Self::Ids;
 
@@ -48,6 +50,11 @@ mod sealed {
         /// See `Matcher::join_tests`.
         fn join_tests(ids: &Self::Ids, mask: &impl Fn(ResolvedTest) -> u64) -> u64;
     }
+}
+
+#[inline(always)]
+fn test_of<T: Component>(test: Test) -> FilterTest {
+    FilterTest { test, component: Identity::of::<T>(), is_sparse: T::SPARSE }
 }
 
 /// Declares the filter for the `Test` of the same name. Write `Name: ArchetypeFilter` for a test that reads no marks.
@@ -66,10 +73,11 @@ macro_rules! component_filter {
             type And<G: QueryFilter> = (Self, G);
         }
 
-        // SAFETY: `READS_CHANGES`, `describe` and `join_tests` all use the one test `Test::$name` of `T`.
+        // SAFETY: every member uses the one test `Test::$name` of `T`.
         unsafe impl<T: Component> Filter for $name<T> {
             type Ids = ComponentId;
             const READS_CHANGES: bool = Test::$name.mark().is_some();
+            const NAMES_SPARSE: bool = T::SPARSE;
 
             #[inline(always)]
             fn ids(storage: &Storage) -> ComponentId {
@@ -77,12 +85,12 @@ macro_rules! component_filter {
             }
 
             fn describe() -> FilterTree {
-                FilterTree::Test(Test::$name, Identity::of::<T>())
+                FilterTree::Test(test_of::<T>(Test::$name))
             }
 
             #[inline(always)]
             fn join_tests(id: &ComponentId, mask: &impl Fn(ResolvedTest) -> u64) -> u64 {
-                mask(ResolvedTest::new(Test::$name, &Identity::of::<T>(), *id))
+                mask(ResolvedTest::new(&test_of::<T>(Test::$name), *id))
             }
         }
     };
@@ -143,6 +151,7 @@ macro_rules! joined_filter {
         unsafe impl<$($part: QueryFilter),*> Filter for $this {
             type Ids = ($($part::Ids,)*);
             const READS_CHANGES: bool = false $(|| $part::READS_CHANGES)*;
+            const NAMES_SPARSE: bool = false $(|| $part::NAMES_SPARSE)*;
 
             #[inline(always)]
             fn ids(storage: &Storage) -> Self::Ids {

@@ -4,10 +4,12 @@ use super::data::{ColumnsOf, QueryData, ReadOnlyQueryData};
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::matcher::TypedMatcher;
 use crate::base::simd;
-use crate::query::runs::{Run, Runs};
+use crate::query::run::{ALL_ROWS, Run};
+use crate::query::runs::Runs;
 use crate::query::span::tile_rows;
+use crate::storage::set_bits;
 use core::iter::FusedIterator;
-use core::mem::MaybeUninit;
+use core::mem::{self, MaybeUninit};
 use core::ops::Range;
 use core::{fmt, hint};
 
@@ -18,9 +20,11 @@ use core::{fmt, hint};
 #[must_use = "iterators do nothing until they are consumed"]
 pub struct QueryIter<'w, D: QueryData, F: QueryFilter = ()> {
     runs: Runs<'w, TypedMatcher<D, F>>,
-    /// The cursor of the current run. Initialized whenever `rows` isn't empty.
+    /// The cursor of the current run. Initialized whenever `rows` isn't empty or `picked` isn't 0.
     cursor: MaybeUninit<D::Cursor>,
     rows: Range<usize>,
+    /// In a run with gaps, `rows` is empty and starts at the run's block, and this has a bit for each row that is left.
+    picked: u64,
 }
 
 // SAFETY: only `cursor` isn't `Send`. Its pointers act as `&` or `&mut` borrows of the remaining rows, and components
@@ -31,18 +35,20 @@ unsafe impl<D: QueryData, F: QueryFilter> Send for QueryIter<'_, D, F> {}
 unsafe impl<D: QueryData, F: QueryFilter> Sync for QueryIter<'_, D, F> {}
 
 impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
+    const NAMES_SPARSE: bool = TypedMatcher::<D, F>::NAMES_SPARSE;
+
     /// # Safety
     /// - The rows of `runs` are borrowable as `D` while the iterator or any of its items lives.
     /// - If something else uses other rows of a column that `D` writes in a chunk of `runs`, that column is prepared.
     #[inline(always)]
     pub(super) unsafe fn new(runs: Runs<'w, TypedMatcher<D, F>>) -> Self {
-        Self { runs, cursor: MaybeUninit::uninit(), rows: 0..0 }
+        Self { runs, cursor: MaybeUninit::uninit(), rows: 0..0, picked: 0 }
     }
 
     /// Copies the iterator. Unless `D` is read-only, `self` must not be advanced afterwards, or items would alias.
     #[inline(always)]
     fn duplicate(&self) -> Self {
-        Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone() }
+        Self { runs: self.runs.clone(), cursor: self.cursor, rows: self.rows.clone(), picked: self.picked }
     }
 
     #[inline(always)]
@@ -51,19 +57,70 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         // rows are borrowable, and that a column shared with others is prepared. If this iterator has yielded other
         // rows of the chunk, it opened the columns then.
         self.cursor.write(unsafe { D::open(&columns, &run) });
-        self.rows = run.rows;
+        if Self::NAMES_SPARSE && run.picked != ALL_ROWS {
+            (self.rows, self.picked) = (run.block_start()..run.block_start(), run.picked);
+        } else {
+            self.rows = run.rows;
+        }
+    }
+
+    /// The next row of a query that names a sparse component, which has been opened.
+    #[inline(always)]
+    fn next_sparse_row(&mut self) -> Option<usize> {
+        loop {
+            if self.rows.start != self.rows.end {
+                self.rows.start += 1;
+                return Some(self.rows.start - 1);
+            } else if self.picked != 0 {
+                let row = self.rows.start + self.picked.trailing_zeros() as usize;
+                self.picked &= self.picked - 1;
+                return Some(row);
+            }
+            hint::cold_path();
+            let run = self.runs.next_picked()?;
+            self.open(run);
+        }
+    }
+
+    /// `fold_inline` for a query that names a sparse component.
+    #[inline(always)]
+    fn fold_sparse<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+        loop {
+            let cursor = self.cursor;
+            // SAFETY: the rows of `rows` and `picked` are in the opened run, so `cursor` is initialized, and haven't
+            // been fetched. `new` requires that a row stays borrowable while its item lives.
+            unsafe {
+                for row in self.rows.clone() {
+                    folded = fold(folded, D::item(cursor.assume_init_ref(), row));
+                }
+                for bit in set_bits(mem::take(&mut self.picked)) {
+                    folded = fold(folded, D::item(cursor.assume_init_ref(), self.rows.start + bit));
+                }
+            }
+            let Some(run) = self.runs.next_picked() else { return folded };
+            self.open(run);
+        }
     }
 
     /// Like `fold_inline`, with a separate loop for each [tile](tile_rows). The iterator must not have been advanced,
     /// or the rest of its current run is skipped.
     #[inline(always)]
     pub(crate) fn fold_tiles<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
-        let mut next = self.runs.next();
+        let mut next = if Self::NAMES_SPARSE { self.runs.next_picked() } else { self.runs.next() };
         while let Some((run, columns)) = next {
             // SAFETY: `runs` yielded `run` with the `columns` of its table, and runs don't overlap. `new` requires that
             // the rows are borrowable, and that a column shared with others is prepared. If this loop has visited other
             // rows of the chunk, it opened the columns then.
             let cursor = unsafe { D::open(&columns, &run) };
+            if Self::NAMES_SPARSE && run.picked != ALL_ROWS {
+                for bit in set_bits(run.picked) {
+                    // SAFETY: the row is in the opened run and is fetched once. `new` requires that it stays borrowable
+                    // while the item lives.
+                    folded = fold(folded, unsafe { D::item(&cursor, run.block_start() + bit) });
+                }
+                next = self.runs.next_picked();
+                continue;
+            }
             let (mut start, last_in_tile) = (run.rows.start, tile_rows(run.chunk.len()) - 1);
             loop {
                 let end = run.rows.end.min((start | last_in_tile) + 1);
@@ -80,7 +137,7 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
                     break;
                 }
             }
-            next = self.runs.next_after_first();
+            next = if Self::NAMES_SPARSE { self.runs.next_picked() } else { self.runs.next_after_first() };
         }
         folded
     }
@@ -88,6 +145,9 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     /// The loop of `fold`. It is always inlined, so it is compiled for the caller's instruction set.
     #[inline(always)]
     fn fold_inline<B>(mut self, mut folded: B, mut fold: impl FnMut(B, D::Item) -> B) -> B {
+        if Self::NAMES_SPARSE {
+            return self.fold_sparse(folded, fold);
+        }
         if self.rows.is_empty() {
             let Some(run) = self.runs.next() else { return folded };
             self.open(run);
@@ -116,6 +176,12 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
     #[inline(always)]
     fn next(&mut self) -> Option<D::Item> {
         let () = D::CHECK;
+        if Self::NAMES_SPARSE {
+            let row = self.next_sparse_row()?;
+            // SAFETY: `row` is in the opened run, so `cursor` is initialized, and is returned once. `new` requires that
+            // it stays borrowable while the item lives.
+            return Some(unsafe { D::item(self.cursor.assume_init_ref(), row) });
+        }
         if self.rows.start == self.rows.end {
             hint::cold_path();
             let run = self.runs.next()?;
@@ -140,8 +206,13 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let most = self.rows.len() + self.runs.max_rows_left();
-        (if F::READS_CHANGES { self.rows.len() } else { most }, Some(most))
+        let opened = self.rows.len() + self.picked.count_ones() as usize;
+        // Counting would scan the change marks a second time.
+        if F::READS_CHANGES {
+            return (opened, Some(opened + self.runs.max_rows_left()));
+        }
+        let left = opened + self.runs.clone().count_rows();
+        (left, Some(left))
     }
 }
 
@@ -160,7 +231,8 @@ impl<D: QueryData, F: QueryFilter> fmt::Debug for QueryIter<'_, D, F> {
     }
 }
 
-/// The rows of a query as slices, one run of matching rows at a time.
+/// The rows of a query as slices, one run of matching rows at a time. The slices of a sparse component have at most 64
+/// rows.
 #[must_use = "iterators do nothing until they are consumed"]
 pub struct QueryChunks<'w, D: QueryData, F: QueryFilter = ()>(Runs<'w, TypedMatcher<D, F>>);
 
@@ -181,9 +253,9 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
     fn next(&mut self) -> Option<Self::Item> {
         let () = D::CHECK;
         let (run, columns) = self.0.next()?;
-        // SAFETY: `Runs` yielded `run` with the `columns` of its table, and runs don't overlap, so each row is fetched
-        // once. `new` requires that the rows are borrowable. Other rows of a written column can be in use only through
-        // this iterator's earlier runs, which opened the column.
+        // SAFETY: `Runs::next` yielded `run` with the `columns` of its table, and its rows agree on their sparse
+        // components. Runs don't overlap, so each row is fetched once. `new` requires that the rows are borrowable. Other
+        // rows of a written column can be in use only through this iterator's earlier runs, which opened the column.
         Some(unsafe { D::slice(&D::open(&columns, &run), run.rows) })
     }
 

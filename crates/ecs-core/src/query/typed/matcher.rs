@@ -1,6 +1,6 @@
 //! `TypedMatcher`: the `Matcher` of a `Query<D, F>`.
 
-use super::data::{ColumnsOf, QueryData};
+use super::data::{ColumnsOf, QueryData, for_each_sparse_term};
 use super::filter::QueryFilter;
 use super::ids::IdTree;
 use crate::component::builtin::Disabled;
@@ -8,6 +8,7 @@ use crate::query::description::{QueryDescription, ResolvedTest};
 use crate::query::matcher::Matcher;
 use crate::storage::{Chunk, Storage};
 use alloc::vec::Vec;
+use core::any::TypeId;
 use core::marker::PhantomData;
 
 /// `Query<D, F>` as plain data.
@@ -34,6 +35,8 @@ impl<D: QueryData, F: QueryFilter> Clone for TypedMatcher<D, F> {
 impl<D: QueryData, F: QueryFilter> Copy for TypedMatcher<D, F> {}
 
 impl<D: QueryData, F: QueryFilter> TypedMatcher<D, F> {
+    pub const NAMES_SPARSE: bool = D::Ids::HAS_SPARSE || F::NAMES_SPARSE;
+
     #[inline]
     pub fn new(storage: &Storage) -> Self {
         Self { data: D::ids(storage), filter: F::ids(storage), types: PhantomData }
@@ -64,6 +67,16 @@ impl<D: QueryData, F: QueryFilter> Matcher for TypedMatcher<D, F> {
     #[inline(always)]
     fn reads_changes(&self) -> bool {
         F::READS_CHANGES
+    }
+
+    #[inline(always)]
+    fn names_sparse(&self) -> bool {
+        Self::NAMES_SPARSE
+    }
+
+    #[inline(always)]
+    fn for_each_sparse_term(&self, visit: impl FnMut(TypeId, bool)) {
+        for_each_sparse_term::<D>(visit);
     }
 
     #[inline(always)]

@@ -11,7 +11,8 @@ use crate::error::{Result, WorldError};
 use crate::query::chunk_map::MappedChunks;
 use crate::query::columns::{ColumnSet, MatchList};
 use crate::query::matcher::Matcher;
-use crate::query::runs::{QueryContext, Row, Run, Runs};
+use crate::query::run::{Row, Run};
+use crate::query::runs::{QueryContext, Runs};
 use crate::query::span::{CutAt, Extent, Span, cut};
 use crate::storage::Storage;
 use alloc::vec::Vec;
@@ -232,7 +233,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.runs::<D>().next().is_none()
     }
 
-    /// Calls `visit` with the entities of each run of matching rows, and whether they have a `T`.
+    /// Calls `visit` with the entities of each run of matching rows, and whether they have a `T`, which isn't sparse.
     pub(super) fn for_each_run_of<T: Component>(&self, mut visit: impl FnMut(&[Entity], bool)) {
         let id = self.context.storage.registry().id_of::<T>();
         self.runs::<D>().for_each(|(run, _)| visit(&run.chunk.entities()[run.rows], run.chunk.has(id)));
@@ -260,9 +261,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         // SAFETY: `at` is the location of a live entity, so its chunk exists.
         let (chunk, row) = (unsafe { chunks.get_unchecked(at.chunk()) }, at.row());
         let window = self.matcher.effective_window(self.context.window);
-        // SAFETY: the row matches, so by the invariant only this query's items can write its stamps. Such an item keeps
+        // SAFETY: the row's table matches, so by the invariant only this query's items can write its stamps. Such an item keeps
         // `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches one.
-        let passes = !F::READS_CHANGES || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
+        let passes =
+            !self.matcher.tests_rows() || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
         passes.then_some((Row { chunk, row, now: self.context.now }, addresses))
     }
 
@@ -305,11 +307,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     where
         F: ArchetypeFilter,
     {
-        let storage = self.context.storage;
-        // SAFETY: all three arguments come from `storage`, and with an `ArchetypeFilter` each run is a whole chunk. By
-        // the invariant, only this query can write the rows, and `D::Read` keeps `self` borrowed for `'s` if `D`
-        // writes.
-        unsafe { QueryView::new(storage.ids(), storage.tables().chunks(), self.runs::<D::Read<'w, 's>>()) }
+        let (storage, mut runs) = (self.context.storage, self.runs::<D::Read<'w, 's>>());
+        let names_sparse = TypedMatcher::<D, F>::NAMES_SPARSE;
+        let runs = core::iter::from_fn(|| if names_sparse { runs.next_picked() } else { runs.next() });
+        // SAFETY: all arguments come from `storage`. With an `ArchetypeFilter` and no sparse component, each run is a
+        // whole chunk. By the invariant, only this query can write the rows, and `D::Read` keeps `self` borrowed for
+        // `'s` if `D` writes.
+        unsafe { QueryView::new(storage.ids(), storage.tables().chunks(), runs, names_sparse) }
     }
 
     /// Visits the row of `entity`.
@@ -362,7 +366,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     fn locate_single(&self) -> Result<(Row<'w>, AddressesOf<D>)> {
         let mut runs = self.runs::<D>();
         match (runs.next(), runs.next()) {
-            (Some((Run { chunk, rows, now }, columns)), None) if rows.len() == 1 => {
+            (Some((Run { chunk, rows, now, .. }, columns)), None) if rows.len() == 1 => {
                 Ok((Row { chunk, row: rows.start, now }, columns.addresses(chunk)))
             }
             _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),

@@ -40,4 +40,12 @@ pub struct TwoLifetimes<'w>(pub &'w Name, pub &'w ChildOf);
 #[derive(QueryData)]
 pub struct Presence<'w>(pub &'w Name, pub Option<&'w ChildOf>);
 
+#[derive(Component, Clone, PartialEq, Eq, Hash)]
+#[component(indexed, sparse)]
+pub struct ControlGroup(pub u8);
+
+#[derive(Component)]
+#[component(sparse, relation)]
+pub struct HoveredBy(pub Entity);
+
 fn main() {}

@@ -44,4 +44,12 @@ pub struct TwoLifetimes<'w, 's>(pub &'w Name, pub &'s ChildOf);
 #[derive(QueryData)]
 pub struct Presence<'w>(pub &'w Name, pub Has<ChildOf>);
 
+#[derive(Component, Clone, PartialEq, Eq, Hash)]
+#[component(indexed, transient)]
+pub struct ControlGroup(pub u8);
+
+#[derive(Component)]
+#[component(transient, relation)]
+pub struct HoveredBy(pub Entity);
+
 fn main() {}

@@ -2,11 +2,56 @@
 
 use ecs_runtime::prelude::*;
 use fastrand::Rng;
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
-/// The three components that systems read and write. The reference knows them by number.
-#[derive(Component, Clone, Copy)]
-pub struct Value<const COLUMN: usize>(pub u64);
+/// One of the three components that systems read and write. The reference knows them by number.
+pub trait Column: Component + DerefMut<Target = Value> {
+    type Next: Column;
+
+    fn new(value: u64) -> Self;
+}
+
+#[derive(Clone, Copy)]
+pub struct Value(pub u64);
+
+macro_rules! columns {
+    ($($(#[$attribute:meta])* $name:ident -> $next:ident;)*) => {$(
+        #[derive(Component, Clone, Copy)]
+        $(#[$attribute])*
+        pub struct $name {
+            value: Value,
+        }
+
+        impl Column for $name {
+            type Next = $next;
+
+            fn new(value: u64) -> Self {
+                Self { value: Value(value) }
+            }
+        }
+
+        impl Deref for $name {
+            type Target = Value;
+
+            fn deref(&self) -> &Value {
+                &self.value
+            }
+        }
+
+        impl DerefMut for $name {
+            fn deref_mut(&mut self) -> &mut Value {
+                &mut self.value
+            }
+        }
+    )*};
+}
+
+columns! {
+    First -> Second;
+    Second -> Sparse;
+    #[component(sparse)]
+    Sparse -> First;
+}
 
 /// Every entity has one. Systems look up the entity that it names.
 #[derive(Component, Clone, Copy)]
@@ -25,17 +70,17 @@ pub struct Total(pub u64);
 #[derive(Clone, Copy, PartialEq)]
 pub struct Note(pub Entity, pub u64);
 
-/// Evaluates `$body` with the constant `$constant` equal to `$column`.
+/// Evaluates `$body` with `$alias` as the type of the column numbered `$column`.
 macro_rules! with_column {
-    ($column:expr, $constant:ident => $body:expr) => {
+    ($column:expr, $alias:ident => $body:expr) => {
         match $column {
-            0 => with_column!(@ 0, $constant, $body),
-            1 => with_column!(@ 1, $constant, $body),
-            _ => with_column!(@ 2, $constant, $body),
+            0 => with_column!(@ First, $alias, $body),
+            1 => with_column!(@ Second, $alias, $body),
+            _ => with_column!(@ Sparse, $alias, $body),
         }
     };
-    (@ $value:literal, $constant:ident, $body:expr) => {{
-        const $constant: usize = $value;
+    (@ $type:ty, $alias:ident, $body:expr) => {{
+        type $alias = $type;
         $body
     }};
 }
@@ -53,6 +98,8 @@ pub enum Kind {
     Mix,
     MixTagged,
     MixUntagged,
+    MixWithoutSparse,
+    MixSparseOrTagged,
     MixChanged,
     MixChangedTagged,
     MixAdded,
@@ -72,10 +119,12 @@ pub enum Kind {
 }
 
 use Kind::*;
-const OF_ONE_ENTITY: [Kind; 12] = [
+const OF_ONE_ENTITY: [Kind; 14] = [
     Mix,
     MixTagged,
     MixUntagged,
+    MixWithoutSparse,
+    MixSparseOrTagged,
     MixChanged,
     MixChangedTagged,
     MixAdded,
@@ -182,7 +231,7 @@ impl Program {
         let entities = world.spawn_batch((0..self.rows).map(|_| ()));
         for &entity in &entities {
             let link = Link(*random.choice(&entities).unwrap());
-            let values = (Value::<0>(random.u64(..)), Value::<1>(random.u64(..)), Value::<2>(random.u64(..)));
+            let values = (First::new(random.u64(..)), Second::new(random.u64(..)), Sparse::new(random.u64(..)));
             match random.u8(..8) {
                 0 => world.insert(entity, (link, values.0, values.1)),
                 1 => world.insert(entity, (link, values.2, Tag)),
@@ -191,6 +240,10 @@ impl Program {
                 _ => world.insert(entity, (link, values)),
             }
             .unwrap();
+            // Stretches in which all, half and hardly any of the entities hold the sparse component.
+            if random.u8(..100) < [0, 50, 99][(entity.index() as usize / 700 + self.seed as usize) % 3] {
+                world.remove::<Sparse>(entity).unwrap();
+            }
         }
         world
     }
@@ -203,7 +256,7 @@ pub type Row = (Entity, Entity, bool, [Option<u64>; 3]);
 pub type Contents = (u64, Vec<Row>);
 
 pub fn contents(world: &World) -> Contents {
-    let rows = world.query::<(Entity, &Link, Has<Tag>, Option<&Value<0>>, Option<&Value<1>>, Option<&Value<2>>)>();
+    let rows = world.query::<(Entity, &Link, Has<Tag>, Option<&First>, Option<&Second>, Option<&Sparse>)>();
     let rows = rows.iter().map(|(entity, link, is_tagged, first, second, third)| {
         (entity, link.0, is_tagged, [first.map(|v| v.0), second.map(|v| v.0), third.map(|v| v.0)])
     });

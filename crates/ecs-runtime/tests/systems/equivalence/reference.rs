@@ -109,6 +109,8 @@ impl<'p> Reference<'p> {
             Kind::Mix | Kind::MixInParallel => true,
             Kind::MixTagged => is_tagged,
             Kind::MixUntagged => !is_tagged,
+            Kind::MixWithoutSparse => values[2].is_none(),
+            Kind::MixSparseOrTagged => values[2].is_some() || is_tagged,
             Kind::MixChanged => self.marks(entity, reads).changed >= since,
             Kind::MixChangedTagged => is_tagged && self.marks(entity, reads).changed >= since,
             Kind::MixAdded => self.marks(entity, reads).added >= since,
@@ -144,17 +146,17 @@ impl<'p> Reference<'p> {
     fn apply(&mut self, change: Change) {
         match change {
             Change::Spawn { link, column, value } => {
-                let entity = with_column!(column, C => self.world.spawn((Link(link), Value::<C>(value))));
+                let entity = with_column!(column, C => self.world.spawn((Link(link), C::new(value))));
                 self.marks.insert((entity, column), Marks { added: self.now, changed: self.now });
             }
             Change::Insert { entity, column, value } => {
                 let added = self.get(entity, column).map_or(self.now, |_| self.marks(entity, column).added);
                 self.marks.insert((entity, column), Marks { added, changed: self.now });
-                _ = with_column!(column, C => self.world.insert(entity, Value::<C>(value)));
+                _ = with_column!(column, C => self.world.insert(entity, C::new(value)));
             }
             Change::Remove { entity, column } => {
                 self.note_removal(entity, column);
-                _ = with_column!(column, C => self.world.remove::<Value<C>>(entity));
+                _ = with_column!(column, C => self.world.remove::<C>(entity));
             }
             Change::LinkToItself(entity) => _ = self.world.insert(entity, Link(entity)),
             Change::Tag(entity) => _ = self.world.insert(entity, Tag),
@@ -183,7 +185,7 @@ impl<'p> Reference<'p> {
     }
 
     fn get(&self, entity: Entity, column: usize) -> Option<u64> {
-        with_column!(column, C => self.world.get::<Value<C>>(entity).map(|value| value.0))
+        with_column!(column, C => self.world.get::<C>(entity).map(|value| value.0))
     }
 
     fn marks(&self, entity: Entity, column: usize) -> Marks {
@@ -192,8 +194,7 @@ impl<'p> Reference<'p> {
 
     /// Mixes `input` into the entity's value, if it has one.
     fn blend(&mut self, entity: Entity, column: usize, input: u64) {
-        if let Some(value) = with_column!(column, C => self.world.get_mut::<Value<C>>(entity).map(|value| &mut value.0))
-        {
+        if let Some(value) = with_column!(column, C => self.world.get_mut::<C>(entity).map(|value| &mut value.0)) {
             *value = mix(*value, input);
             self.marks.entry((entity, column)).or_default().changed = self.now;
         }

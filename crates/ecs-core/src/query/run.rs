@@ -1,0 +1,103 @@
+//! `Run` and `Row`: the rows that query data is opened for.
+
+use crate::base::simd;
+use crate::storage::{BLOCK_ROWS, Chunk, set_bits};
+use core::any::TypeId;
+use core::ops::Range;
+use core::ptr::{self, NonNull};
+
+/// The value of `Run::picked` for a run without gaps.
+pub(super) const ALL_ROWS: u64 = u64::MAX;
+
+/// Rows of one chunk: consecutive ones, or some of one block.
+pub struct Run<'w> {
+    pub(crate) chunk: &'w Chunk,
+    pub(crate) rows: Range<usize>,
+    /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run. Only a
+    /// query that names a sparse component has such runs.
+    pub(super) picked: u64,
+    /// The stamp that writes to the rows get.
+    pub(crate) now: u64,
+}
+
+/// A mask of the bits in `range`, which must not be empty.
+#[inline(always)]
+pub(super) fn bits(range: Range<usize>) -> u64 {
+    u64::MAX << range.start & u64::MAX >> (BLOCK_ROWS - range.end)
+}
+
+impl<'w> Run<'w> {
+    #[inline(always)]
+    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
+        Self { chunk, rows, picked: ALL_ROWS, now }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetched<T>(&self, page: NonNull<u8>) -> NonNull<T> {
+        simd::prefetch(page.cast::<T>().as_ptr(), self.rows.clone());
+        page.cast()
+    }
+
+    /// The first row of the block in which the run starts.
+    #[inline(always)]
+    pub(super) fn block_start(&self) -> usize {
+        self.rows.start / BLOCK_ROWS * BLOCK_ROWS
+    }
+
+    /// A bit for each row of a run that lies in one block.
+    #[inline(always)]
+    pub(super) fn mask(&self) -> u64 {
+        let start = self.block_start();
+        if self.rows.is_empty() { 0 } else { self.picked & bits(self.rows.start - start..self.rows.end - start) }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        if self.picked == ALL_ROWS { self.rows.len() } else { self.mask().count_ones() as usize }
+    }
+
+    /// `SparseColumn::read_block` for the run's block. It dangles if the chunk has no such column.
+    #[inline(always)]
+    pub(super) fn read_sparse(&self, type_id: TypeId) -> NonNull<u8> {
+        self.chunk.sparse_column(type_id).map_or(NonNull::dangling(), |column| column.read_block(self.rows.start))
+    }
+
+    /// `SparseColumn::write_unmarked` for the run. The values dangle if the chunk has no such column.
+    ///
+    /// # Safety
+    /// The conditions of `Chunk::write` hold for that column, if any, and the rows of the run.
+    #[inline(always)]
+    pub(super) unsafe fn write_sparse(&self, type_id: TypeId) -> (NonNull<u8>, *mut u64) {
+        let Some(column) = self.chunk.sparse_column(type_id) else { return (NonNull::dangling(), ptr::null_mut()) };
+        // SAFETY: the column is one of `self.chunk`, and the caller guarantees the other condition.
+        unsafe { column.write_unmarked(self.rows.clone(), self.chunk.len(), self.now) }
+    }
+
+    /// Marks the rows of a run that lies in one block as changed.
+    ///
+    /// # Safety
+    /// - `stamps` came from a `write_unmarked` for `self.rows`.
+    /// - Nothing else uses the stamps of the run's rows.
+    #[inline(always)]
+    pub(super) unsafe fn mark(&self, stamps: *mut u64) {
+        if !stamps.is_null() {
+            // SAFETY: each row is in `self.rows`, whose stamps are writable and have no other user.
+            set_bits(self.mask()).for_each(|bit| unsafe { stamps.add(self.block_start() + bit).write(self.now) });
+        }
+    }
+}
+
+/// One row of a chunk, found by a lookup.
+pub struct Row<'w> {
+    pub(super) chunk: &'w Chunk,
+    pub(super) row: usize,
+    /// The stamp that a write gets.
+    pub(super) now: u64,
+}
+
+impl<'w> Row<'w> {
+    #[inline(always)]
+    pub(super) fn as_run(&self) -> Run<'w> {
+        Run::new(self.chunk, self.row..self.row + 1, self.now)
+    }
+}
