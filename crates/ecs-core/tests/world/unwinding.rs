@@ -146,7 +146,7 @@ const ROUTES: &[(&str, Route)] = &[
     ("take sparse", |world, cast| _ = world.take::<(Sparse, C)>(cast.sparse).unwrap()),
     ("despawn sparse", |world, cast| world.despawn(cast.sparse).unwrap()),
     ("clone sparse", |world, cast| _ = world.clone_entity(cast.sparse).unwrap()),
-    ("write sparse", |world, _| world.query_mut::<&mut Sparse>().iter_mut().for_each(|value| value.0.set(9))),
+    ("sparse query", |world, _| world.query_mut::<&mut Sparse>().iter_mut().for_each(|value| value.0.set(9))),
     ("insert_all sparse", |world, _| _ = world.insert_all::<With<Wide>>(rowless(9)).unwrap()),
     ("remove_all sparse", |world, _| _ = world.remove_all::<(), (Sparse, Transient)>()),
     ("despawn_all sparse", |world, _| _ = world.despawn_all::<With<Sparse>>()),
@@ -202,7 +202,7 @@ fn survives(fault: Fault, calls: usize, route: Route, shared: bool, hooked: bool
     if hooked {
         add_hooks(&mut world);
     }
-    let snapshot = shared.then(|| (world.snapshot().unwrap(), contents(&world)));
+    let snapshot = shared.then(|| world.snapshot().unwrap()).map(|snapshot| (contents(&snapshot), snapshot));
     let struck = fault.strikes_after(calls, || route(&mut world, cast));
 
     assert_consistent(&world);
@@ -214,7 +214,7 @@ fn survives(fault: Fault, calls: usize, route: Route, shared: bool, hooked: bool
     world.clear();
     assert!(world.is_empty());
     drop(world);
-    if let Some((snapshot, before)) = snapshot {
+    if let Some((before, snapshot)) = snapshot {
         assert_eq!(contents(&snapshot), before, "the snapshot changed");
         assert_indexed::<Name>(&snapshot);
     }
@@ -385,8 +385,9 @@ fn a_cascade_over_several_chunks_makes_its_clones_before_its_hooks() {
 #[test]
 fn a_change_that_user_code_cuts_short_leaves_the_world_as_it_was() {
     // These are several changes, or loops that write as they go.
-    let stepwise =
-        |name: &str| name.starts_with("batch") || ["commands", "shrink", "query", "dynamic query"].contains(&name);
+    let stepwise = |name: &str| {
+        name.starts_with("batch") || name.ends_with("commands") || name.ends_with("query") || name == "shrink"
+    };
     let faults = [Fault::Clone, Fault::Make, Fault::Hash, Fault::Eq];
     for (fault, (name, route)) in faults.into_iter().flat_map(|fault| ROUTES.iter().map(move |route| (fault, route))) {
         // A bulk change finds each row's place in an index as it comes to that row.

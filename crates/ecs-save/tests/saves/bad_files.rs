@@ -120,9 +120,9 @@ fn a_json_save_that_contradicts_itself_is_refused() {
 fn a_newer_format_and_other_files_are_named_as_such() -> Result {
     let registry = Registry::new();
     let mut binary = saved(&registry, &World::new(), Format::Binary)?;
-    binary[8] = 2;
-    assert_error(registry.load(binary.as_slice()), NewerVersion, &["version 2", "update"]);
-    assert_error(registry.load(&br#"{"new": 1, "format": "ecs-save", "version": 2}"#[..]), NewerVersion, &["2"]);
+    binary[8] = 3;
+    assert_error(registry.load(binary.as_slice()), NewerVersion, &["version 3", "update"]);
+    assert_error(registry.load(&br#"{"new": 1, "format": "ecs-save", "version": 3}"#[..]), NewerVersion, &["3"]);
     assert_error(registry.load(&br#"{"entities": []}"#[..]), Malformed, &["spawn_scene"]);
     assert_error(registry.load(&b""[..]), Malformed, &["empty"]);
     Ok(())

@@ -9,7 +9,7 @@ use serde_json::Value;
 use std::cmp::Ordering;
 
 const CHECKSUM: u64 = 0x16b5_3047_0009_b470;
-const CHECKSUM_2: u64 = 0;
+const CHECKSUM_2: u64 = 0x9616_05b7_9da7_b339;
 const JSON_2: &str = include_str!("../fixtures/version-2.json");
 
 #[test]
@@ -120,14 +120,5 @@ fn a_change_to_one_entity_changes_one_line_of_json() -> Result {
     world.query_mut::<(&mut Position, &Targets)>().iter_mut().for_each(|(position, _)| position.x = 4.0);
     let after = String::from_utf8(saved(&registry, &world, Format::Json)?)?;
     assert_eq!(before.lines().zip(after.lines()).filter(|(before, after)| before != after).count(), 1);
-    Ok(())
-}
-
-#[test]
-fn zz_write() -> Result {
-    let (registry, world) = (game::registry(), game::world_since_2()?);
-    std::fs::write("tests/fixtures/version-2.json", saved(&registry, &world, Format::Json)?)?;
-    std::fs::write("tests/fixtures/version-2.bin", saved(&registry, &world, Format::Binary)?)?;
-    std::fs::write("/tmp/sum", format!("{:016x}", registry.checksum(&world)?))?;
     Ok(())
 }
