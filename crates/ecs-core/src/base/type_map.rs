@@ -26,6 +26,7 @@ pub(crate) fn type_hash(id: TypeId) -> u64 {
 pub(crate) struct TypeBits(pub u64);
 
 impl TypeBits {
+    #[inline(always)]
     pub fn of(id: TypeId) -> Self {
         Self(1 << (type_hash(id) % u64::from(u64::BITS)))
     }

@@ -44,6 +44,8 @@ use core::ptr;
 pub unsafe trait Bundle: Send + Sync + Sized + 'static {
     #[doc(hidden)]
     const HAS_CHILDREN: bool = false;
+    #[doc(hidden)]
+    const IS_SPARSE_COMPONENT: bool = false;
 
     #[doc(hidden)]
     fn visit(offset: usize, visitor: &mut impl PartVisitor);
@@ -75,6 +77,8 @@ pub(crate) trait ChildVisitor {
 
 // SAFETY: the only part is the whole `T`, at offset 0 within itself.
 unsafe impl<T: Component> Bundle for T {
+    const IS_SPARSE_COMPONENT: bool = T::SPARSE;
+
     #[inline(always)]
     fn visit(offset: usize, visitor: &mut impl PartVisitor) {
         visitor.part::<T>(offset);

@@ -269,20 +269,20 @@ impl Storage {
         impl PartVisitor for Read<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
                 let (storage, MovedRow { at, lost, .. }, place) = (&mut *self.0, self.1, self.2.wrapping_add(offset));
-                // SAFETY: both calls below pass an owned `T`. `self.2` points at an uninitialised `B`, where `Bundle`
-                // guarantees aligned room for a `T` at `offset`.
-                let read = |value: *mut u8| unsafe { ptr::copy_nonoverlapping(value.cast::<T>(), place.cast(), 1) };
-                if T::SPARSE {
-                    let column = storage.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
-                    return column
-                        .filter(|column| column.holds(at.row()))
-                        .expect("checked before")
-                        .take(at.row(), read);
+                // SAFETY: `place` is in an uninitialised `B`, where `Bundle` guarantees aligned room for a `T`. A sparse
+                // column that is found by `T` holds `T`s. The move kept any other lost `T` in `column` at `lost`, which
+                // is below the chunk's `capacity`.
+                unsafe {
+                    if T::SPARSE {
+                        let column = storage.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
+                        let value = column.and_then(|column| column.take(at.row()));
+                        return place.cast::<T>().write(value.expect("checked before the move"));
+                    }
+                    let chunk = &storage.tables.chunks[lost.chunk()];
+                    let column = chunk.column_of(storage.registry.id_of::<T>()).expect("checked before the move");
+                    let value = chunk.row(lost.row()).value(column, size_of::<T>());
+                    ptr::copy_nonoverlapping(value.cast::<T>(), place.cast(), 1);
                 }
-                let chunk = &storage.tables.chunks[lost.chunk()];
-                let column = chunk.column_of(storage.registry.id_of::<T>()).expect("checked before the move");
-                // SAFETY: the move kept the lost `T` in `column` at `lost`, which is below the chunk's `capacity`.
-                read(unsafe { chunk.row(lost.row()).value(column, size_of::<T>()) });
             }
         }
         assert!(!B::HAS_CHILDREN && self.first_missing::<B>(entity).is_none());

@@ -222,11 +222,8 @@ impl Storage {
     pub(crate) fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         if T::SPARSE {
             let (at, _) = self.locate(entity)?;
-            let column = self.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
-            let value = column.filter(|column| column.holds(at.row()))?.write_row(at.row(), self.tracking.now());
-            // SAFETY: the column holds `T`s, and the row has one. `write_row` unshared it, and `&mut self` excludes all
-            // other access.
-            return Some(unsafe { &mut *value.cast() });
+            let column = self.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>())?;
+            return column.get_mut(at.row(), self.tracking.now());
         }
         let id = self.registry.id_of::<T>();
         let (chunk, row) = self.find(entity)?;

@@ -97,6 +97,12 @@ impl Page {
         self.shared.load(Ordering::Relaxed)
     }
 
+    /// `is_shared` without an atomic load, so that the compiler can merge repeated tests.
+    #[inline(always)]
+    pub fn is_shared_mut(&mut self) -> bool {
+        *self.shared.get_mut()
+    }
+
     /// The bytes allocated before the first value, which has the layout `value`.
     pub fn header_bytes(&self, value: Layout) -> usize {
         if self.is_allocated { allocation_layout(value, self.capacity).1 } else { 0 }

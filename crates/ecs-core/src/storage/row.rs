@@ -3,12 +3,12 @@
 
 use super::Storage;
 use super::archetype::ColumnInfo;
-use super::chunk::{Chunk, WATCHED};
+use super::chunk::{Chunk, SPARSE, WATCHED};
 use super::column::ChunkColumn;
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
 use super::marks::ComponentStamps;
-use super::table::TableMeta;
+use super::table::{TableMeta, Tables};
 use super::transition::Transition;
 use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
@@ -189,14 +189,30 @@ impl Storage {
         }
     }
 
-    /// The slow path before row `at` is swap-removed, and moved through `transition` if there is one. Unshares the
-    /// chunks involved, reserves the destination row, copies stamps, and moves the sparse values. Without a transition
-    /// those of `at` are removed. Every `clone` runs before anything observable changes.
+    /// The slow path before row `at` is swap-removed, and moved through `transition` if there is one. `flags` are those
+    /// of all the chunks involved, and `is_full` says that the destination's last chunk has no room. Every `clone` runs
+    /// before anything observable changes.
     #[cold]
     #[inline(never)]
-    fn prepare_removal(&mut self, at: Location, transition: Option<&Transition>) {
-        let number = self.tables.metas[self.tables.chunks[at.chunk()].table as usize].last;
-        let last = Location::new(number, self.tables.chunks[number as usize].len - 1);
+    fn prepare_removal(&mut self, at: Location, transition: Option<&Transition>, flags: u8, is_full: bool) {
+        let end_of = |tables: &Tables, table: u32| {
+            let last = tables.metas[table as usize].last;
+            (last, tables.chunks[last as usize].len)
+        };
+        let (number, len) = end_of(&self.tables, self.tables.chunks[at.chunk()].table);
+        let last = Location::new(number, len - 1);
+        if flags & !SPARSE != 0 || is_full {
+            self.unshare_and_copy_stamps(at, last, transition);
+        }
+        if flags & SPARSE != 0 {
+            let to = transition.map(|transition| end_of(&self.tables, transition.to));
+            self.swap_remove_sparse(at, to.map(|(number, len)| Location::new(number, len)), last);
+        }
+    }
+
+    /// Unshares the chunks of `prepare_removal`, reserves the destination row, and copies stamps.
+    #[inline]
+    fn unshare_and_copy_stamps(&mut self, at: Location, last: Location, transition: Option<&Transition>) {
         self.tables.chunks[at.chunk()].unshare();
         self.tables.chunks[last.chunk()].unshare();
         if let Some(transition) = transition {
@@ -204,11 +220,7 @@ impl Storage {
             self.tables.metas[transition.to as usize].last = to.chunk() as u32;
             self.copy_stamps(at, to, transition.kept.iter().map(|kept| (kept.from.into(), kept.to.into())));
             self.tables.chunks[to.chunk()].stamp_written(to.row()..to.row() + 1, transition, self.tracking.now());
-            self.move_sparse(at, to);
-        } else {
-            self.remove_all_sparse(at);
         }
-        self.move_sparse(last, at);
         let columns = 1..self.tables.chunks[at.chunk()].columns.len();
         self.copy_stamps(last, at, columns.clone().zip(columns));
     }
@@ -237,8 +249,9 @@ impl Storage {
         // - Every archetype has column 0, so `1..` is in bounds, and each `size` is that of its column.
         unsafe {
             let table = self.chunk_at(at).table;
-            if *self.chunk_at(at).flags.get_mut() | *(*self.tail_of(table).chunk).flags.get_mut() != 0 {
-                self.prepare_removal(at, None);
+            let flags = *self.chunk_at(at).flags.get_mut() | *(*self.tail_of(table).chunk).flags.get_mut();
+            if flags != 0 {
+                self.prepare_removal(at, None, flags, false);
             }
             let hole = self.row_at(at);
             let (end, last) = self.tail_of(table).pop();
@@ -284,8 +297,9 @@ impl Storage {
         unsafe {
             let flags = *self.chunk_at(at).flags.get_mut() | *(*self.tail_of(transition.from).chunk).flags.get_mut();
             let destination = &mut *self.tail_of(transition.to).chunk;
-            if flags | *destination.flags.get_mut() != 0 || destination.len == destination.capacity {
-                self.prepare_removal(at, Some(transition));
+            let (flags, is_full) = (flags | *destination.flags.get_mut(), destination.len == destination.capacity);
+            if flags != 0 || is_full {
+                self.prepare_removal(at, Some(transition), flags, is_full);
             }
             let (hole, source, destination) =
                 (self.row_at(at), self.tail_of(transition.from), self.tail_of(transition.to));

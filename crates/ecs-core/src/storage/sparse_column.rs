@@ -5,6 +5,7 @@
 //! as they do for any column. In return, a row that moves takes its sparse values along.
 
 use super::column::ChunkColumn;
+use super::copy::copy_along;
 use super::footprint::Footprint;
 use super::marks::{BLOCK_ROWS, ChangeMarks, ComponentStamps, set_bits, take_lowest_run};
 use super::page::Page;
@@ -14,6 +15,7 @@ use super::sparse_values::SparseValues;
 use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::TypeBits;
+use crate::component::ComponentType;
 use crate::value::{StagedValues, ValueType, Values};
 use core::ops::Range;
 use core::ptr::{self, NonNull};
@@ -25,9 +27,20 @@ pub(crate) struct SparseInfo {
     pub value_type: ValueType,
     pub is_indexed: bool,
     pub is_transient: bool,
+    pub has_requirements: bool,
 }
 
 impl SparseInfo {
+    pub(super) fn new(id: ComponentId, component: &ComponentType) -> Self {
+        Self {
+            id,
+            value_type: component.0.value_type,
+            is_indexed: component.is_indexed(),
+            is_transient: component.is_transient(),
+            has_requirements: !component.0.requirements.is_empty(),
+        }
+    }
+
     /// The footprint of removing the component.
     pub fn footprint(&self) -> Footprint {
         let types = TypeBits::of(self.value_type.type_id());
@@ -130,15 +143,24 @@ impl SparseColumn {
         unsafe { self.cell.get_mut().page.start().cast().as_mut() }
     }
 
+    #[inline(always)]
+    pub(super) fn is_shared(&mut self) -> bool {
+        self.cell.get_mut().page.is_shared_mut()
+    }
+
     /// Runs the user's `clone`, and changes nothing if that panics.
     #[inline(always)]
     pub(super) fn unshare(&mut self) {
-        let page = &mut self.cell.get_mut().page;
-        if page.is_shared() {
-            core::hint::cold_path();
-            // SAFETY: the page has one value of `page_type`, and `&mut self` rules out borrows of it.
-            unsafe { page.make_unique(&page_type(), 1, 0) }
+        if self.is_shared() {
+            self.unshare_page();
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unshare_page(&mut self) {
+        // SAFETY: the page has one value of `page_type`, and `&mut self` rules out borrows of it.
+        unsafe { self.cell.get_mut().page.make_unique(&page_type(), 1, 0) }
     }
 
     /// The address of the first row of the block of `row`, for reading. It dangles if that block has no holder.
@@ -174,21 +196,51 @@ impl SparseColumn {
         (self.read_block(rows.start), stamps)
     }
 
-    /// The value of `row`, which is a holder, for writing. Marks it changed at `now`.
-    #[inline]
-    pub(super) fn write_row(&mut self, row: usize, now: u64) -> *mut u8 {
-        let value = self.contents_mut().address(row);
-        self.stamp(row, |old| ComponentStamps { changed: now, ..old });
-        value
+    /// Unshares the column, marks the holder `row` changed at `now`, and returns the address of the first row of its
+    /// block.
+    #[inline(always)]
+    fn write_row(&mut self, row: usize, now: u64) -> NonNull<u8> {
+        let block = self.contents_mut().block_start(row);
+        self.stamp(row, None, now);
+        block
     }
 
+    /// The value of `row`, marked changed at `now`. Panics unless the column holds `T`s.
     #[inline(always)]
-    fn stamp(&mut self, row: usize, new: impl FnOnce(ComponentStamps) -> ComponentStamps) {
-        let column = self.cell.get_mut();
-        if column.is_watched() {
-            // No stamp of a sparse column stands for all rows, so `set` needs no rows beyond `row`.
+    pub(super) fn get_mut<T: 'static>(&mut self, row: usize, now: u64) -> Option<&mut T> {
+        assert!(self.info.value_type.is::<T>());
+        // SAFETY: the values are `T`s, and `row` has one. `write_row` unshares it, and the result borrows `self`.
+        self.holds(row).then(|| unsafe { self.write_row(row, now).cast::<T>().add(row % BLOCK_ROWS).as_mut() })
+    }
+
+    /// Sets the stamps of `row` if the column is watched. `None` leaves the added stamp as it is.
+    #[inline(always)]
+    fn stamp(&mut self, row: usize, added: Option<u64>, changed: u64) {
+        #[inline(never)]
+        fn set(column: &mut ChunkColumn, row: usize, added: Option<u64>, changed: u64) {
             let marks = column.marks.get_or_insert_default();
-            marks.set(row, new(marks.get(row)), row + 1);
+            // No stamp of a sparse column stands for all rows, so `set` needs no rows beyond `row`.
+            marks.set(row, ComponentStamps { added: added.unwrap_or_else(|| marks.get(row).added), changed }, row + 1);
+        }
+        if self.cell.get_mut().is_watched() {
+            set(self.cell.get_mut(), row, added, changed);
+        }
+    }
+
+    /// Gives `row` the `value`, stamped at `now`, and returns the value that it replaces.
+    ///
+    /// # Safety
+    /// The column holds `T`s.
+    #[inline(always)]
+    pub(super) unsafe fn replace<T>(&mut self, row: usize, value: T, now: u64) -> Option<T> {
+        // SAFETY: both calls unshare the column, and return a block of `T`s. A holder's value is initialised, and the
+        // other is written at once.
+        unsafe {
+            if self.holds(row) {
+                return Some(self.write_row(row, now).cast::<T>().add(row % BLOCK_ROWS).replace(value));
+            }
+            self.add(row, ComponentStamps { added: now, changed: now }).cast::<T>().add(row % BLOCK_ROWS).write(value);
+            None
         }
     }
 
@@ -197,47 +249,59 @@ impl SparseColumn {
     ///
     /// # Safety
     /// The caller writes a value there before the column is used again, and before any user code runs.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn insert(&mut self, row: usize, now: u64, replaced: &mut StagedValues) -> *mut u8 {
-        if self.holds(row) {
-            let value = self.write_row(row, now);
-            // SAFETY: `row` is a holder, so `value` is initialised, and the caller overwrites it.
-            unsafe { replaced.push_if_dropped(value, self.info.value_type) };
-            return value;
+        let value_type = self.info.value_type;
+        let offset = row % BLOCK_ROWS * value_type.size();
+        // SAFETY: `offset` is within the block. A holder's value is initialised, and the caller writes one either way.
+        unsafe {
+            if self.holds(row) {
+                let value = self.write_row(row, now).as_ptr().add(offset);
+                replaced.push_if_dropped(value, value_type);
+                return value;
+            }
+            self.add(row, ComponentStamps { added: now, changed: now }).as_ptr().add(offset)
         }
-        // SAFETY: the caller initialises the value.
-        unsafe { self.add(row, ComponentStamps { added: now, changed: now }) }
     }
 
+    /// Makes the vacant `row` a holder, and returns the address of the first row of its block.
+    ///
     /// # Safety
-    /// The caller writes a value at the returned address before the column is used again, other than to `forget`
-    /// another row, and before any user code runs.
+    /// The caller writes the value before the column is used again, other than to `forget` another row, and before any
+    /// user code runs.
     #[inline(always)]
-    unsafe fn add(&mut self, row: usize, stamps: ComponentStamps) -> *mut u8 {
+    unsafe fn add(&mut self, row: usize, stamps: ComponentStamps) -> NonNull<u8> {
         // SAFETY: the caller initialises the value, and nothing below runs user code.
-        let value = unsafe { self.contents_mut().insert(row) };
+        let values = unsafe { self.contents_mut().insert(row) };
         let block = row / BLOCK_ROWS;
         self.held.writable(block + 1)[block] |= 1 << (row % BLOCK_ROWS);
         self.occupied |= 1 << block;
-        self.stamp(row, |_| stamps);
-        value
+        self.stamp(row, Some(stamps.added), stamps.changed);
+        values
     }
 
-    /// If `row` is a holder, passes the address of its value to `take`, which then owns the value.
+    /// Removes the value of `row`, and returns it.
+    ///
+    /// # Safety
+    /// The column holds `T`s.
     #[inline(always)]
-    pub(super) fn take(&mut self, row: usize, take: impl FnOnce(*mut u8)) {
-        if self.holds(row) {
-            take(self.contents_mut().address(row));
+    pub(super) unsafe fn take<T>(&mut self, row: usize) -> Option<T> {
+        self.holds(row).then(|| {
+            // SAFETY: `row` has a `T`, which is unshared, and which `forget` then leaves to the caller.
+            let value = unsafe { self.contents_mut().block_start(row).cast::<T>().add(row % BLOCK_ROWS).read() };
             self.forget(row);
-        }
+            value
+        })
     }
 
     /// Removes the value of `row`, if any. One that needs dropping moves to `removed`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn remove(&mut self, row: usize, removed: &mut StagedValues) {
-        let value_type = self.info.value_type;
-        // SAFETY: `take` passes an initialised value of `value_type`, and gives up ownership of it.
-        self.take(row, |value| unsafe { removed.push_if_dropped(value, value_type) });
+        if self.holds(row) {
+            // SAFETY: `row` has a value of `value_type`, which is unshared, and which `forget` then leaves to `removed`.
+            unsafe { removed.push_if_dropped(self.contents_mut().address(row), self.info.value_type) };
+            self.forget(row);
+        }
     }
 
     #[inline(always)]
@@ -246,20 +310,22 @@ impl SparseColumn {
         let block = row / BLOCK_ROWS;
         let held = &mut self.held.writable(block + 1)[block];
         *held &= !(1 << (row % BLOCK_ROWS));
-        self.occupied &= !(u64::from(*held == 0) << block);
+        if *held == 0 {
+            self.occupied &= !(1 << block);
+        }
     }
 
     /// Moves the value and the stamps of the holder `from` to the vacant row `to` of `destination`, or of `self`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn move_value(&mut self, from: usize, destination: Option<&mut Self>, to: usize) {
         assert!(self.holds(from));
         let (value, value_type) = (self.contents_mut().address(from), self.info.value_type);
         let stamps = self.marks().map_or_else(ComponentStamps::default, |marks| marks.get(from));
-        let destination = destination.unwrap_or(self);
+        let (destination, size) = (destination.unwrap_or(self), value_type.size());
         assert!(!destination.holds(to) && destination.info.value_type == value_type);
         // SAFETY: by the assertions, `value` is initialised, and `to` is another place, for the same type. `add` moves
         // no value. The copy initialises `to`, and `forget` leaves it the only owner.
-        unsafe { ptr::copy_nonoverlapping(value, destination.add(to, stamps), value_type.size()) };
+        unsafe { copy_along([destination.add(to, stamps).as_ptr().add(to % BLOCK_ROWS * size), value], size) };
         self.forget(from);
     }
 

@@ -5,35 +5,92 @@
 
 use super::Storage;
 use super::chunk::Chunk;
+use super::footprint::{Footprint, Listeners};
 use super::ids::Location;
 use super::marks::{BLOCK_ROWS, Tracking, set_bits};
+use super::registry::{ComponentId, ComponentRegistry};
 use super::sparse_column::{SparseColumn, SparseInfo};
 use super::transition::{Transition, Written};
 use crate::base::panics::DeferredPanic;
+use crate::base::type_map::TypeBits;
 use crate::entity::Entity;
 use alloc::vec::Vec;
+use core::any::TypeId;
+use core::marker::PhantomData;
 
 impl Chunk {
-    /// The column of `info`, which is added if the chunk has none.
+    /// The column of the sparse component `id`, whose values have the type `type_id`. It is added if missing.
     #[inline(always)]
-    fn open_sparse(&mut self, info: SparseInfo, tracking: &Tracking) -> &mut SparseColumn {
-        let type_id = info.value_type.type_id();
+    fn open_sparse(
+        &mut self,
+        (id, type_id): (ComponentId, TypeId),
+        registry: &ComponentRegistry,
+        tracking: &Tracking,
+    ) -> &mut SparseColumn {
         if self.sparse_column(type_id).is_none() {
-            self.add_sparse_column(SparseColumn::new(info, tracking.is_watched(info.id)));
+            self.add_sparse_column(SparseColumn::new(SparseInfo::new(id, registry.get(id)), tracking.is_watched(id)));
         }
-        self.sparse_column_mut(type_id).expect("it was just added")
+        self.sparse_column_mut(type_id).expect("`id` is of that type")
+    }
+}
+
+/// Where one entity has its sparse `T`, or would have it.
+pub(crate) struct SparseEntry<'s, T> {
+    /// Holds `T`s.
+    column: &'s mut SparseColumn,
+    row: usize,
+    now: u64,
+    value: PhantomData<fn(T) -> T>,
+}
+
+impl<T> SparseEntry<'_, T> {
+    #[inline(always)]
+    pub fn insert(self, value: T) {
+        // SAFETY: the column holds `T`s.
+        drop(unsafe { self.column.replace(self.row, value, self.now) });
+    }
+
+    #[inline(always)]
+    pub fn remove(self) {
+        // SAFETY: the column holds `T`s.
+        drop(unsafe { self.column.take::<T>(self.row) });
     }
 }
 
 impl Storage {
+    /// The fast path for inserting or removing the one sparse component `T`, which needs no transition. `None` unless
+    /// `entity` is alive, its chunk has an unshared column of `T`, and the change doesn't need the pipeline.
+    #[inline(always)]
+    pub(crate) fn sparse_entry<T: 'static>(
+        &mut self,
+        entity: Entity,
+        removes: bool,
+        listeners: Listeners,
+    ) -> Option<SparseEntry<'_, T>> {
+        let (at, _) = self.locate(entity)?;
+        let column = self.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>())?;
+        let (touched, needs_pipeline) = (TypeBits::of(TypeId::of::<T>()), column.info.is_indexed);
+        let footprint = match removes {
+            true => Footprint { touched, lost: touched, needs_pipeline },
+            false => Footprint {
+                touched,
+                lost: TypeBits::default(),
+                needs_pipeline: needs_pipeline | column.info.has_requirements,
+            },
+        };
+        let entry = SparseEntry { column, row: at.row(), now: self.tracking.now(), value: PhantomData };
+        (footprint.takes_fast_path(listeners) && !entry.column.is_shared()).then_some(entry)
+    }
+
     /// Gives row `at` the sparse component `written`, and returns the address for its value.
     ///
     /// # Safety
+    /// - `written` is from a transition that was built for the present registry.
     /// - The caller writes a value of `written.value_type` there before it uses `self` or runs any user code.
     /// - If other values of the row are uninitialised, the chunk's column of the component is unshared or missing.
-    #[inline(always)]
     pub(super) unsafe fn insert_sparse(&mut self, at: Location, written: &Written) -> *mut u8 {
-        let column = self.tables.chunks[at.chunk()].open_sparse(written.sparse_info(), &self.tracking);
+        let component = (written.id, written.value_type.type_id());
+        let column = self.tables.chunks[at.chunk()].open_sparse(component, &self.registry, &self.tracking);
         // SAFETY: the caller initialises the value, and the column has the type `written.value_type`.
         unsafe { column.insert(at.row(), self.tracking.now(), &mut self.removed) }
     }
@@ -48,7 +105,17 @@ impl Storage {
         }
     }
 
-    pub(super) fn remove_all_sparse(&mut self, at: Location) {
+    /// Moves the sparse values of row `at` to the vacant row `to`, or removes them, and then those of `last` to `at`.
+    #[inline]
+    pub(super) fn swap_remove_sparse(&mut self, at: Location, to: Option<Location>, last: Location) {
+        match to {
+            Some(to) => self.move_sparse(at, to),
+            None => self.remove_all_sparse(at),
+        }
+        self.move_sparse(last, at);
+    }
+
+    fn remove_all_sparse(&mut self, at: Location) {
         let columns = self.tables.chunks[at.chunk()].sparse_columns_mut();
         columns.for_each(|column| column.remove(at.row(), &mut self.removed));
     }
@@ -62,12 +129,14 @@ impl Storage {
     }
 
     /// Moves every sparse value of row `from` to row `to`, which is that row or has none.
-    #[inline]
-    pub(super) fn move_sparse(&mut self, from: Location, to: Location) {
+    #[inline(always)]
+    fn move_sparse(&mut self, from: Location, to: Location) {
         let is_held = |column: &&mut SparseColumn| column.holds(from.row());
         if let Ok([source, destination]) = self.tables.chunks.get_disjoint_mut([from.chunk(), to.chunk()]) {
             for column in source.sparse_columns_mut().filter(is_held) {
-                column.move_value(from.row(), Some(destination.open_sparse(column.info, &self.tracking)), to.row());
+                let component = (column.info.id, column.info.value_type.type_id());
+                let destination = destination.open_sparse(component, &self.registry, &self.tracking);
+                column.move_value(from.row(), Some(destination), to.row());
             }
         } else if from.row() != to.row() {
             let columns = self.tables.chunks[from.chunk()].sparse_columns_mut().filter(is_held);
@@ -106,14 +175,12 @@ impl Storage {
                 if old.tracking.is_watched(info.id) {
                     self.watch(&component.0.identity);
                 }
-                let column = chunk.sparse_column_mut(info.value_type.type_id()).expect("it was just listed");
+                let type_id = info.value_type.type_id();
+                let column = chunk.sparse_column_mut(type_id).expect("it was just listed");
                 for (row, to) in places {
-                    let chunk = &mut self.tables.chunks[to.chunk()];
-                    column.move_value(
-                        row,
-                        Some(chunk.open_sparse(SparseInfo { id, ..info }, &self.tracking)),
-                        to.row(),
-                    );
+                    let destination =
+                        self.tables.chunks[to.chunk()].open_sparse((id, type_id), &self.registry, &self.tracking);
+                    column.move_value(row, Some(destination), to.row());
                 }
             }
         }

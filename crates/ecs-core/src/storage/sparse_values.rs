@@ -37,23 +37,26 @@ impl SparseValues {
         self.block_start(row).as_ptr().wrapping_add(row % BLOCK_ROWS * self.value_type.size())
     }
 
-    /// Counts `row` as having a value, and returns the value's address.
+    /// Counts `row` as having a value, and returns the address of the first row of its block.
     ///
     /// # Safety
     /// The caller initialises the value before `self` is cloned or dropped, and before any user code runs.
     #[inline(always)]
-    pub unsafe fn insert(&mut self, row: usize) -> *mut u8 {
-        if self.blocks.get(row / BLOCK_ROWS).is_none_or(|block| block.held == 0) {
-            self.allocate(row / BLOCK_ROWS);
-        }
-        self.blocks[row / BLOCK_ROWS].held |= 1 << (row % BLOCK_ROWS);
-        self.address(row)
+    pub unsafe fn insert(&mut self, row: usize) -> NonNull<u8> {
+        let block = match self.blocks.get_mut(row / BLOCK_ROWS) {
+            Some(block) if block.held != 0 => block,
+            _ => self.allocate(row / BLOCK_ROWS),
+        };
+        block.held |= 1 << (row % BLOCK_ROWS);
+        block.page.start()
     }
 
+    #[cold]
     #[inline(never)]
-    fn allocate(&mut self, block: usize) {
+    fn allocate(&mut self, block: usize) -> &mut Block {
         self.blocks.resize_with(self.blocks.len().max(block + 1), || Block { held: 0, page: Page::empty() });
         self.blocks[block].page = Page::new(&self.value_type, BLOCK_ROWS as u32);
+        &mut self.blocks[block]
     }
 
     /// Counts `row` as having no value, without dropping one.
@@ -62,9 +65,16 @@ impl SparseValues {
         let block = &mut self.blocks[row / BLOCK_ROWS];
         block.held &= !(1 << (row % BLOCK_ROWS));
         if block.held == 0 {
-            // SAFETY: the page is empty or was created with `value_type`. It has no values left to point at.
-            unsafe { block.page.release(&self.value_type, 0, &mut DeferredPanic::default()) }
+            self.free(row / BLOCK_ROWS);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn free(&mut self, block: usize) {
+        let Block { held: 0, page } = &mut self.blocks[block] else { return };
+        // SAFETY: the page is empty or was created with `value_type`. It has no values left to point at.
+        unsafe { page.release(&self.value_type, 0, &mut DeferredPanic::default()) }
     }
 
     pub fn bytes(&self) -> usize {

@@ -4,7 +4,6 @@ use super::archetype::Archetype;
 use super::chunk::NONE;
 use super::footprint::Footprint;
 use super::registry::ComponentId;
-use super::sparse_column::SparseInfo;
 use super::{ARC_BYTES, Storage};
 use crate::base::type_map::TypeBits;
 use crate::component::Requirement;
@@ -79,7 +78,6 @@ pub(crate) struct Written {
     /// Whether the entity has the component already.
     pub replaces: bool,
     pub is_indexed: bool,
-    is_transient: bool,
     /// Whether this is a required component, and a value that the entity has is to stay.
     pub(super) only_if_missing: bool,
     pub value_type: ValueType,
@@ -89,12 +87,6 @@ impl Written {
     #[inline(always)]
     pub(super) fn is_sparse(&self) -> bool {
         self.column == 0
-    }
-
-    #[inline(always)]
-    pub(super) fn sparse_info(&self) -> SparseInfo {
-        let Self { id, value_type, is_indexed, is_transient, .. } = *self;
-        SparseInfo { id, value_type, is_indexed, is_transient }
     }
 }
 
@@ -183,9 +175,8 @@ impl Storage {
     /// The entry for a sparse component that the entity lacks.
     pub(super) fn written(&self, id: ComponentId) -> Written {
         let component = self.registry.get(id);
-        let (is_indexed, is_transient) = (component.is_indexed(), component.is_transient());
-        let value_type = component.0.value_type;
-        Written { id, column: 0, replaces: false, is_indexed, is_transient, only_if_missing: false, value_type }
+        let (is_indexed, value_type) = (component.is_indexed(), component.0.value_type);
+        Written { id, column: 0, replaces: false, is_indexed, only_if_missing: false, value_type }
     }
 
     /// Builds the transition that applies `edit` to the rows of table `from`, or spawns a row if that is `NONE`.

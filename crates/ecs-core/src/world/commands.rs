@@ -82,7 +82,8 @@ impl CommandBuffer {
     /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is not an
     /// error here: the bundle is inserted, and then treated as if the target had just been despawned.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
-        self.exchange::<()>(entity, bundle);
+        let bundle = DropByPart::new(bundle);
+        self.0.push(move |world| world.insert_with(entity, bundle.into_inner(), OnDeadTarget::Resolve));
     }
 
     /// Queues [`World::remove`].

@@ -79,12 +79,34 @@ impl World {
     /// [`ChildOf`](crate::ChildOf) closes a cycle.
     #[inline]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result<()> {
-        self.edit::<(), B>(entity, bundle, OnDeadTarget::Refuse)
+        self.insert_with(entity, bundle, OnDeadTarget::Refuse)
+    }
+
+    #[inline]
+    pub(super) fn insert_with<B: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: B,
+        on_dead_target: OnDeadTarget,
+    ) -> Result<()> {
+        if B::IS_SPARSE_COMPONENT
+            && let Some(entry) = self.storage.sparse_entry(entity, false, self.listeners())
+        {
+            entry.insert(bundle);
+            return Ok(());
+        }
+        self.edit::<(), B>(entity, bundle, on_dead_target)
     }
 
     /// Drops whichever components of `B` the entity has.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<()> {
+        if B::IS_SPARSE_COMPONENT
+            && let Some(entry) = self.storage.sparse_entry::<B>(entity, true, self.listeners())
+        {
+            entry.remove();
+            return Ok(());
+        }
         self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse)
     }
 
