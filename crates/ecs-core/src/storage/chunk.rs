@@ -6,10 +6,10 @@ use super::marks::Tracking;
 use super::page::{CACHE_LINE, Page};
 use super::registry::ComponentId;
 use super::sparse_column::{SparseColumn, SparseInfo};
+use super::sparse_columns::SparseColumns;
 use crate::base::panics::DeferredPanic;
 use crate::base::simd::prefetch_line;
 use crate::base::sync_cell::SyncCell;
-use crate::base::type_map::{self, TypeMap};
 use crate::entity::Entity;
 use crate::value::Values;
 use alloc::boxed::Box;
@@ -20,7 +20,6 @@ use core::num::NonZeroUsize;
 use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use hashbrown::hash_map;
 
 /// The chunk or table number that means "none".
 pub(crate) const NONE: u32 = u32::MAX;
@@ -47,9 +46,8 @@ pub struct Chunk {
     /// The map of `archetype`, which is never replaced.
     column_of: ColumnMap,
     pub(crate) archetype: Arc<Archetype>,
-    /// The sparse components that some row holds or has held. Their ids can change their meaning without a new tables
-    /// version, so they are found by type.
-    pub(super) sparse: Option<Box<TypeMap<SparseColumn>>>,
+    /// The sparse components that some row holds or has held.
+    pub(super) sparse: Option<Box<SparseColumns>>,
     pub(super) len: u32,
     /// Each page has room for at least this many rows.
     pub(super) capacity: u32,
@@ -284,8 +282,8 @@ impl Chunk {
             // panic can't lead to a second drop.
             unsafe { cell.get_mut().page.release(&column.value_type, len, panics) }
         }
-        if let Some(mut sparse) = sparse {
-            panics.catch(|| type_map::drop_values(&mut sparse));
+        if let Some(sparse) = sparse {
+            panics.catch(|| drop(sparse));
         }
     }
 
@@ -305,7 +303,7 @@ impl Chunk {
             let ChunkColumn { page, marks, .. } = cell.get();
             page.header_bytes(column.value_type.layout()) + marks.as_ref().map_or(0, |marks| marks.header_bytes())
         };
-        let sparse = self.sparse.as_deref().map_or(0, |sparse| size_of_val(sparse) + sparse.allocation_size());
+        let sparse = self.sparse.as_deref().map_or(0, SparseColumns::bytes);
         size_of_val(&*self.columns)
             + sparse
             + self.columns.iter().zip(&self.archetype.columns).map(header).sum::<usize>()
@@ -316,23 +314,23 @@ impl Chunk {
 impl Chunk {
     #[inline(always)]
     pub(crate) fn sparse_column(&self, type_id: TypeId) -> Option<&SparseColumn> {
-        self.sparse.as_ref()?.get(&type_id)
+        self.sparse.as_ref()?.get(type_id)
     }
 
     #[inline(always)]
     pub(super) fn sparse_column_mut(&mut self, type_id: TypeId) -> Option<&mut SparseColumn> {
-        self.sparse.as_mut()?.get_mut(&type_id)
+        self.sparse.as_mut()?.get_mut(type_id)
     }
 
     /// In no fixed order.
     #[inline]
-    pub(crate) fn sparse_columns(&self) -> hash_map::Values<'_, TypeId, SparseColumn> {
-        self.sparse.as_ref().map(|sparse| sparse.values()).unwrap_or_default()
+    pub(crate) fn sparse_columns(&self) -> impl Iterator<Item = &SparseColumn> {
+        SparseColumns::iter(self.sparse.as_deref())
     }
 
     #[inline]
-    pub(super) fn sparse_columns_mut(&mut self) -> hash_map::ValuesMut<'_, TypeId, SparseColumn> {
-        self.sparse.as_mut().map(|sparse| sparse.values_mut()).unwrap_or_default()
+    pub(super) fn sparse_columns_mut(&mut self) -> impl Iterator<Item = &mut SparseColumn> {
+        SparseColumns::iter_mut(self.sparse.as_deref_mut())
     }
 
     /// The sparse components that `row` holds, in no fixed order.
@@ -360,7 +358,7 @@ impl Chunk {
 
     #[cold]
     pub(super) fn add_sparse_column(&mut self, column: SparseColumn) {
-        self.sparse.get_or_insert_default().insert(column.info.value_type.type_id(), column);
+        self.sparse.get_or_insert_default().push(column);
         *self.flags.get_mut() |= SPARSE;
     }
 
@@ -368,7 +366,8 @@ impl Chunk {
     #[inline]
     pub(super) fn shrink_sparse(&mut self) {
         *self.flags.get_mut() &= !SPARSE;
-        let columns = self.sparse.take().unwrap_or_default().into_values();
+        let mut old = self.sparse.take();
+        let columns = core::iter::from_fn(|| old.as_mut()?.pop());
         columns.filter(|column| !column.is_empty()).for_each(|column| self.add_sparse_column(column));
     }
 }

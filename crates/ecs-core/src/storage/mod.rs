@@ -32,6 +32,7 @@ mod registry;
 mod row;
 mod shared_array;
 mod sparse_column;
+mod sparse_columns;
 mod sparse_edit;
 mod sparse_transition;
 mod sparse_values;

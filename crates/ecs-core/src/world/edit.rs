@@ -77,37 +77,51 @@ impl World {
     ///
     /// It is an error, and changes nothing, if a relation points at a dead entity or a
     /// [`ChildOf`](crate::ChildOf) closes a cycle.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result<()> {
         self.insert_with(entity, bundle, OnDeadTarget::Refuse)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn insert_with<B: Bundle>(
         &mut self,
         entity: Entity,
         bundle: B,
         on_dead_target: OnDeadTarget,
     ) -> Result<()> {
-        if B::IS_SPARSE_COMPONENT
-            && let Some(entry) = self.storage.sparse_entry(entity, false, self.listeners())
-        {
-            entry.insert(bundle);
-            return Ok(());
+        if !B::IS_SPARSE_COMPONENT {
+            return self.edit::<(), B>(entity, bundle, on_dead_target);
         }
-        self.edit::<(), B>(entity, bundle, on_dead_target)
+        match self.storage.sparse_entry(entity, false, self.listeners()) {
+            Some(entry) => entry.insert(bundle),
+            None => return self.edit_out_of_line::<(), B>(entity, bundle, on_dead_target),
+        }
+        Ok(())
     }
 
     /// Drops whichever components of `B` the entity has.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<()> {
-        if B::IS_SPARSE_COMPONENT
-            && let Some(entry) = self.storage.sparse_entry::<B>(entity, true, self.listeners())
-        {
-            entry.remove();
-            return Ok(());
+        if !B::IS_SPARSE_COMPONENT {
+            return self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse);
         }
-        self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse)
+        match self.storage.sparse_entry::<B>(entity, true, self.listeners()) {
+            Some(entry) => entry.remove(),
+            None => return self.edit_out_of_line::<B, ()>(entity, (), OnDeadTarget::Refuse),
+        }
+        Ok(())
+    }
+
+    /// Keeps the inlined callers of `sparse_entry` small.
+    #[cold]
+    #[inline(never)]
+    fn edit_out_of_line<R: Bundle, B: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: B,
+        on_dead_target: OnDeadTarget,
+    ) -> Result<()> {
+        self.edit::<R, B>(entity, bundle, on_dead_target)
     }
 
     /// Removes `B` and inserts `bundle`, in one move.
