@@ -11,7 +11,7 @@ use super::marks::{BLOCK_ROWS, ChangeMarks, ComponentStamps, set_bits, take_lowe
 use super::page::Page;
 use super::registry::ComponentId;
 use super::shared_array::SharedArray;
-use super::sparse_values::SparseValues;
+use super::sparse_block::SparseBlock;
 use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::TypeBits;
@@ -19,6 +19,7 @@ use crate::component::ComponentType;
 use crate::value::{StagedValues, ValueType, Values};
 use core::ops::Range;
 use core::ptr::{self, NonNull};
+use core::slice;
 
 /// What the storage needs to know of a sparse component. Such a component is always a Rust type.
 #[derive(Clone, Copy)]
@@ -52,25 +53,22 @@ pub(crate) struct SparseColumn {
     pub info: SparseInfo,
     /// A bit for each block whose entry in `held` isn't 0.
     occupied: u64,
-    /// For each block, a bit for each row that has a value in `cell`. `SparseValues` knows that too, but `With` and
+    /// For each block, a bit for each row that has a value in `cell`. The blocks know that too, but `With` and
     /// `Has` read these bits while another thread may be unsharing `cell`.
     held: SharedArray<u64>,
-    /// Its page has one value, a `SparseValues` of `info.value_type`.
+    /// Its page is full of `SparseBlock`s. Those with a bit in `occupied` have room for values of `info.value_type`.
     cell: SyncCell<ChunkColumn>,
     #[cfg(debug_assertions)]
     pub borrows: core::sync::atomic::AtomicIsize,
 }
 
 fn page_type() -> ValueType {
-    ValueType::cloneable::<SparseValues>()
+    ValueType::cloneable::<SparseBlock>()
 }
 
 impl SparseColumn {
     pub(super) fn new(info: SparseInfo, is_watched: bool) -> Self {
-        let page = Page::new(&page_type(), 1);
-        // SAFETY: the page was just allocated, with room for one `SparseValues`.
-        unsafe { page.start().cast().write(SparseValues::new(info.value_type)) };
-        Self::with_cell(info, 0, SharedArray::default(), ChunkColumn::new(page, is_watched))
+        Self::with_cell(info, 0, SharedArray::default(), ChunkColumn::new(Page::empty(), is_watched))
     }
 
     fn with_cell(info: SparseInfo, occupied: u64, held: SharedArray<u64>, column: ChunkColumn) -> Self {
@@ -129,18 +127,23 @@ impl SparseColumn {
     }
 
     #[inline(always)]
-    fn contents(&self) -> &SparseValues {
-        // SAFETY: the page has one `SparseValues`, which only `contents_mut` changes, through `&mut self`. The gate may
-        // replace the page, but its contract rules out other readers of the column then.
-        unsafe { self.cell.get().page.start().cast().as_ref() }
+    fn block_count(&self) -> usize {
+        self.cell.get().page.capacity() as usize
+    }
+
+    #[inline(always)]
+    fn blocks(&self) -> &[SparseBlock] {
+        // SAFETY: the page is aligned and full of blocks, which only `blocks_mut` changes, through `&mut self`. The gate
+        // may replace the page, but its contract rules out other readers of the column then.
+        unsafe { slice::from_raw_parts(self.cell.get().page.values().cast(), self.block_count()) }
     }
 
     /// Runs the user's `clone` unless the column is unshared.
     #[inline(always)]
-    fn contents_mut(&mut self) -> &mut SparseValues {
+    fn blocks_mut(&mut self) -> &mut [SparseBlock] {
         self.unshare();
-        // SAFETY: the page has one `SparseValues` and is now unshared, and the result borrows `self` mutably.
-        unsafe { self.cell.get_mut().page.start().cast().as_mut() }
+        // SAFETY: the page is aligned, full of blocks and now unshared, and the result borrows `self` mutably.
+        unsafe { slice::from_raw_parts_mut(self.cell.get_mut().page.values().cast(), self.block_count()) }
     }
 
     #[inline(always)]
@@ -152,21 +155,33 @@ impl SparseColumn {
     #[inline(always)]
     pub(super) fn unshare(&mut self) {
         if self.is_shared() {
-            self.unshare_page();
+            self.make_unique(0);
         }
     }
 
+    /// Unshares the page, and grows it to at least `capacity` blocks. No value moves unless it was shared.
     #[cold]
     #[inline(never)]
-    fn unshare_page(&mut self) {
-        // SAFETY: the page has one value of `page_type`, and `&mut self` rules out borrows of it.
-        unsafe { self.cell.get_mut().page.make_unique(&page_type(), 1, 0) }
+    fn make_unique(&mut self, capacity: usize) {
+        let (len, page) = (self.block_count(), &mut self.cell.get_mut().page);
+        // SAFETY: the page is empty or has `len` blocks, and `&mut self` rules out borrows of them. It is then unshared,
+        // and the rest of it is filled before anything can panic.
+        unsafe {
+            page.make_unique(&page_type(), len, capacity as u32);
+            (len..page.capacity() as usize).for_each(|it| page.start().cast().add(it).write(SparseBlock::default()));
+        }
     }
 
     /// The address of the first row of the block of `row`, for reading. It dangles if that block has no holder.
     #[inline(always)]
     pub fn read_block(&self, row: usize) -> NonNull<u8> {
-        self.contents().block_start(row)
+        self.blocks().get(row / BLOCK_ROWS).map_or(NonNull::dangling(), SparseBlock::start)
+    }
+
+    /// The address of the value of `row`, if that is a holder.
+    #[inline(always)]
+    fn address(&self, row: usize) -> *mut u8 {
+        self.read_block(row).as_ptr().wrapping_add(row % BLOCK_ROWS * self.info.value_type.size())
     }
 
     /// The values of `rows`. Panics unless those are all holders, in one block.
@@ -176,7 +191,7 @@ impl SparseColumn {
         assert!((1..=in_a_row).contains(&rows.len()));
         // SAFETY: the assertion shows that `rows` are initialised values in one block. Writing them needs `&mut self`,
         // or a `write_unmarked` whose contract excludes this reader.
-        unsafe { Values::new(self.contents().address(rows.start), rows.len(), self.info.value_type) }
+        unsafe { Values::new(self.address(rows.start), rows.len(), self.info.value_type) }
     }
 
     /// `Chunk::write_unmarked` for this column, except that the values' address is that of `read_block(rows.start)`.
@@ -187,10 +202,10 @@ impl SparseColumn {
     #[inline(always)]
     pub unsafe fn write_unmarked(&self, rows: Range<usize>, chunk_len: usize, now: u64) -> (NonNull<u8>, *mut u64) {
         let marked = if rows.is_empty() { 0..chunk_len } else { rows.clone() };
-        // SAFETY: the page has one value of `page_type`, and the second condition gives what else `unshare` needs. That
+        // SAFETY: the page is full of blocks, and the second condition gives what else `unshare` needs. That
         // makes `chunk_len` stamps writable, and `marked` is a non-empty range within them.
         let stamps = unsafe {
-            let marks = self.cell.unshare(|| (page_type(), 1), chunk_len);
+            let marks = self.cell.unshare(|| (page_type(), self.block_count()), chunk_len);
             marks.map_or(ptr::null_mut(), |marks| marks.begin_row_writes(marked, now))
         };
         (self.read_block(rows.start), stamps)
@@ -200,7 +215,7 @@ impl SparseColumn {
     /// block.
     #[inline(always)]
     fn write_row(&mut self, row: usize, now: u64) -> NonNull<u8> {
-        let block = self.contents_mut().block_start(row);
+        let block = self.blocks_mut()[row / BLOCK_ROWS].start();
         self.stamp(row, None, now);
         block
     }
@@ -227,20 +242,51 @@ impl SparseColumn {
         }
     }
 
+    /// Makes `row` a holder, stamped at `now`. Returns the address of the first row of its block, and whether `row` has
+    /// a value there already.
+    ///
+    /// # Safety
+    /// If `row` has no value, the caller writes one before the column is used again, and before any user code runs.
+    #[inline(always)]
+    unsafe fn hold(&mut self, row: usize, now: u64) -> (NonNull<u8>, bool) {
+        let (index, bit) = (row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
+        let block = match self.blocks_mut().get_mut(index) {
+            Some(block) if block.held() != 0 => block,
+            _ => self.allocate(index),
+        };
+        let (start, held) = (block.start(), block.held());
+        // SAFETY: the block has room, and the caller initialises the one value that may be new.
+        unsafe { block.set_held(held | bit) };
+        self.held.writable(index + 1)[index] = held | bit;
+        self.stamp(row, (held & bit == 0).then_some(now), now);
+        (start, held & bit != 0)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn allocate(&mut self, index: usize) -> &mut SparseBlock {
+        self.make_unique((index + 1).next_power_of_two());
+        self.occupied |= 1 << index;
+        let allocated = SparseBlock::allocate(self.info.value_type);
+        let block = &mut self.blocks_mut()[index];
+        *block = allocated;
+        block
+    }
+
     /// Gives `row` the `value`, stamped at `now`, and returns the value that it replaces.
     ///
     /// # Safety
     /// The column holds `T`s.
     #[inline(always)]
     pub(super) unsafe fn replace<T>(&mut self, row: usize, value: T, now: u64) -> Option<T> {
-        // SAFETY: both calls unshare the column, and return a block of `T`s. A holder's value is initialised, and the
-        // other is written at once.
+        // SAFETY: `hold` returns an unshared block of `T`s, and says whether `place` is initialised. It is written at
+        // once either way.
         unsafe {
-            if self.holds(row) {
-                return Some(self.write_row(row, now).cast::<T>().add(row % BLOCK_ROWS).replace(value));
-            }
-            self.add(row, ComponentStamps { added: now, changed: now }).cast::<T>().add(row % BLOCK_ROWS).write(value);
-            None
+            let (block, was_held) = self.hold(row, now);
+            let place = block.cast::<T>().add(row % BLOCK_ROWS);
+            let old = was_held.then(|| place.read());
+            place.write(value);
+            old
         }
     }
 
@@ -251,33 +297,35 @@ impl SparseColumn {
     /// The caller writes a value there before the column is used again, and before any user code runs.
     #[inline]
     pub(super) unsafe fn insert(&mut self, row: usize, now: u64, replaced: &mut StagedValues) -> *mut u8 {
-        let value_type = self.info.value_type;
-        let offset = row % BLOCK_ROWS * value_type.size();
-        // SAFETY: `offset` is within the block. A holder's value is initialised, and the caller writes one either way.
+        // SAFETY: `hold` says whether the value is initialised, and the caller writes one either way.
         unsafe {
-            if self.holds(row) {
-                let value = self.write_row(row, now).as_ptr().add(offset);
-                replaced.push_if_dropped(value, value_type);
-                return value;
+            if self.hold(row, now).1 {
+                replaced.push_if_dropped(self.address(row), self.info.value_type);
             }
-            self.add(row, ComponentStamps { added: now, changed: now }).as_ptr().add(offset)
         }
+        self.address(row)
     }
 
-    /// Makes the vacant `row` a holder, and returns the address of the first row of its block.
-    ///
-    /// # Safety
-    /// The caller writes the value before the column is used again, other than to `forget` another row, and before any
-    /// user code runs.
+    /// If `row` is a holder, calls `read` with the address of the first row of its block, and then forgets the value.
     #[inline(always)]
-    unsafe fn add(&mut self, row: usize, stamps: ComponentStamps) -> NonNull<u8> {
-        // SAFETY: the caller initialises the value, and nothing below runs user code.
-        let values = unsafe { self.contents_mut().insert(row) };
-        let block = row / BLOCK_ROWS;
-        self.held.writable(block + 1)[block] |= 1 << (row % BLOCK_ROWS);
-        self.occupied |= 1 << block;
-        self.stamp(row, Some(stamps.added), stamps.changed);
-        values
+    fn forget<R>(&mut self, row: usize, read: impl FnOnce(NonNull<u8>) -> R) -> Option<R> {
+        let (index, bit) = (row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
+        let block = self.blocks_mut().get_mut(index).filter(|block| block.held() & bit != 0)?;
+        let (value, held) = (read(block.start()), block.held() & !bit);
+        // SAFETY: the block had a value and so has room, and `held` has no new bit.
+        unsafe { block.set_held(held) };
+        self.held.writable(index + 1)[index] = held;
+        if held == 0 {
+            self.free(index);
+        }
+        Some(value)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn free(&mut self, index: usize) {
+        self.occupied &= !(1 << index);
+        self.blocks_mut()[index] = SparseBlock::default();
     }
 
     /// Removes the value of `row`, and returns it.
@@ -286,47 +334,38 @@ impl SparseColumn {
     /// The column holds `T`s.
     #[inline(always)]
     pub(super) unsafe fn take<T>(&mut self, row: usize) -> Option<T> {
-        self.holds(row).then(|| {
-            // SAFETY: `row` has a `T`, which is unshared, and which `forget` then leaves to the caller.
-            let value = unsafe { self.contents_mut().block_start(row).cast::<T>().add(row % BLOCK_ROWS).read() };
-            self.forget(row);
-            value
-        })
+        // SAFETY: `forget` passes an unshared block of `T`s in which `row` has a value, and gives that value up.
+        self.forget(row, |block| unsafe { block.cast::<T>().add(row % BLOCK_ROWS).read() })
     }
 
     /// Removes the value of `row`, if any. One that needs dropping moves to `removed`.
     #[inline]
     pub(super) fn remove(&mut self, row: usize, removed: &mut StagedValues) {
         if self.holds(row) {
-            // SAFETY: `row` has a value of `value_type`, which is unshared, and which `forget` then leaves to `removed`.
-            unsafe { removed.push_if_dropped(self.contents_mut().address(row), self.info.value_type) };
-            self.forget(row);
-        }
-    }
-
-    #[inline(always)]
-    fn forget(&mut self, row: usize) {
-        self.contents_mut().forget(row);
-        let block = row / BLOCK_ROWS;
-        let held = &mut self.held.writable(block + 1)[block];
-        *held &= !(1 << (row % BLOCK_ROWS));
-        if *held == 0 {
-            self.occupied &= !(1 << block);
+            let value_type = self.info.value_type;
+            // SAFETY: `forget` passes an unshared block of `value_type` in which `row` has a value, and gives that up.
+            self.forget(row, |block| unsafe {
+                removed.push_if_dropped(block.as_ptr().add(row % BLOCK_ROWS * value_type.size()), value_type)
+            });
         }
     }
 
     /// Moves the value and the stamps of the holder `from` to the vacant row `to` of `destination`, or of `self`.
     #[inline(never)]
     pub(super) fn move_value(&mut self, from: usize, destination: Option<&mut Self>, to: usize) {
-        assert!(self.holds(from));
-        let (value, value_type) = (self.contents_mut().address(from), self.info.value_type);
+        self.unshare();
+        let (value, value_type, is_held) = (self.address(from), self.info.value_type, self.holds(from));
         let stamps = self.marks().map_or_else(ComponentStamps::default, |marks| marks.get(from));
-        let (destination, size) = (destination.unwrap_or(self), value_type.size());
-        assert!(!destination.holds(to) && destination.info.value_type == value_type);
-        // SAFETY: by the assertions, `value` is initialised, and `to` is another place, for the same type. `add` moves
-        // no value. The copy initialises `to`, and `forget` leaves it the only owner.
-        unsafe { copy_along([destination.add(to, stamps).as_ptr().add(to % BLOCK_ROWS * size), value], size) };
-        self.forget(from);
+        let destination = destination.unwrap_or(self);
+        assert!(is_held && !destination.holds(to) && destination.info.value_type == value_type);
+        // SAFETY: by the assertion, `value` is initialised, and `to` is another place, for the same type. `hold` moves
+        // no value of `self`, which is unshared. The copy initialises `to`, and `forget` leaves it the only owner.
+        unsafe {
+            destination.hold(to, stamps.added);
+            copy_along([destination.address(to), value], value_type.size());
+        }
+        destination.stamp(to, None, stamps.changed);
+        self.forget(from, drop);
     }
 
     pub(super) fn bytes_used(&self) -> usize {
@@ -335,13 +374,14 @@ impl SparseColumn {
 
     pub(super) fn bytes_held(&self) -> usize {
         let marks = self.marks().map_or(0, |marks| marks.bytes() + marks.header_bytes());
-        size_of::<SparseValues>() + self.contents().bytes() + self.held.len() * size_of::<u64>() + marks
+        self.blocks().iter().map(SparseBlock::bytes).sum::<usize>() + self.held.len() * size_of::<u64>() + marks
     }
 }
 
 impl Drop for SparseColumn {
     fn drop(&mut self) {
-        // SAFETY: the page has one value of `page_type`, and `self` is not used again.
-        DeferredPanic::defer(|panics| unsafe { self.cell.get_mut().page.release(&page_type(), 1, panics) });
+        let len = self.block_count();
+        // SAFETY: the page is empty or has `len` blocks, and `self` is not used again.
+        DeferredPanic::defer(|panics| unsafe { self.cell.get_mut().page.release(&page_type(), len, panics) });
     }
 }
