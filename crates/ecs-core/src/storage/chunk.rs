@@ -328,9 +328,11 @@ impl Chunk {
         SparseColumns::iter(self.sparse.as_deref())
     }
 
-    #[inline]
-    pub(super) fn sparse_columns_mut(&mut self) -> impl Iterator<Item = &mut SparseColumn> {
-        SparseColumns::iter_mut(self.sparse.as_deref_mut())
+    #[inline(always)]
+    pub(super) fn for_each_sparse_mut(&mut self, visit: impl FnMut(&mut SparseColumn)) {
+        if let Some(sparse) = &mut self.sparse {
+            sparse.for_each_mut(visit);
+        }
     }
 
     /// The sparse components that `row` holds, in no fixed order.
@@ -362,13 +364,14 @@ impl Chunk {
         *self.flags.get_mut() |= SPARSE;
     }
 
-    /// Frees the sparse columns that have no holder.
+    /// Frees the sparse columns and blocks that have no holder.
     #[inline]
     pub(super) fn shrink_sparse(&mut self) {
         *self.flags.get_mut() &= !SPARSE;
         let mut old = self.sparse.take();
         let columns = core::iter::from_fn(|| old.as_mut()?.pop());
         columns.filter(|column| !column.is_empty()).for_each(|column| self.add_sparse_column(column));
+        self.for_each_sparse_mut(SparseColumn::shrink_to_fit);
     }
 }
 

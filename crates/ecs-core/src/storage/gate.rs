@@ -144,7 +144,7 @@ impl Chunk {
     pub(super) fn unshare(&mut self) {
         if *self.flags.get_mut() & SHARED != 0 {
             (0..self.columns.len()).for_each(|column| self.unshare_page(column));
-            self.sparse_columns_mut().for_each(SparseColumn::unshare);
+            self.for_each_sparse_mut(SparseColumn::unshare);
             *self.flags.get_mut() &= !SHARED;
         }
     }

@@ -21,13 +21,18 @@ impl SparseBlock {
         Self { held: 0, page: Page::new(&value_type, BLOCK_ROWS as u32), value_type }
     }
 
+    /// Whether the block came from `allocate`.
+    pub fn has_room(&self) -> bool {
+        self.page.capacity() > 0
+    }
+
     #[inline(always)]
     pub fn held(&self) -> u64 {
         self.held
     }
 
     /// # Safety
-    /// The block came from `allocate`, and the value of each bit of `held` is initialised before the block is cloned or
+    /// The block has room, and the value of each bit of `held` is initialised before the block is cloned or
     /// dropped.
     #[inline(always)]
     pub unsafe fn set_held(&mut self, held: u64) {

@@ -17,9 +17,13 @@ use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::TypeBits;
 use crate::component::ComponentType;
 use crate::value::{StagedValues, ValueType, Values};
+use core::mem;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
 use core::slice;
+
+/// An emptied block of values up to this size keeps its memory, so that toggling them doesn't call the allocator.
+const MAX_KEPT_SIZE: usize = 16;
 
 /// What the storage needs to know of a sparse component. Such a component is always a Rust type.
 #[derive(Clone, Copy)]
@@ -252,7 +256,7 @@ impl SparseColumn {
         let (index, bit) = (row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
         let block = match self.blocks_mut().get_mut(index) {
             Some(block) if block.held() != 0 => block,
-            _ => self.allocate(index),
+            _ => self.occupy(index),
         };
         let (start, held) = (block.start(), block.held());
         // SAFETY: the block has room, and the caller initialises the one value that may be new.
@@ -264,12 +268,16 @@ impl SparseColumn {
 
     #[cold]
     #[inline(never)]
-    fn allocate(&mut self, index: usize) -> &mut SparseBlock {
-        self.make_unique((index + 1).next_power_of_two());
+    fn occupy(&mut self, index: usize) -> &mut SparseBlock {
+        if index >= self.block_count() {
+            self.make_unique((index + 1).next_power_of_two());
+        }
         self.occupied |= 1 << index;
-        let allocated = SparseBlock::allocate(self.info.value_type);
+        let value_type = self.info.value_type;
         let block = &mut self.blocks_mut()[index];
-        *block = allocated;
+        if !block.has_room() {
+            *block = SparseBlock::allocate(value_type);
+        }
         block
     }
 
@@ -316,16 +324,18 @@ impl SparseColumn {
         unsafe { block.set_held(held) };
         self.held.writable(index + 1)[index] = held;
         if held == 0 {
-            self.free(index);
+            self.vacate(index);
         }
         Some(value)
     }
 
     #[cold]
     #[inline(never)]
-    fn free(&mut self, index: usize) {
+    fn vacate(&mut self, index: usize) {
         self.occupied &= !(1 << index);
-        self.blocks_mut()[index] = SparseBlock::default();
+        if self.info.value_type.size() > MAX_KEPT_SIZE {
+            self.blocks_mut()[index] = SparseBlock::default();
+        }
     }
 
     /// Removes the value of `row`, and returns it.
@@ -366,6 +376,13 @@ impl SparseColumn {
         }
         destination.stamp(to, None, stamps.changed);
         self.forget(from, drop);
+    }
+
+    /// Frees the emptied blocks, unless a snapshot shares them.
+    pub(super) fn shrink_to_fit(&mut self) {
+        if !self.is_shared() {
+            self.blocks_mut().iter_mut().filter(|block| block.held() == 0).for_each(|block| drop(mem::take(block)));
+        }
     }
 
     pub(super) fn bytes_used(&self) -> usize {

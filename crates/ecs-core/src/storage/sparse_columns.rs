@@ -3,96 +3,102 @@
 //! A component's id would not do as the key: registering a sparse component makes no table, so a cached query would not
 //! notice that an id had come or changed its meaning.
 
+use super::marks::set_bits;
 use super::sparse_column::SparseColumn;
 use crate::base::panics::DeferredPanic;
 use crate::base::type_map::type_hash;
-use alloc::vec::Vec;
+use alloc::boxed::Box;
 use core::any::TypeId;
+use core::iter;
 
-const BUCKETS: usize = 64;
-/// The end of a chain. No entry has this index.
-const END: u32 = u32::MAX;
+const BUCKETS: usize = 32;
 
-/// A hash table with chaining. For a type that is known at compile time, a lookup takes two loads, in about half the
-/// time of a `TypeMap`.
+/// A hash table with chaining. For a type that is known at compile time a lookup is one load and one comparison. With
+/// a `TypeMap`, probing took about half the time of a removal.
+#[derive(Default)]
 pub(super) struct SparseColumns {
-    entries: Vec<Entry>,
-    /// The index of the latest entry of each bucket.
-    heads: [u32; BUCKETS],
+    buckets: [Option<Box<Entry>>; BUCKETS],
+    /// A bit for each bucket that has an entry.
+    used: u64,
 }
 
 struct Entry {
     type_id: TypeId,
-    /// The index of the previous entry of the same bucket.
-    next: u32,
     column: SparseColumn,
+    next: Option<Box<Entry>>,
+}
+
+#[inline(always)]
+fn bucket_of(type_id: TypeId) -> usize {
+    type_hash(type_id) as usize % BUCKETS
 }
 
 impl SparseColumns {
     #[inline(always)]
-    fn position(&self, type_id: TypeId) -> Option<usize> {
-        let mut index = self.heads[type_hash(type_id) as usize % BUCKETS] as usize;
-        loop {
-            let entry = self.entries.get(index)?;
-            if entry.type_id == type_id {
-                return Some(index);
-            }
-            core::hint::cold_path();
-            index = entry.next as usize;
-        }
-    }
-
-    #[inline(always)]
     pub fn get(&self, type_id: TypeId) -> Option<&SparseColumn> {
-        Some(&self.entries[self.position(type_id)?].column)
+        let mut entry = self.buckets[bucket_of(type_id)].as_deref()?;
+        while entry.type_id != type_id {
+            core::hint::cold_path();
+            entry = entry.next.as_deref()?;
+        }
+        Some(&entry.column)
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, type_id: TypeId) -> Option<&mut SparseColumn> {
-        let index = self.position(type_id)?;
-        Some(&mut self.entries[index].column)
+        let mut entry = self.buckets[bucket_of(type_id)].as_deref_mut()?;
+        while entry.type_id != type_id {
+            core::hint::cold_path();
+            entry = entry.next.as_deref_mut()?;
+        }
+        Some(&mut entry.column)
     }
 
     /// Adds `column`, whose type is not here yet.
     pub fn push(&mut self, column: SparseColumn) {
         let type_id = column.info.value_type.type_id();
-        let head = &mut self.heads[type_hash(type_id) as usize % BUCKETS];
-        let next = core::mem::replace(head, self.entries.len() as u32);
-        if self.entries.is_empty() {
-            self.entries.reserve_exact(1);
-        }
-        self.entries.push(Entry { type_id, next, column });
+        let bucket = &mut self.buckets[bucket_of(type_id)];
+        *bucket = Some(Box::new(Entry { type_id, column, next: bucket.take() }));
+        self.used |= 1 << bucket_of(type_id);
     }
 
+    /// Removes any one column.
     pub fn pop(&mut self) -> Option<SparseColumn> {
-        let Entry { type_id, next, column } = self.entries.pop()?;
-        self.heads[type_hash(type_id) as usize % BUCKETS] = next;
+        let bucket = set_bits(self.used).next()?;
+        let Entry { column, next, .. } = *self.buckets[bucket].take()?;
+        self.used &= !(u64::from(next.is_none()) << bucket);
+        self.buckets[bucket] = next;
         Some(column)
     }
 
     /// The columns of `all`, in no fixed order.
     #[inline(always)]
     pub fn iter(all: Option<&Self>) -> impl Iterator<Item = &SparseColumn> {
-        all.map_or(&[][..], |all| &all.entries).iter().map(|entry| &entry.column)
+        let (mut buckets, mut next) = (set_bits(all.map_or(0, |all| all.used)), None);
+        iter::from_fn(move || {
+            let entry: &Entry = next.or_else(|| all?.buckets[buckets.next()?].as_deref())?;
+            next = entry.next.as_deref();
+            Some(&entry.column)
+        })
     }
 
     #[inline(always)]
-    pub fn iter_mut(all: Option<&mut Self>) -> impl Iterator<Item = &mut SparseColumn> {
-        all.map_or(&mut [][..], |all| &mut all.entries).iter_mut().map(|entry| &mut entry.column)
+    pub fn for_each_mut(&mut self, mut visit: impl FnMut(&mut SparseColumn)) {
+        for bucket in set_bits(self.used) {
+            let mut next = self.buckets[bucket % BUCKETS].as_deref_mut();
+            while let Some(entry) = next {
+                visit(&mut entry.column);
+                next = entry.next.as_deref_mut();
+            }
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.entries.capacity() * size_of::<Entry>()
+        size_of::<Self>() + Self::iter(Some(self)).count() * size_of::<Entry>()
     }
 }
 
-impl Default for SparseColumns {
-    fn default() -> Self {
-        Self { entries: Vec::new(), heads: [END; BUCKETS] }
-    }
-}
-
-/// Drops one column at a time, since a second panic in a vector's own `drop` would abort.
+/// Drops one column at a time, since a second panic in the fields' own `drop` would abort.
 impl Drop for SparseColumns {
     fn drop(&mut self) {
         DeferredPanic::defer(|panics| {

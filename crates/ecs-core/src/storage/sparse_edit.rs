@@ -116,8 +116,7 @@ impl Storage {
     }
 
     fn remove_all_sparse(&mut self, at: Location) {
-        let columns = self.tables.chunks[at.chunk()].sparse_columns_mut();
-        columns.for_each(|column| column.remove(at.row(), &mut self.removed));
+        self.tables.chunks[at.chunk()].for_each_sparse_mut(|column| column.remove(at.row(), &mut self.removed));
     }
 
     /// Drops the sparse values that a change has removed or replaced.
@@ -131,16 +130,20 @@ impl Storage {
     /// Moves every sparse value of row `from` to row `to`, which is that row or has none.
     #[inline(always)]
     fn move_sparse(&mut self, from: Location, to: Location) {
-        let is_held = |column: &&mut SparseColumn| column.holds(from.row());
         if let Ok([source, destination]) = self.tables.chunks.get_disjoint_mut([from.chunk(), to.chunk()]) {
-            for column in source.sparse_columns_mut().filter(is_held) {
-                let component = (column.info.id, column.info.value_type.type_id());
-                let destination = destination.open_sparse(component, &self.registry, &self.tracking);
-                column.move_value(from.row(), Some(destination), to.row());
-            }
+            source.for_each_sparse_mut(|column| {
+                if column.holds(from.row()) {
+                    let component = (column.info.id, column.info.value_type.type_id());
+                    let destination = destination.open_sparse(component, &self.registry, &self.tracking);
+                    column.move_value(from.row(), Some(destination), to.row());
+                }
+            });
         } else if from.row() != to.row() {
-            let columns = self.tables.chunks[from.chunk()].sparse_columns_mut().filter(is_held);
-            columns.for_each(|column| column.move_value(from.row(), None, to.row()));
+            self.tables.chunks[from.chunk()].for_each_sparse_mut(|column| {
+                if column.holds(from.row()) {
+                    column.move_value(from.row(), None, to.row());
+                }
+            });
         }
     }
 
