@@ -63,7 +63,7 @@ impl fmt::Display for WorldError {
                 f,
                 "`{name}` can't be cloned; add `#[derive(Clone)]`. A generic type also needs `#[component(clone)]` or \
                  `#[resource(clone)]`, and a hand-written impl needs `options` to return `.cloneable()`. \
-                 `#[resource(transient)]` leaves a resource out of snapshots"
+                 `#[resource(transient)]` leaves a resource out of snapshots, and `#[component(transient)]` a component"
             ),
             Self::DeadTarget { entity, relation, target } => write!(
                 f,

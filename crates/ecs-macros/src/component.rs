@@ -68,8 +68,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             ),
         ));
     }
-    let is_sparse = flag("sparse").or(flag("transient")).is_some();
-    let transient = flag("transient").map(|_| quote!(.transient()));
+    let is_transient = flag("transient").is_some();
+    let is_sparse = is_transient || flag("sparse").is_some();
 
     let mut requirements = Vec::new();
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("require")) {
@@ -89,11 +89,12 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         impl #parameters #ecs::Component for #name #arguments #bounds {
             const INDEXED: ::core::primitive::bool = #is_indexed;
             const SPARSE: ::core::primitive::bool = #is_sparse;
+            const TRANSIENT: ::core::primitive::bool = #is_transient;
 
             fn options() -> #ecs::ComponentOptions<Self> {
                 use #ecs::__private::Fallback as _;
                 let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
-                let __options = #ecs::ComponentOptions::<Self>::new() #transient #indexing #mapping #(#requirements)*;
+                let __options = #ecs::ComponentOptions::<Self>::new() #indexing #mapping #(#requirements)*;
                 __probe().debug_component(__probe().clone_component(__options))
             }
         }

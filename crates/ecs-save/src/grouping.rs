@@ -168,7 +168,7 @@ fn unregistered(registry: &Registry, view: TableView<'_>) -> SaveError {
     let component = unknown.min_by_key(|component| component.name()).expect("the table has one");
     let holder = view.holders(component)[0];
     let remedy = match component.rust_type() {
-        Some(_) => "; register it with `component`, or leave it out with `skip`",
+        Some(_) => "; register it with `component`, or leave it out with `skip` or `#[component(transient)]`",
         None => " with the type that it holds; register it with `key` or `bytes_key`, or leave it out with `skip_key`",
     };
     let name = component.name();

@@ -53,8 +53,9 @@ impl fmt::Display for ScheduleError {
             Self::SelfConflict { system, subject } => write!(
                 f,
                 "system `{system}` conflicts with itself over {subject}; take it once, keep the queries apart with \
-                 `With` and `Without` of a component that isn't sparse, or put the parameters in a `ParamSet`. A `Via` \
-                 can't read what its function writes: use a `Tree`, or write to a second component"
+                 `With` and `Without` of a component that is neither sparse nor transient, or put the parameters in \
+                 a `ParamSet`. A `Via` can't read what its function writes: use a `Tree`, or write to a second \
+                 component"
             ),
             Self::Failed(errors) => {
                 let mut separator = "";

@@ -51,8 +51,8 @@ impl Claim {
 /// Everything that some code borrows from a world. Code whose accesses don't conflict may run at once.
 ///
 /// Two queries don't conflict if their data and filters prove that no table matches both. The implicit skipping of
-/// [`Disabled`](crate::Disabled) entities proves nothing, since `Query::filter` can undo it. Nor does a sparse component,
-/// which has no part in an entity's table.
+/// [`Disabled`](crate::Disabled) entities proves nothing, since `Query::filter` can undo it. Nor does a sparse
+/// component, which has no part in an entity's table.
 ///
 /// ```
 /// # use ecs_core::{*, raw::Access};

@@ -45,6 +45,8 @@ pub trait Component: Send + Sync + Sized + 'static {
     const INDEXED: bool = false;
     #[doc(hidden)]
     const SPARSE: bool = false;
+    #[doc(hidden)]
+    const TRANSIENT: bool = false;
 
     /// What the world may do with this type. The derive infers the options; a hand-written impl returns
     /// `ComponentOptions::new().cloneable()` to allow snapshots.
@@ -96,7 +98,7 @@ impl<T: Component> ComponentOptions<T> {
     pub fn new() -> Self {
         let identity = Identity::Type(TypeId::of::<T>(), type_name::<T>());
         let info = ComponentInfo::new(identity, ValueType::of::<T>(), type_name::<T>());
-        Self(ComponentInfo { is_sparse: T::SPARSE, ..info }, PhantomData)
+        Self(ComponentInfo { is_sparse: T::SPARSE, is_transient: T::SPARSE && T::TRANSIENT, ..info }, PhantomData)
     }
 
     /// Allows snapshots, forks and `clone_entity`.
@@ -136,12 +138,6 @@ impl<T: Component> ComponentOptions<T> {
             staged.push(copy);
         }));
         self.cloneable()
-    }
-
-    #[doc(hidden)]
-    pub fn transient(mut self) -> Self {
-        self.0.is_transient = T::SPARSE;
-        self
     }
 
     #[doc(hidden)]

@@ -196,8 +196,8 @@ impl ResolvedTest {
         self.and_marks(by_presence, chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
     }
 
-    /// If the test reads a mark, keeps of `mask` the stamps that are at least `since`, which `read` takes from the marks
-    /// of the test's column.
+    /// If the test reads a mark, keeps of `mask` the stamps that are at least `since`, which `read` takes from the
+    /// marks of the test's column.
     #[inline(always)]
     fn and_marks(self, mask: u64, chunk: &Chunk, since: u64, read: impl FnOnce(&ChangeMarks, Mark) -> u64) -> u64 {
         let Some(mark) = self.test.mark() else { return mask };

@@ -16,8 +16,8 @@
 //!   counts as reading the column. Sparse components keep no two queries apart, so where a query's matching rows are
 //!   borrowable, so are the other rows of their tables.
 //! - A column of a chunk is *prepared* once it has passed the write gate with an empty range of rows. That copies a
-//!   page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's pointers as they
-//!   are, so several threads can write disjoint rows.
+//!   page that a snapshot shares and allocates the per-row stamps. Later writes then leave the column's pointers as
+//!   they are, so several threads can write disjoint rows.
 
 mod chunk_map;
 mod columns;

@@ -73,9 +73,10 @@ impl<'w> Run<'w> {
         unsafe { column.write_unmarked(self.rows.clone(), self.chunk.len(), self.now) }
     }
 
-    /// Marks the rows of a run that lies in one block as changed.
+    /// Marks the rows of the run as changed.
     ///
     /// # Safety
+    /// - The run lies in one block.
     /// - `stamps` came from a `write_unmarked` for `self.rows`.
     /// - Nothing else uses the stamps of the run's rows.
     #[inline(always)]

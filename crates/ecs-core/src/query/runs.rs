@@ -177,8 +177,8 @@ impl<'w, M: Matcher> Runs<'w, M> {
         Some((Run::new(chunk, rows, self.now), columns))
     }
 
-    /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies in
-    /// one block if a row holds one of the data's sparse components.
+    /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies
+    /// in one block if a row holds one of the data's sparse components.
     #[inline(always)]
     pub fn next_picked(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {

@@ -215,7 +215,7 @@ impl Storage {
 
     /// Takes the entity `existing`, or a new entity if that is `None`, through `transition`, which must not be a
     /// despawn. From entry `first` on, `staged` has one value for each of `transition.written`. It is left owning the
-    /// values that were replaced in the table's columns.
+    /// values that were replaced.
     pub(crate) fn commit(
         &mut self,
         existing: Option<Entity>,
@@ -247,12 +247,11 @@ impl Storage {
             };
             for (index, written) in (first..).zip(&transition.written) {
                 let size = written.value_type.size();
-                if written.is_sparse() {
-                    ptr::copy_nonoverlapping(staged.release(index), self.insert_sparse(moved.at, written), size);
-                    continue;
-                }
-                let place = moved.row.value(written.column.into(), size);
-                if written.replaces {
+                let (place, replaces) = match written.is_sparse() {
+                    true => self.hold_sparse(moved.at, written),
+                    false => (moved.row.value(written.column.into(), size), written.replaces),
+                };
+                if replaces {
                     ptr::swap_nonoverlapping(staged.address(index).cast::<MaybeUninit<u8>>(), place.cast(), size);
                 } else {
                     ptr::copy_nonoverlapping(staged.release(index), place, size);
@@ -269,9 +268,9 @@ impl Storage {
         impl PartVisitor for Read<'_> {
             fn part<T: Component>(&mut self, offset: usize) {
                 let (storage, MovedRow { at, lost, .. }, place) = (&mut *self.0, self.1, self.2.wrapping_add(offset));
-                // SAFETY: `place` is in an uninitialised `B`, where `Bundle` guarantees aligned room for a `T`. A sparse
-                // column that is found by `T` holds `T`s. The move kept any other lost `T` in `column` at `lost`, which
-                // is below the chunk's `capacity`.
+                // SAFETY: `place` is in an uninitialised `B`, where `Bundle` guarantees aligned room for a `T`. A
+                // sparse column that is found by `T` holds `T`s. The move kept any other lost `T` in `column` at
+                // `lost`, which is below the chunk's `capacity`.
                 unsafe {
                     if T::SPARSE {
                         let column = storage.tables.chunks[at.chunk()].sparse_column_mut(TypeId::of::<T>());
@@ -291,7 +290,8 @@ impl Storage {
         let mut bundle = MaybeUninit::<B>::uninit();
         // SAFETY: `at` is the location of `entity`, and `transition` was just looked up for its table and writes
         // nothing. `B` has only components, and the entity has them all, so exactly those values are kept at `lost`
-        // or, if sparse, in the row. `Read` moves each out once, which by the contract of `Bundle` initialises `bundle`.
+        // or, if sparse, in the row. `Read` moves each out once, which by the contract of `Bundle` initialises
+        // `bundle`.
         unsafe {
             let moved = self.apply_transition((entity, at), &transition, true);
             B::visit(0, &mut Read(self, moved, bundle.as_mut_ptr().cast()));

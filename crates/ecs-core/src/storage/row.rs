@@ -270,8 +270,8 @@ impl Storage {
     }
 
     /// Moves row `at` to the end of `transition.to`, and stamps the written columns. With `keep_lost`, the values in
-    /// `transition.lost_columns` end up at `MovedRow::lost`; without, they are overwritten. The row keeps all its sparse
-    /// values.
+    /// `transition.lost_columns` end up at `MovedRow::lost`; without, they are overwritten. The row keeps all its
+    /// sparse values.
     ///
     /// # Safety
     /// - `entity` is alive, and `at` is its location.

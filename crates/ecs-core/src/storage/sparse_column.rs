@@ -4,6 +4,7 @@
 //! for each row that holds one. So queries keep their row order, and threads, change marks and snapshots work by chunk,
 //! as they do for any column. In return, a row that moves takes its sparse values along.
 
+use super::archetype::CHUNK_ROWS;
 use super::column::ChunkColumn;
 use super::copy::copy_along;
 use super::footprint::Footprint;
@@ -137,8 +138,8 @@ impl SparseColumn {
 
     #[inline(always)]
     fn blocks(&self) -> &[SparseBlock] {
-        // SAFETY: the page is aligned and full of blocks, which only `blocks_mut` changes, through `&mut self`. The gate
-        // may replace the page, but its contract rules out other readers of the column then.
+        // SAFETY: the page is aligned and full of blocks, which only `blocks_mut` changes, through `&mut self`. The
+        // gate may replace the page, but its contract rules out other readers of the column then.
         unsafe { slice::from_raw_parts(self.cell.get().page.values().cast(), self.block_count()) }
     }
 
@@ -163,13 +164,14 @@ impl SparseColumn {
         }
     }
 
-    /// Unshares the page, and grows it to at least `capacity` blocks. No value moves unless it was shared.
+    /// Unshares the page, or grows an unshared one to at least `capacity` blocks, which moves no value.
     #[cold]
     #[inline(never)]
     fn make_unique(&mut self, capacity: usize) {
         let (len, page) = (self.block_count(), &mut self.cell.get_mut().page);
-        // SAFETY: the page is empty or has `len` blocks, and `&mut self` rules out borrows of them. It is then unshared,
-        // and the rest of it is filled before anything can panic.
+        assert!(capacity <= len || !page.is_shared());
+        // SAFETY: the page is empty or has `len` blocks, and `&mut self` rules out borrows of them. By the assertion, a
+        // page that grows runs no user code, so nothing can panic before the rest of it is filled.
         unsafe {
             page.make_unique(&page_type(), len, capacity as u32);
             (len..page.capacity() as usize).for_each(|it| page.start().cast().add(it).write(SparseBlock::default()));
@@ -250,7 +252,9 @@ impl SparseColumn {
     /// a value there already.
     ///
     /// # Safety
-    /// If `row` has no value, the caller writes one before the column is used again, and before any user code runs.
+    /// - `row < CHUNK_ROWS`.
+    /// - If `row` has no value, the caller writes one before any value of the column is used, and before any user code
+    ///   runs.
     #[inline(always)]
     unsafe fn hold(&mut self, row: usize, now: u64) -> (NonNull<u8>, bool) {
         let (index, bit) = (row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
@@ -269,6 +273,7 @@ impl SparseColumn {
     #[cold]
     #[inline(never)]
     fn occupy(&mut self, index: usize) -> &mut SparseBlock {
+        self.unshare();
         if index >= self.block_count() {
             self.make_unique((index + 1).next_power_of_two());
         }
@@ -284,7 +289,7 @@ impl SparseColumn {
     /// Gives `row` the `value`, stamped at `now`, and returns the value that it replaces.
     ///
     /// # Safety
-    /// The column holds `T`s.
+    /// The column holds `T`s, and `row < CHUNK_ROWS`.
     #[inline(always)]
     pub(super) unsafe fn replace<T>(&mut self, row: usize, value: T, now: u64) -> Option<T> {
         // SAFETY: `hold` returns an unshared block of `T`s, and says whether `place` is initialised. It is written at
@@ -298,20 +303,15 @@ impl SparseColumn {
         }
     }
 
-    /// Makes `row` a holder, stamped at `now`, and returns the address for its value. An earlier value that needs
-    /// dropping moves to `replaced`.
+    /// `hold`, with the address of the value of `row` itself.
     ///
     /// # Safety
-    /// The caller writes a value there before the column is used again, and before any user code runs.
+    /// The conditions of `hold` are met.
     #[inline]
-    pub(super) unsafe fn insert(&mut self, row: usize, now: u64, replaced: &mut StagedValues) -> *mut u8 {
-        // SAFETY: `hold` says whether the value is initialised, and the caller writes one either way.
-        unsafe {
-            if self.hold(row, now).1 {
-                replaced.push_if_dropped(self.address(row), self.info.value_type);
-            }
-        }
-        self.address(row)
+    pub(super) unsafe fn hold_erased(&mut self, row: usize, now: u64) -> (*mut u8, bool) {
+        // SAFETY: the caller guarantees the conditions.
+        let (_, was_held) = unsafe { self.hold(row, now) };
+        (self.address(row), was_held)
     }
 
     /// If `row` is a holder, calls `read` with the address of the first row of its block, and then forgets the value.
@@ -367,7 +367,7 @@ impl SparseColumn {
         let (value, value_type, is_held) = (self.address(from), self.info.value_type, self.holds(from));
         let stamps = self.marks().map_or_else(ComponentStamps::default, |marks| marks.get(from));
         let destination = destination.unwrap_or(self);
-        assert!(is_held && !destination.holds(to) && destination.info.value_type == value_type);
+        assert!(is_held && to < CHUNK_ROWS && !destination.holds(to) && destination.info.value_type == value_type);
         // SAFETY: by the assertion, `value` is initialised, and `to` is another place, for the same type. `hold` moves
         // no value of `self`, which is unshared. The copy initialises `to`, and `forget` leaves it the only owner.
         unsafe {

@@ -46,7 +46,7 @@ pub(crate) struct SparseEntry<'s, T> {
 impl<T> SparseEntry<'_, T> {
     #[inline(always)]
     pub fn insert(self, value: T) {
-        // SAFETY: the column holds `T`s.
+        // SAFETY: the column holds `T`s, and `row` is from a location.
         drop(unsafe { self.column.replace(self.row, value, self.now) });
     }
 
@@ -82,17 +82,33 @@ impl Storage {
         (footprint.takes_fast_path(listeners) && !entry.column.is_shared()).then_some(entry)
     }
 
-    /// Gives row `at` the sparse component `written`, and returns the address for its value.
+    /// Makes row `at` a holder of the sparse component `written`. Returns the address for its value, and whether a
+    /// value is there already.
     ///
     /// # Safety
     /// - `written` is from a transition that was built for the present registry.
-    /// - The caller writes a value of `written.value_type` there before it uses `self` or runs any user code.
+    /// - If no value is there, the caller writes one of `written.value_type` before it uses `self` or runs user code.
     /// - If other values of the row are uninitialised, the chunk's column of the component is unshared or missing.
-    pub(super) unsafe fn insert_sparse(&mut self, at: Location, written: &Written) -> *mut u8 {
+    pub(super) unsafe fn hold_sparse(&mut self, at: Location, written: &Written) -> (*mut u8, bool) {
         let component = (written.id, written.value_type.type_id());
         let column = self.tables.chunks[at.chunk()].open_sparse(component, &self.registry, &self.tracking);
-        // SAFETY: the caller initialises the value, and the column has the type `written.value_type`.
-        unsafe { column.insert(at.row(), self.tracking.now(), &mut self.removed) }
+        // SAFETY: a location's row is below `CHUNK_ROWS`, and the caller initialises a value of the column's type.
+        unsafe { column.hold_erased(at.row(), self.tracking.now()) }
+    }
+
+    /// Like `hold_sparse`, but moves an earlier value that needs dropping to `self.removed`.
+    ///
+    /// # Safety
+    /// The conditions of `hold_sparse` are met, and the caller writes a value in any case.
+    pub(super) unsafe fn insert_sparse(&mut self, at: Location, written: &Written) -> *mut u8 {
+        // SAFETY: the caller guarantees the conditions, and overwrites the value that `removed` takes over.
+        unsafe {
+            let (place, was_held) = self.hold_sparse(at, written);
+            if was_held {
+                self.removed.push_if_dropped(place, written.value_type);
+            }
+            place
+        }
     }
 
     /// Removes from row `at` those of the sparse components in `transition.lost` that it holds.

@@ -34,6 +34,8 @@ struct PreparedRows {
     rows: Vec<(Entity, Arc<Transition>)>,
     /// The new values, row after row.
     values: StagedValues,
+    /// Whether each row is a change of its own. Otherwise hooks see the rows as they see those of `ByChunk`.
+    is_stepwise: bool,
 }
 
 /// The rows that the tables prepared so far will bring to one destination.
@@ -45,13 +47,14 @@ struct IncomingRows {
 }
 
 /// Whether each row needs its own values or index entries.
-fn goes_by_row(transition: &Transition) -> bool {
-    transition.touches_index || transition.touches_sparse || !transition.required.is_empty()
+fn is_stepwise(transition: &Transition) -> bool {
+    transition.touches_index || !transition.required.is_empty()
 }
 
 impl World {
     /// Inserts a clone of `bundle` into every entity that passes `F`, and returns the number of those entities. Whole
-    /// chunks are moved where possible, which is not where `F` or `bundle` has a sparse component. After an error nothing has changed.
+    /// chunks are moved where possible, which is not where `F` or `bundle` has a sparse component. After an error
+    /// nothing has changed.
     ///
     /// ```
     /// # use ecs_core::*;
@@ -136,7 +139,7 @@ impl World {
             if transition.changes_table() {
                 *earlier = IncomingRows { rows: earlier_rows + selection.len(&self.storage), last_table: Some(table) };
             }
-            prepared.push(if goes_by_row(&transition) || selection.picked.is_some() {
+            prepared.push(if is_stepwise(&transition) || transition.touches_sparse || selection.picked.is_some() {
                 let rows = self.stage_rows(&transition, selection, bundle, on_dead_target, &mut dangling);
                 PreparedTable::ByRow(rows.inspect_err(|_| self.storage.remove_tables_from(table_count))?)
             } else {
@@ -177,7 +180,7 @@ impl World {
             rows.push((entity, transition));
         }
         self.storage.unshare_for(rows.iter().map(|(entity, transition)| (*entity, &**transition)));
-        Ok(PreparedRows { rows, values })
+        Ok(PreparedRows { rows, values, is_stepwise: is_stepwise(transition) })
     }
 
     fn edit_prepared<B: Bundle>(&mut self, table: PreparedTable<B>, panics: &mut DeferredPanic) {
@@ -186,11 +189,25 @@ impl World {
                 let groups = [RowGroup { transition: &transition, entities: &entities }];
                 self.run_pipeline(Change::of(&groups), panics, |world, panics| world.storage.edit_table(edit, panics));
             }
-            PreparedTable::ByRow(rows) => self.edit_rows(rows, panics),
+            PreparedTable::ByRow(rows) if rows.is_stepwise => self.edit_rows_in_turn(rows, panics),
+            PreparedTable::ByRow(rows) => self.edit_rows_together(rows, panics),
         }
     }
 
-    fn edit_rows(&mut self, PreparedRows { rows, mut values }: PreparedRows, panics: &mut DeferredPanic) {
+    fn edit_rows_together(&mut self, PreparedRows { rows, mut values, .. }: PreparedRows, panics: &mut DeferredPanic) {
+        let groups = Vec::from_iter(rows.iter().map(|(entity, transition)| RowGroup::one(transition, entity)));
+        self.run_pipeline(Change::of(&groups), panics, |world, panics| {
+            world.unshare_after_hooks(&groups);
+            let mut next = 0;
+            for (entity, transition) in &rows {
+                world.storage.commit(Some(*entity), transition, &mut values, next, panics);
+                next += transition.written.len();
+            }
+            values.clear(panics);
+        });
+    }
+
+    fn edit_rows_in_turn(&mut self, PreparedRows { rows, mut values, .. }: PreparedRows, panics: &mut DeferredPanic) {
         let (mut row, mut next) = (StagedValues::default(), 0);
         for (entity, transition) in rows {
             (next..next + transition.written.len()).for_each(|index| row.push_from(&mut values, index));

@@ -52,8 +52,8 @@ pub(super) struct CommandArena {
     shrink: ShrinkPolicy,
 }
 
-// SAFETY: `push_with_edit` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump` is
-// `Send`.
+// SAFETY: `push_with_edit` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump`
+// is `Send`.
 unsafe impl Send for CommandArena {}
 // SAFETY: the methods on `&CommandArena` only count entries, and access neither the closures nor `arena`.
 unsafe impl Sync for CommandArena {}
@@ -131,7 +131,8 @@ impl CommandArena {
         let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
         // SAFETY: `push_with_edit` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only
-        // together with `entries`. `next` has moved past the entry, so the closure is not used again even after a panic.
+        // together with `entries`. `next` has moved past the entry, so the closure is not used again even after a
+        // panic.
         unsafe { (entry.consume)(entry.closure, action) };
         true
     }

@@ -82,8 +82,10 @@ impl CommandBuffer {
     /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is not an
     /// error here: the bundle is inserted, and then treated as if the target had just been despawned.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
-        let bundle = DropByPart::new(bundle);
-        self.0.push(move |world| world.insert_with(entity, bundle.into_inner(), OnDeadTarget::Resolve));
+        if B::IS_SPARSE_COMPONENT {
+            return self.0.push(move |world| world.insert_sparse(entity, bundle, OnDeadTarget::Resolve));
+        }
+        self.exchange::<()>(entity, bundle);
     }
 
     /// Queues [`World::remove`].

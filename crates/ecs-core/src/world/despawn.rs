@@ -79,13 +79,6 @@ impl World {
         });
     }
 
-    /// A hook may have taken a snapshot.
-    fn unshare_after_hooks(&mut self, despawned: &[RowGroup<'_>]) {
-        if !self.hooks.types.is_empty() {
-            self.unshare_for_despawn(despawned, &[]);
-        }
-    }
-
     fn unshare_for_despawn(&mut self, despawned: &[RowGroup<'_>], detached: &[HeldRelation]) {
         if !self.storage.may_be_shared() {
             return;

@@ -79,19 +79,20 @@ impl World {
     /// [`ChildOf`](crate::ChildOf) closes a cycle.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result<()> {
-        self.insert_with(entity, bundle, OnDeadTarget::Refuse)
+        if B::IS_SPARSE_COMPONENT {
+            return self.insert_sparse(entity, bundle, OnDeadTarget::Refuse);
+        }
+        self.edit::<(), B>(entity, bundle, OnDeadTarget::Refuse)
     }
 
+    /// `edit` for a bundle that is one sparse component.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn insert_with<B: Bundle>(
+    pub(super) fn insert_sparse<B: Bundle>(
         &mut self,
         entity: Entity,
         bundle: B,
         on_dead_target: OnDeadTarget,
     ) -> Result<()> {
-        if !B::IS_SPARSE_COMPONENT {
-            return self.edit::<(), B>(entity, bundle, on_dead_target);
-        }
         match self.storage.sparse_entry(entity, false, self.listeners()) {
             Some(entry) => entry.insert(bundle),
             None => return self.edit_out_of_line::<(), B>(entity, bundle, on_dead_target),

@@ -9,7 +9,7 @@ use core::fmt;
 ///
 /// The entity ends up with the components that separate commands would give it, required ones included. But its row
 /// moves at most once, no table is made for the states between, and hooks and readers see only the net change. If the
-/// command fails, none of it applies.
+/// command fails, none of it applies. Children in a bundle are disabled if the entity ends up disabled.
 ///
 /// ```
 /// # use ecs_core::*;

@@ -2,6 +2,7 @@
 
 use super::World;
 use super::commands::CommandBuffer;
+use super::pipeline::HookPhase;
 use crate::base::panics::DeferredPanic;
 use crate::base::type_map::{TypeBits, TypeMap};
 use crate::component::Component;
@@ -10,13 +11,6 @@ use crate::storage::{ComponentId, Transition};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
-
-/// Whether a hook runs before or after the rows move.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum HookPhase {
-    Before,
-    After,
-}
 
 #[derive(Clone)]
 struct Hook {

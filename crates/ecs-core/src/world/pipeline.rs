@@ -8,11 +8,17 @@
 //! `update_derived_state`.
 
 use super::World;
-use super::hooks::HookPhase;
 use crate::base::panics::DeferredPanic;
 use crate::entity::Entity;
 use crate::index::Probe;
 use crate::storage::{ComponentId, Listeners, Transition};
+
+/// Whether a hook runs before or after the rows move.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HookPhase {
+    Before,
+    After,
+}
 
 /// Entities that go through the same transition.
 #[derive(Clone, Copy)]
@@ -84,6 +90,13 @@ impl World {
             .iter()
             .for_each(|group| self.run_hooks(group.transition, group.entities, HookPhase::After, panics));
         result
+    }
+
+    /// Unshares what `groups` will write once more, since a `Before` hook may have taken a snapshot.
+    pub(super) fn unshare_after_hooks(&mut self, groups: &[RowGroup<'_>]) {
+        if !self.hooks.types.is_empty() {
+            self.storage.unshare_for(groups.iter().flat_map(|group| group.moves()));
+        }
     }
 
     /// Updates the indexes, the removal channels and the `DisabledLog` for `change`. Runs no user code.

@@ -167,6 +167,31 @@ fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
 }
 
 #[test]
+fn a_huge_and_over_aligned_sparse_component_fits_a_1_mib_stack() {
+    #[derive(Component, Clone)]
+    #[component(sparse)]
+    #[repr(align(256))]
+    struct Huge([u8; 1 << 16]);
+    const HUGE: Huge = Huge([7; 1 << 16]);
+    let routes: [fn(&mut World, Entity); 7] = [
+        |world, entity| world.insert(entity, HUGE).unwrap(),
+        |world, entity| world.insert(entity, HUGE).unwrap(),
+        |world, entity| world.remove::<Huge>(entity).unwrap(),
+        |world, entity| _ = apply(world, |commands| commands.insert(entity, HUGE)),
+        |world, entity| assert_eq!(world.take::<Huge>(entity).unwrap().0[65_535], 7),
+        |world, entity| _ = apply(world, |commands| _ = commands.entity(entity).insert(HUGE).remove::<A>()),
+        |world, _| _ = world.spawn(HUGE),
+    ];
+    on_a_small_stack(move || {
+        let mut world = World::new();
+        let entity = world.spawn(A(0));
+        routes.iter().for_each(|route| route(&mut world, entity));
+        let is_whole = |huge: &&Huge| huge.0 == [7; 1 << 16] && std::ptr::from_ref(*huge).is_aligned();
+        assert_eq!(world.query::<&Huge>().iter().filter(is_whole).count(), 2);
+    });
+}
+
+#[test]
 fn pitfall_huge_component_of_64_kib_fits_a_1_mib_stack() {
     type Huge = Bytes<{ 1 << 16 }>;
     const HUGE: Huge = Bytes([7; 1 << 16]);

@@ -222,6 +222,25 @@ fn hooks_and_requirements_go_by_what_the_entity_holds() {
 }
 
 #[test]
+fn hooks_see_a_bulk_change_to_a_table_whole_and_a_replaced_value_outlives_them() {
+    let (mut world, log) = (World::new(), Arc::new(Mutex::new(Vec::new())));
+    let entities = world.spawn_batch((0..3).map(A));
+    let count = |log: Arc<Mutex<Vec<usize>>>| {
+        move |world: &World, _, _: &mut CommandBuffer| log.lock().unwrap().push(world.query::<&Burning>().count())
+    };
+    world.on_add::<Burning>(count(log.clone()));
+    world.on_remove::<Burning>(count(log.clone()));
+    world.insert_all::<()>(Burning(0)).unwrap();
+    world.remove_all::<With<Burning>, Burning>();
+    assert_eq!(*log.lock().unwrap(), [3; 6]);
+
+    world.insert(entities[0], Owned(Tracked::new(0))).unwrap();
+    world.on_insert::<Owned>(|_, _, _| assert_eq!(alive(), 2));
+    world.insert(entities[0], Owned(Tracked::new(1))).unwrap();
+    assert_eq!(alive(), 1);
+}
+
+#[test]
 fn it_can_be_indexed_or_a_relation() {
     #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
     #[component(sparse, indexed)]

@@ -2,7 +2,7 @@
 
 use super::text::{Object, Text};
 use crate::assembly::{Assembly, Saved};
-use crate::error::{Result, damaged};
+use crate::error::{Result, SaveError, SaveErrorKind, damaged, suggestion};
 use crate::value::Source;
 use ecs_core::Entity;
 use hashbrown::HashMap;
@@ -69,10 +69,13 @@ impl<'a> Table<'a> {
             let mut columns = vec![Vec::new(); self.components.len()];
             for &(entity, row) in rows {
                 let mut values = text.parse::<Object<'a>>(row)?.sorted();
+                if let Some([(name, _), _]) = values.array_windows().find(|[a, b]| a.0 == b.0) {
+                    return Err(text.at(row, damaged(format_args!("entity {entity} has `{name}` twice"))));
+                }
                 values.retain(|(name, value)| !sparse.take(entity, name, value));
                 if !values.iter().map(|(name, _)| name).eq(&self.components) {
-                    let cause = format_args!("entity {entity} doesn't have just its table's {:?}", self.components);
-                    return Err(text.at(row, damaged(cause)));
+                    let names = Vec::from_iter(values.iter().map(|(name, _)| &**name));
+                    return Err(text.at(row, self.misfit(entity, &names, sparse)));
                 }
                 columns.iter_mut().zip(values).for_each(|(column, (_, value))| column.push(value));
             }
@@ -80,6 +83,23 @@ impl<'a> Table<'a> {
             assembly.add_rows(&entities, columns.iter().map(|column| Source::Json(column)))?;
         }
         Ok(())
+    }
+
+    /// The error for a row whose components, besides sparse ones, are `names` and not the table's.
+    fn misfit(&self, entity: Entity, names: &[&str], sparse: &SparseValues<'_>) -> SaveError {
+        let components = || self.components.iter().map(String::as_str);
+        let fault = match names.iter().find(|&&name| components().all(|known| known != name)) {
+            Some(extra) => {
+                let hint = suggestion(extra, components().chain(sparse.0.keys().map(String::as_str)));
+                format!("it has `{extra}`{hint}. Move the entity to a table that has that, or list it under `sparse`")
+            }
+            None => match components().find(|known| !names.contains(known)) {
+                Some(missing) => format!("it lacks `{missing}`. Add that, or move the entity to a table without it"),
+                None => "that list has a name twice".into(),
+            },
+        };
+        SaveErrorKind::Malformed
+            .because(format_args!("entity {entity} doesn't have just its table's {:?}: {fault}", self.components))
     }
 }
 

@@ -82,7 +82,8 @@ fn rows_that_the_order_leaves_out_follow_by_slot() -> Result {
         let file = format!(
             r#"{{"format": "ecs-save", "version": 2, "component_versions": {{}}, "resource_versions": {{}}, "slots": 3,
             "free": [], "retired": [], "resources": {{}}, "sparse": [], "indexes": {{}}, "sections": {{}},
-            "tables": [{{"components": [], "order": [{order}], "entities": {{"2v1": {{}}, "1v1": {{}}, "0v1": {{}}}}}}]}}"#
+            "tables": [{{"components": [], "order": [{order}],
+            "entities": {{"2v1": {{}}, "1v1": {{}}, "0v1": {{}}}}}}]}}"#
         );
         let world = game::registry().load(file.as_bytes());
         world.map(|world| Vec::from_iter(world.query::<Entity>().iter().map(Entity::index)))

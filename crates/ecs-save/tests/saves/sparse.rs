@@ -122,10 +122,10 @@ fn a_bad_value_is_reported_with_its_line() -> Result {
     for (bad, kind, word) in [
         (r#""burning": "hot""#, SaveErrorKind::Mismatch, "`burning`"),
         (r#""burning": 1, "burning": 2"#, SaveErrorKind::Malformed, "twice"),
-        (r#""burnt": 2.5"#, SaveErrorKind::Malformed, "its table's"),
+        (r#""burnign": 2.5"#, SaveErrorKind::Malformed, "did you mean `burning`"),
     ] {
         let result = registry.load(file.replace(r#""burning": 2.5"#, bad).as_bytes());
-        assert!(word == "twice" || result.as_ref().is_err_and(|error| error.line() == Some(line)), "{result:?}");
+        assert!(result.as_ref().is_err_and(|error| error.line() == Some(line)), "{result:?}");
         assert_error(result, kind, &[word]);
     }
     Ok(())

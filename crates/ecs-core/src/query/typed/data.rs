@@ -162,8 +162,8 @@ fn has_bit(mask: u64, row: usize) -> bool {
 /// The conditions of `QueryData::open` hold for `&mut T`.
 #[inline(always)]
 unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
-    // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No other
-    // reference to the run's rows exists, and the column was opened before if other rows are in use.
+    // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No
+    // other reference to the run's rows exists, and the column was opened before if other rows are in use.
     unsafe {
         if T::SPARSE {
             run.write_sparse(TypeId::of::<T>())
@@ -331,8 +331,8 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
 
     #[inline(always)]
     unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> Self::Cursor {
-        // SAFETY: by the first condition of `open_row`, `address` is that of this data's column in the chunk, and a
-        // column's index is a `u16`. The other conditions are those of `open`.
+        // SAFETY: by the first condition of `open_row`, `address` is that of a column in the chunk, which is `T`'s
+        // unless that is sparse and needs none. A column's index is a `u16`. The other conditions are those of `open`.
         unsafe { Self::open(&(row.chunk.column_index(address) as u16), &row.as_run()) }
     }
 

@@ -254,8 +254,9 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for QueryChunks<'w, D, F> {
         let () = D::CHECK;
         let (run, columns) = self.0.next()?;
         // SAFETY: `Runs::next` yielded `run` with the `columns` of its table, and its rows agree on their sparse
-        // components. Runs don't overlap, so each row is fetched once. `new` requires that the rows are borrowable. Other
-        // rows of a written column can be in use only through this iterator's earlier runs, which opened the column.
+        // components. Runs don't overlap, so each row is fetched once. `new` requires that the rows are borrowable.
+        // Other rows of a written column can be in use only through this iterator's earlier runs, which opened the
+        // column.
         Some(unsafe { D::slice(&D::open(&columns, &run), run.rows) })
     }
 

@@ -261,8 +261,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         // SAFETY: `at` is the location of a live entity, so its chunk exists.
         let (chunk, row) = (unsafe { chunks.get_unchecked(at.chunk()) }, at.row());
         let window = self.matcher.effective_window(self.context.window);
-        // SAFETY: the row's table matches, so by the invariant only this query's items can write its stamps. Such an item keeps
-        // `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches one.
+        // SAFETY: the row's table matches, so by the invariant only this query's items can write its stamps. Such an
+        // item keeps `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches
+        // one.
         let passes =
             !self.matcher.tests_rows() || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
         passes.then_some((Row { chunk, row, now: self.context.now }, addresses))

@@ -47,8 +47,8 @@ unsafe impl<D: ReadOnlyQueryData> Sync for QueryView<'_, D> {}
 impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
     /// # Safety
     /// - `ids`, `chunks` and `runs` come from the same `Storage`.
-    /// - Each run is paired with the columns of `D` in its chunk. If `names_sparse`, it is from `Runs::next_picked` of a
-    ///   query of `D`. Otherwise it is a whole chunk, and `D` has no sparse component.
+    /// - Each run is paired with the columns of `D` in its chunk. If `names_sparse`, it is from `Runs::next_picked` of
+    ///   a query of `D`. Otherwise it is a whole chunk, and `D` has no sparse component.
     /// - The rows of `runs` are borrowable as `D` while the view or any of its items lives.
     #[inline]
     pub(super) unsafe fn new(
@@ -62,7 +62,8 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
         for (run, columns) in runs {
             let number = chunks.element_offset(run.chunk).expect("the run is in one of the chunks");
             if names_sparse {
-                // SAFETY: `next_picked` yields what `open` needs, and this function requires that the rows have no writer.
+                // SAFETY: `next_picked` yields what `open` needs, and this function requires that the rows have no
+                // writer.
                 let cursor = unsafe { D::open(&columns, &run) };
                 blocks[number].resize(run.rows.start / BLOCK_ROWS, None);
                 blocks[number].resize(run.rows.end.div_ceil(BLOCK_ROWS), Some((cursor, run.picked)));
@@ -80,8 +81,9 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
     pub fn get(&self, entity: Entity) -> Option<D::Item> {
         let (at, cursor) = self.ids.locate(entity, &self.cursors)?;
         let cursor = cursor.as_ref().or_else(|| self.block_cursor(at.chunk(), at.row()))?;
-        // SAFETY: `at.row()` is a live entity's row in the chunk of `cursor`. One from `cursors` is valid for every row,
-        // and one from `blocks` was opened for this row. `new` requires that the row has no writer while the item lives.
+        // SAFETY: `at.row()` is a live entity's row in the chunk of `cursor`. One from `cursors` is valid for every
+        // row, and one from `blocks` was opened for this row. `new` requires that the row has no writer while the item
+        // lives.
         Some(unsafe { D::item(cursor, at.row()) })
     }
 
