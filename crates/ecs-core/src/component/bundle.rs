@@ -139,7 +139,7 @@ pub(crate) fn first_repeat(components: &[ComponentType]) -> Option<&ComponentTyp
 }
 
 /// Moves the components of `bundle`, which has no children, into `staged`, in order.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
     let bundle = ManuallyDrop::new(bundle);
     // SAFETY: the pointer is to a valid `B`, which is in a `ManuallyDrop` and so is not used again.
@@ -147,7 +147,7 @@ pub(crate) fn stage<B: Bundle>(bundle: B, staged: &mut StagedValues) {
 }
 
 /// Moves the components of `bundle` into `staged`, in order, and returns the rest.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stage_parent<B: Bundle>(bundle: B, staged: &mut StagedValues) -> ChildrenOf<B> {
     let children = ChildrenOf { bundle: MaybeUninit::new(bundle), taken: 0 };
     // SAFETY: the pointer is to a valid `B`, and `ChildrenOf` never uses its components.
@@ -232,15 +232,18 @@ impl<B: Bundle> Drop for ChildrenOf<B> {
 
 /// Owns a bundle, and drops its components one at a time, catching panics. In the bundle's own drop glue, a second
 /// panicking component would abort the process.
+///
+/// A debug build gives each move of a bundle its own room on the stack. So functions that move one are inlined only in
+/// other builds, which keeps that room out of their callers' frames.
 pub(crate) struct DropByPart<B: Bundle>(ManuallyDrop<B>);
 
 impl<B: Bundle> DropByPart<B> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(bundle: B) -> Self {
         Self(ManuallyDrop::new(bundle))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_inner(self) -> B {
         // SAFETY: `self` is moved into a temporary `ManuallyDrop`, so neither `DropByPart::drop` nor anything else sees
         // the field after `take`.

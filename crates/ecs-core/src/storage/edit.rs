@@ -56,7 +56,7 @@ impl<'s, B: Bundle> PlannedEdit<'s, B> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn edit(self, bundle: B) {
         let transition = &**self.transition();
         let existing = self.existing.filter(|_| !transition.footprint.needs_pipeline).expect("it only moves bytes");

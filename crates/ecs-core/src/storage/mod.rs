@@ -53,6 +53,7 @@ pub use registry::ComponentId;
 pub(crate) use registry::ComponentRegistry;
 pub(crate) use shared_array::PagedArray;
 pub(crate) use sparse_column::SparseColumn;
+pub(crate) use sparse_edit::SparseEntry;
 pub(crate) use table::{TOO_MANY_CHUNKS, Table, TableMeta, Tables};
 pub(crate) use table_edit::TableEdit;
 pub(crate) use transition::Transition;

@@ -290,7 +290,7 @@ impl SparseColumn {
     ///
     /// # Safety
     /// The column holds `T`s, and `row < CHUNK_ROWS`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn replace<T>(&mut self, row: usize, value: T, now: u64) -> Option<T> {
         // SAFETY: `hold` returns an unshared block of `T`s, and says whether `place` is initialised. It is written at
         // once either way.
@@ -342,7 +342,7 @@ impl SparseColumn {
     ///
     /// # Safety
     /// The column holds `T`s.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn take<T>(&mut self, row: usize) -> Option<T> {
         // SAFETY: `forget` passes an unshared block of `T`s in which `row` has a value, and gives that value up.
         self.forget(row, |block| unsafe { block.cast::<T>().add(row % BLOCK_ROWS).read() })

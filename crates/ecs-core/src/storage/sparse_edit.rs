@@ -44,13 +44,13 @@ pub(crate) struct SparseEntry<'s, T> {
 }
 
 impl<T> SparseEntry<'_, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert(self, value: T) {
         // SAFETY: the column holds `T`s, and `row` is from a location.
         drop(unsafe { self.column.replace(self.row, value, self.now) });
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove(self) {
         // SAFETY: the column holds `T`s.
         drop(unsafe { self.column.take::<T>(self.row) });

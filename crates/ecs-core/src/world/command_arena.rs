@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-/// A closure in the arena. The steps of an `EntityCommands` and the command after them share the `EntityEdit`.
+/// A closure in the arena. The closures of one `EntityCommands` share the `EntityEdit`.
 pub(super) trait Command: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static {}
 
 impl<F: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static> Command for F {}
@@ -45,8 +45,8 @@ pub(super) struct CommandArena {
     entries: Vec<Entry>,
     /// The index of the first entry that hasn't been consumed.
     next: usize,
-    /// How many entries since the last `clear` are steps, and so no commands of their own.
-    steps: usize,
+    /// How many entries since the last `clear` are no commands of their own.
+    joined: usize,
     /// The size of the closures pushed since the last `clear`.
     closure_bytes: usize,
     shrink: ShrinkPolicy,
@@ -81,7 +81,7 @@ impl CommandArena {
     /// How many commands were pushed since the last `clear`.
     #[inline]
     pub fn len(&self) -> usize {
-        self.entries.len() - self.steps
+        self.entries.len() - self.joined
     }
 
     #[inline]
@@ -97,22 +97,18 @@ impl CommandArena {
         );
     }
 
-    /// Adds a step before the last closure, which is the command of an `EntityCommands`.
+    /// Counts the last closure as a part of the command before it, and moves it ahead of the `overtaken` before it.
     #[inline]
-    pub fn push_step(&mut self, step: impl FnOnce(&mut EntityEdit) + Send + 'static) {
-        self.push_with_edit(move |_, edit| {
-            step(edit.get_or_insert_default());
-            Ok(())
-        });
+    pub fn join_last(&mut self, overtaken: usize) {
         let last = self.entries.len() - 1;
-        self.entries.swap(last - 1, last);
-        self.steps += 1;
+        (last - overtaken..last).rev().for_each(|earlier| self.entries.swap(earlier, earlier + 1));
+        self.joined += 1;
     }
 
     /// Moves the closures of `other` to the end of `self`, and leaves `other` empty.
     pub fn append(&mut self, other: &mut Self) {
         while other.consume_next(Action::MoveTo(self)) {}
-        self.steps += other.steps;
+        self.joined += other.joined;
         other.clear();
     }
 
@@ -149,7 +145,7 @@ impl CommandArena {
         } else if used > 0 {
             self.arena.reset();
             self.entries.clear();
-            (self.next, self.steps, self.closure_bytes) = (0, 0, 0);
+            (self.next, self.joined, self.closure_bytes) = (0, 0, 0);
         }
     }
 

@@ -82,10 +82,8 @@ impl CommandBuffer {
     /// Queues [`World::insert`]. An earlier command may despawn the target of a relation, so a dead target is not an
     /// error here: the bundle is inserted, and then treated as if the target had just been despawned.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
-        if B::IS_SPARSE_COMPONENT {
-            return self.0.push(move |world| world.insert_sparse(entity, bundle, OnDeadTarget::Resolve));
-        }
-        self.exchange::<()>(entity, bundle);
+        let bundle = DropByPart::new(bundle);
+        self.0.push_with_edit(move |world, _| world.insert_by_command(entity, bundle));
     }
 
     /// Queues [`World::remove`].
@@ -99,7 +97,7 @@ impl CommandBuffer {
         self.0.push(move |world| world.edit::<B, _>(entity, bundle.into_inner(), OnDeadTarget::Resolve));
     }
 
-    /// Queues one command for several changes to `entity`, which the result takes.
+    /// Starts one command of several insertions and removals for `entity`.
     #[inline]
     pub fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
         EntityCommands::new(&mut self.0, entity)

@@ -7,7 +7,7 @@ use crate::base::panics::DeferredPanic;
 use crate::component::bundle::{self, Bundle, DropByPart};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
-use crate::storage::{ComponentId, Transition};
+use crate::storage::{ComponentId, SparseEntry, Transition};
 use crate::value::StagedValues;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -79,50 +79,47 @@ impl World {
     /// [`ChildOf`](crate::ChildOf) closes a cycle.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result<()> {
-        if B::IS_SPARSE_COMPONENT {
-            return self.insert_sparse(entity, bundle, OnDeadTarget::Refuse);
+        if B::IS_SPARSE_COMPONENT
+            && let Some(entry) = self.sparse_entry(entity, false)
+        {
+            entry.insert(bundle);
+            return Ok(());
         }
         self.edit::<(), B>(entity, bundle, OnDeadTarget::Refuse)
     }
 
-    /// `edit` for a bundle that is one sparse component.
+    /// `insert` as a command does it. The two share no function, which would copy the bundle in a debug build.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn insert_sparse<B: Bundle>(
-        &mut self,
-        entity: Entity,
-        bundle: B,
-        on_dead_target: OnDeadTarget,
-    ) -> Result<()> {
-        match self.storage.sparse_entry(entity, false, self.listeners()) {
-            Some(entry) => entry.insert(bundle),
-            None => return self.edit_out_of_line::<(), B>(entity, bundle, on_dead_target),
+    pub(super) fn insert_by_command<B: Bundle>(&mut self, entity: Entity, bundle: DropByPart<B>) -> Result<()> {
+        let bundle = bundle.into_inner();
+        if B::IS_SPARSE_COMPONENT
+            && let Some(entry) = self.sparse_entry(entity, false)
+        {
+            entry.insert(bundle);
+            return Ok(());
         }
-        Ok(())
+        self.edit::<(), B>(entity, bundle, OnDeadTarget::Resolve)
     }
 
     /// Drops whichever components of `B` the entity has.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<()> {
-        if !B::IS_SPARSE_COMPONENT {
-            return self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse);
+        if B::IS_SPARSE_COMPONENT
+            && let Some(entry) = self.sparse_entry::<B>(entity, true)
+        {
+            entry.remove();
+            return Ok(());
         }
-        match self.storage.sparse_entry::<B>(entity, true, self.listeners()) {
-            Some(entry) => entry.remove(),
-            None => return self.edit_out_of_line::<B, ()>(entity, (), OnDeadTarget::Refuse),
-        }
-        Ok(())
+        self.edit::<B, ()>(entity, (), OnDeadTarget::Refuse)
     }
 
-    /// Keeps the inlined callers of `sparse_entry` small.
-    #[cold]
-    #[inline(never)]
-    fn edit_out_of_line<R: Bundle, B: Bundle>(
-        &mut self,
-        entity: Entity,
-        bundle: B,
-        on_dead_target: OnDeadTarget,
-    ) -> Result<()> {
-        self.edit::<R, B>(entity, bundle, on_dead_target)
+    #[inline(always)]
+    fn sparse_entry<T: 'static>(&mut self, entity: Entity, removes: bool) -> Option<SparseEntry<'_, T>> {
+        let entry = self.storage.sparse_entry(entity, removes, self.listeners());
+        if entry.is_none() {
+            core::hint::cold_path();
+        }
+        entry
     }
 
     /// Removes `B` and inserts `bundle`, in one move.

@@ -1,11 +1,12 @@
 //! `EntityCommands`: several changes to one entity, as one command.
 
 use super::command_arena::CommandArena;
+use super::entity_edit::EntityEdit;
 use crate::component::bundle::{Bundle, DropByPart};
 use crate::entity::Entity;
 use core::fmt;
 
-/// Adds insertions and removals to the one command that [`CommandBuffer::entity`](crate::CommandBuffer::entity) queued.
+/// Queues insertions and removals as one command. It comes from [`CommandBuffer::entity`](crate::CommandBuffer::entity).
 ///
 /// The entity ends up with the components that separate commands would give it, required ones included. But its row
 /// moves at most once, no table is made for the states between, and hooks and readers see only the net change. If the
@@ -26,31 +27,56 @@ use core::fmt;
 /// assert_eq!(world.stats().tables, 2);
 /// ```
 pub struct EntityCommands<'a> {
-    /// Its last command is this one.
+    /// Ends with the steps so far. If there are several, a closure before them starts the `EntityEdit`, and one after
+    /// them applies it.
     arena: &'a mut CommandArena,
     entity: Entity,
+    steps: usize,
 }
 
 impl<'a> EntityCommands<'a> {
     #[inline]
     pub(super) fn new(arena: &'a mut CommandArena, entity: Entity) -> Self {
-        arena.push_with_edit(move |world, edit| edit.get_or_insert_default().apply(world, entity));
-        Self { arena, entity }
+        Self { arena, entity, steps: 0 }
     }
 
     /// Adds the components of `bundle`, as [`CommandBuffer::insert`](crate::CommandBuffer::insert) does.
+    #[inline]
     pub fn insert<B: Bundle>(&mut self, bundle: B) -> &mut Self {
-        self.step::<(), B>(bundle)
+        let (entity, bundle) = (self.entity, DropByPart::new(bundle));
+        self.arena.push_with_edit(move |world, edit| match EntityEdit::if_started(edit) {
+            Some(edit) => edit.add_step::<(), B>(bundle),
+            None => world.insert_by_command(entity, bundle),
+        });
+        self.join_last_step()
     }
 
     /// Drops whichever components of `B` the entity has by then.
+    #[inline]
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
-        self.step::<B, ()>(())
+        let entity = self.entity;
+        self.arena.push_with_edit(move |world, edit| match EntityEdit::if_started(edit) {
+            Some(edit) => edit.add_step::<B, ()>(DropByPart::new(())),
+            None => world.remove::<B>(entity),
+        });
+        self.join_last_step()
     }
 
-    fn step<R: Bundle, B: Bundle>(&mut self, bundle: B) -> &mut Self {
-        let bundle = DropByPart::new(bundle);
-        self.arena.push_step(move |edit| edit.add_step::<R, B>(bundle.into_inner()));
+    /// Makes the closure that was just pushed a part of this command. A step that stays alone is as quick as the plain
+    /// command.
+    #[inline(always)]
+    fn join_last_step(&mut self) -> &mut Self {
+        self.steps += 1;
+        if self.steps == 2 {
+            let entity = self.entity;
+            self.arena.join_last(0);
+            self.arena.push_with_edit(|_, edit| EntityEdit::start(edit));
+            self.arena.join_last(2);
+            self.arena.push_with_edit(move |world, edit| edit.get_or_insert_default().apply(world, entity));
+            self.arena.join_last(0);
+        } else if self.steps > 2 {
+            self.arena.join_last(1);
+        }
         self
     }
 }

@@ -5,7 +5,7 @@ use super::relations::OnDeadTarget;
 use super::spawn_tree::StageChildren;
 use super::staged_rows::StagedRows;
 use crate::base::panics::DeferredPanic;
-use crate::component::bundle::{self, Bundle};
+use crate::component::bundle::{self, Bundle, DropByPart};
 use crate::component::edit::EditStep;
 use crate::entity::Entity;
 use crate::error::Result;
@@ -18,6 +18,7 @@ type Children = Box<dyn FnOnce(&mut StageChildren<'_>)>;
 
 #[derive(Default)]
 pub(super) struct EntityEdit {
+    is_started: bool,
     steps: Vec<EditStep>,
     /// The components of every inserted bundle, in order.
     values: StagedValues,
@@ -25,13 +26,26 @@ pub(super) struct EntityEdit {
 }
 
 impl EntityEdit {
+    /// Has the steps that follow gathered, until `apply`.
     #[inline]
-    pub fn add_step<R: Bundle, B: Bundle>(&mut self, bundle: B) {
+    pub fn start(edit: &mut Option<Self>) -> Result<()> {
+        edit.get_or_insert_default().is_started = true;
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn if_started(edit: &mut Option<Self>) -> Option<&mut Self> {
+        edit.as_mut().filter(|edit| edit.is_started)
+    }
+
+    #[inline]
+    pub fn add_step<R: Bundle, B: Bundle>(&mut self, bundle: DropByPart<B>) -> Result<()> {
         self.steps.push(EditStep::of::<R, B>());
-        let children = bundle::stage_parent(bundle, &mut self.values);
+        let children = bundle::stage_parent(bundle.into_inner(), &mut self.values);
         if B::HAS_CHILDREN {
             self.children.push(Box::new(move |stage| children.visit(stage)));
         }
+        Ok(())
     }
 
     /// Applies the steps to `entity`, and leaves `self` empty.
@@ -46,7 +60,12 @@ impl EntityEdit {
         if !self.children.is_empty() {
             return self.apply_with_children(world, entity, from);
         }
+        let listeners = world.listeners();
         let (transition, sources) = world.storage.steps_transition(from, &self.steps);
+        if sources.len() == self.values.len() && transition.footprint.takes_fast_path(listeners) {
+            DeferredPanic::defer(|panics| world.storage.commit(Some(entity), &transition, &mut self.values, 0, panics));
+            return Ok(());
+        }
         let scratch = world.scratch.get_or_insert_default();
         sources.iter().for_each(|&source| scratch.push_from(&mut self.values, source));
         world.edit_in_pipeline(entity, transition, OnDeadTarget::Resolve, table_count)
@@ -68,6 +87,7 @@ impl EntityEdit {
 
     /// Drops what is left one value at a time, since a second panic in a vector's own `drop` would abort.
     fn clear(&mut self) {
+        self.is_started = false;
         self.steps.clear();
         DeferredPanic::defer(|panics| {
             self.values.clear(panics);
