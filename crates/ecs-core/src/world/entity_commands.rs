@@ -6,7 +6,7 @@ use crate::component::bundle::{Bundle, DropByPart};
 use crate::entity::Entity;
 use core::fmt;
 
-/// Queues insertions and removals as one command. It comes from [`CommandBuffer::entity`](crate::CommandBuffer::entity).
+/// Queues insertions and removals as one command. See [`CommandBuffer::entity`](crate::CommandBuffer::entity).
 ///
 /// The entity ends up with the components that separate commands would give it, required ones included. But its row
 /// moves at most once, no table is made for the states between, and hooks and readers see only the net change. If the
