@@ -10,7 +10,7 @@ use ecs_save::{Format, Registry};
 use std::sync::LazyLock;
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(game::registry);
-static START: LazyLock<Snapshot> = LazyLock::new(|| game::world().unwrap().snapshot().unwrap());
+static START: LazyLock<Snapshot> = LazyLock::new(|| game::world_since_2().unwrap().snapshot().unwrap());
 static START_CHECKSUM: LazyLock<u64> = LazyLock::new(|| REGISTRY.checksum(&START).unwrap());
 
 libfuzzer_sys::fuzz_target!(|scene: &[u8]| {
