@@ -323,7 +323,7 @@ impl ComponentType {
 
     /// Whether the component is stored outside the tables' archetypes. True for transient components too.
     #[inline]
-    pub fn is_sparse(&self) -> bool {
+    pub(crate) fn is_sparse(&self) -> bool {
         self.0.is_sparse
     }
 
