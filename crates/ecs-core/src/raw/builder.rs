@@ -254,10 +254,8 @@ impl WorldBuilder {
     pub fn finish(mut self) -> Result<World> {
         for table in 0..self.world.storage.tables().len() as u32 {
             let (table, registry) = (self.world.storage.tables().get(table), self.world.storage.registry());
-            let mut indexed = Vec::from_iter(table.sparse_columns().map(|column| column.info.id));
-            indexed.sort_unstable();
-            indexed.dedup();
-            let indexed = table.archetype().components().chain(indexed).filter(|&id| registry.get(id).is_indexed());
+            let components = table.archetype().components().chain(table.sparse_components());
+            let indexed = components.filter(|&id| registry.get(id).is_indexed());
             for (id, holders) in Vec::from_iter(indexed.map(|id| (id, table.holders(id, registry)))) {
                 holders.into_iter().try_for_each(|holder| self.link(id, holder).map(drop))?;
             }

@@ -90,13 +90,7 @@ impl<'w> TableView<'w> {
     /// The sparse components that some of the rows hold, transient ones too, in no fixed order.
     #[inline]
     pub fn sparse_components(self) -> Vec<&'w ComponentType> {
-        let mut ids = Vec::new();
-        for column in self.table.sparse_columns().filter(|column| !column.is_empty()) {
-            if let Err(position) = ids.binary_search(&column.info.id) {
-                ids.insert(position, column.info.id);
-            }
-        }
-        ids.into_iter().map(|id| self.storage.registry().get(id)).collect()
+        self.table.sparse_components().into_iter().map(|id| self.storage.registry().get(id)).collect()
     }
 
     /// The rows that hold `component`, sparse or not, in order.

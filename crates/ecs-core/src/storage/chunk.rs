@@ -94,7 +94,7 @@ impl Chunk {
             self.add_flag(SHARED);
             copy.columns = self.columns.iter().map(|cell| SyncCell::new(cell.get().share())).collect();
             (copy.len, copy.capacity, copy.flags) = (self.len, self.capacity, (self.flags() & !SPARSE).into());
-            for column in self.sparse_columns().filter(|column| !column.is_empty() && !column.info.is_transient) {
+            for column in self.sparse_columns_to_share() {
                 copy.add_sparse_column(column.share());
             }
         }
@@ -326,6 +326,12 @@ impl Chunk {
     #[inline]
     pub(crate) fn sparse_columns(&self) -> impl Iterator<Item = &SparseColumn> {
         SparseColumns::iter(self.sparse.as_deref())
+    }
+
+    /// The sparse columns that `share` gives to the copy.
+    #[inline]
+    pub(super) fn sparse_columns_to_share(&self) -> impl Iterator<Item = &SparseColumn> {
+        self.sparse_columns().filter(|column| !column.is_empty() && !column.info.is_transient)
     }
 
     #[inline(always)]

@@ -104,9 +104,8 @@ impl Storage {
     #[inline]
     pub(crate) fn share(&self) -> Result<Self> {
         let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.archetype().columns);
-        let sparse = self.tables.chunks.iter().flat_map(Chunk::sparse_columns);
-        let sparse =
-            sparse.filter(|it| !it.is_empty() && !it.info.is_transient).map(|it| (it.info.id, it.info.value_type));
+        let sparse = self.tables.chunks.iter().flat_map(Chunk::sparse_columns_to_share);
+        let sparse = sparse.map(|column| (column.info.id, column.info.value_type));
         let types = stored.map(|column| (column.id, column.value_type)).chain(sparse);
         let not_cloneable = types.filter(|(_, value_type)| !value_type.is_cloneable());
         if let Some(name) = not_cloneable.map(|(id, _)| self.registry.get(id).name()).min() {

@@ -83,6 +83,18 @@ impl<'a> Table<'a> {
         self.chunks().flat_map(|(_, chunk)| chunk.sparse_columns())
     }
 
+    /// The sparse components that some row holds, sorted by id.
+    #[inline]
+    pub fn sparse_components(self) -> Vec<ComponentId> {
+        let mut ids = Vec::new();
+        for column in self.sparse_columns().filter(|column| !column.is_empty()) {
+            if let Err(position) = ids.binary_search(&column.info.id) {
+                ids.insert(position, column.info.id);
+            }
+        }
+        ids
+    }
+
     /// The holders of a sparse component in row order: the ids of some neighbouring rows, and their values.
     pub fn sparse_runs(self, type_id: TypeId) -> impl Iterator<Item = (&'a [Entity], Values<'a>)> {
         let columns = self.chunks().filter_map(move |(_, chunk)| Some((chunk, chunk.sparse_column(type_id)?)));
