@@ -15,6 +15,8 @@ pub enum Frame {
     SpawnTrees { by_id: bool },
     /// One system sends `HITS` events and the next applies them. If `watched`, a third reads the changed units.
     Damage { watched: bool },
+    /// One system triggers `TRIGGERS` events, each on a unit, and an observer writes that unit.
+    Triggers,
     /// `MISSILES` units steer towards their targets. `via` selects our `Via` parameter; peers do the same either way.
     Missiles { via: bool },
     /// `HITS` times, one unit is read and another written, straight on the world.
@@ -35,6 +37,7 @@ pub enum Shape {
 
 pub const UNITS: usize = 50_000;
 pub const HITS: usize = 20_000;
+pub const TRIGGERS: usize = 100_000;
 pub const MISSILES: usize = 20_000;
 pub const MOVES: usize = 100;
 pub const SQUADS_PER_FRAME: usize = 500;
@@ -95,8 +98,13 @@ pub trait Game: Basic {
 
     /// The units, and the id of each missile's target.
     fn with_targets() -> (Self, Vec<Self::Id>) {
+        Self::with_picked(MISSILES)
+    }
+
+    /// The units, and `count` random ones of them.
+    fn with_picked(count: usize) -> (Self, Vec<Self::Id>) {
         let (world, ids) = Self::with_units();
-        (world, (0..MISSILES).map(|i| ids[pick(UNITS + i, UNITS)]).collect())
+        (world, (0..count).map(|i| ids[pick(UNITS + i, UNITS)]).collect())
     }
 }
 

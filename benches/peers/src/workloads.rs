@@ -74,6 +74,7 @@ pub const ALL: &[(&str, Workload)] = &[
     ("game_spawn_trees_by_id", Workload::Game(Frame::SpawnTrees { by_id: true })),
     ("game_damage", Workload::Game(Frame::Damage { watched: false })),
     ("game_damage_watched", Workload::Game(Frame::Damage { watched: true })),
+    ("game_triggers", Workload::Game(Frame::Triggers)),
     ("game_missiles_get", Workload::Game(Frame::Missiles { via: false })),
     ("game_missiles_via", Workload::Game(Frame::Missiles { via: true })),
     ("game_world_get", Workload::Game(Frame::WorldGet)),

@@ -3,6 +3,7 @@
 use crate::entity::Entity;
 use alloc::string::String;
 use core::fmt;
+use core::str::FromStr;
 
 pub(crate) type Result<T> = core::result::Result<T, WorldError>;
 
@@ -31,7 +32,9 @@ pub enum WorldError {
     HierarchyCycle { entity: Entity, parent: Entity },
     /// The world holds the component `name` as another type or layout.
     TypeMismatch { name: String, stored: String, given: String },
-    /// A dynamic query or a builder from [`raw`](crate::raw) was used wrongly.
+    /// No runtime of this world has the state that `set_state` was given.
+    UnknownState { state: &'static str },
+    /// A dynamic query or a builder from [`raw`](crate::raw) was used wrongly, or a text is no entity id.
     Invalid(String),
 }
 
@@ -76,9 +79,22 @@ impl fmt::Display for WorldError {
             Self::TypeMismatch { name, stored, given } => {
                 write!(f, "the component `{name}` holds `{stored}`, not `{given}`; use that type, or another name")
             }
+            Self::UnknownState { state } => {
+                write!(f, "the state `{state}` was never added; call `add_state` on the runtime, with its first value")
+            }
             Self::Invalid(message) => f.write_str(message),
         }
     }
 }
 
 impl core::error::Error for WorldError {}
+
+impl FromStr for Entity {
+    type Err = WorldError;
+
+    #[inline]
+    fn from_str(text: &str) -> Result<Self> {
+        let invalid = || alloc::format!("`{text:.40}` is no entity id; write an index and a generation, as in `3v1`");
+        Entity::parse(text).ok_or_else(|| WorldError::Invalid(invalid()))
+    }
+}

@@ -26,7 +26,7 @@
 //! | Feature | |
 //! |---|---|
 //! | `std` (default) | picks AVX2 at run time. Without it the crate needs only `alloc` and 64-bit atomics |
-//! | `serde` | `Serialize` and `Deserialize` for [`Entity`] and the built-in components |
+//! | `serde` | `Serialize` and `Deserialize` for [`Entity`], [`Timer`] and the built-in components |
 //! | `uuid` | the component `Uid` |
 
 #![no_std]
@@ -77,19 +77,23 @@ pub use component::bundle::Bundle;
 pub use component::children::{ChildBundle, ChildrenBundle, child, children};
 pub use component::key::{BytesKey, ComponentKey, Key};
 pub use component::link::Link;
+pub use component::name::Name;
 pub use component::{Component, ComponentOptions, Indexed};
 pub use ecs_macros::{Bundle, Component, MapEntities, QueryData, Resource};
 pub use entity::{Entity, MapEntities};
 pub use error::WorldError;
 pub use index::{Holders, Links, Lookup};
-pub use query::{Added, ArchetypeFilter, Changed, Has, Mut, Or, QueryData, QueryFilter, With, Without};
+pub use query::{Added, Allow, ArchetypeFilter, Changed, Or, QueryFilter, With, Without};
+pub use query::{AnyOf, EntityRef, Has, Mut, QueryData, Ref};
 pub use query::{DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicTerm};
 pub use query::{Query, QueryChunks, QueryIter, QueryView, ReadOnlyQueryData, Tree};
 pub use state::events::{DEFAULT_EVENT_LIMIT, EventReader, Removed};
 pub use state::resources::{Res, ResMut, Resource, ResourceOptions};
 pub use state::time::Time;
+pub use state::timer::Timer;
 #[cfg(feature = "uuid")]
 pub use uuid::Uuid;
 pub use world::{
-    Applied, CommandBuffer, Description, DynamicQueryState, EntityCommands, QueryState, Snapshot, World, WorldStats,
+    Applied, CommandBuffer, Description, DespawnOnExit, DynamicQueryState, EntityCommands, QueryState, Snapshot, World,
+    WorldStats,
 };

@@ -19,6 +19,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     if let Some(has) = asked.iter().find(|ty| asks_for(ty, "Has")) {
         return Err(Error::new_spanned(has, "a field can't be `Has<T>`, which yields a `bool`; write `Option<&'w T>`"));
     }
+    if let Some(any) = asked.iter().find(|ty| asks_for(ty, "AnyOf")) {
+        let message = "a field can't be `AnyOf`, which yields a tuple; write `Option` fields, and filter with `Or`";
+        return Err(Error::new_spanned(any, message));
+    }
     if let Some(lasting) = asked
         .iter()
         .find(|ty| matches!(ty, Type::Reference(to) if to.lifetime.as_ref().is_some_and(|life| life.ident == "static")))
@@ -126,6 +130,7 @@ fn implement(
             type Ids = #as_data::Ids;
             type Cursor = #as_data::Cursor;
             const CHECK: () = #as_data::CHECK;
+            const READS_MARKS: ::core::primitive::bool = #as_data::READS_MARKS;
 
             #[inline(always)]
             fn terms(__optional: ::core::primitive::bool, __visit: &mut impl ::core::ops::FnMut(#ecs::__private::Term)) {

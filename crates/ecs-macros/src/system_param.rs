@@ -29,7 +29,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let (pattern, built) = unpack(fields);
     Ok(quote! {
         // SAFETY: the tuple of states reports the access of all fields as held at once, and `fetch` fetches each field
-        // from that field's own state.
+        // from that field's own state. The struct holds only the fields' items, so it owns no more than they do.
         unsafe impl #parameters #ecs::SystemParam for #name #arguments #bounds {
             type State = #states;
             type Item<'__w> = #item;
@@ -46,5 +46,6 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
                 ::core::result::Result::Ok(#name #built)
             }
         }
+        impl #parameters #ecs::__private::CopiedParam for #name #arguments #bounds {}
     })
 }

@@ -29,13 +29,18 @@
 
 #![forbid(unsafe_code)]
 
+mod failures;
+mod frame_time;
+mod lifecycle;
 mod runtime;
+mod states;
 
 pub use ecs_core::*;
 #[cfg(feature = "save")]
 pub use ecs_save::*;
 pub use ecs_schedule::*;
-pub use runtime::{FrameTime, Runtime};
+pub use frame_time::FrameTime;
+pub use runtime::Runtime;
 
 /// What the derives expand to. It is no part of the API.
 #[doc(hidden)]
@@ -44,22 +49,24 @@ pub mod __private {
     pub use ecs_schedule::__private::*;
 }
 
-/// All that a game needs: `use ecs_runtime::prelude::*`.
+/// All that a game needs: `use ecs_runtime::prelude::*`. It leaves out [`Link`], [`Name`] and [`Timer`], which games
+/// often define themselves.
 pub mod prelude {
     pub use crate::{FrameTime, Runtime};
     #[cfg(feature = "uuid")]
     pub use ecs_core::Uid;
     pub use ecs_core::{
-        Added, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey, ComponentOptions,
-        Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicQueryState, DynamicTerm, Entity,
-        EntityCommands, EventReader, Has, Links, Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter,
-        QueryState, Removed, Res, ResMut, Resource, ResourceOptions, Snapshot, Time, Tree, With, Without, World,
-        WorldError, child, children,
+        Added, Allow, AnyOf, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey,
+        ComponentOptions, DespawnOnExit, Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery,
+        DynamicQueryState, DynamicTerm, Entity, EntityCommands, EntityRef, EventReader, Has, Links, Lookup,
+        MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Ref, Removed, Res, ResMut, Resource,
+        ResourceOptions, Snapshot, Time, Tree, With, Without, World, WorldError, child, children,
     };
     #[cfg(feature = "save")]
     pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};
     pub use ecs_schedule::{
-        Commands, EventWriter, Executor, IntoSystems, Local, ParallelForEach, ParallelQuery, ParamSet, Schedule,
-        ScheduleError, Spawner, SystemParam, Systems, Via, dynamic, each, run_once,
+        Commands, EventWriter, Executor, IntoSystems, Local, On, ParallelForEach, ParallelQuery, ParamSet, Schedule,
+        ScheduleError, Single, Spawner, SystemParam, Systems, Via, any_of, dynamic, each, every, in_state, main_thread,
+        not, on_event, resource_changed, resource_exists, run_once, system_set,
     };
 }

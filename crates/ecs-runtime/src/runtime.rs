@@ -1,43 +1,16 @@
 //! `Runtime`: a world, a fixed-step simulation schedule and a presentation schedule.
 
+use crate::failures::Failures;
+use crate::frame_time::FrameTime;
+use crate::lifecycle::Lifecycle;
+use crate::states::Host;
 use ecs_core::{Resource, Time, World, raw};
-use ecs_schedule::{Executor, IntoSystems, Schedule, ScheduleError, SystemError};
+use ecs_schedule::__private::system_error;
+use ecs_schedule::{Executor, IntoSystems, Schedule, ScheduleError};
 use std::time::Duration;
 
 /// One step, in nanoseconds times microhertz. Counting in these units never drifts.
 const STEP: u128 = 1_000_000_000 * 1_000_000;
-
-/// The wall clock, for frame systems. It is transient, so no snapshot or save holds it.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
-#[resource(transient)]
-pub struct FrameTime {
-    delta: Duration,
-    alpha: f32,
-    restored: bool,
-}
-
-impl FrameTime {
-    /// The time since the last frame.
-    pub fn delta(&self) -> Duration {
-        self.delta
-    }
-
-    /// [`delta`](Self::delta) in seconds.
-    pub fn delta_secs(&self) -> f32 {
-        self.delta.as_secs_f32()
-    }
-
-    /// How far this frame is from the last step towards the next, from 0 up to but not including 1.
-    pub fn alpha(&self) -> f32 {
-        self.alpha
-    }
-
-    /// Whether the world was restored or replaced since the last frame, so that whatever mirrors it
-    /// must be reconciled.
-    pub fn restored(&self) -> bool {
-        self.restored
-    }
-}
 
 /// A world with two schedules: one that simulates it in fixed steps, and one that presents it.
 ///
@@ -55,7 +28,10 @@ pub struct Runtime {
     world: World,
     tick: Schedule,
     frame: Schedule,
+    /// `None` until it is needed, so that a tick without it costs one test.
+    lifecycle: Option<Lifecycle>,
     clock: Time,
+    speed: f64,
     /// Wall time that no step has covered yet, in the units of `STEP`.
     accumulator: u128,
     max_steps: u32,
@@ -80,7 +56,44 @@ impl Runtime {
         world.insert_resource(clock);
         world.insert_resource(FrameTime::default());
         let (tick, frame, presented_epoch) = (Schedule::new(), Schedule::presentation(), raw::epoch(&world));
-        Self { world, tick, frame, clock, accumulator: 0, max_steps: 8, dropped_steps: 0, presented_epoch }
+        let (lifecycle, accumulator, dropped_steps) = Default::default();
+        Self {
+            world,
+            tick,
+            frame,
+            lifecycle,
+            clock,
+            speed: 1.0,
+            accumulator,
+            max_steps: 8,
+            dropped_steps,
+            presented_epoch,
+        }
+    }
+
+    /// Calls `plugin`, a function that sets up one part of a game.
+    pub fn add_plugin(&mut self, plugin: impl FnOnce(&mut Runtime)) -> &mut Self {
+        plugin(self);
+        self
+    }
+
+    /// Calls [`World::insert_resource`].
+    pub fn insert_resource<R: Resource>(&mut self, value: R) -> &mut Self {
+        self.world.insert_resource(value);
+        self
+    }
+
+    /// Calls [`World::init_resource`].
+    pub fn init_resource<R: Resource + Default>(&mut self) -> &mut Self {
+        self.world.init_resource::<R>();
+        self
+    }
+
+    /// Adds systems that run once, before the first tick or frame. The world remembers that, so one that is restored or
+    /// loaded doesn't start again. Nor does a world that has already ticked.
+    pub fn on_start<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        self.lifecycle.get_or_insert_default().add_start_systems(systems.into_systems());
+        self
     }
 
     /// Adds systems to the simulation.
@@ -95,7 +108,81 @@ impl Runtime {
         self
     }
 
-    /// Chooses how both schedules use threads.
+    /// Adds observers to the simulation; see [`Schedule::observe`]. They serve the start-up, enter and exit systems too.
+    /// What a frame system triggers waits for the next tick.
+    pub fn observe<M>(&mut self, observers: impl IntoSystems<M>) -> &mut Self {
+        self.tick.observe(observers);
+        self
+    }
+
+    /// Adds a state, which systems read as `Res<S>` and change with `set_state`. The value `first` is entered after the
+    /// start-up systems.
+    ///
+    /// A change takes place at the start of a tick. It runs the exit systems of the old value, despawns the holders of
+    /// its [`DespawnOnExit`](crate::DespawnOnExit), and runs the enter systems of the new value.
+    ///
+    /// ```
+    /// # use ecs_runtime::prelude::*;
+    /// #[derive(Resource, Clone, Debug, PartialEq)]
+    /// enum Screen { Menu, Play }
+    ///
+    /// let mut runtime = Runtime::new();
+    /// runtime.add_state(Screen::Menu);
+    /// runtime.on_enter(Screen::Menu, |mut commands: Commands| commands.spawn(DespawnOnExit(Screen::Menu)));
+    /// runtime.tick()?;
+    /// assert_eq!(runtime.world().len(), 1);
+    ///
+    /// runtime.world_mut().set_state(Screen::Play);
+    /// runtime.tick()?;
+    /// assert_eq!((runtime.world().resource(), runtime.world().len()), (&Screen::Play, 0));
+    /// # Ok::<(), ScheduleError>(())
+    /// ```
+    pub fn add_state<S: Resource + Clone + PartialEq>(&mut self, first: S) -> &mut Self {
+        self.lifecycle.get_or_insert_default().machine().set_first(first, &mut self.world);
+        self
+    }
+
+    /// Adds systems that run when `state` is entered. `Res<S>` is then the new value.
+    pub fn on_enter<S: Resource + Clone + PartialEq, M>(
+        &mut self,
+        state: S,
+        systems: impl IntoSystems<M>,
+    ) -> &mut Self {
+        self.lifecycle.get_or_insert_default().machine().on_enter.add(state, systems.into_systems());
+        self
+    }
+
+    /// Adds systems that run when `state` is left. `Res<S>` is then still the old value.
+    pub fn on_exit<S: Resource + Clone + PartialEq, M>(&mut self, state: S, systems: impl IntoSystems<M>) -> &mut Self {
+        self.lifecycle.get_or_insert_default().machine().on_exit.add(state, systems.into_systems());
+        self
+    }
+
+    /// See [`Schedule::set_trigger_limit`].
+    pub fn set_trigger_limit(&mut self, limit: usize) -> &mut Self {
+        self.tick.set_trigger_limit(limit);
+        self
+    }
+
+    /// Scales the wall time that [`frame`](Self::frame) turns into steps: 2 is twice as fast, and 0 pauses. The length
+    /// of a step, [`FrameTime::delta`] and [`set_max_steps`](Self::set_max_steps) stay as they are.
+    ///
+    /// # Panics
+    /// If `factor` is negative, infinite or NaN.
+    #[track_caller]
+    pub fn set_speed(&mut self, factor: impl Into<f64>) -> &mut Self {
+        let factor = factor.into();
+        assert!(factor >= 0.0 && factor.is_finite(), "a speed of {factor} is not a finite number from 0");
+        self.speed = factor;
+        self
+    }
+
+    /// The factor of [`set_speed`](Self::set_speed), which is 1 at first.
+    pub fn speed(&self) -> f64 {
+        self.speed
+    }
+
+    /// Chooses how all systems use threads.
     pub fn set_executor(&mut self, executor: Executor) -> &mut Self {
         self.tick.set_executor(executor);
         self.frame.set_executor(executor);
@@ -144,9 +231,14 @@ impl Runtime {
     #[inline]
     pub fn tick(&mut self) -> Result<(), ScheduleError> {
         self.initialize_schedules()?;
-        let result = self.tick.run(&mut self.world);
+        let mut failures = Failures::default();
+        self.run_lifecycle(true, &mut failures)?;
+        while let Some(error) = raw::take_state_error(&mut self.world) {
+            failures.0.push(system_error("set_state", &error.to_string(), &self.world));
+        }
+        failures.collect(self.tick.run(&mut self.world))?;
         self.set(self.clock.at_tick(self.steps_completed().wrapping_add(1)));
-        result
+        failures.into_result()
     }
 
     /// Runs the steps that are due after `elapsed`, then the frame systems, and returns the number
@@ -154,28 +246,50 @@ impl Runtime {
     #[inline]
     pub fn frame(&mut self, elapsed: Duration) -> Result<u32, ScheduleError> {
         self.initialize_schedules()?;
-        let microhertz = (self.clock.rate() * 1e6).round() as u128;
+        let microhertz = (self.clock.rate() * 1e6 * self.speed).round() as u128;
         let accumulator = self.accumulator.saturating_add(elapsed.as_nanos().saturating_mul(microhertz));
         let due = u64::try_from(accumulator / STEP).unwrap_or(u64::MAX);
         let steps = due.min(self.max_steps.into());
         self.accumulator = accumulator % STEP;
         self.dropped_steps = self.dropped_steps.saturating_add(due - steps);
 
-        let mut failures = Vec::new();
-        (0..steps).try_for_each(|_| collect_failures(self.tick(), &mut failures))?;
-        collect_failures(self.present(elapsed), &mut failures)?;
-        if failures.is_empty() { Ok(steps as u32) } else { Err(ScheduleError::Failed(failures)) }
+        let mut failures = Failures::default();
+        (0..steps).try_for_each(|_| failures.collect(self.tick()))?;
+        failures.collect(self.present(elapsed))?;
+        failures.into_result().map(|()| steps as u32)
     }
 
     /// Runs the frame systems alone, for a caller that drives the ticks itself.
     #[inline]
     pub fn present(&mut self, elapsed: Duration) -> Result<(), ScheduleError> {
         self.initialize_schedules()?;
+        let mut failures = Failures::default();
+        self.run_lifecycle(false, &mut failures)?;
         let epoch = raw::epoch(&self.world);
         let restored = std::mem::replace(&mut self.presented_epoch, epoch) != epoch;
         let alpha = ((self.accumulator as f64 / STEP as f64) as f32).min(1.0_f32.next_down());
         self.set(FrameTime { delta: elapsed, alpha, restored });
-        self.frame.run(&mut self.world)
+        failures.collect(self.frame.run(&mut self.world))?;
+        failures.into_result()
+    }
+
+    /// Starts the world if it hasn't started. Before a tick, also makes the changes of state that are due.
+    #[inline]
+    fn run_lifecycle(&mut self, is_tick: bool, failures: &mut Failures) -> Result<(), ScheduleError> {
+        let Some(lifecycle) = &mut self.lifecycle else { return Ok(()) };
+        let epoch = raw::epoch(&self.world);
+        let host = &mut Host { world: &mut self.world, tick: &mut self.tick, failures };
+        lifecycle.initialize(host.world)?;
+        lifecycle.start(host)?;
+        if is_tick {
+            lifecycle.change_states(host)?;
+        }
+        if raw::epoch(&self.world) == epoch {
+            return Ok(());
+        }
+        // A system has restored or replaced the world.
+        lifecycle.initialize(&mut self.world)?;
+        self.initialize_schedules()
     }
 
     /// Registers the readers of both schedules, and inserts `Time` and `FrameTime` if a replaced world lacks them.
@@ -204,17 +318,6 @@ impl Runtime {
             Some(old) => *old = value,
             None => self.world.insert_resource(value),
         }
-    }
-}
-
-/// Moves the errors of failed systems into `failures`. An invalid plan stays an `Err`.
-fn collect_failures(result: Result<(), ScheduleError>, failures: &mut Vec<SystemError>) -> Result<(), ScheduleError> {
-    match result {
-        Err(ScheduleError::Failed(errors)) => {
-            failures.extend(errors);
-            Ok(())
-        }
-        other => other,
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Schema {
     pub value_type: TypeId,
     pub type_name: &'static str,
     pub decoder: Arc<Decoder>,
+    /// Turns values of `value_type` into those that the world holds, which are the same unless `wrapping` made this.
+    pub wrap: Arc<dyn Fn(Decoded) -> Decoded + Send + Sync>,
     pub migrations: BTreeMap<u32, Arc<Decoder>>,
 }
 
@@ -44,7 +46,18 @@ impl Schema {
             value_type: TypeId::of::<T>(),
             type_name: type_name::<T>(),
             decoder: Arc::new(|source, rules| Ok(Box::new(decode::<T>(source, rules)?))),
+            wrap: Arc::new(|values| values),
             migrations: BTreeMap::new(),
+        }
+    }
+
+    /// For a `W` that is saved as the `T` in it, so that the migrations of `T` serve.
+    pub fn wrapping<T: Serialize + DeserializeOwned + 'static, W: 'static>(name: String, wrap: fn(T) -> W) -> Self {
+        let wrap_all = move |values: Vec<T>| Box::new(Vec::from_iter(values.into_iter().map(wrap))) as Decoded;
+        Self {
+            decoder: Arc::new(move |source, rules| decode::<T>(source, rules).map(wrap_all)),
+            wrap: Arc::new(move |values| wrap_all(*values.downcast().expect("`migrate` checks the type"))),
+            ..Self::of::<T>(name)
         }
     }
 

@@ -135,7 +135,7 @@ fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Colu
             Some(entry) => columns.push(Column { schema: &entry.schema, values: entry.binding.values(world) }),
             None => {
                 return Err(SaveErrorKind::Unregistered.because(format_args!(
-                    "the resource `{path}` is not registered; register it with `resource`, \
+                    "the resource `{path}` is not registered; register it with `resource`, or a state with `state`, \
                      or leave it out with `skip` or `#[resource(transient)]`"
                 )));
             }

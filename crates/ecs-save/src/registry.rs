@@ -4,17 +4,26 @@ use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResou
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
 use crate::value::{Rules, decode};
-use ecs_core::{BytesKey, ChildOf, Component, ComponentKey, Disabled, Key, Link, Resource, Time, Uid};
+use ecs_core::raw::{EnteredState, NextState, Started};
+use ecs_core::{
+    BytesKey, ChildOf, Component, ComponentKey, DespawnOnExit, Disabled, Key, Link, Name, Resource, Time, Uid,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::any::{TypeId, type_name};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::take;
 use std::sync::Arc;
 
 pub(crate) const CHILD_OF: &str = "child_of";
 pub(crate) const LINK: &str = "ecs.link";
+
+// What goes before the name of a state, in the names of the types that go with it.
+const ENTERED: &str = "ecs.entered.";
+const NEXT: &str = "ecs.next.";
+const DESPAWN_ON_EXIT: &str = "ecs.despawn_on_exit.";
 
 /// The types that go into files, and the names that they have there.
 ///
@@ -45,7 +54,8 @@ pub struct Registry {
     pub(crate) max_bytes: u64,
     pub(crate) max_depth: u32,
     strict: bool,
-    last_registered: Option<LastRegistered>,
+    /// The entries of the type registered last, each with the prefix of its name. Only a state has several.
+    last_registered: Vec<(LastRegistered, &'static str)>,
     first_mistake: Option<String>,
 }
 
@@ -56,7 +66,8 @@ enum LastRegistered {
 }
 
 impl Registry {
-    /// A registry of the built-in types: `child_of`, `disabled`, `uid`, `ecs.link` and the resource `time`.
+    /// A registry of the built-in types: `child_of`, `disabled`, `uid`, `ecs.link` and `ecs.name`, and the resources
+    /// `time` and `ecs.started`.
     pub fn new() -> Self {
         let mut registry = Self {
             components: Catalog::new("component"),
@@ -66,13 +77,13 @@ impl Registry {
             max_bytes: 1 << 30,
             max_depth: 256,
             strict: false,
-            last_registered: None,
+            last_registered: Vec::new(),
             first_mistake: None,
         };
         registry.component::<ChildOf>(CHILD_OF).component::<Disabled>("disabled").component::<Uid>("uid");
-        registry.component::<Link>(LINK);
+        registry.component::<Link>(LINK).component::<Name>("ecs.name").resource::<Started>("ecs.started");
         registry.add_resource::<Time>(Schema::of::<Clock>("time".into()), TimeBinding);
-        Self { last_registered: None, ..registry }
+        Self { last_registered: Vec::new(), ..registry }
     }
 
     /// Registers the component `T` under `name`.
@@ -99,6 +110,24 @@ impl Registry {
         self.add_resource::<R>(Schema::of::<R>(name.into()), SerdeResource::<R>(PhantomData))
     }
 
+    /// Registers the state `S` under `name`: the resource, a change that is pending, and its `DespawnOnExit`. A
+    /// [`migrate`](Self::migrate) or [`renamed_from`](Self::renamed_from) that follows covers them all.
+    pub fn state<S: Resource + Clone + Serialize + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Self {
+        let name = name.into();
+        let mut entries = take(&mut self.resource::<S>(&name).last_registered);
+        let mut keep = |registry: &mut Self, prefix| {
+            entries.extend(registry.last_registered.drain(..).map(|(entry, _)| (entry, prefix)));
+        };
+        let schema = Schema::wrapping(format!("{ENTERED}{name}"), EnteredState::<S>);
+        keep(self.add_resource::<EnteredState<S>>(schema, SerdeResource::<EnteredState<S>>(PhantomData)), ENTERED);
+        let schema = Schema::wrapping(format!("{NEXT}{name}"), NextState::<S>);
+        keep(self.add_resource::<NextState<S>>(schema, SerdeResource::<NextState<S>>(PhantomData)), NEXT);
+        let schema = Schema::wrapping(format!("{DESPAWN_ON_EXIT}{name}"), DespawnOnExit::<S>);
+        keep(self.add_component(schema, Typed::<DespawnOnExit<S>>::component()), DESPAWN_ON_EXIT);
+        self.last_registered = entries;
+        self
+    }
+
     /// Leaves the component or resource `T` out of saves, checksums and diffs.
     pub fn skip<T: 'static>(&mut self) -> &mut Self {
         self.skipped.insert(Identity::Type(TypeId::of::<T>()));
@@ -111,24 +140,26 @@ impl Registry {
         self
     }
 
-    /// Drops what files hold under `name`, for a component or resource that no longer exists.
+    /// Drops what files hold under `name`, for a component, a resource or a state that no longer exists.
     pub fn discard(&mut self, name: impl Into<String>) -> &mut Self {
-        self.discarded.insert(name.into());
+        let name = name.into();
+        self.discarded.extend(["", ENTERED, NEXT, DESPAWN_ON_EXIT].map(|prefix| format!("{prefix}{name}")));
         self
     }
 
     /// Also reads the type registered last from files that call it `name`.
     pub fn renamed_from(&mut self, name: impl Into<String>) -> &mut Self {
-        self.amend("renamed_from", |registry, last_registered| match last_registered {
-            LastRegistered::Component(place) => registry.components.add_name(name.into(), place),
-            LastRegistered::Resource(place) => registry.resources.add_name(name.into(), place),
+        let name = name.into();
+        self.amend("renamed_from", |registry, last_registered, prefix| match last_registered {
+            LastRegistered::Component(place) => registry.components.add_name(format!("{prefix}{name}"), place),
+            LastRegistered::Resource(place) => registry.resources.add_name(format!("{prefix}{name}"), place),
         })
     }
 
     /// Sets the version of the type registered last, which starts at 1. Raise it when the type's
     /// fields change, and then say how to [`migrate`](Self::migrate).
     pub fn version(&mut self, version: u32) -> &mut Self {
-        self.amend("version", |registry, last_registered| {
+        self.amend("version", |registry, last_registered, _| {
             let schema = registry.schema_mut(last_registered);
             schema.version = version;
             check_versions(schema)
@@ -144,18 +175,20 @@ impl Registry {
         Old: Serialize + DeserializeOwned,
         New: 'static,
     {
-        self.amend("migrate", |registry, last_registered| {
+        let convert = Arc::new(convert);
+        self.amend("migrate", |registry, last_registered, _| {
             let schema = registry.schema_mut(last_registered);
             if schema.value_type != TypeId::of::<New>() {
                 let (Schema { name, type_name: wanted, .. }, given) = (schema, type_name::<New>());
                 return Err(format!("a migration of `{name}` gives `{given}`; make it give `{wanted}`"));
             }
+            let (convert, wrap) = (convert.clone(), schema.wrap.clone());
             schema.migrations.insert(
                 from,
                 Arc::new(move |source, rules| {
                     // `Old` may leave out the fields that `convert` has no use for.
                     let rules = Rules { strict: false, ..rules };
-                    Ok(Box::new(Vec::from_iter(decode::<Old>(source, rules)?.into_iter().map(&convert))))
+                    Ok(wrap(Box::new(Vec::from_iter(decode::<Old>(source, rules)?.into_iter().map(&*convert)))))
                 }),
             );
             check_versions(schema)
@@ -204,17 +237,23 @@ impl Registry {
         self.record(added.map(LastRegistered::Resource))
     }
 
-    fn amend(&mut self, call: &str, change: impl FnOnce(&mut Self, LastRegistered) -> Result<(), String>) -> &mut Self {
-        let last_registered =
-            self.last_registered.ok_or_else(|| format!("`{call}` follows no type; register the type first"));
-        let outcome =
-            last_registered.and_then(|last_registered| change(self, last_registered).map(|()| last_registered));
-        self.record(outcome)
+    fn amend(
+        &mut self,
+        call: &str,
+        change: impl Fn(&mut Self, LastRegistered, &str) -> Result<(), String>,
+    ) -> &mut Self {
+        let entries = self.last_registered.clone();
+        let outcome = match entries.is_empty() {
+            true => Err(format!("`{call}` follows no type; register the type first")),
+            false => entries.into_iter().try_for_each(|(entry, prefix)| change(self, entry, prefix)),
+        };
+        self.first_mistake = self.first_mistake.take().or(outcome.err());
+        self
     }
 
     fn record(&mut self, outcome: Result<LastRegistered, String>) -> &mut Self {
         match outcome {
-            Ok(last_registered) => self.last_registered = Some(last_registered),
+            Ok(last_registered) => self.last_registered = vec![(last_registered, "")],
             Err(mistake) => _ = self.first_mistake.get_or_insert(mistake),
         }
         self

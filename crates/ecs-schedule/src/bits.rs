@@ -21,6 +21,15 @@ impl BitSet {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }
 
+    /// If the set has `number`, adds every number of `others` and then removes `number`.
+    pub fn replace(&mut self, number: usize, others: &BitSet) {
+        let bit = 1 << (number % 64);
+        if self.0.get(number / 64).is_some_and(|word| word & bit != 0) {
+            self.add(others);
+            self.0[number / 64] &= !bit;
+        }
+    }
+
     /// The numbers in ascending order.
     pub fn to_vec(&self) -> Vec<usize> {
         let (mut left, mut numbers) = (self.clone(), Vec::new());

@@ -1,37 +1,31 @@
-//! `IntoSystems` and `Condition`: turn functions, `each(..)` and tuples into `Systems`, and configure them.
+//! `IntoSystems`: turns functions, `each(..)` and tuples into `Systems`, and configures them.
 
+use crate::condition::Condition;
 use crate::each::{Each, RowFunction};
 use crate::each_system::EachSystem;
 use crate::label::Label;
 use crate::node::Kind;
-use crate::param::{ReadOnly, SystemParam};
 use crate::system::{Body, Callable, Function, FunctionSystem, Output};
 use crate::system_list::Systems;
 use ecs_core::__private::for_tuples;
 use ecs_core::{DynamicQuery, QueryFilter, World};
 
-mod sealed {
+pub(crate) mod sealed {
     use crate::system_list::Systems;
 
     pub trait IntoSystems<Marker> {
         fn build(self) -> Systems;
     }
 
-    pub trait Condition<Marker> {
-        fn build(self) -> Systems;
-    }
-
-    /// The signature of `F`, if that is a system. A bound on a signature that is yet to be inferred can't rule an
-    /// impl out, so the compiler goes on to report the parameter at fault, and not only that no impl fits.
-    #[diagnostic::on_unimplemented(
-        message = "`{F}` is not a system",
-        note = "a function of `&mut World` must be `Send`, and return `()` or `Result<(), E>`"
-    )]
     /// Implemented by the signature of `F` if `F` is a system.
     ///
     /// For `|_: &mut Health| {}`, the compiler should blame the parameter `&mut Health`, not just say that no impl
     /// fits. A bound on a signature that is not yet inferred can't rule an impl out, so the compiler picks the impl and
     /// then reports the parameter at fault.
+    #[diagnostic::on_unimplemented(
+        message = "`{F}` is not a system",
+        note = "a function of `&mut World` must return `()` or `Result<(), E>`, and be `Send` or in `main_thread(..)`"
+    )]
     pub trait SystemSignature<F, Marker> {
         fn build(function: F) -> Systems;
     }
@@ -44,8 +38,9 @@ mod sealed {
 
 /// A system, or a tuple or a `Vec` of them.
 ///
-/// A system is a `Send` function or closure of up to 16 [parameters](SystemParam), or of `&mut World`
-/// alone, that returns `()` or `Result<(), E>`; or it is made by [`each`](crate::each) or [`dynamic`].
+/// A system is a `Send` function or closure of up to 16 [parameters](crate::SystemParam), or of `&mut World`
+/// alone, that returns `()` or `Result<(), E>`; or it is made by [`each`](crate::each), [`dynamic`] or
+/// [`main_thread`](crate::main_thread). A [`system_set`](crate::system_set) can stand wherever a system does.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};
@@ -88,7 +83,7 @@ pub trait IntoSystems<Marker>: sealed::IntoSystems<Marker> + Sized {
         self.build().for_each(|node| node.after.push(target.clone()))
     }
 
-    /// Puts these systems in `set`, a name that `before` and `after` accept.
+    /// Puts these systems in `set`, a name that `before`, `after` and `system_set` accept.
     fn in_set(self, set: impl Into<String>) -> Systems {
         let set = set.into();
         self.build().for_each(|node| node.sets.push(set.clone()))
@@ -121,13 +116,16 @@ impl<Marker, S: sealed::SystemSignature<F, Marker>, F: Callable<S>> sealed::Into
     }
 }
 
-impl<S: 'static, F: Function<S, Output: Output>> sealed::SystemSignature<F, sealed::Plain> for S {
+impl<S: 'static, F: Function<S, Output: Output> + Send> sealed::SystemSignature<F, sealed::Plain> for S {
     fn build(function: F) -> Systems {
         function_system(function, None)
     }
 }
 
-fn function_system<S: 'static, F: Function<S, Output: Output>>(function: F, dynamic: Option<&DynamicQuery>) -> Systems {
+fn function_system<S: 'static, F: Function<S, Output: Output> + Send>(
+    function: F,
+    dynamic: Option<&DynamicQuery>,
+) -> Systems {
     let system = FunctionSystem::new(function, dynamic, |output: F::Output| output.outcome());
     Systems::one::<F>(Body::Concurrent(Box::new(system)), Kind::Function)
 }
@@ -153,7 +151,7 @@ fn function_system<S: 'static, F: Function<S, Output: Output>>(function: F, dyna
 /// ```
 pub fn dynamic<Signature: 'static, F>(query: DynamicQuery, system: F) -> Systems
 where
-    F: Callable<Signature> + Function<Signature, Output: Output>,
+    F: Callable<Signature> + Function<Signature, Output: Output> + Send,
 {
     function_system(system, Some(&query))
 }
@@ -200,21 +198,3 @@ macro_rules! tuple_systems {
     };
 }
 for_tuples!(tuple_systems);
-
-/// What `run_if` takes: a system that only reads and returns `bool`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a run condition",
-    note = "a condition takes only parameters that read, and returns `bool`"
-)]
-pub trait Condition<Marker>: sealed::Condition<Marker> {}
-
-impl<Marker, T: sealed::Condition<Marker>> Condition<Marker> for T {}
-
-impl<Signature: 'static, F> sealed::Condition<Signature> for F
-where
-    F: Callable<Signature> + Function<Signature, Output = bool, Params: SystemParam<State: ReadOnly>>,
-{
-    fn build(self) -> Systems {
-        Systems::one::<F>(Body::Concurrent(Box::new(FunctionSystem::new(self, None, Ok))), Kind::Condition)
-    }
-}

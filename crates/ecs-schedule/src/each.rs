@@ -1,16 +1,22 @@
 //! `each`, and the traits that turn a function of one entity into a loop over rows. `each_system` runs that loop.
 
-use crate::param::{Commands, Context, EventWriter, RowCommands, SystemParam};
+use crate::param::{Commands, Context, EventWriter, Local, RowCommands, Single, Spawner, SystemParam};
+use crate::system::Output;
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::{QueryCache, Span};
-use ecs_core::{Component, Indexed, Links, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, Resource};
+use ecs_core::{
+    Component, Indexed, Links, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, ResMut, Resource,
+};
 use std::marker::PhantomData;
 
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
 ///
-/// The function may take query data (but not `Has`), `Res`, one [`Commands`], [`EventWriter`], `Links`, and a
-/// read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't write.
+/// The function may take query data, `Res`, [`Single`], one [`Commands`], [`EventWriter`], `Links`, a struct that derives
+/// `SystemParam`, and a read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't write. With
+/// `ResMut`, [`Local`], [`Spawner`] or anything else that all rows write to, it runs on one thread and isn't fused.
+///
+/// It may return a `Result`. The other rows still run, and the system fails with the first error and a count.
 ///
 /// The effect is that of a serial loop in row order, the order of commands and events included. `Commands` holds only
 /// the commands of the current entity.
@@ -62,15 +68,12 @@ pub type Item<'w, D> = <<D as QueryData>::At<'w> as QueryData>::Item;
 /// rows. `Kind` tells the two apart.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be a parameter of an `each` function",
-    note = "it takes `&T`, `&mut T`, `Entity` and other query data, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via` and a read-only `Query`"
+    note = "it takes query data, `Res`, `ResMut`, `Single`, `Local`, `Commands`, `Spawner`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`, and structs that derive `SystemParam`"
 )]
 pub trait RowParam<Kind> {
     /// What the parameter adds to the row query, or `()`.
     type Data: QueryData;
-    /// What is fetched once for a span, or `()`. Tasks fetch it at the same time, each from a state of its own, and
-    /// those that `RowSystem::prepare` adds are not registered at once. So:
-    /// - `fetch` must only read the world.
-    /// - `State::register` must store nothing in the state, which rules out `EventReader` and `Removed`.
+    /// What is fetched once for a span, or `()`.
     type Shared: SystemParam;
     type Item<'r>;
 
@@ -83,15 +86,41 @@ pub trait RowParam<Kind> {
 
 pub enum FromRow {}
 pub enum Shared {}
+pub enum Copied {}
 
-impl<D: QueryData> RowParam<FromRow> for D {
+/// Most query data is its own item. `Has` and `AnyOf` wrap theirs.
+impl<D: QueryData> RowParam<FromRow> for D
+where
+    for<'r> D::At<'r>: From<Item<'r, D>>,
+{
     type Data = D;
     type Shared = ();
-    type Item<'r> = Item<'r, D>;
+    type Item<'r> = D::At<'r>;
 
     #[inline(always)]
-    fn item<'r, 'w: 'r>(row: Item<'r, D>, _shared: &'r mut ()) -> Option<Item<'r, D>> {
-        Some(row)
+    fn item<'r, 'w: 'r>(row: Item<'r, D>, _shared: &'r mut ()) -> Option<D::At<'r>> {
+        Some(row.into())
+    }
+}
+
+/// A parameter whose parts aren't known here, so that each row gets a bitwise copy of it: a `Single`, or a struct that
+/// derives `SystemParam`.
+pub trait CopiedParam: SystemParam {}
+
+impl<'a, D: QueryData, F: QueryFilter> CopiedParam for Single<'a, D, F> where Self: SystemParam {}
+impl<D: QueryData, F: QueryFilter> CopiedParam for Option<Single<'_, D, F>> {}
+
+#[diagnostic::do_not_recommend]
+impl<P: CopiedParam> RowParam<Copied> for P {
+    type Data = ();
+    type Shared = P;
+    type Item<'r> = P::Item<'r>;
+
+    #[inline(always)]
+    fn item<'r, 'w: 'r>((): (), shared: &'r mut P::Item<'w>) -> Option<P::Item<'r>> {
+        // SAFETY: the two types differ only in a lifetime, which gets no longer. `EachSystem` makes its states without
+        // a dynamic query, so by the contract of `SystemParam` the copy is a reborrow, and `shared` is borrowed for `'r`.
+        Some(unsafe { std::mem::transmute_copy(shared) })
     }
 }
 
@@ -113,6 +142,10 @@ macro_rules! shared_param {
 shared_param! {
     [R: Resource] Res<'_, R>, |resource| *resource;
     [R: Resource] Option<Res<'_, R>>, |resource| *resource;
+    [R: Resource] ResMut<'_, R>, |resource| resource.reborrow();
+    [R: Resource] Option<ResMut<'_, R>>, |resource| resource.as_mut().map(ResMut::reborrow);
+    [T: Default + Send + 'static] Local<'_, T>, |local| Local(local.0);
+    [] Spawner<'_>, |spawner| spawner.reborrow();
     [T: Indexed] Lookup<'_, T>, |lookup| *lookup;
     [T: Component] Links<'_, T>, |links| *links;
     [D: ReadOnlyQueryData, F: QueryFilter] Query<'_, D, F>, |query| *query;
@@ -130,15 +163,33 @@ impl RowParam<Shared> for Commands<'_> {
     }
 }
 
+/// The rows for which a function returned `Err`.
+#[derive(Default)]
+pub struct RowErrors {
+    pub first: Option<String>,
+    pub count: usize,
+}
+
+impl RowErrors {
+    #[cold]
+    fn record(&mut self, output: impl Output) {
+        self.count += 1;
+        if self.first.is_none() {
+            self.first = output.outcome().err();
+        }
+    }
+}
+
 /// A function of one entity.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a function of one entity",
-    note = "it must be `Fn + Send + Sync`, return `()`, and take up to 16 of: query data but `Has`, `Res`, `Commands`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`",
+    note = "it must be `Fn + Send + Sync`, return `()` or `Result<(), E>`, and take up to 16 of: query data, `Res`, `ResMut`, `Single`, `Local`, `Commands`, `Spawner`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`, a derived `SystemParam`",
     note = "in `Via<R, D>`, `R` must be a relation and `D` read-only"
 )]
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     type Data: QueryData + 'static;
     type Shared: SystemParam;
+    const CAN_FAIL: bool;
 
     /// Calls the function for each row of `span`.
     ///
@@ -154,6 +205,7 @@ pub trait RowFunction<Signature>: Send + Sync + 'static {
         span: Span,
         context: Context<'w>,
         shared: <Self::Shared as SystemParam>::Item<'w>,
+        errors: &mut RowErrors,
     );
 }
 
@@ -165,14 +217,16 @@ macro_rules! row_function {
         row_function!(@kinds [$($done)* $param $index $kind] [$($rest)*] $($kinds)*);
     };
     (@kinds [$($param:ident $index:tt $kind:ident)*] [] $($unused:ident)*) => {
-        impl<F, $($kind, $param: RowParam<$kind, Data: 'static>),*> RowFunction<(fn($($param),*), $($kind,)*)> for F
+        impl<F, Out: Output, $($kind, $param: RowParam<$kind, Data: 'static>),*>
+            RowFunction<(fn($($param),*) -> Out, $($kind,)*)> for F
         where
             F: Send + Sync + 'static,
             // The first bound infers the parameters, and the second lets them borrow for any time.
-            for<'f> &'f F: Fn($($param),*) + Fn($($param::Item<'_>),*),
+            for<'f> &'f F: Fn($($param),*) -> Out + Fn($($param::Item<'_>),*) -> Out,
         {
             type Data = ($($param::Data,)*);
             type Shared = ($($param::Shared,)*);
+            const CAN_FAIL: bool = Out::CAN_FAIL;
 
             #[inline(always)]
             unsafe fn call_for_rows<'w, Filter: QueryFilter>(
@@ -181,11 +235,11 @@ macro_rules! row_function {
                 span: Span,
                 context: Context<'w>,
                 shared: <Self::Shared as SystemParam>::Item<'w>,
+                errors: &mut RowErrors,
             ) {
                 #[inline(always)]
-                fn call<$($param),*>(f: impl Fn($($param),*), _params: ($(Option<$param>,)*)) -> Option<()> {
-                    f($(_params.$index?),*);
-                    Some(())
+                fn call<Out, $($param),*>(f: impl Fn($($param),*) -> Out, _params: ($(Option<$param>,)*)) -> Option<Out> {
+                    Some(f($(_params.$index?),*))
                 }
                 // The shared parameters go through the fold by value, which keeps them in registers.
                 // SAFETY: *Fresh*, *No self-conflict*, *Row access* and *Prepared* are what `fold_rows` requires, and
@@ -193,7 +247,10 @@ macro_rules! row_function {
                 // that `call`.
                 unsafe {
                     context.cell.fold_rows(rows, span, context.stamps, shared, #[inline(always)] move |mut _shared, _row| {
-                        call(self, ($($param::item(shorten::<$param::Data>(_row.$index), &mut _shared.$index),)*));
+                        let params = ($($param::item(shorten::<$param::Data>(_row.$index), &mut _shared.$index),)*);
+                        if let Some(output) = call(self, params).filter(Output::is_err) {
+                            errors.record(output);
+                        }
                         _shared
                     });
                 }

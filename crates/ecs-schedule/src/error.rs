@@ -1,5 +1,6 @@
 //! `ScheduleError` and `SystemError`: why a plan is invalid, or which systems failed.
 
+use ecs_core::{World, WorldError};
 use std::{fmt, mem};
 
 /// How many failures the text of `ScheduleError::Failed` lists. The rest are counted.
@@ -16,6 +17,12 @@ pub enum ScheduleError {
     UnknownName { system: String, name: String },
     /// The parameters of `system` would borrow `subject` twice at once. Nothing ran.
     SelfConflict { system: String, subject: String },
+    /// `system` was added as an observer, but doesn't take exactly one `On`. Nothing ran.
+    MissingOn { system: String },
+    /// `system` takes an `On`, but wasn't added as an observer. Nothing ran.
+    StrayOn { system: String },
+    /// A runtime has enter or exit systems for a `state` that was never added. Nothing ran.
+    UnknownState { state: &'static str },
     /// These systems failed, in plan order. All the others ran. Of one system's failed commands, ten are listed and
     /// the rest counted.
     Failed(Vec<SystemError>),
@@ -27,8 +34,14 @@ pub enum ScheduleError {
 pub struct SystemError {
     /// The system's name.
     pub system: String,
-    /// The text of the error.
+    /// The text of the error, with the `Name` of each entity that it mentions.
     pub message: String,
+}
+
+/// The failure of `system`, with the names that entities have in `world`.
+#[cold]
+pub fn system_error(system: &str, message: &str, world: &World) -> SystemError {
+    SystemError { system: system.into(), message: world.with_names(message) }
 }
 
 impl fmt::Display for SystemError {
@@ -57,6 +70,15 @@ impl fmt::Display for ScheduleError {
                  a `ParamSet`. A `Via` can't read what its function writes: use a `Tree`, or write to a second \
                  component"
             ),
+            Self::MissingOn { system } => write!(
+                f,
+                "observer `{system}` must take exactly one `On<E>`; make that its first parameter, or add it as an \
+                 ordinary system"
+            ),
+            Self::StrayOn { system } => {
+                write!(f, "system `{system}` takes `On<E>`, which only an observer gets; add it with `observe`")
+            }
+            Self::UnknownState { state } => WorldError::UnknownState { state }.fmt(f),
             Self::Failed(errors) => {
                 let mut separator = "";
                 let (shown, rest) = errors.split_at(errors.len().min(MAX_SHOWN));

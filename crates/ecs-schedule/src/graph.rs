@@ -2,11 +2,11 @@
 
 use crate::error::ScheduleError;
 use crate::node::{Kind, Node};
-use crate::plan::{Planner, Segment};
+use crate::plan::{Planner, Segment, with_sets};
 
 #[inline]
 pub fn mermaid(nodes: &[Node]) -> String {
-    let lines = lines(nodes).unwrap_or_else(|error| vec![format!("error[{}]", quoted(&error.to_string()))]);
+    let lines = lines(&with_sets(nodes)).unwrap_or_else(|error| vec![format!("error[{}]", quoted(&error.to_string()))]);
     lines.iter().fold("flowchart TD\n".to_string(), |text, line| text + "    " + line + "\n")
 }
 

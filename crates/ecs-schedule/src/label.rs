@@ -4,7 +4,7 @@ use crate::node::OrderTarget;
 use ecs_core::__private::for_tuples;
 use std::any::{TypeId, type_name};
 
-mod sealed {
+pub(crate) mod sealed {
     use crate::node::OrderTarget;
 
     pub trait Label<Marker> {
@@ -12,7 +12,8 @@ mod sealed {
     }
 }
 
-/// What `before` and `after` take: a system's function, or the name of a system or a set.
+/// What `before` and `after` take: a system's function, the name of a system or a set, or a
+/// [`system_set`](crate::system_set).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` names no system",
     note = "pass the system's function itself, without `each(..)`, or the name of a system or a set"

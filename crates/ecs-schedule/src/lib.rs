@@ -31,6 +31,8 @@
 extern crate self as ecs_schedule;
 
 mod bits;
+#[allow(unsafe_code)]
+mod condition;
 mod config;
 #[allow(unsafe_code)]
 mod each;
@@ -41,32 +43,42 @@ mod error;
 mod executor;
 mod graph;
 mod label;
+#[allow(unsafe_code)]
+mod main_thread;
 mod node;
 mod parallel;
 #[allow(unsafe_code)]
 mod param;
 mod plan;
 mod schedule;
+mod sets;
 #[allow(unsafe_code)]
 mod system;
 mod system_list;
 mod via;
 
-pub use config::{Condition, IntoSystems, dynamic};
+pub use condition::{Condition, any_of, every, in_state, not, on_event, resource_changed, resource_exists};
+pub use config::{IntoSystems, dynamic};
 pub use each::{Each, each};
 pub use ecs_macros::SystemParam;
 pub use error::{ScheduleError, SystemError};
 pub use executor::Executor;
+pub use executor::triggers::DEFAULT_TRIGGER_LIMIT;
 pub use label::Label;
+pub use main_thread::main_thread;
 pub use parallel::{ParallelForEach, ParallelQuery};
-pub use param::{Commands, EventWriter, Local, ParamSet, Spawner, SystemParam};
+pub use param::{Commands, EventWriter, Local, On, ParamSet, Single, Spawner, SystemParam};
 pub use schedule::{Schedule, run_once};
+pub use sets::{SystemSet, system_set};
 pub use system_list::Systems;
 pub use via::Via;
 
-/// What the derive expands to. It is no part of the API.
+/// What the derive expands to, and what `ecs-runtime` builds on. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::each::CopiedParam;
+    pub use crate::error::system_error;
     pub use crate::param::Context;
+    pub use crate::schedule::SideSchedule;
     pub use ecs_core::WorldError;
 }

@@ -1,19 +1,23 @@
 //! `Node`: all that the planner knows of one system or run condition.
 
+use crate::param::Needs;
 use ecs_core::raw::Access;
 use std::any::TypeId;
 
 /// What sort of node this is.
 #[derive(Clone)]
 pub(crate) enum Kind {
-    /// A function of system parameters, called once in a run.
+    /// A function of system parameters, or an `each` system that runs in one piece.
     Function,
-    /// An `each` system, with the access of `RowSystem::row_state` and of `RowSystem::shared_states`.
+    /// An `each` system that can be split, with the access of `RowSystem::row_state` and of `RowSystem::shared_states`.
     Each { row: Access, shared: Access },
     /// A function of `&mut World`.
     Exclusive,
     /// A function passed to `run_if`.
     Condition,
+    /// A `system_set`, whose name is the first of its `sets`. It never runs. It brings `sets::expand` along, which a
+    /// program without sets so needn't compile.
+    Set(fn(&[Node]) -> Vec<Node>),
 }
 
 /// The argument of `before` or `after`, not yet resolved to nodes.
@@ -24,6 +28,7 @@ pub enum OrderTarget {
 }
 
 /// The description of a system or a run condition. Nodes refer to one another by index in `Systems::nodes`.
+#[derive(Clone)]
 pub(crate) struct Node {
     pub name: String,
     /// The type and the full path of the function.
@@ -34,7 +39,9 @@ pub(crate) struct Node {
     /// What the parameters would borrow twice at once. `Planner::new` refuses a node that has this.
     pub own_conflict: Option<String>,
     pub has_commands: bool,
-    pub buffers_events: bool,
+    pub needs: Needs,
+    /// Whether the system must run on the thread that runs the schedule.
+    pub is_main_thread: bool,
     pub sets: Vec<String>,
     pub before: Vec<OrderTarget>,
     pub after: Vec<OrderTarget>,
@@ -42,15 +49,14 @@ pub(crate) struct Node {
     pub chained_after: Vec<usize>,
     /// For a system, all its run conditions. Empty for a condition.
     pub conditions: Vec<usize>,
-    /// For a condition, the other conditions that cover all of its systems.
-    ///
-    /// In `play.run_if(has_level).run_if(level_is_ready)`, the second condition may lack its `Res<Level>` while the
-    /// first is false. A condition's failure is not reported while one of its `co_conditions` is false.
-    pub co_conditions: Vec<usize>,
 }
 
 impl Node {
     pub fn is_system(&self) -> bool {
-        !matches!(self.kind, Kind::Condition)
+        !matches!(self.kind, Kind::Condition | Kind::Set(_))
+    }
+
+    pub fn is_condition(&self) -> bool {
+        matches!(self.kind, Kind::Condition)
     }
 }

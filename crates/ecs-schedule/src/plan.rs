@@ -1,6 +1,6 @@
 //! `Planner`: orders nodes, and groups them into segments and steps. The plan depends on no world and no timing.
 //!
-//! 1. `explicit_order` resolves `before`, `after` and `chain` to edges, and `order` sorts the systems by them.
+//! 1. `with_sets` expands each `system_set`. `explicit_order` resolves `before`, `after` and `chain` to edges, and `order` sorts the systems by them.
 //! 2. `segments` cuts that order wherever commands must apply.
 //! 3. `fuse` groups neighbouring `each` systems of a segment into steps.
 //! 4. `link` finds the steps that each step waits for.
@@ -13,6 +13,7 @@ use crate::error::ScheduleError;
 use crate::node::{Kind, Node, OrderTarget};
 use ecs_core::raw::Access;
 use std::any::TypeId;
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::iter;
@@ -35,6 +36,12 @@ pub struct Step {
     pub members: Vec<usize>,
     /// The earlier steps of the segment that must end first. Steps implied by those are left out.
     pub waits_for: Vec<usize>,
+}
+
+/// `nodes` as `Planner` takes them: with what is said of each `system_set` passed on to its members.
+pub fn with_sets(nodes: &[Node]) -> Cow<'_, [Node]> {
+    let expand = nodes.iter().find_map(|node| if let Kind::Set(expand) = node.kind { Some(expand) } else { None });
+    expand.map_or(Cow::Borrowed(nodes), |expand| Cow::Owned(expand(nodes)))
 }
 
 pub struct Planner<'a> {
@@ -89,7 +96,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Repeatedly takes the earliest-added system whose explicit predecessors are placed.
-    fn order(&self) -> Result<Vec<usize>, ScheduleError> {
+    pub fn order(&self) -> Result<Vec<usize>, ScheduleError> {
         let systems = || (0..self.nodes.len()).filter(|&index| self.nodes[index].is_system());
         let mut waiting: Vec<usize> = self.explicit.iter().map(Vec::len).collect();
         let mut followers = vec![Vec::new(); self.nodes.len()];
@@ -265,7 +272,7 @@ impl<'a> DependencyIndex<'a> {
 /// Resolves `before`, `after` and `chain` to the sorted predecessors of each node.
 fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleError> {
     let (mut by_key, mut explicit) = (DependencyIndex::default(), vec![BitSet::default(); nodes.len()]);
-    for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_system()) {
+    for (index, node) in nodes.iter().enumerate().filter(|(_, node)| !node.is_condition()) {
         node.sets.iter().for_each(|set| by_key.add(DependencyKey::Name(set), index));
         for key in [
             DependencyKey::Name(&node.name),
@@ -291,6 +298,11 @@ fn explicit_order<'a>(nodes: &'a [Node]) -> Result<Vec<Vec<usize>>, ScheduleErro
         for target in &node.before {
             resolve(target)?.to_vec().iter().for_each(|&later| explicit[later].insert(index));
         }
+    }
+    // A `Kind::Set` never runs, so whatever follows it follows its predecessors instead.
+    for set in (0..nodes.len()).filter(|&index| matches!(nodes[index].kind, Kind::Set(_))) {
+        let ahead = std::mem::take(&mut explicit[set]);
+        explicit.iter_mut().for_each(|earlier| earlier.replace(set, &ahead));
     }
     Ok(explicit.iter().map(BitSet::to_vec).collect())
 }

@@ -4,11 +4,13 @@ use crate::config::IntoSystems;
 use crate::error::ScheduleError;
 use crate::executor::Executor;
 use crate::executor::clock::Clock;
+use crate::executor::observer_runner::ObserverRunner;
 use crate::executor::plan_runner::PlanRunner;
+use crate::executor::triggers::{DEFAULT_TRIGGER_LIMIT, Observers, Policy, Triggers};
 use crate::graph;
 use crate::system_list::Systems;
 use ecs_core::World;
-use ecs_core::raw::{self, Reader};
+use ecs_core::raw::Reader;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 use std::{fmt, mem};
@@ -45,28 +47,48 @@ use std::{fmt, mem};
 pub struct Schedule {
     systems: Systems,
     runner: PlanRunner,
+    observers: Option<Box<dyn Observers>>,
+    trigger_limit: usize,
 }
 
 impl Schedule {
     /// A simulation schedule. Which changes and events its systems have seen is stored in the world, and rolls back
     /// with the world.
     pub fn new() -> Self {
-        Self::with_runner(PlanRunner::new(Reader::simulation(), raw::finish_run))
+        Self::with_runner(PlanRunner::new(Reader::simulation(), true))
     }
 
     /// A schedule that only presents the world. After a restore, its next run is a first run.
     pub fn presentation() -> Self {
-        Self::with_runner(PlanRunner::new(Reader::presentation(), raw::finish_side_run))
+        Self::with_runner(PlanRunner::new(Reader::presentation(), false))
     }
 
     fn with_runner(runner: PlanRunner) -> Self {
-        Self { systems: Systems::default(), runner }
+        Self { systems: Systems::default(), runner, observers: None, trigger_limit: DEFAULT_TRIGGER_LIMIT }
     }
 
     /// Adds a system, or a tuple of them.
     pub fn add_systems<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         self.systems.append(systems.into_systems());
         self.runner.add(mem::take(&mut self.systems.bodies), &self.systems.nodes);
+        self
+    }
+
+    /// Adds an observer, or a tuple of them: a system whose first parameter is [`On<E>`](crate::On).
+    ///
+    /// When a `commands.trigger(entity, event)` applies, each observer of that event whose filter the entity passes
+    /// runs, in the order added, on the calling thread. Its commands apply right after it. What they trigger is queued
+    /// behind, and is done with before the next command of the first system applies.
+    pub fn observe<M>(&mut self, observers: impl IntoSystems<M>) -> &mut Self {
+        let new = || Box::new(ObserverRunner::new(self.runner.list.reader.sibling())) as _;
+        self.observers.get_or_insert_with(new).add(observers.into_systems());
+        self
+    }
+
+    /// Sets how many triggers may follow from one, through observers' commands and `propagate`. Beyond that, the rest of
+    /// the chain is dropped and the run fails. The default is [`DEFAULT_TRIGGER_LIMIT`].
+    pub fn set_trigger_limit(&mut self, limit: usize) -> &mut Self {
+        self.trigger_limit = limit;
         self
     }
 
@@ -86,7 +108,8 @@ impl Schedule {
     /// Does what [`run`](Self::run) does before any system runs: it checks the plan, and makes the
     /// world keep events and removals for this schedule's readers.
     pub fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError> {
-        self.runner.initialize(&self.systems.nodes, world)
+        self.runner.initialize(&self.systems.nodes, world)?;
+        self.observers.as_mut().map_or(Ok(()), |observers| observers.initialize(world))
     }
 
     /// Runs each system once.
@@ -99,19 +122,13 @@ impl Schedule {
     /// world and the schedule stay usable.
     pub fn run(&mut self, world: &mut World) -> Result<(), ScheduleError> {
         self.initialize(world)?;
-        match catch_unwind(AssertUnwindSafe(|| self.runner.run(world))) {
-            Ok(errors) if errors.is_empty() => Ok(()),
-            Ok(errors) => Err(ScheduleError::Failed(errors)),
-            Err(payload) => {
-                self.runner.discard(world);
-                resume_unwind(payload)
-            }
-        }
+        let policy = Policy { limit: self.trigger_limit, drops_unobserved: self.runner.is_step };
+        run(&mut self.runner, world, Triggers { observers: &mut self.observers, policy, takes_waiting: true })
     }
 
     /// The same as the function [`run_once`].
     pub fn run_once<M>(world: &mut World, systems: impl IntoSystems<M>) -> Result<(), ScheduleError> {
-        Self::with_runner(PlanRunner::new(Reader::simulation(), raw::finish_side_run)).add_systems(systems).run(world)
+        Self::with_runner(PlanRunner::new(Reader::simulation(), false)).add_systems(systems).run(world)
     }
 
     /// Each system's name and its time in the last run, summed over threads, in plan order. Systems
@@ -126,6 +143,48 @@ impl Schedule {
     #[inline]
     pub fn graph(&self) -> String {
         graph::mermaid(&self.systems.nodes)
+    }
+}
+
+/// Runs a plan that is initialized, as are the observers of `triggers`.
+fn run(runner: &mut PlanRunner, world: &mut World, mut triggers: Triggers<'_>) -> Result<(), ScheduleError> {
+    match catch_unwind(AssertUnwindSafe(|| runner.run(world, &mut triggers))) {
+        Ok(errors) if errors.is_empty() => Ok(()),
+        Ok(errors) => Err(ScheduleError::Failed(errors)),
+        Err(payload) => {
+            runner.discard(world);
+            triggers.observers.iter_mut().for_each(|observers| observers.discard());
+            resume_unwind(payload)
+        }
+    }
+}
+
+/// Simulation systems that run between the steps of another schedule, with its observers and its settings. `ecs-runtime`
+/// keeps the start-up, enter and exit systems in these.
+#[derive(Debug)]
+pub struct SideSchedule(pub Schedule);
+
+impl SideSchedule {
+    /// Runs each system once, as [`Schedule::run`] does. The triggers of `World::trigger` go on waiting for `main`.
+    #[inline]
+    pub fn run(&mut self, main: &mut Schedule, world: &mut World) -> Result<(), ScheduleError> {
+        main.initialize(world)?;
+        self.0.set_executor(main.runner.executor).set_clock(main.runner.clock.0).initialize(world)?;
+        let policy = Policy { limit: main.trigger_limit, drops_unobserved: true };
+        run(&mut self.0.runner, world, Triggers { observers: &mut main.observers, policy, takes_waiting: false })
+    }
+
+    /// Makes worlds keep no more events for these systems, and their next run a first run.
+    #[inline]
+    pub fn unregister(&mut self) {
+        self.0.runner.list.unregister();
+    }
+}
+
+impl Default for SideSchedule {
+    #[inline]
+    fn default() -> Self {
+        Self(Schedule::with_runner(PlanRunner::new(Reader::simulation(), false)))
     }
 }
 

@@ -23,16 +23,17 @@ pub trait System: Send {
     /// Visits every parameter state, in the order in which their commands apply.
     fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
 
-    /// Fetches the parameters, calls the function and publishes its events.
+    /// Fetches the parameters, calls the function and publishes its events. Returns the `bool` of an [`Outcome`], or
+    /// `None` if a parameter [skips](State::skips) the system.
     ///
     /// # Safety
     /// For the states that [`states`](Self::states) visits:
     /// - *Registered*: `State::register` was called with the world of `context.cell`, in its current `raw::epoch`.
     /// - *No self-conflict*: their combined `State::access` has no `own_conflict`.
     /// - *Access*: until the call returns, no other code uses the world in a way that conflicts with that access.
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>>;
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>>;
 
-    /// `Some` for an `each` system, which can be fused and split.
+    /// `Some` for an `each` system that can be fused and split.
     fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         None
     }
@@ -51,11 +52,12 @@ pub trait RowSystem: Sync {
     /// Shared parameters may read any row, so no fused system may write what they read.
     fn shared_states(&mut self, visit: &mut dyn FnMut(&mut dyn State));
 
-    /// Refreshes the row query, and checks that the shared parameters can be fetched.
+    /// Refreshes the row query, and checks that the shared parameters can be fetched. Returns `false` if one of them
+    /// [skips](State::skips) the system.
     ///
     /// # Safety
     /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
-    unsafe fn begin(&mut self, context: Context<'_>) -> Result<(), Box<Failure>>;
+    unsafe fn begin(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>>;
 
     /// The sorted tables that the row query matched in `begin`.
     fn tables(&self) -> &[u32];
@@ -64,14 +66,14 @@ pub trait RowSystem: Sync {
     ///
     /// # Safety
     /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
-    /// - *Begun*: `begin` returned `Ok` for this `context`.
+    /// - *Begun*: `begin` returned `Ok(true)` for this `context`.
     unsafe fn prepare(&mut self, context: Context<'_>, spans: &[Span], tasks: usize);
 
     /// Calls the function for the rows in `span`, with the buffers of `task`.
     ///
     /// # Safety
     /// - *Registered* and *No self-conflict* of [`System::run`] hold.
-    /// - *Begun*: `begin` returned `Ok` for this `context`.
+    /// - *Begun*: `begin` returned `Ok(true)` for this `context`.
     /// - *Shared access*: during the call, nothing writes what the shared parameters read.
     /// - *Row access*: during the call, whatever conflicts with the access of `row_state` is confined to other spans of
     ///   the `WorldCell::cut` that gave `span`.
@@ -79,11 +81,11 @@ pub trait RowSystem: Sync {
     ///   runs them.
     unsafe fn run_span(&self, context: Context<'_>, task: usize, span: Span);
 
-    /// Publishes the events of every task, in task order.
+    /// Publishes the events of every task, in task order, and reports the rows for which the function failed.
     ///
     /// # Safety
     /// - *Registered* and *Access* of [`System::run`] hold for `cell`.
-    unsafe fn end(&mut self, cell: WorldCell<'_>);
+    unsafe fn end(&mut self, cell: WorldCell<'_>) -> Result<(), Box<Failure>>;
 }
 
 pub type ExclusiveSystem = Box<dyn FnMut(&mut World) -> Outcome + Send>;
@@ -93,6 +95,8 @@ pub(crate) enum Body {
     /// Borrows what its parameters declare, so other systems may run at the same time.
     Concurrent(Box<dyn System>),
     Exclusive(ExclusiveSystem),
+    /// Of a `Kind::Set`, which never runs.
+    None,
 }
 
 impl Body {
@@ -105,7 +109,7 @@ impl Body {
     pub fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         match self {
             Self::Concurrent(system) => system.as_rows(),
-            Self::Exclusive(_) => None,
+            Self::Exclusive(_) | Self::None => None,
         }
     }
 }
@@ -116,7 +120,14 @@ impl Body {
     note = "return `()` or `Result<(), E>`, where `E` is `Display`"
 )]
 pub trait Output {
+    const CAN_FAIL: bool = false;
+
     fn outcome(self) -> Outcome;
+
+    #[inline(always)]
+    fn is_err(&self) -> bool {
+        false
+    }
 }
 
 impl Output for () {
@@ -127,9 +138,16 @@ impl Output for () {
 }
 
 impl<E: Display> Output for Result<(), E> {
+    const CAN_FAIL: bool = true;
+
     #[inline]
     fn outcome(self) -> Outcome {
         self.map(|()| true).map_err(|error| format!("{error:#}"))
+    }
+
+    #[inline(always)]
+    fn is_err(&self) -> bool {
+        Result::is_err(self)
     }
 }
 
@@ -155,7 +173,7 @@ impl Output for <fn() -> ! as Returns>::Value {
 pub trait Callable<Signature> {}
 
 /// A function of system parameters. `Signature` tells the impls apart.
-pub trait Function<Signature>: Send + 'static {
+pub trait Function<Signature>: 'static {
     type Params: SystemParam;
     type Output;
 
@@ -168,7 +186,7 @@ macro_rules! function {
 
         impl<F, Out, $($param: SystemParam),*> Function<fn($($param),*) -> Out> for F
         where
-            F: Send + 'static,
+            F: 'static,
             // The first bound infers the parameters, and the second lets them borrow for any time.
             for<'f> &'f mut F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
         {
@@ -203,7 +221,7 @@ impl<Signature, F: Function<Signature>, ToOutcome> FunctionSystem<Signature, F, 
     }
 }
 
-impl<Signature, F: Function<Signature>, ToOutcome> System for FunctionSystem<Signature, F, ToOutcome>
+impl<Signature, F: Function<Signature> + Send, ToOutcome> System for FunctionSystem<Signature, F, ToOutcome>
 where
     ToOutcome: Fn(F::Output) -> Outcome + Send,
 {
@@ -211,14 +229,19 @@ where
         visit(&mut self.state);
     }
 
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Box<Failure>> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>> {
         // SAFETY: `self.state` is the one state of this system, so *Registered*, *No self-conflict* and *Access* of
-        // `run` are those of `fetch`. `params` can't outlive `call`, which takes it for any lifetime.
-        let params = unsafe { F::Params::fetch(&mut self.state, context) }.map_err(not_run)?;
+        // `run` are those of `skips` and `fetch`. `params` can't outlive `call`, which takes it for any lifetime.
+        let params = unsafe {
+            if self.state.skips(context) {
+                return Ok(None);
+            }
+            F::Params::fetch(&mut self.state, context).map_err(not_run)?
+        };
         let outcome = (self.to_outcome)(self.function.call(params));
         // SAFETY: *Registered* and *Access* hold until `run` returns, and `call` has consumed `params`.
         unsafe { self.state.finish(context.cell) };
-        outcome.map_err(|message| Box::new(Failure::Returned(message)))
+        outcome.map(Some).map_err(|message| Box::new(Failure::Returned(message)))
     }
 }
 

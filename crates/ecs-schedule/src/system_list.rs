@@ -1,6 +1,7 @@
 //! `Systems`: a list of nodes and their bodies, before planning.
 
 use crate::node::{Kind, Node};
+use crate::param::Needs;
 use crate::system::Body;
 use ecs_core::raw::Access;
 use std::any::{TypeId, type_name};
@@ -33,13 +34,13 @@ impl Systems {
         Self::of((TypeId::of::<F>(), type_name::<F>()), body, kind)
     }
 
-    /// The non-generic part of `one`. If `body` is an `each` system, `Kind::Each` replaces `kind`.
+    /// The non-generic part of `one`. If `body` is an `each` system that can be split, `Kind::Each` replaces `kind`.
     fn of(function: (TypeId, &'static str), mut body: Body, mut kind: Kind) -> Self {
-        let (mut access, mut buffers, mut buffers_events) = (Access::default(), 0, false);
+        let (mut access, mut buffers, mut needs) = (Access::default(), 0, Needs::default());
         body.states(&mut |state| {
             access = take(&mut access).and(state.access());
             state.commands(&mut |_| buffers += 1);
-            buffers_events |= state.buffers_events();
+            state.add_needs(&mut needs);
         });
         let mut own_conflict = access.own_conflict();
         if let Some(system) = body.as_rows() {
@@ -56,13 +57,13 @@ impl Systems {
             access,
             own_conflict,
             has_commands: buffers > 0,
-            buffers_events,
+            needs,
+            is_main_thread: false,
             sets: Vec::new(),
             before: Vec::new(),
             after: Vec::new(),
             chained_after: Vec::new(),
             conditions: Vec::new(),
-            co_conditions: Vec::new(),
         };
         Self { nodes: vec![node], bodies: vec![body], groups: vec![0] }
     }
@@ -71,7 +72,7 @@ impl Systems {
     pub(crate) fn append(&mut self, mut other: Systems) {
         let offset = self.nodes.len();
         for node in &mut other.nodes {
-            let references = node.chained_after.iter_mut().chain(&mut node.conditions).chain(&mut node.co_conditions);
+            let references = node.chained_after.iter_mut().chain(&mut node.conditions);
             references.for_each(|index| *index += offset);
         }
         self.groups.push(offset);
@@ -79,9 +80,9 @@ impl Systems {
         self.bodies.append(&mut other.bodies);
     }
 
-    /// Applies `change` to each system, but to no condition.
+    /// Applies `change` to each system and `system_set`, but to no condition.
     pub(crate) fn for_each(mut self, change: impl FnMut(&mut Node)) -> Self {
-        self.nodes.iter_mut().filter(|node| node.is_system()).for_each(change);
+        self.nodes.iter_mut().filter(|node| !node.is_condition()).for_each(change);
         self
     }
 
@@ -90,7 +91,7 @@ impl Systems {
         let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
         let mut previous = Vec::new();
         for (&start, end) in self.groups.iter().zip(ends) {
-            let group: Vec<usize> = (start..end).filter(|&index| self.nodes[index].is_system()).collect();
+            let group: Vec<usize> = (start..end).filter(|&index| !self.nodes[index].is_condition()).collect();
             group.iter().for_each(|&index| self.nodes[index].chained_after.extend(&previous));
             if !group.is_empty() {
                 previous = group;
@@ -100,12 +101,8 @@ impl Systems {
     }
 
     /// Adds the single node of `condition` as a run condition of every system in the list.
-    pub(crate) fn with_condition(mut self, mut condition: Systems) -> Self {
-        let (index, systems) = (self.nodes.len(), self.nodes.iter().filter(|node| node.is_system()));
-        let mut shared = systems.clone().next().map_or_else(Vec::new, |first| first.conditions.clone());
-        shared.retain(|earlier| systems.clone().all(|system| system.conditions.contains(earlier)));
-        condition.nodes[0].co_conditions = shared;
-        self.nodes.iter_mut().filter(|node| !node.is_system()).for_each(|earlier| earlier.co_conditions.push(index));
+    pub(crate) fn with_condition(self, mut condition: Systems) -> Self {
+        let index = self.nodes.len();
         let mut systems = self.for_each(|node| node.conditions.push(index));
         systems.nodes.append(&mut condition.nodes);
         systems.bodies.append(&mut condition.bodies);

@@ -31,9 +31,11 @@ impl<'w> ColumnBorrows<'w> {
     #[cfg_attr(not(debug_assertions), allow(unused_variables))]
     pub(crate) fn add(&mut self, storage: &'w Storage, tables: &[u32], query: &QueryDescription) {
         #[cfg(debug_assertions)]
-        for (component, writes) in query.borrows() {
-            let id = storage.registry().id(component);
-            for table in tables.iter().map(|&number| storage.tables().get(number)) {
+        for table in tables.iter().map(|&number| storage.tables().get(number)) {
+            let named =
+                query.borrows().into_iter().map(|(component, writes)| (storage.registry().id(component), writes));
+            let all = query.reads_all().then(|| table.archetype().components().chain(table.sparse_components()));
+            for (id, writes) in named.chain(all.into_iter().flatten().map(|id| (id, false))) {
                 let in_table = table.archetype().column_of(id).map(|column| &table.meta.borrows[column]);
                 let sparse = table.sparse_columns().filter(|column| column.info.id == id).map(|column| &column.borrows);
                 let borrow = |count| Borrow { count, writes, name: storage.registry().get(id).name() };

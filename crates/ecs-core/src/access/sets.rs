@@ -12,6 +12,8 @@ use alloc::{format, vec};
 #[derive(Clone, Debug, PartialEq)]
 enum AccessTarget {
     Component(Identity),
+    /// What `EntityRef` reads.
+    AllComponents,
     Resource(Identity),
     Events(Identity),
     Ids,
@@ -19,13 +21,22 @@ enum AccessTarget {
 
 impl AccessTarget {
     fn hash(&self) -> u64 {
-        let (Self::Component(identity) | Self::Resource(identity) | Self::Events(identity)) = self else { return 0 };
-        identity.hash()
+        match self {
+            Self::Component(identity) | Self::Resource(identity) | Self::Events(identity) => identity.hash(),
+            Self::Ids => 0,
+            Self::AllComponents => 1,
+        }
+    }
+
+    /// What a write of `self` and any use of `other` both touch.
+    fn contested_by(&self, other: &Self) -> Option<&Self> {
+        (self == other || matches!((self, other), (Self::Component(_), Self::AllComponents))).then_some(self)
     }
 
     fn describe(&self) -> String {
         match self {
             Self::Component(component) => format!("the component `{}`", component.name()),
+            Self::AllComponents => "every component".to_string(),
             Self::Resource(resource) => format!("the resource `{}`", resource.name()),
             Self::Events(event) => format!("the events `{}`", event.name()),
             Self::Ids => "the entity ids that `Spawner` gives out".to_string(),
@@ -41,11 +52,16 @@ struct Claim {
 }
 
 impl Claim {
-    fn find_conflict<'a>(&'a self, other: &Claim) -> Option<&'a AccessTarget> {
-        let conflicts =
-            |ours: &&(AccessTarget, bool)| other.uses.iter().any(|theirs| (ours.1 || theirs.1) && ours.0 == theirs.0);
-        self.uses.iter().find(conflicts).filter(|_| self.tables.overlaps(&other.tables)).map(|(target, _)| target)
+    fn find_conflict<'a>(&'a self, other: &'a Claim) -> Option<&'a AccessTarget> {
+        let contested = self.uses.iter().find_map(|ours| other.uses.iter().find_map(|theirs| contested(ours, theirs)));
+        contested.filter(|_| self.tables.overlaps(&other.tables))
     }
+}
+
+/// What one of the two uses writes and the other touches.
+fn contested<'a>(ours: &'a (AccessTarget, bool), theirs: &'a (AccessTarget, bool)) -> Option<&'a AccessTarget> {
+    let written_by = |writer: &'a (AccessTarget, bool), other| writer.0.contested_by(other).filter(|_| writer.1);
+    written_by(ours, &theirs.0).or_else(|| written_by(theirs, &ours.0))
 }
 
 /// Everything that some code borrows from a world. Code whose accesses don't conflict may run at once.
@@ -77,12 +93,14 @@ impl Access {
     fn of_query(query: &QueryDescription) -> Self {
         let uses =
             query.borrows().into_iter().map(|(component, writes)| (AccessTarget::Component(component.clone()), writes));
+        let uses = uses.chain(query.reads_all().then_some((AccessTarget::AllComponents, false)));
         Self { reads_changes: !query.watched().is_empty(), ..Self::of(uses.collect(), TableSet::of_query(query)) }
     }
 
     fn of(uses: Vec<(AccessTarget, bool)>, tables: TableSet) -> Self {
-        let repeats =
-            |used: &&(AccessTarget, bool)| used.1 && uses.iter().filter(|other| other.0 == used.0).count() > 1;
+        let repeats = |used: &&(AccessTarget, bool)| {
+            used.1 && uses.iter().filter_map(|other| used.0.contested_by(&other.0)).count() > 1
+        };
         let own_conflict = uses.iter().find(repeats).map(|(target, _)| target.clone());
         Self { claims: vec![Arc::new(Claim { uses, tables })], own_conflict, reads_changes: false }
     }
@@ -128,22 +146,27 @@ impl Access {
         self
     }
 
-    fn find_conflict(&self, other: &Access) -> Option<&AccessTarget> {
+    fn find_conflict<'a>(&'a self, other: &'a Access) -> Option<&'a AccessTarget> {
         self.claims.iter().find_map(|ours| other.claims.iter().find_map(|theirs| ours.find_conflict(theirs)))
     }
 
-    /// A hash of each component, resource or other target that the access uses. Accesses with no hash in common don't
-    /// conflict, so a planner needn't compare every pair.
+    /// A hash of each component, resource or other target that the access uses. Two accesses conflict only if one of
+    /// these is among the other's [`written_hashes`](Self::written_hashes), so a planner needn't compare every pair.
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
-        self.claims.iter().flat_map(|claim| &claim.uses).map(|(target, _)| target.hash())
+        let uses = self.claims.iter().flat_map(|claim| &claim.uses);
+        let writes_component = uses.clone().any(|used| matches!(used, (AccessTarget::Component(_), true)));
+        uses.map(|(target, _)| target.hash()).chain(writes_component.then(|| AccessTarget::AllComponents.hash()))
     }
 
-    /// The [`hashes`](Self::hashes) of the targets that the access writes. Accesses that only read don't conflict.
+    /// The hashes of the targets that the access writes. An `EntityRef` adds one that every writer of a component has
+    /// among its [`hashes`](Self::hashes).
     pub fn written_hashes(&self) -> impl Iterator<Item = u64> {
-        self.claims.iter().flat_map(|claim| &claim.uses).filter(|(_, writes)| *writes).map(|(target, _)| target.hash())
+        let uses = self.claims.iter().flat_map(|claim| &claim.uses);
+        uses.filter(|(target, writes)| *writes || *target == AccessTarget::AllComponents)
+            .map(|(target, _)| target.hash())
     }
 
-    /// Whether a query in the access has `Added` or `Changed`.
+    /// Whether a query in the access has `Added`, `Changed`, `Ref` or `Mut`.
     pub fn reads_changes(&self) -> bool {
         self.reads_changes
     }

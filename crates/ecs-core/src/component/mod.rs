@@ -9,6 +9,7 @@ mod definition;
 pub(crate) mod edit;
 pub(crate) mod key;
 pub(crate) mod link;
+pub(crate) mod name;
 
 pub use definition::{Component, ComponentOptions, ComponentType, Indexed};
 pub(crate) use definition::{

@@ -7,7 +7,7 @@ use core::num::NonZeroU32;
 
 /// The id of an entity: a slot, and how many times that slot has been used.
 ///
-/// Along one history an id is never alive twice. It prints as `{index}v{generation}`.
+/// Along one history an id is never alive twice. It prints as `{index}v{generation}`, and parses from that.
 ///
 /// ```
 /// # use ecs_core::*;
@@ -46,6 +46,12 @@ impl Entity {
     #[inline]
     pub const fn to_bits(self) -> u64 {
         (self.generation.get() as u64) << 32 | self.index as u64
+    }
+
+    /// The id that prints as `text`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (index, generation) = text.split_once('v')?;
+        Some(Self::new(index.parse().ok()?, generation.parse().ok()?))
     }
 
     /// The inverse of [`to_bits`](Self::to_bits), or `None` for bits that no id has.

@@ -67,9 +67,7 @@ impl<'de> Visitor<'de> for EntityVisitor {
         if let Some(names) = names::CURRENT.with_borrow(Clone::clone) {
             return names(text).map_err(E::custom);
         }
-        text.split_once('v')
-            .and_then(|(index, generation)| Some(Entity::new(index.parse().ok()?, generation.parse().ok()?)))
-            .ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+        Entity::parse(text).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
     }
 }
 

@@ -21,9 +21,9 @@ impl QueryDescription {
         self.filters.iter().for_each(|filter| filter.for_each_test(visit));
     }
 
-    /// The components whose change marks the filters read.
+    /// The components whose change marks the terms or the filters read.
     pub fn watched(&self) -> Vec<&Identity> {
-        let mut watched = Vec::new();
+        let mut watched = Vec::from_iter(self.terms.iter().filter(|it| it.reads_marks).map(|it| &it.component));
         self.for_each_test(&mut |it| watched.extend(it.test.mark().map(|_| &it.component)));
         watched
     }
@@ -31,7 +31,7 @@ impl QueryDescription {
     /// The components whose columns the query borrows, each with `true` if the query writes the column. Reading change
     /// marks counts as reading the column. A component is listed twice only if two terms borrow it.
     pub fn borrows(&self) -> Vec<(&Identity, bool)> {
-        let borrowing = self.terms.iter().filter(|term| term.mode != Mode::Presence);
+        let borrowing = self.terms.iter().filter(|term| matches!(term.mode, Mode::Read | Mode::Write));
         let mut borrows = Vec::from_iter(borrowing.map(|term| (&term.component, term.mode == Mode::Write)));
         for watched in self.watched() {
             if borrows.iter().all(|&(component, _)| component != watched) {
@@ -39,6 +39,11 @@ impl QueryDescription {
             }
         }
         borrows
+    }
+
+    /// Whether the query reads every column, besides its `borrows`.
+    pub fn reads_all(&self) -> bool {
+        self.terms.iter().any(|term| term.mode == Mode::ReadAll)
     }
 }
 
@@ -50,6 +55,8 @@ pub struct Term {
     /// Whether entities without the component match too.
     pub(crate) is_optional: bool,
     pub(crate) is_sparse: bool,
+    /// Whether the item tells if the component has changed, as `Ref` and `Mut` do.
+    pub(crate) reads_marks: bool,
 }
 
 impl Term {
@@ -66,6 +73,8 @@ pub(crate) enum Mode {
     Presence,
     Read,
     Write,
+    /// Every component of the entity is read, as by `EntityRef`. `Term::component` is none of them.
+    ReadAll,
 }
 
 /// A filter, as tests joined by "and" and "or".

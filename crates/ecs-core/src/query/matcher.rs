@@ -2,6 +2,7 @@
 
 use super::columns::ColumnSet;
 use super::description::{ResolvedTest, all_or_none};
+use super::run::QueryContext;
 use super::window::ChangeWindow;
 use crate::storage::{BLOCK_ROWS, Chunk, Table};
 use core::any::TypeId;
@@ -30,6 +31,10 @@ pub(crate) trait Matcher: Clone {
 
     /// Calls `visit` for each term that is a sparse component, with its type and whether it is optional.
     fn for_each_sparse_term(&self, visit: impl FnMut(TypeId, bool));
+
+    /// Joins what `mask` gives for the data's sparse components in `chunk`: with `&` where the data needs them all, and
+    /// with `|` where it needs one.
+    fn join_sparse_terms(&self, chunk: &Chunk, mask: impl Fn(TypeId) -> u64) -> u64;
 
     /// Calls `mask` for every test of the filter, and joins the results with `&` and `|` as the filter joins the tests.
     fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64;
@@ -65,11 +70,15 @@ pub(crate) trait Matcher: Clone {
         self.columns(table.first_chunk()).is_some()
     }
 
-    /// The reader's `window`, adjusted for this query: a query that visits disabled rows has skipped none of them.
+    /// The reader's `context`, adjusted for this query: a query that visits disabled rows has skipped none of them.
     #[inline(always)]
-    fn effective_window<'w>(&self, window: ChangeWindow<'w>) -> ChangeWindow<'w> {
+    fn effective_context<'w>(&self, context: QueryContext<'w>) -> QueryContext<'w> {
         let passes_disabled = |test: ResolvedTest| all_or_none(!test.names_disabled || test.test.needs_component());
-        if self.names_disabled() && self.join_tests(passes_disabled) != 0 { window.with_none_skipped() } else { window }
+        let visits_disabled = self.names_disabled() && self.join_tests(passes_disabled) != 0;
+        QueryContext {
+            window: if visits_disabled { context.window.with_none_skipped() } else { context.window },
+            ..context
+        }
     }
 
     /// Whether rows of one table may differ in whether they match.
@@ -78,21 +87,10 @@ pub(crate) trait Matcher: Clone {
         self.reads_changes() || self.names_sparse()
     }
 
-    /// Joins with `&` what `mask` gives for the sparse components that the data can't do without.
-    #[inline(always)]
-    fn join_sparse_terms(&self, mask: impl Fn(TypeId) -> u64) -> u64 {
-        let mut all = u64::MAX;
-        self.for_each_sparse_term(
-            #[inline(always)]
-            |type_id, is_optional| all &= if is_optional { u64::MAX } else { mask(type_id) },
-        );
-        all
-    }
-
     /// A bit for each block of `chunk` in which some row may match. `chunk` must match and not be empty.
     #[inline(always)]
     fn block_mask(&self, chunk: &Chunk, window: ChangeWindow<'_>) -> u64 {
-        let by_data = self.join_sparse_terms(|type_id| chunk.occupied_blocks(type_id));
+        let by_data = self.join_sparse_terms(chunk, |type_id| chunk.occupied_blocks(type_id));
         by_data
             & self.tested_window(window).block_mask(
                 chunk,
@@ -117,7 +115,7 @@ pub(crate) trait Matcher: Clone {
             #[inline(always)]
             |type_id, is_optional| whole &= if is_optional { !chunk.occupied_blocks(type_id) } else { 0 },
         );
-        whole
+        whole & self.join_sparse_terms(chunk, |_| 0)
     }
 
     /// A bit for each row, in the block of `row`, that differs from the row before in the data's sparse components.
@@ -138,6 +136,7 @@ pub(crate) trait Matcher: Clone {
     #[inline(always)]
     unsafe fn row_mask(&self, chunk: &Chunk, rows: Range<usize>, window: ChangeWindow<'_>) -> u64 {
         let by_data = self.join_sparse_terms(
+            chunk,
             #[inline(always)]
             |type_id| chunk.held_in_block(type_id, rows.start) >> (rows.start % BLOCK_ROWS),
         );

@@ -1,7 +1,7 @@
 //! `ReaderProgress`: which changes a query that is kept outside the world has seen.
 
 use super::description::QueryDescription;
-use super::runs::QueryContext;
+use super::run::QueryContext;
 use super::window::{ChangeWindow, SkippedRows};
 use crate::storage::Storage;
 
@@ -16,7 +16,7 @@ pub(super) struct ReaderProgress {
 }
 
 impl ReaderProgress {
-    /// Starts a run that may write. `describe` is `Some` if the query's filter reads change marks.
+    /// Starts a run that may write. `describe` is `Some` if the query reads change marks.
     #[inline]
     pub fn start_exclusive<'w>(
         &'w mut self,

@@ -1,10 +1,28 @@
-//! `Run` and `Row`: the rows that query data is opened for.
+//! `Run` and `Row`: the rows that query data is opened for, with the `QueryContext` of their query.
 
+use super::window::ChangeWindow;
 use crate::base::simd;
-use crate::storage::{BLOCK_ROWS, Chunk, set_bits};
+use crate::storage::{BLOCK_ROWS, Chunk, Storage, set_bits};
 use core::any::TypeId;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
+
+/// The part of a query that doesn't depend on its types.
+#[derive(Clone, Copy)]
+pub(crate) struct QueryContext<'w> {
+    pub storage: &'w Storage,
+    pub window: ChangeWindow<'w>,
+    /// The stamp that the query's writes get.
+    pub now: u64,
+}
+
+impl<'w> QueryContext<'w> {
+    /// For a query that remembers no earlier run.
+    #[inline]
+    pub fn uncached(storage: &'w Storage) -> Self {
+        Self { storage, window: ChangeWindow::new(0, None), now: storage.tracking().now() }
+    }
+}
 
 /// The value of `Run::picked` for a run without gaps.
 pub(super) const ALL_ROWS: u64 = u64::MAX;
@@ -16,8 +34,7 @@ pub struct Run<'w> {
     /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run. Only a
     /// query that names a sparse component has such runs.
     pub(super) picked: u64,
-    /// The stamp that writes to the rows get.
-    pub(crate) now: u64,
+    pub(super) context: QueryContext<'w>,
 }
 
 /// A mask of the bits in `range`, which must not be empty.
@@ -28,8 +45,8 @@ pub(super) fn bits(range: Range<usize>) -> u64 {
 
 impl<'w> Run<'w> {
     #[inline(always)]
-    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, now: u64) -> Self {
-        Self { chunk, rows, picked: ALL_ROWS, now }
+    pub(crate) fn new(chunk: &'w Chunk, rows: Range<usize>, context: QueryContext<'w>) -> Self {
+        Self { chunk, rows, picked: ALL_ROWS, context }
     }
 
     #[inline(always)]
@@ -70,7 +87,7 @@ impl<'w> Run<'w> {
     pub(super) unsafe fn write_sparse(&self, type_id: TypeId) -> (NonNull<u8>, *mut u64) {
         let Some(column) = self.chunk.sparse_column(type_id) else { return (NonNull::dangling(), ptr::null_mut()) };
         // SAFETY: the column is one of `self.chunk`, and the caller guarantees the other condition.
-        unsafe { column.write_unmarked(self.rows.clone(), self.chunk.len(), self.now) }
+        unsafe { column.write_unmarked(self.rows.clone(), self.chunk.len(), self.context.now) }
     }
 
     /// Marks the rows of the run as changed.
@@ -83,7 +100,8 @@ impl<'w> Run<'w> {
     pub(super) unsafe fn mark(&self, stamps: *mut u64) {
         if !stamps.is_null() {
             // SAFETY: each row is in `self.rows`, whose stamps are writable and have no other user.
-            set_bits(self.mask()).for_each(|bit| unsafe { stamps.add(self.block_start() + bit).write(self.now) });
+            set_bits(self.mask())
+                .for_each(|bit| unsafe { stamps.add(self.block_start() + bit).write(self.context.now) });
         }
     }
 }
@@ -92,13 +110,12 @@ impl<'w> Run<'w> {
 pub struct Row<'w> {
     pub(super) chunk: &'w Chunk,
     pub(super) row: usize,
-    /// The stamp that a write gets.
-    pub(super) now: u64,
+    pub(super) context: QueryContext<'w>,
 }
 
 impl<'w> Row<'w> {
     #[inline(always)]
     pub(super) fn as_run(&self) -> Run<'w> {
-        Run::new(self.chunk, self.row..self.row + 1, self.now)
+        Run::new(self.chunk, self.row..self.row + 1, self.context)
     }
 }

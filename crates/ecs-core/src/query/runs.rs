@@ -2,29 +2,12 @@
 
 use super::columns::MatchList;
 use super::matcher::Matcher;
-use super::run::{ALL_ROWS, Run, bits};
+use super::run::{ALL_ROWS, QueryContext, Run, bits};
 use super::span::{Extent, Span};
 use super::walk::Walk;
-use super::window::ChangeWindow;
-use crate::storage::{BLOCK_ROWS, Chunk, Storage, take_lowest_run};
+use crate::storage::{BLOCK_ROWS, Chunk, take_lowest_run};
 use core::mem::{self, MaybeUninit};
 use core::ops::Range;
-
-/// The part of a query that doesn't depend on its types.
-#[derive(Clone, Copy)]
-pub(crate) struct QueryContext<'w> {
-    pub storage: &'w Storage,
-    pub window: ChangeWindow<'w>,
-    pub now: u64,
-}
-
-impl<'w> QueryContext<'w> {
-    /// For a query that remembers no earlier run.
-    #[inline]
-    pub fn uncached(storage: &'w Storage) -> Self {
-        Self { storage, window: ChangeWindow::new(0, None), now: storage.tracking().now() }
-    }
-}
 
 /// An iterator over the runs of rows that `M` matches, in row order. Runs are never empty and never overlap.
 ///
@@ -33,8 +16,8 @@ impl<'w> QueryContext<'w> {
 pub(crate) struct Runs<'w, M: Matcher> {
     matcher: M,
     walk: Walk<'w, M::Columns>,
-    window: ChangeWindow<'w>,
-    now: u64,
+    /// With the `Matcher::effective_window`.
+    context: QueryContext<'w>,
     /// The current chunk and the query's columns in it. Initialized whenever `rows` isn't empty.
     chunk: MaybeUninit<(&'w Chunk, M::Columns)>,
     /// The rows to visit in `chunk`. If the matcher tests rows, `rows` stays fixed, and `blocks` and `passing` track
@@ -70,11 +53,11 @@ impl<'w, M: Matcher> Runs<'w, M> {
         list: Option<&'w MatchList<M::Columns>>,
         span: Span,
     ) -> Self {
-        let (QueryContext { storage, now, .. }, window) = (context, matcher.effective_window(context.window));
+        let (storage, context) = (context.storage, matcher.effective_context(context));
         // SAFETY: this function requires that `list` was built for the current tables version of `storage`.
         let (walk, chunk) = (unsafe { Walk::new(storage.tables(), list) }, MaybeUninit::uninit());
         let (rows, blocks, whole, passing, block_start) = Default::default();
-        let mut runs = Self { matcher, walk, window, now, chunk, rows, blocks, whole, passing, block_start };
+        let mut runs = Self { matcher, walk, context, chunk, rows, blocks, whole, passing, block_start };
         match span.0 {
             Extent::All => {}
             Extent::Tables { start, end } => runs.walk = walk.narrowed(start..end),
@@ -94,7 +77,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
     fn enter(&mut self, chunk: (&'w Chunk, M::Columns), rows: Range<usize>) {
         if self.matcher.tests_rows() && !rows.is_empty() {
             let covered = bits(rows.start / BLOCK_ROWS..rows.end.div_ceil(BLOCK_ROWS));
-            self.blocks = self.matcher.block_mask(chunk.0, self.window) & covered;
+            self.blocks = self.matcher.block_mask(chunk.0, self.context.window) & covered;
             if self.matcher.names_sparse() {
                 self.whole = self.matcher.whole_block_mask(chunk.0);
             }
@@ -139,7 +122,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
         let in_block = rows.start - self.block_start..rows.end - self.block_start;
         // SAFETY: only `enter` sets bits in `blocks`, and `enter` also initializes `chunk`. Each block is scanned once,
         // before any of its rows is yielded, and `new` requires that rows yet to be yielded have no writer.
-        let passing = unsafe { self.matcher.row_mask(self.chunk.assume_init().0, rows, self.window) };
+        let passing = unsafe { self.matcher.row_mask(self.chunk.assume_init().0, rows, self.context.window) };
         self.passing = passing << in_block.start & bits(in_block);
     }
 
@@ -174,7 +157,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
         let rows = if self.matcher.reads_changes() { self.next_passing() } else { mem::take(&mut self.rows) };
         // SAFETY: `rows` is non-empty only after a call of `enter`, which initializes `chunk`.
         let (chunk, columns) = (!rows.is_empty()).then(|| unsafe { self.chunk.assume_init() })?;
-        Some((Run::new(chunk, rows, self.now), columns))
+        Some((Run::new(chunk, rows, self.context), columns))
     }
 
     /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies
@@ -197,7 +180,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
                 let rows = self.rows.start.max(blocks.start * BLOCK_ROWS)..self.rows.end.min(blocks.end * BLOCK_ROWS);
                 // SAFETY: only `enter` sets bits in `blocks`, and `enter` also initializes `chunk`.
                 let (chunk, columns) = unsafe { self.chunk.assume_init() };
-                return Some((Run { chunk, rows, picked, now: self.now }, columns));
+                return Some((Run { chunk, rows, picked, context: self.context }, columns));
             }
         }
     }
@@ -215,7 +198,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
         // SAFETY: `passing` has bits only after a call of `next_picked` that yielded a run of `chunk`.
         let (chunk, columns) = unsafe { self.chunk.assume_init() };
         let breaks = self.matcher.breaks(chunk, self.block_start);
-        Some((Run::new(chunk, take_lowest_run(&mut self.passing, breaks, self.block_start), self.now), columns))
+        Some((Run::new(chunk, take_lowest_run(&mut self.passing, breaks, self.block_start), self.context), columns))
     }
 
     /// Like `next`, but correct only after a first call of `next`, and if the query names no sparse component. Without
@@ -232,7 +215,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
             if self.matcher.reads_changes() {
                 self.enter((chunk, columns), 0..chunk.len());
             } else if chunk.len() > 0 {
-                return Some((Run::new(chunk, 0..chunk.len(), self.now), columns));
+                return Some((Run::new(chunk, 0..chunk.len(), self.context), columns));
             }
         }
     }

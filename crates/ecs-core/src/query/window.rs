@@ -46,6 +46,13 @@ impl<'w> ChangeWindow<'w> {
         &self.enabled[index_of(rows.start)..index_of(rows.end)]
     }
 
+    /// The oldest stamp that the reader hasn't seen on `row` of the chunk at the address `chunk`.
+    #[inline]
+    pub fn since_for(self, chunk: usize, row: usize) -> u64 {
+        let found = self.enabled.binary_search_by_key(&(chunk, row), |it| it.position);
+        found.map_or(self.since, |index| self.enabled[index].since)
+    }
+
     /// A bit for each block of `chunk` in which a row may pass. `filter` returns the block mask for a given `since`.
     #[inline(always)]
     pub fn block_mask(self, chunk: &Chunk, filter: impl Fn(u64) -> u64) -> u64 {

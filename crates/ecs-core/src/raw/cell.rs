@@ -82,7 +82,7 @@ impl<'w> WorldCell<'w> {
         self.world.bookmarks.get(reader)
     }
 
-    /// The cell for one run of a system that has `Added` or `Changed`. Queries through the returned cell also yield the
+    /// The cell for one run of a system whose `Access::reads_changes`. Queries through the returned cell also yield the
     /// changes that `reader` skipped while their entities were disabled, provided that
     /// [`register_change_reader`](super::register_change_reader) was called for `reader`.
     ///
@@ -189,7 +189,7 @@ impl<'w> WorldCell<'w> {
         init: B,
         fold: impl FnMut(B, <D::At<'w> as QueryData>::Item) -> B,
     ) -> B {
-        let cell = Self { skipped_rows: self.skipped_rows.filter(|_| F::READS_CHANGES), ..self };
+        let cell = Self { skipped_rows: self.skipped_rows.filter(|_| D::READS_MARKS || F::READS_CHANGES), ..self };
         // The `Query` is built inside the closure, so that it can stay in registers.
         crate::base::simd::dispatch(
             #[inline(always)]

@@ -5,6 +5,8 @@
 //! | find out what may run at once | [`Access`] |
 //! | borrow disjoint parts of a world | [`WorldCell`], [`QueryCache`], [`Span`] |
 //! | keep track of what a system has seen | [`Reader`], [`Stamps`] |
+//! | run observers | [`apply_delivering`], [`apply_queueing`], [`take_triggers`] |
+//! | change states | [`register_state`], [`NextState`], [`EnteredState`] |
 //! | walk everything in a world | [`tables`], [`free_ids`], [`index_order`], [`resources`] |
 //! | put a world back together | [`WorldBuilder`], [`SpawnBatch`] |
 
@@ -12,6 +14,7 @@ mod builder;
 #[allow(unsafe_code)]
 mod cell;
 mod run;
+mod triggers;
 mod walk;
 
 pub use crate::access::{Access, ColumnBorrows, HeldColumns};
@@ -21,10 +24,15 @@ pub use crate::component::ComponentType;
 pub use crate::entity::serde::names::with_entity_names;
 pub use crate::query::{DynamicCache, QueryCache, Span};
 pub use crate::state::reader::Reader;
-pub use crate::world::SpawnBatch;
+pub use crate::state::triggers::Trigger;
+pub use crate::world::{EnteredState, NextState, SpawnBatch, Started};
 pub use builder::{Columns, WorldBuilder};
 pub use cell::{Stamps, WorldCell};
-pub use run::{discard_reserved, epoch, finish_run, finish_side_run, spawn_reserved};
-pub use run::{register_bookmarks, register_change_reader, register_dynamic_query, register_query};
+pub use run::{discard_reserved, epoch, finish_run, finish_side_run, spawn_reserved, spawn_reserved_first};
+pub use run::{
+    register_bookmarks, register_change_reader, register_dynamic_query, register_query, register_query_data,
+};
 pub use run::{register_event_reader, register_event_writer, register_removed_reader};
+pub use run::{register_state, take_state_error};
+pub use triggers::{apply_delivering, apply_queueing, take_due_triggers, take_triggers};
 pub use walk::{TableView, free_ids, index_order, resources, slot_count, tables, upcoming_ids};

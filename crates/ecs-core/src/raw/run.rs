@@ -2,9 +2,11 @@
 
 use crate::component::Component;
 use crate::entity::Entity;
-use crate::query::{self, DynamicQuery, QueryFilter};
+use crate::error::WorldError;
+use crate::query::{self, DynamicQuery, QueryData, QueryDescription, QueryFilter};
 use crate::state::events::Backlog;
 use crate::state::reader::Reader;
+use crate::state::resources::Resource;
 use crate::world::World;
 
 /// A number that differs between worlds and changes with each restore. When the epoch changes, a scheduler repeats its
@@ -16,13 +18,24 @@ pub fn epoch(world: &World) -> u64 {
 
 /// Starts tracking the changes that `F` looks for.
 pub fn register_query<F: QueryFilter>(world: &mut World) {
-    query::describe::<(), F>().watched().into_iter().for_each(|component| world.storage.watch(component));
+    watch(world, &query::describe::<(), F>());
+}
+
+/// Starts tracking the changes that each `Ref` and `Mut` in `D` tells of.
+pub fn register_query_data<D: QueryData>(world: &mut World) {
+    if D::READS_MARKS {
+        watch(world, &query::describe::<D, ()>());
+    }
 }
 
 /// Starts tracking the changes that the filters of `query` look for.
 #[inline]
 pub fn register_dynamic_query(world: &mut World, query: &DynamicQuery) {
-    query.description.watched().into_iter().for_each(|component| world.storage.watch(component));
+    watch(world, &query.description);
+}
+
+fn watch(world: &mut World, query: &QueryDescription) {
+    query.watched().into_iter().for_each(|component| world.storage.watch(component));
 }
 
 /// Gives `reader` at least `count` [bookmarks](super::WorldCell::bookmarks), new ones at 0.
@@ -57,6 +70,12 @@ pub fn spawn_reserved(world: &mut World) {
     world.spawn_reserved();
 }
 
+/// Like [`spawn_reserved`], for a system that runs while the commands of others apply, as an observer does.
+#[inline]
+pub fn spawn_reserved_first(world: &mut World) {
+    world.spawn_reserved_first();
+}
+
 /// Uses up the ids from [`WorldCell::spawn`](super::WorldCell::spawn) when their commands will never apply, and
 /// despawns the reserved entities that are already alive.
 pub fn discard_reserved(world: &mut World) {
@@ -76,4 +95,15 @@ pub fn finish_run(world: &mut World) {
 #[inline]
 pub fn finish_side_run(world: &mut World) {
     world.free_after_run(Backlog::Keep);
+}
+
+/// Allows [`World::set_state`] of `S`. The caller then applies each [`NextState`](super::NextState) of it.
+pub fn register_state<S: Resource>(world: &mut World) {
+    world.add_state::<S>();
+}
+
+/// Takes back one [`World::set_state`] of a state that isn't registered, and returns its error.
+#[inline]
+pub fn take_state_error(world: &mut World) -> Option<WorldError> {
+    world.take_state_error()
 }

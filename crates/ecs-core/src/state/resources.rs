@@ -126,6 +126,11 @@ impl Resources {
         self.0.insert(TypeId::of::<R>(), entry);
     }
 
+    /// The stamp of the resource's last change.
+    pub fn changed<R: Resource>(&self) -> Option<u64> {
+        Some(self.cell::<R>()?.get().changed)
+    }
+
     pub fn remove<R: Resource>(&mut self) -> Option<R> {
         // Unshare before removing, so that the resource stays in the world if `clone` panics.
         self.get_mut::<R>(0)?;
@@ -280,6 +285,16 @@ impl<'w, R: Resource> ResMut<'w, R> {
             **self = value;
         }
         differs
+    }
+
+    /// The same borrow for a shorter time, to pass by value.
+    #[inline]
+    pub fn reborrow(&mut self) -> ResMut<'_, R> {
+        // If an earlier reborrow has written, `begin_write` here spares each later one that step.
+        if self.unwritten.as_ref().is_some_and(|stored| stored.changed == self.now) {
+            self.begin_write();
+        }
+        ResMut { unwritten: self.unwritten.as_deref_mut(), written: self.written.as_deref_mut(), ..*self }
     }
 
     /// Marks the resource changed and gives the plain reference.

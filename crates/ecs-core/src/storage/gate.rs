@@ -139,6 +139,16 @@ impl Chunk {
         self.columns[column].get().marks.as_deref()
     }
 
+    /// [`Self::marks`] without a check, so that the compiler can drop a call whose result isn't used.
+    ///
+    /// # Safety
+    /// - `self.len() > 0` and `column < self.archetype.columns.len()`.
+    #[inline(always)]
+    pub(crate) unsafe fn marks_unchecked(&self, column: usize) -> Option<&ChangeMarks> {
+        // SAFETY: a chunk with rows has an entry in `columns` for each column of its archetype.
+        unsafe { self.column_unchecked(column) }.get().marks.as_deref()
+    }
+
     /// Unshares every page. Runs the user's `clone`, which may panic, so a structural change calls this before it
     /// alters anything.
     pub(super) fn unshare(&mut self) {

@@ -193,6 +193,13 @@ impl ChangeMarks {
         ComponentStamps { added: self.added.get(row), changed: self.changed.get(row) }
     }
 
+    /// The `mark` of `row`. A caller that borrows the row's own stamp mutably passes it as `own`.
+    #[inline]
+    pub fn stamp(&self, mark: Mark, row: usize, own: Option<u64>) -> u64 {
+        let stamps = self.stamps(mark);
+        own.map_or_else(|| stamps.get(row), |own| own.max(stamps.all.load(Relaxed)))
+    }
+
     /// Sets the stamps of `row`. `len` is the number of rows in the chunk, including `row`.
     #[inline]
     pub(super) fn set(&mut self, row: usize, stamps: ComponentStamps, len: usize) {

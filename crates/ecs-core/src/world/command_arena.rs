@@ -6,27 +6,56 @@ use super::entity_edit::EntityEdit;
 use crate::base::panics::DeferredPanic;
 use crate::base::shrink::ShrinkPolicy;
 use crate::error::Result;
+use crate::state::triggers::Trigger;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use bumpalo::Bump;
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-/// A closure in the arena. The closures of one `EntityCommands` share the `EntityEdit`.
-pub(super) trait Command: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static {}
+/// A closure in the arena.
+pub(super) trait Command: FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static {}
 
-impl<F: FnOnce(&mut World, &mut Option<EntityEdit>) -> Result<()> + Send + 'static> Command for F {}
+impl<F: FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static> Command for F {}
 
 /// What the closures of one `CommandBuffer::apply` share.
 #[derive(Default)]
-pub(super) struct Applying {
+pub(super) struct Applying<'r> {
     pub applied: Applied,
-    edit: Option<EntityEdit>,
+    /// Where the closures of one `EntityCommands` gather their steps.
+    pub edit: Option<EntityEdit>,
+    pub route: TriggerRoute<'r>,
+    /// Set by the first `spawn_then`.
+    pub nested: Option<Box<NestedCommands>>,
+}
+
+/// Where a trigger goes when its command applies.
+#[derive(Default)]
+pub(super) enum TriggerRoute<'r> {
+    /// To `World::triggers`, since no schedule applies these commands.
+    #[default]
+    Keep,
+    /// To the observers. If the function returns `false`, the trigger waits for the next run.
+    Deliver(&'r mut dyn FnMut(&mut World, Trigger<'_>) -> bool),
+    /// To the end of another arena, as a command again.
+    Queue(&'r mut CommandArena),
+}
+
+/// The commands that the closures of `spawn_then` have queued.
+#[derive(Default)]
+pub(super) struct NestedCommands {
+    /// The arenas that have yet to be finished, innermost last.
+    pub stack: Vec<CommandArena>,
+    /// Whether a closure up the call stack is working through `stack`.
+    pub is_applying: bool,
+    /// An empty arena, kept for its memory.
+    pub spare: CommandArena,
 }
 
 /// What to do with a closure that leaves the arena.
-pub(super) enum Action<'a> {
+pub(super) enum Action<'a, 'r> {
     /// Calls the closure on the world, and records an error in `Applying::applied`.
-    Apply(&'a mut World, &'a mut Applying),
+    Apply(&'a mut World, &'a mut Applying<'r>),
     /// Moves the closure to the end of another arena.
     MoveTo(&'a mut CommandArena),
     Drop,
@@ -35,7 +64,7 @@ pub(super) enum Action<'a> {
 struct Entry {
     closure: NonNull<u8>,
     /// [`consume`] for the type of `closure`.
-    consume: unsafe fn(NonNull<u8>, Action<'_>),
+    consume: unsafe fn(NonNull<u8>, Action<'_, '_>),
 }
 
 /// Closures to be consumed once each, in order.
@@ -52,7 +81,7 @@ pub(super) struct CommandArena {
     shrink: ShrinkPolicy,
 }
 
-// SAFETY: `push_with_edit` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump`
+// SAFETY: `push_command` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump`
 // is `Send`.
 unsafe impl Send for CommandArena {}
 // SAFETY: the methods on `&CommandArena` only count entries, and access neither the closures nor `arena`.
@@ -63,15 +92,15 @@ unsafe impl Sync for CommandArena {}
 /// # Safety
 /// - `closure` is aligned and points at a valid `F` that nothing else borrows.
 /// - That `F` is not used or dropped again, even if this call panics.
-unsafe fn consume<F: Command>(closure: NonNull<u8>, action: Action<'_>) {
+unsafe fn consume<F: Command>(closure: NonNull<u8>, action: Action<'_, '_>) {
     // SAFETY: this function requires that `closure` is a valid `F` that is never used again, and exactly one arm takes
     // ownership of it. In `MoveTo`, the `F` is read before `other` allocates.
     unsafe {
         match action {
-            Action::Apply(world, Applying { applied, edit }) => {
-                closure.cast::<F>().read()(world, edit).unwrap_or_else(|error| applied.record(error));
+            Action::Apply(world, applying) => {
+                closure.cast::<F>().read()(world, applying).unwrap_or_else(|error| applying.applied.record(error));
             }
-            Action::MoveTo(other) => other.push_with_edit(closure.cast::<F>().read()),
+            Action::MoveTo(other) => other.push_command(closure.cast::<F>().read()),
             Action::Drop => closure.cast::<F>().drop_in_place(),
         }
     }
@@ -91,7 +120,7 @@ impl CommandArena {
 
     #[inline]
     pub fn push(&mut self, command: impl FnOnce(&mut World) -> Result<()> + Send + 'static) {
-        self.push_with_edit(
+        self.push_command(
             #[inline(always)]
             move |world, _| command(world),
         );
@@ -113,7 +142,7 @@ impl CommandArena {
     }
 
     #[inline]
-    pub fn push_with_edit<F: Command>(&mut self, command: F) {
+    pub fn push_command<F: Command>(&mut self, command: F) {
         let closure = self.arena.alloc_layout(Layout::new::<F>());
         // SAFETY: `closure` was just allocated with the size and alignment of `F`, so it is valid for this write.
         unsafe { closure.cast::<F>().write(command) };
@@ -123,10 +152,10 @@ impl CommandArena {
 
     /// Consumes the next closure, and returns whether there was one.
     #[inline]
-    pub fn consume_next(&mut self, action: Action<'_>) -> bool {
+    pub fn consume_next(&mut self, action: Action<'_, '_>) -> bool {
         let Some(entry) = self.entries.get(self.next) else { return false };
         self.next += 1;
-        // SAFETY: `push_with_edit` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only
+        // SAFETY: `push_command` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only
         // together with `entries`. `next` has moved past the entry, so the closure is not used again even after a
         // panic.
         unsafe { (entry.consume)(entry.closure, action) };

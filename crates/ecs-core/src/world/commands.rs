@@ -2,18 +2,18 @@
 
 use super::World;
 use super::applied::Applied;
-use super::command_arena::{Action, Applying, CommandArena};
+use super::command_arena::{CommandArena, TriggerRoute};
 use super::entity_commands::EntityCommands;
 use super::relations::OnDeadTarget;
 use crate::component::Component;
 use crate::component::bundle::{Bundle, DropByPart};
 use crate::component::key::{BytesKey, ComponentKey, Key};
 use crate::entity::Entity;
-use crate::error::WorldError;
 use crate::query::ArchetypeFilter;
 use crate::state::resources::Resource;
+use crate::state::triggers::Trigger;
 use alloc::vec::Vec;
-use core::fmt;
+use core::{fmt, mem};
 
 /// Changes to a world, recorded now and applied later in the order given.
 ///
@@ -73,6 +73,28 @@ impl CommandBuffer {
         });
     }
 
+    /// Queues [`World::spawn`], and then a call of `then` with the new id. The commands that `then` queues apply next.
+    ///
+    /// ```
+    /// # use ecs_core::*;
+    /// # #[derive(Component)] struct Missile;
+    /// # #[derive(Component)] struct LastShot(Entity);
+    /// let (mut world, mut commands) = (World::new(), CommandBuffer::new());
+    /// let ship = world.spawn(());
+    /// commands.spawn_then(Missile, move |missile, commands| commands.insert(ship, LastShot(missile)));
+    /// commands.apply(&mut world);
+    /// assert!(world.has::<Missile>(world.get::<LastShot>(ship).unwrap().0));
+    /// ```
+    pub fn spawn_then<B: Bundle>(&mut self, bundle: B, then: impl FnOnce(Entity, &mut CommandBuffer) + Send + 'static) {
+        let bundle = DropByPart::new(bundle);
+        self.0.push_command(move |world, applying| {
+            let mut commands = CommandBuffer(mem::take(&mut applying.nested().spare));
+            then(world.spawn(bundle.into_inner()), &mut commands);
+            applying.apply_next(world, commands.0);
+            Ok(())
+        });
+    }
+
     /// Queues [`World::despawn`].
     #[inline]
     pub fn despawn(&mut self, entity: Entity) {
@@ -83,7 +105,7 @@ impl CommandBuffer {
     /// error here: the bundle is inserted, and then treated as if the target had just been despawned.
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) {
         let bundle = DropByPart::new(bundle);
-        self.0.push_with_edit(move |world, _| world.insert_by_command(entity, bundle));
+        self.0.push_command(move |world, _| world.insert_by_command(entity, bundle));
     }
 
     /// Queues [`World::remove`].
@@ -106,6 +128,23 @@ impl CommandBuffer {
     /// Queues [`World::insert_resource`].
     pub fn insert_resource<R: Resource>(&mut self, value: R) {
         self.queue(move |world| world.insert_resource(value));
+    }
+
+    /// Queues [`World::init_resource`].
+    pub fn init_resource<R: Resource + Default>(&mut self) {
+        self.queue(World::init_resource::<R>);
+    }
+
+    /// Queues [`World::set_state`]. The command fails if the state was never added.
+    pub fn set_state<S: Resource + Clone + PartialEq>(&mut self, next: S) {
+        self.0.push(move |world| world.check_state::<S>().map(|()| world.set_state(next)));
+    }
+
+    /// Runs the observers of `E` for `entity`, when this command applies in a schedule. Applied in another way, it
+    /// leaves the trigger with the world, for the schedule that is running or runs next.
+    #[inline]
+    pub fn trigger<E: Send + Sync + 'static>(&mut self, entity: Entity, event: E) {
+        self.0.push_trigger((entity, event));
     }
 
     /// Queues [`World::remove_resource`].
@@ -222,28 +261,28 @@ impl CommandBuffer {
     }
 
     /// Applies the commands in order, and leaves the buffer empty. If one panics, the rest are dropped.
+    #[inline]
     pub fn apply(&mut self, world: &mut World) -> Applied {
-        /// On drop, also after a panic, empties the buffer and puts `earlier_errors` back in `World::hook_errors`.
-        struct ApplyGuard<'a> {
-            commands: &'a mut CommandArena,
-            world: &'a mut World,
-            earlier_errors: Vec<WorldError>,
-        }
-        impl Drop for ApplyGuard<'_> {
-            fn drop(&mut self) {
-                self.world.hook_errors = core::mem::take(&mut self.earlier_errors);
-                self.commands.clear();
-            }
-        }
-        let mut guard =
-            ApplyGuard { commands: &mut self.0, earlier_errors: core::mem::take(&mut world.hook_errors), world };
-        let (ApplyGuard { commands, world, .. }, mut applying) = (&mut guard, Applying::default());
-        while commands.consume_next(Action::Apply(world, &mut applying)) {
-            if !world.hook_errors.is_empty() {
-                applying.applied.errors.append(&mut world.hook_errors);
-            }
-        }
-        applying.applied
+        self.0.apply(world, TriggerRoute::Keep)
+    }
+
+    #[inline]
+    pub(crate) fn apply_delivering(
+        &mut self,
+        world: &mut World,
+        deliver: &mut dyn FnMut(&mut World, Trigger<'_>) -> bool,
+    ) -> Applied {
+        self.0.apply(world, TriggerRoute::Deliver(deliver))
+    }
+
+    #[inline]
+    pub(crate) fn apply_queueing(&mut self, world: &mut World, triggers: &mut CommandBuffer) -> Applied {
+        self.0.apply(world, TriggerRoute::Queue(&mut triggers.0))
+    }
+
+    /// Moves triggers from `world` to the end of this buffer; see `PendingTriggers::drain`.
+    pub(crate) fn take_triggers(&mut self, world: &mut World, all: bool) {
+        world.triggers.drain(all, &mut |trigger| self.0.push_trigger(trigger));
     }
 }
 

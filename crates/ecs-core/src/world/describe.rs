@@ -1,6 +1,8 @@
 //! `Description` and `WorldStats`: reports on an entity and on a world, for debugging.
 
 use super::World;
+use super::names::shortened;
+use crate::component::name::Name;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::storage::Table;
@@ -8,10 +10,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-/// The components of one entity, sorted by name. `Display` prints one component on each line.
+/// The components of one entity, sorted by name. `Display` prints the id and any [`Name`], and then one
+/// component on each line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
     entity: Entity,
+    name: Option<Name>,
     components: Vec<(String, Option<String>)>,
 }
 
@@ -25,6 +29,7 @@ impl Description {
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "entity {}", self.entity)?;
+        self.name.iter().try_for_each(|name| write!(f, " {:?}", shortened(name)))?;
         self.components().try_for_each(|(name, text)| match text {
             Some(text) => write!(f, "\n  {name}: {text}"),
             None => write!(f, "\n  {name}"),
@@ -70,7 +75,7 @@ impl World {
         let sparse = self.storage.sparse_of(entity).map(|info| info.id);
         let mut components: Vec<_> = table.archetype().components().chain(sparse).map(describe).collect();
         components.sort();
-        Ok(Description { entity, components })
+        Ok(Description { entity, name: self.get(entity).cloned(), components })
     }
 
     /// Counts of tables, chunks and bytes.

@@ -44,7 +44,7 @@ impl<'a> EntityCommands<'a> {
     #[inline]
     pub fn insert<B: Bundle>(&mut self, bundle: B) -> &mut Self {
         let (entity, bundle) = (self.entity, DropByPart::new(bundle));
-        self.arena.push_with_edit(move |world, edit| match EntityEdit::if_started(edit) {
+        self.arena.push_command(move |world, applying| match EntityEdit::if_started(&mut applying.edit) {
             Some(edit) => edit.add_step::<(), B>(bundle),
             None => world.insert_by_command(entity, bundle),
         });
@@ -55,7 +55,7 @@ impl<'a> EntityCommands<'a> {
     #[inline]
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
         let entity = self.entity;
-        self.arena.push_with_edit(move |world, edit| match EntityEdit::if_started(edit) {
+        self.arena.push_command(move |world, applying| match EntityEdit::if_started(&mut applying.edit) {
             Some(edit) => edit.add_step::<B, ()>(DropByPart::new(())),
             None => world.remove::<B>(entity),
         });
@@ -70,9 +70,9 @@ impl<'a> EntityCommands<'a> {
         if self.steps == 2 {
             let entity = self.entity;
             self.arena.join_last(0);
-            self.arena.push_with_edit(|_, edit| EntityEdit::start(edit));
+            self.arena.push_command(|_, applying| EntityEdit::start(&mut applying.edit));
             self.arena.join_last(2);
-            self.arena.push_with_edit(move |world, edit| edit.get_or_insert_default().apply(world, entity));
+            self.arena.push_command(move |world, applying| applying.edit.get_or_insert_default().apply(world, entity));
             self.arena.join_last(0);
         } else if self.steps > 2 {
             self.arena.join_last(1);

@@ -1,4 +1,4 @@
-//! The methods of `World` for events and removals.
+//! The methods of `World` for events, triggers and removals.
 
 use super::World;
 use crate::base::panics::DeferredPanic;
@@ -6,12 +6,19 @@ use crate::component::Component;
 use crate::entity::Entity;
 use crate::state::events::Backlog;
 use crate::state::time::Time;
+use crate::state::triggers::OwnedTrigger;
 
 impl World {
     /// Sends `event` to every reader of `E`.
     pub fn write_event<E: Send + Sync + 'static>(&mut self, event: E) {
         let tick = self.tick();
         self.events.get_or_create::<E, E>().write(core::iter::once(event), tick);
+    }
+
+    /// Runs the observers of `E` for `entity`, at the start of a schedule's next run. Until then the trigger is part of
+    /// the world, and of its snapshots.
+    pub fn trigger<E: Send + Sync + 'static>(&mut self, entity: Entity, event: E) {
+        self.triggers.push_waiting((entity, event).shared());
     }
 
     /// Sets how many unread events of type `E` are kept. A reader further behind loses the oldest.

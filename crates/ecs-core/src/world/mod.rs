@@ -2,6 +2,7 @@
 //! module add methods by topic.
 
 mod applied;
+mod apply;
 mod batch;
 mod bulk;
 mod clone;
@@ -19,6 +20,7 @@ mod hook_commands;
 mod hooks;
 mod keys;
 mod links;
+mod names;
 mod pending_spawns;
 mod pipeline;
 mod query_state;
@@ -28,6 +30,7 @@ mod selection;
 mod snapshot;
 mod spawn_tree;
 mod staged_rows;
+mod states;
 
 pub use applied::Applied;
 pub use batch::SpawnBatch;
@@ -37,6 +40,7 @@ pub use entity_commands::EntityCommands;
 pub use query_state::{DynamicQueryState, QueryState};
 pub(crate) use relations::first_on_cycle;
 pub use snapshot::Snapshot;
+pub use states::{DespawnOnExit, EnteredState, NextState, Started};
 
 use crate::base::serial::unique_serial;
 use crate::base::sync_cell::SyncCell;
@@ -44,10 +48,11 @@ use crate::component::{Component, Indexed, Writable};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::index::{Holders, Indexes, Lookup};
-use crate::query::{DynamicChunks, DynamicQuery, Query, QueryData, ReadOnlyQueryData, SkippedRows};
+use crate::query::{DynamicChunks, DynamicQuery, EntityRef, Query, QueryData, ReadOnlyQueryData, SkippedRows};
 use crate::state::events::{Events, Removals};
 use crate::state::reader::{Bookmarks, PerReader};
 use crate::state::resources::Resources;
+use crate::state::triggers::PendingTriggers;
 use crate::storage::{Storage, Table};
 use crate::value::StagedValues;
 use alloc::boxed::Box;
@@ -56,6 +61,7 @@ use core::fmt;
 use hook_commands::HookCommands;
 use hooks::Hooks;
 use pending_spawns::PendingSpawns;
+use states::UncheckedStates;
 
 /// Entities with their components, resources and events.
 ///
@@ -81,6 +87,8 @@ pub struct World {
     pub(crate) resources: Resources,
     pub(crate) events: Events,
     pub(crate) removals: Removals,
+    pub(crate) triggers: PendingTriggers,
+    unchecked_states: UncheckedStates,
     pub(crate) bookmarks: Bookmarks,
     pub(crate) skipped_rows: PerReader<SyncCell<SkippedRows>>,
     /// Differs between worlds, and changes with each restore.
@@ -107,6 +115,8 @@ impl World {
             resources: Resources::default(),
             events: Events::default(),
             removals: Removals::default(),
+            triggers: PendingTriggers::default(),
+            unchecked_states: Vec::new(),
             bookmarks: Bookmarks::default(),
             skipped_rows: PerReader::default(),
             epoch: unique_serial(),
@@ -152,6 +162,25 @@ impl World {
     #[inline]
     pub fn has<T: Component>(&self, entity: Entity) -> bool {
         self.get::<T>(entity).is_some()
+    }
+
+    /// Reads any component of `entity`.
+    ///
+    /// # Panics
+    /// If `entity` is not alive.
+    #[inline]
+    #[track_caller]
+    pub fn entity(&self, entity: Entity) -> EntityRef<'_> {
+        match self.get_entity(entity) {
+            Ok(found) => found,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Like [`entity`](Self::entity), with an error in place of the panic.
+    #[inline]
+    pub fn get_entity(&self, entity: Entity) -> Result<EntityRef<'_>> {
+        self.storage.table_of(entity).map(|_| EntityRef::new_shared(&self.storage, entity))
     }
 
     /// A query that reads `D`. The query tests every table, whereas a [`QueryState`] remembers which tables match.

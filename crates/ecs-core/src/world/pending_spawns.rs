@@ -31,6 +31,17 @@ impl World {
         }
     }
 
+    /// `spawn_reserved` for spawn commands that apply ahead of those that are already pending.
+    #[inline]
+    pub(crate) fn spawn_reserved_first(&mut self) {
+        let (entities, mut count) = (&mut self.pending_spawns.entities, 0);
+        self.storage.spawn_reserved(|entity| {
+            entities.push_back(entity);
+            count += 1;
+        });
+        entities.rotate_right(count);
+    }
+
     /// Runs `spawn`, the command for `entity`, which was reserved in `epoch`. If it panics, `entity` stays pending.
     #[inline]
     pub(super) fn apply_reserved_spawn(

@@ -1,15 +1,19 @@
 //! Runs a plan. Timing decides which thread does the work, and never the result.
 //!
 //! A run goes down through `plan_runner`, `segment_runner` and `step` to the systems, which `node_runner` holds.
-//! `tuner` decides whether to use threads, and `threads` and `helpers` hand work to rayon.
+//! `tuner` decides whether to use threads, and `threads` and `helpers` hand work to rayon. While commands
+//! apply, `triggers` passes each trigger to `observer_runner`.
 
 pub(crate) mod clock;
 mod helpers;
 mod node_runner;
+pub(crate) mod observer_runner;
 pub(crate) mod plan_runner;
+mod runner_list;
 mod segment_runner;
 mod step;
 pub(crate) mod threads;
+pub(crate) mod triggers;
 mod tuner;
 
 /// How a schedule uses threads. The result is the same with each.

@@ -1,14 +1,14 @@
 //! `NodeRunner`: one system or run condition at run time, and what is done with it under `&mut World`.
 
 use super::clock::Clock;
-use crate::error::SystemError;
+use crate::error::{SystemError, system_error};
 use crate::system::Body;
-use ecs_core::World;
 use ecs_core::raw::Reader;
+use ecs_core::{Applied, CommandBuffer, World};
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 /// How many of one system's failed commands are reported in one run. The rest are counted.
-const MAX_COMMAND_ERRORS: usize = 10;
+pub const MAX_COMMAND_ERRORS: usize = 10;
 
 /// The result of one condition in this run.
 #[derive(Default)]
@@ -54,7 +54,11 @@ pub struct NodeRunner {
     pub nanos: AtomicU64,
     /// If `reads_changes`, the key under which a world keeps the changes that this node skipped on disabled entities.
     pub change_reader: Reader,
-    pub co_conditions: Box<[usize]>,
+    /// For a condition, the other conditions that cover all of its systems.
+    ///
+    /// In `play.run_if(has_level).run_if(level_is_ready)`, the second condition may lack its `Res<Level>` while the
+    /// first is false. A condition's failure is not reported while one of its `co_conditions` is false.
+    pub co_conditions: Vec<usize>,
     /// The error of this run, until `report_and_apply` takes it.
     pub failure: Option<String>,
     pub name: String,
@@ -86,37 +90,46 @@ pub fn run_exclusive(
         #[cfg(feature = "tracing")]
         let _span = trace(&runner.name);
         if let Err(message) = system(world) {
-            errors.push(SystemError { system: runner.name.clone(), message });
+            errors.push(system_error(&runner.name, &message, world));
         }
         *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
     }
 }
+
+/// Applies a buffer of commands, and reports the failures of the observers that this runs.
+pub type Apply<'a> = dyn FnMut(&mut CommandBuffer, &mut World, &mut Vec<SystemError>) -> Applied + 'a;
 
 /// Reports the runner's failure, and applies its commands.
 pub fn report_and_apply(
     runner: &mut NodeRunner,
     world: &mut World,
     conditions: &[ConditionResult],
+    apply: &mut Apply<'_>,
     errors: &mut Vec<SystemError>,
 ) {
-    let mut report = |message: String| errors.push(SystemError { system: runner.name.clone(), message });
-    // A condition may lack a resource while another condition rules its systems out; see `Node::co_conditions`.
-    let matters = |_: &String| !runner.co_conditions.iter().any(|&other| conditions[other].is(false));
-    runner.failure.take().filter(matters).into_iter().for_each(&mut report);
+    let NodeRunner { body, name, failure, co_conditions, .. } = runner;
+    if let Some(message) = failure.take()
+        && !co_conditions.iter().any(|&other| conditions[other].is(false))
+    {
+        errors.push(system_error(name, &message, world));
+    }
 
     let mut failed = 0;
-    runner.body.states(&mut |state| {
+    body.states(&mut |state| {
         state.shrink();
         state.commands(&mut |commands| {
             if commands.is_empty() {
                 return commands.clear();
             }
-            let errors = commands.apply(world).errors;
-            errors.iter().take(MAX_COMMAND_ERRORS.saturating_sub(failed)).for_each(|error| report(error.to_string()));
-            failed += errors.len();
+            for error in apply(commands, world, errors).errors {
+                failed += 1;
+                if failed <= MAX_COMMAND_ERRORS {
+                    errors.push(system_error(name, &error.to_string(), world));
+                }
+            }
         });
     });
     if failed > MAX_COMMAND_ERRORS {
-        report(format!("{} more of its commands failed", failed - MAX_COMMAND_ERRORS));
+        errors.push(system_error(name, &format!("{} more of its commands failed", failed - MAX_COMMAND_ERRORS), world));
     }
 }

@@ -2,12 +2,14 @@
 
 use super::Executor;
 use super::clock::Clock;
-use super::node_runner::{ConditionResult, NodeRunner, report_and_apply, run_exclusive};
+use super::node_runner::{NodeRunner, report_and_apply, run_exclusive};
+use super::runner_list::RunnerList;
 use super::segment_runner::{SAMPLE_EVERY, SegmentRunner};
 use super::step::{SegmentContext, Splitting, StepScratch};
+use super::triggers::Triggers;
 use crate::error::{ScheduleError, SystemError};
-use crate::node::{Kind, Node};
-use crate::plan::{Planner, Segment};
+use crate::node::Node;
+use crate::plan::{Planner, Segment, with_sets};
 use crate::system::Body;
 use ecs_core::World;
 use ecs_core::raw::{self, Reader, WorldCell};
@@ -19,126 +21,109 @@ use std::time::Duration;
 /// of `run` rests on the plan.
 pub(crate) struct PlanRunner {
     /// In the order of segments and steps once planned, so not by node index.
-    runners: Vec<NodeRunner>,
+    pub list: RunnerList,
     /// `None` until the runners that were added are planned.
     segments: Option<Vec<SegmentRunner>>,
-    /// By node, the result of each condition in this run.
-    conditions: Vec<ConditionResult>,
-    /// The schedule's key for its bookmarks in a world.
-    reader: Reader,
-    /// The `raw::epoch` of the world that the runners are registered with.
-    epoch: Option<u64>,
     runs: u32,
-    /// `raw::finish_run` if each run is a step of the simulation, or else `raw::finish_side_run`.
-    finish: fn(&mut World),
+    /// Whether each run is a step of the simulation.
+    pub is_step: bool,
     pub executor: Executor,
     pub clock: Clock,
 }
 
 impl PlanRunner {
-    pub fn new(reader: Reader, finish: fn(&mut World)) -> Self {
+    pub fn new(reader: Reader, is_step: bool) -> Self {
         let (executor, clock) = Default::default();
-        Self {
-            runners: Vec::new(),
-            segments: None,
-            conditions: Vec::new(),
-            reader,
-            epoch: None,
-            runs: 0,
-            finish,
-            executor,
-            clock,
-        }
+        Self { list: RunnerList::new(reader), segments: None, runs: 0, is_step, executor, clock }
     }
 
-    /// Adds a runner for each of `bodies`, and discards the plan. `nodes` lists all nodes so far, and ends with those
-    /// of `bodies`.
+    /// Calls `RunnerList::add`, and discards the plan.
     pub fn add(&mut self, bodies: Vec<Body>, nodes: &[Node]) {
-        (self.segments, self.epoch, self.runs) = (None, None, 0);
-        for body in bodies {
-            let (node, description) = (self.runners.len(), &nodes[self.runners.len()]);
-            let (is_each, conditions) =
-                (matches!(description.kind, Kind::Each { .. }), description.conditions[..].into());
-            let name = description.name.clone();
-            self.runners.push(NodeRunner {
-                body,
-                node,
-                plan_index: 0,
-                is_each,
-                is_condition: !description.is_system(),
-                reads_changes: description.access.reads_changes(),
-                change_reader: self.reader.sibling(),
-                co_conditions: description.co_conditions[..].into(),
-                conditions,
-                nanos: 0.into(),
-                failure: None,
-                name,
-            });
-            self.conditions.push(ConditionResult::default());
-        }
+        (self.segments, self.runs) = (None, 0);
+        self.list.add(bodies, nodes);
     }
 
     /// Plans, and registers with `world`, unless that is already done. `nodes` is the list last passed to `add`.
     #[inline]
     pub fn initialize(&mut self, nodes: &[Node], world: &mut World) -> Result<(), ScheduleError> {
         if self.segments.is_none() {
-            self.segments = Some(self.arrange(nodes, Planner::new(nodes)?.segments()?));
+            self.plan(nodes)?;
         }
-        register(&mut self.runners, &self.reader, &mut self.epoch, world);
+        self.list.register(world);
         Ok(())
     }
 
-    /// Makes a `SegmentRunner` for each segment, and sorts `runners` so that the members of each step are adjacent.
+    fn plan(&mut self, nodes: &[Node]) -> Result<(), ScheduleError> {
+        if let Some(observer) = nodes.iter().find(|node| !node.needs.observed.is_empty()) {
+            return Err(ScheduleError::StrayOn { system: observer.name.clone() });
+        }
+        let nodes = with_sets(nodes);
+        let plan = Planner::new(&nodes)?.segments()?;
+        self.list.link_conditions(&nodes);
+        self.segments = Some(self.arrange(&nodes, plan));
+        Ok(())
+    }
+
+    /// Makes a `SegmentRunner` for each segment, and sorts the runners so that the members of each step are adjacent.
     fn arrange(&mut self, nodes: &[Node], plan: Vec<Segment>) -> Vec<SegmentRunner> {
+        let runners = &mut self.list.runners;
         let (mut segments, mut position, mut placed) = (Vec::new(), vec![None; nodes.len()], 0);
         for planned in &plan {
             let mut segment =
                 SegmentRunner { runners: placed..placed + planned.nodes.len(), ..SegmentRunner::default() };
+            let (mut stage_start, mut follows_main_thread) = (0, false);
             for (index, step) in planned.steps.iter().enumerate() {
                 for &node in &step.members {
                     (position[node], placed) = (Some(placed), placed + 1);
                 }
-                step.waits_for.iter().for_each(|&earlier| segment.followers[earlier].push(index));
+                let is_main_thread = nodes[step.members[0]].is_main_thread;
+                if std::mem::replace(&mut follows_main_thread, is_main_thread) || is_main_thread || index == 0 {
+                    stage_start = index;
+                    segment.stages.push(0);
+                }
+                *segment.stages.last_mut().expect("the first step starts one") += 1;
+                for &earlier in step.waits_for.iter().filter(|&&earlier| earlier >= stage_start) {
+                    segment.followers[earlier].push(index - stage_start);
+                }
                 segment.followers.push(Vec::new());
                 segment.steps.push((step.members.len(), StepScratch::default()));
             }
             for &node in &planned.nodes {
                 let index = position[node].expect("the steps cover the segment");
                 segment.in_order.push(index);
-                if nodes[node].has_commands || nodes[node].buffers_events {
+                if nodes[node].has_commands || nodes[node].needs.buffers_events {
                     segment.with_buffers.push(index);
                 }
             }
             segments.push(segment);
         }
-        // A condition without systems is in no segment, and ends up last.
-        for index in 0..self.runners.len() {
-            while let Some(home) = position[self.runners[index].node].filter(|&home| home != index) {
-                self.runners.swap(index, home);
+        // A `system_set`, or a condition without systems, is in no segment and ends up last.
+        for index in 0..runners.len() {
+            while let Some(home) = position[runners[index].node].filter(|&home| home != index) {
+                runners.swap(index, home);
             }
         }
         for segment in &segments {
-            segment
-                .in_order
-                .iter()
-                .zip(0..)
-                .for_each(|(&index, plan_index)| self.runners[index].plan_index = plan_index);
+            segment.in_order.iter().zip(0..).for_each(|(&index, plan_index)| runners[index].plan_index = plan_index);
         }
         segments
     }
 
     /// Runs the plan once. `initialize` must have succeeded.
-    pub fn run(&mut self, world: &mut World) -> Vec<SystemError> {
-        let Self { runners, segments, conditions, reader, epoch, finish, executor, clock, .. } = self;
+    pub fn run(&mut self, world: &mut World, triggers: &mut Triggers<'_>) -> Vec<SystemError> {
+        let Self { list, segments, executor, clock, .. } = self;
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
         let mut errors = Vec::new();
+        triggers.start_run(world, &mut errors);
         for segment in segments.as_mut().expect("`initialize` made the plan") {
             // The segment before may have restored or replaced the world.
-            register(runners, reader, epoch, world);
+            list.register(world);
+            let RunnerList { runners, conditions, reader, .. } = list;
             let members = &mut runners[segment.runners.clone()];
             if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = members {
                 run_exclusive(runner, world, conditions, *clock, &mut errors);
+                triggers.deliver_due(world, &mut errors);
                 continue;
             }
             let splitting = match executor {
@@ -152,8 +137,15 @@ impl PlanRunner {
             let (cell, start) = (WorldCell::new(world, members.len() as u32), clock.nanos());
             let bookmarks = cell.bookmarks(reader);
             let has_failures = AtomicBool::new(false);
-            let context =
-                SegmentContext { cell, bookmarks, conditions, has_failures: &has_failures, clock: timed, splitting };
+            let context = SegmentContext {
+                cell,
+                bookmarks,
+                conditions,
+                has_failures: &has_failures,
+                clock: timed,
+                splitting,
+                delivery: None,
+            };
             // SAFETY: `arrange` made `segment` and sorted `runners`, and `add` discards the plan (*Planned*).
             // `register` has just seen this world (*Registered*). `cell` borrows the world mutably (*Sole use*).
             unsafe { segment.run(members, &context) };
@@ -161,10 +153,17 @@ impl PlanRunner {
 
             raw::spawn_reserved(world);
             for &index in if has_failures.into_inner() { &segment.in_order } else { &segment.with_buffers } {
-                report_and_apply(&mut runners[index], world, conditions, &mut errors);
+                let apply =
+                    &mut |commands: &mut _, world: &mut _, errors: &mut _| triggers.apply(commands, world, errors);
+                report_and_apply(&mut runners[index], world, conditions, apply, &mut errors);
             }
         }
-        finish(world);
+        triggers.end_run(world, &mut errors);
+        if self.is_step {
+            raw::finish_run(world)
+        } else {
+            raw::finish_side_run(world)
+        }
         errors
     }
 
@@ -172,34 +171,17 @@ impl PlanRunner {
     pub fn discard(&mut self, world: &mut World) {
         // The first panic is the one that the caller gets.
         _ = catch_unwind(AssertUnwindSafe(|| raw::discard_reserved(world)));
-        for runner in &mut self.runners {
-            runner.failure = None;
-            runner.body.states(&mut |state| {
-                state.commands(&mut |commands| _ = catch_unwind(AssertUnwindSafe(|| commands.clear())));
-                state.discard();
-            });
-        }
+        self.list.discard();
     }
 
     /// Each planned node in plan order, with its time.
     pub fn timings(&self) -> impl Iterator<Item = (usize, Duration)> {
-        let in_order =
-            self.segments.iter().flatten().flat_map(|segment| &segment.in_order).map(|&index| &self.runners[index]);
+        let in_order = self
+            .segments
+            .iter()
+            .flatten()
+            .flat_map(|segment| &segment.in_order)
+            .map(|&index| &self.list.runners[index]);
         in_order.map(|runner| (runner.node, Duration::from_nanos(runner.nanos())))
-    }
-}
-
-/// Registers every state with `world`, unless `epoch` shows that this is already done.
-#[inline]
-fn register(runners: &mut [NodeRunner], reader: &Reader, epoch: &mut Option<u64>, world: &mut World) {
-    if *epoch != Some(raw::epoch(world)) {
-        raw::register_bookmarks(world, reader, runners.len());
-        for runner in runners {
-            runner.body.states(&mut |state| state.register(world, reader));
-            if runner.reads_changes {
-                raw::register_change_reader(world, &runner.change_reader);
-            }
-        }
-        *epoch = Some(raw::epoch(world));
     }
 }

@@ -3,7 +3,7 @@
 use super::clock::Clock;
 use super::node_runner::{ConditionResult, NodeRunner};
 use super::threads::{TASKS_PER_THREAD, run_tasks};
-use crate::param::{Context, State};
+use crate::param::{Context, Delivery, State};
 use crate::plan::MAX_FUSED;
 use crate::system::{Body, Failure, RowSystem};
 use ecs_core::raw::{ColumnBorrows, HeldColumns, Span, Stamps, WorldCell};
@@ -33,6 +33,8 @@ pub struct SegmentContext<'w> {
     /// Set in the runs that time each system.
     pub clock: Option<Clock>,
     pub splitting: Splitting,
+    /// Set for an observer.
+    pub delivery: Option<&'w Delivery<'w>>,
 }
 
 /// Memory that a step keeps between runs.
@@ -50,6 +52,7 @@ struct Member<'a> {
     system: &'a mut dyn RowSystem,
     context: Context<'a>,
     node: usize,
+    failure: &'a mut Option<String>,
     nanos: &'a AtomicU64,
     #[cfg(feature = "tracing")]
     name: &'a str,
@@ -70,11 +73,12 @@ impl<'w> SegmentContext<'w> {
         let stamps =
             Stamps { since: self.bookmarks[runner.node].load(Relaxed), now: self.cell.stamp(runner.plan_index) };
         if !runner.reads_changes {
-            return Context { cell: self.cell, stamps };
+            return Context { cell: self.cell, stamps, delivery: self.delivery };
         }
         // SAFETY: no other runner has this `change_reader`, so the only other cells for it are in earlier contexts of
         // `runner`. The safety section says that none of those is used again.
-        Context { cell: unsafe { self.cell.for_change_reader(&runner.change_reader, stamps) }, stamps }
+        let cell = unsafe { self.cell.for_change_reader(&runner.change_reader, stamps) };
+        Context { cell, stamps, delivery: self.delivery }
     }
 
     /// Records that `node` has seen all changes up to and including those of this run.
@@ -163,18 +167,18 @@ impl<'w> SegmentContext<'w> {
         // SAFETY: *Registered* is passed on, *Planned* gives *No self-conflict*, and *No overlap* gives *Access*, since
         // the step has no other member.
         let (holds, has_run) = match unsafe { system.run(context) } {
-            Ok(holds) => (holds, true),
+            Ok(holds) => (Some(holds == Some(true)), holds.is_some()),
             Err(failure) => {
                 let has_run = matches!(*failure, Failure::Returned(_));
                 self.fail(&mut runner.failure, *failure);
-                (false, has_run)
+                (None, has_run)
             }
         };
         if has_run {
             self.mark_seen(runner.node, context);
         }
         if runner.is_condition {
-            self.conditions[runner.node].set(has_run.then_some(holds));
+            self.conditions[runner.node].set(holds);
         }
         if let Some(clock) = self.clock {
             *runner.nanos.get_mut() = clock.nanos().saturating_sub(start);
@@ -199,11 +203,13 @@ impl<'w> SegmentContext<'w> {
             // since the members begin one at a time and keep no item.
             match unsafe { system.begin(context) } {
                 Err(failure) => self.fail(&mut runner.failure, *failure),
-                Ok(()) => {
+                Ok(false) => {}
+                Ok(true) => {
                     members[count] = Some(Member {
                         system,
                         context,
                         node: runner.node,
+                        failure: &mut runner.failure,
                         nanos: &runner.nanos,
                         #[cfg(feature = "tracing")]
                         name: &runner.name,
@@ -222,7 +228,7 @@ impl<'w> SegmentContext<'w> {
         self.cell.cut(tables, pieces, spans);
         let tasks = pieces.min(spans.len());
 
-        // SAFETY: `members` holds only systems whose `begin` returned `Ok`.
+        // SAFETY: `members` holds only systems whose `begin` returned `Ok(true)`.
         // - `prepare` and `end` run on this thread, one member at a time, while no task runs. So *No overlap* gives
         //   *Access*; `run_tasks` returns or unwinds only once all tasks have ended.
         // - `run_task`: `spans` is one cut, and `share` gives each span to one task (*Disjoint*). With several tasks,
@@ -236,7 +242,7 @@ impl<'w> SegmentContext<'w> {
                 self.run_task(members, 0, spans);
             }
             for member in members.iter_mut().flatten() {
-                member.system.end(self.cell);
+                member.system.end(self.cell).unwrap_or_else(|failure| self.fail(member.failure, *failure));
                 self.mark_seen(member.node, member.context);
             }
         }
@@ -246,7 +252,7 @@ impl<'w> SegmentContext<'w> {
     ///
     /// # Safety
     /// - *Planned*, *Registered* and *No overlap* of [`run_step`](Self::run_step) hold for `members`.
-    /// - *Begun*: `RowSystem::begin` returned `Ok` for each member and its `context`.
+    /// - *Begun*: `RowSystem::begin` returned `Ok(true)` for each member and its `context`.
     /// - *Disjoint*: `spans` come from one `WorldCell::cut`, and concurrent calls have other spans of that cut.
     /// - *Prepared*: if there are concurrent calls, `RowSystem::prepare` was called on each member with the whole cut.
     unsafe fn run_task(&self, members: &[Option<Member<'_>>], task: usize, spans: &[Span]) {

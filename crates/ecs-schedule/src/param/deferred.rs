@@ -1,7 +1,7 @@
 //! `Commands`, `Spawner` and `EventWriter`: parameters that buffer their output, for the schedule to publish in plan
 //! order.
 
-use super::{Context, State, SystemParam};
+use super::{Context, Needs, State, SystemParam};
 use ecs_core::__private::ShrinkPolicy;
 use ecs_core::raw::{self, Access, Reader, WorldCell};
 use ecs_core::{Bundle, CommandBuffer, DynamicQuery, Entity, World, WorldError};
@@ -57,6 +57,12 @@ impl Commands<'_> {
 pub struct Spawner<'w>(&'w mut CommandBuffer, WorldCell<'w>);
 
 impl Spawner<'_> {
+    /// The same buffer for a shorter time, to pass by value.
+    #[inline]
+    pub fn reborrow(&mut self) -> Spawner<'_> {
+        Spawner(self.0, self.1)
+    }
+
     /// Queues a spawn, and returns the id that the entity will have once commands apply.
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
@@ -86,6 +92,11 @@ impl<const RESERVES_IDS: bool> State for CommandState<RESERVES_IDS> {
         if RESERVES_IDS { Access::ids() } else { Access::default() }
     }
 
+    /// Unlike with `RowCommands`, what `len` and `clear` cover would depend on the split.
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.one_task = true;
+    }
+
     fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
         visit(&mut self.0);
     }
@@ -113,6 +124,8 @@ impl State for RowCommands {
     fn new(_dynamic: Option<&DynamicQuery>) -> Self {
         Self::default()
     }
+
+    fn add_needs(&self, _needs: &mut Needs) {}
 
     fn commands(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
         self.earlier_rows.append(&mut self.this_row);
@@ -239,8 +252,8 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
         }
     }
 
-    fn buffers_events(&self) -> bool {
-        true
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.buffers_events = true;
     }
 
     fn shrink(&mut self) {

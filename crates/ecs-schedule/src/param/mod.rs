@@ -1,24 +1,30 @@
 //! `SystemParam` and `State`, the two traits behind every system parameter, with their impls for tuples and `Local`.
 
 mod deferred;
+mod guard;
+mod on;
 mod set;
+mod single;
 mod world;
 
 pub use deferred::{Commands, EventWriter, RowCommands, Spawner};
+pub use on::{Delivery, On};
 pub use set::ParamSet;
+pub use single::Single;
 
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::{Access, ColumnBorrows, Reader, Stamps, WorldCell};
 use ecs_core::{CommandBuffer, DynamicQuery, World, WorldError};
+use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
 
 /// A parameter of a system.
 ///
 /// | | |
 /// |---|---|
-/// | data | `Query`, `Tree`, `Lookup`, `Links`, `Res`, `ResMut`, an `Option` of those two, [`Local`], [`ParamSet`] |
+/// | data | `Query`, `Tree`, `Lookup`, `Links`, [`Single`], `Res`, `ResMut`, an `Option` of those three, [`Local`], [`ParamSet`] |
 /// | changes | [`Commands`], [`Spawner`] |
-/// | messages | [`EventWriter`], `EventReader`, `Removed` |
+/// | messages | [`EventWriter`], `EventReader`, `Removed`, and in an observer [`On`] |
 /// | groups | a tuple of up to 16 parameters, or a struct that derives `SystemParam` |
 ///
 /// ```
@@ -48,6 +54,7 @@ use std::ops::{Deref, DerefMut};
 /// - `State::access` reports everything in the world that `fetch`, its item and `State::finish` use.
 /// - `State::access` gives the same answer on every call.
 /// - The item borrows the world for no longer than `'w`.
+/// - If the state was made without a dynamic query, the item owns nothing, so a bitwise copy of it is a reborrow.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`",
@@ -74,6 +81,21 @@ pub unsafe trait SystemParam {
 pub struct Context<'w> {
     pub(crate) cell: WorldCell<'w>,
     pub(crate) stamps: Stamps,
+    /// Set for an observer.
+    pub(crate) delivery: Option<&'w Delivery<'w>>,
+}
+
+/// What the scheduler must know of some parameters, besides their `Access`.
+#[derive(Clone, Default)]
+pub struct Needs {
+    /// Whether the executor must call `State::shrink` after each run.
+    pub buffers_events: bool,
+    /// Whether an `each` function with these parameters must run in one piece. Otherwise its tasks fetch them at the
+    /// same time, each from a state of its own, of which only the first is registered. So this is set unless `fetch`
+    /// only reads the world, `register` stores nothing in the state, and the result is the same for any split.
+    pub one_task: bool,
+    /// The event type of each `On`.
+    pub observed: Vec<TypeId>,
 }
 
 /// What a parameter keeps between runs.
@@ -92,6 +114,22 @@ pub trait State: Send + 'static {
     /// of `schedule_reader`.
     fn register(&mut self, _world: &mut World, _schedule_reader: &Reader) {}
 
+    /// Drops the `Reader` that `register` made, so that no world keeps events for it.
+    fn unregister(&mut self) {}
+
+    /// Whether the system is to be skipped, without an error. It is asked before any parameter is fetched, since a
+    /// fetch may mark a row changed.
+    ///
+    /// # Safety
+    /// - *Registered*, *No self-conflict* and *Access* of `SystemParam::fetch` hold during the call.
+    #[inline(always)]
+    unsafe fn skips(&mut self, _context: Context<'_>) -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+
     /// Adds the columns that the parameter borrows, for the borrow check of debug builds.
     fn list_borrows<'w>(&mut self, _cell: WorldCell<'w>, _borrows: &mut ColumnBorrows<'w>) {}
 
@@ -105,10 +143,8 @@ pub trait State: Send + 'static {
     /// Visits each command buffer, in the order in which they apply.
     fn commands(&mut self, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
 
-    /// Whether the executor must call `shrink` after each run.
-    fn buffers_events(&self) -> bool {
-        false
-    }
+    /// Adds to `needs`. It gives the same answer on every call.
+    fn add_needs(&self, needs: &mut Needs);
 
     /// Called after each run, skipped or not, to give back the memory of an earlier burst of events.
     fn shrink(&mut self) {}
@@ -137,6 +173,16 @@ macro_rules! tuple_param {
                 $(self.$index.register(world, schedule_reader);)*
             }
 
+            fn unregister(&mut self) {
+                $(self.$index.unregister();)*
+            }
+
+            #[inline(always)]
+            unsafe fn skips(&mut self, context: Context<'_>) -> bool {
+                // SAFETY: `register` and `access` of the tuple include each part, so the conditions hold for each.
+                unsafe { false $(|| self.$index.skips(context))* }
+            }
+
             fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
                 $(self.$index.list_borrows(cell, borrows);)*
             }
@@ -152,8 +198,8 @@ macro_rules! tuple_param {
                 $(self.$index.commands(visit);)*
             }
 
-            fn buffers_events(&self) -> bool {
-                false $(|| self.$index.buffers_events())*
+            fn add_needs(&self, needs: &mut Needs) {
+                $(self.$index.add_needs(needs);)*
             }
 
             fn shrink(&mut self) {
@@ -205,7 +251,7 @@ for_tuples!(tuple_param);
 /// # Ok::<(), ScheduleError>(())
 /// ```
 #[derive(Debug)]
-pub struct Local<'w, T>(&'w mut T);
+pub struct Local<'w, T>(pub(crate) &'w mut T);
 
 impl<T> Deref for Local<'_, T> {
     type Target = T;
@@ -228,6 +274,10 @@ pub struct LocalState<T>(T);
 impl<T: Default + Send + 'static> State for LocalState<T> {
     fn new(_dynamic: Option<&DynamicQuery>) -> Self {
         Self(T::default())
+    }
+
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.one_task = true;
     }
 }
 

@@ -1,6 +1,6 @@
 //! `ParamSet`: conflicting parameters, borrowed one at a time.
 
-use super::{Context, ReadOnly, State, SystemParam};
+use super::{Context, Needs, ReadOnly, State, SystemParam};
 use ecs_core::raw::{Access, ColumnBorrows, Reader, WorldCell};
 use ecs_core::{CommandBuffer, DynamicQuery, World, WorldError};
 
@@ -48,6 +48,16 @@ impl<S: Members> State for ParamSetState<S> {
         self.0.register(world, schedule_reader);
     }
 
+    fn unregister(&mut self) {
+        self.0.unregister();
+    }
+
+    unsafe fn skips(&mut self, context: Context<'_>) -> bool {
+        // SAFETY: `register` and `access` include every member, and `Access::or` keeps a member's `own_conflict`. The
+        // members are asked one at a time.
+        unsafe { self.0.skips(context) }
+    }
+
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
         borrows.in_turn(|borrows| self.0.list_borrows(cell, borrows));
     }
@@ -62,8 +72,8 @@ impl<S: Members> State for ParamSetState<S> {
         self.0.commands(visit);
     }
 
-    fn buffers_events(&self) -> bool {
-        self.0.buffers_events()
+    fn add_needs(&self, needs: &mut Needs) {
+        self.0.add_needs(needs);
     }
 
     fn shrink(&mut self) {
@@ -96,7 +106,9 @@ macro_rules! param_sets {
                 // SAFETY: the set is the item of a `fetch` whose *Registered*, *No self-conflict* and *Access* include
                 // this member and last while the set lives. The result borrows `self` mutably, so no other member is in
                 // use.
-                unsafe { $part::fetch(&mut self.members.$index, self.context) }.expect("the set fetched it once before")
+                unsafe { $part::fetch(&mut self.members.$index, self.context) }
+                    // The set has fetched every member once, so only a `Single` can fail.
+                    .unwrap_or_else(|error| panic!("a member of a `ParamSet` changed what another matches: {error}"))
             }
         )*}
 

@@ -1,6 +1,6 @@
 //! `SystemParam` for the types that `ecs-core` defines: queries, lookups, resources and readers.
 
-use super::{Context, ReadOnly, State, SystemParam};
+use super::{Context, Needs, ReadOnly, State, SystemParam};
 use ecs_core::raw::{self, Access, ColumnBorrows, DynamicCache, QueryCache, Reader, WorldCell};
 use ecs_core::{Component, DynamicChunks, DynamicQuery, EventReader, Indexed, Lookup, Query, QueryData, QueryFilter};
 use ecs_core::{Links, ReadOnlyQueryData, Removed, Res, ResMut, Resource, Tree, World, WorldError};
@@ -16,13 +16,22 @@ impl<D: QueryData + 'static, F: QueryFilter> State for QueryCache<D, F> {
         Access::query::<D, F>()
     }
 
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.one_task |= writes(&self.access());
+    }
+
     fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         raw::register_query::<F>(world);
+        raw::register_query_data::<D>(world);
     }
 
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
         cell.list_borrows(self, borrows);
     }
+}
+
+fn writes(access: &Access) -> bool {
+    access.conflicts_with(access)
 }
 
 impl<D: ReadOnlyQueryData + 'static, F: QueryFilter> ReadOnly for QueryCache<D, F> {}
@@ -66,6 +75,10 @@ impl State for DynamicState {
         self.0.as_ref().map(|cache| cache.query().access()).unwrap_or_default()
     }
 
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.one_task = true;
+    }
+
     fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         self.0.iter().for_each(|cache| raw::register_dynamic_query(world, cache.query()));
     }
@@ -98,6 +111,8 @@ impl<T: Indexed> State for LookupState<T> {
     fn access(&self) -> Access {
         Access::lookup::<T>()
     }
+
+    fn add_needs(&self, _needs: &mut Needs) {}
 }
 
 impl<T: Indexed> ReadOnly for LookupState<T> {}
@@ -134,6 +149,10 @@ impl<R: Resource, const WRITES: bool> State for ResourceState<R, WRITES> {
 
     fn access(&self) -> Access {
         Access::resource::<R>(WRITES)
+    }
+
+    fn add_needs(&self, needs: &mut Needs) {
+        needs.one_task |= WRITES;
     }
 }
 
@@ -193,6 +212,14 @@ macro_rules! reader_param {
 
             fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
                 raw::$register::<T>(world, self.0.get_or_insert_with(|| schedule_reader.sibling()));
+            }
+
+            fn unregister(&mut self) {
+                self.0 = None;
+            }
+
+            fn add_needs(&self, needs: &mut Needs) {
+                needs.one_task = true;
             }
         }
 

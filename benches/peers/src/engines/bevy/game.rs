@@ -92,6 +92,39 @@ fn apply_hits(mut hits: MessageReader<Hit>, mut units: Query<&mut Health>) {
     }
 }
 
+#[derive(EntityEvent)]
+struct Strike {
+    entity: Entity,
+    amount: f32,
+}
+
+fn strike_by_commands(victims: Res<Victims>, mut commands: Commands) {
+    for (i, &entity) in victims.0.iter().enumerate() {
+        commands.trigger(Strike { entity, amount: scalar(i) });
+    }
+}
+
+fn strike_directly(world: &mut World) {
+    let victims = std::mem::take(&mut world.resource_mut::<Victims>().0);
+    for (i, &entity) in victims.iter().enumerate() {
+        world.trigger(Strike { entity, amount: scalar(i) });
+    }
+    world.resource_mut::<Victims>().0 = victims;
+}
+
+fn suffer(strike: On<Strike>, mut units: Query<&mut Health>) {
+    if let Ok(mut health) = units.get_mut(strike.entity) {
+        hurt(&mut health, strike.amount);
+    }
+}
+
+fn triggers(schedule: Schedule) -> Box<dyn Case> {
+    let (mut w, victims) = World::with_picked(TRIGGERS);
+    w.insert_resource(Victims(victims));
+    w.add_observer(suffer);
+    frames(schedule, w)
+}
+
 fn watch_health(changed: Query<&Health, Changed<Health>>) {
     std::hint::black_box(changed.iter().fold(0, |s, health| health.0.to_bits() ^ s));
 }
@@ -174,6 +207,10 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             }
             frames(schedule, w)
         })],
+        Frame::Triggers => vec![
+            idiom("Commands::trigger", || triggers(schedule(strike_by_commands))),
+            idiom("World::trigger", || triggers(schedule(strike_directly))),
+        ],
         Frame::Missiles { via } => {
             let mut idioms = vec![idiom("Query::get", || missiles(schedule(steer_by_get)))];
             // `each` may use threads, so here bevy_ecs may too.

@@ -105,6 +105,8 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             };
             case(w, step, World::sum_units)
         }),
-        Frame::Transforms { recursive: true, .. } | Frame::Damage { watched: true } => return Vec::new(),
+        Frame::Transforms { recursive: true, .. } | Frame::Damage { watched: true } | Frame::Triggers => {
+            return Vec::new();
+        }
     }]
 }

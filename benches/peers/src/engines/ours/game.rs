@@ -88,6 +88,20 @@ fn apply_hits(mut hits: EventReader<Hit>, mut units: Query<&mut Health>) {
     }
 }
 
+struct Strike(f32);
+
+fn strike(victims: Res<Victims>, mut commands: Commands) {
+    for (i, &victim) in victims.0.iter().enumerate() {
+        commands.trigger(victim, Strike(scalar(i)));
+    }
+}
+
+fn suffer(strike: On<Strike>, mut units: Query<&mut Health>) {
+    if let Ok(health) = units.get_mut(strike.entity()) {
+        hurt(health, strike.0);
+    }
+}
+
 fn watch_health(changed: Query<&Health, Changed<Health>>) {
     std::hint::black_box(changed.iter().fold(0, |s, health| health.0.to_bits() ^ s));
 }
@@ -155,6 +169,13 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             if watched {
                 schedule.add_systems(watch_health.after(apply_hits));
             }
+            frames(schedule, w)
+        }),
+        Frame::Triggers => idiom("Commands::trigger", || {
+            let (mut w, victims) = World::with_picked(TRIGGERS);
+            w.insert_resource(Victims(victims));
+            let mut schedule = schedule(strike);
+            schedule.observe(suffer);
             frames(schedule, w)
         }),
         Frame::Missiles { via: true } => idiom("Via", || missiles(schedule(each(steer_via)))),

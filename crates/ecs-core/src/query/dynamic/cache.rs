@@ -4,7 +4,7 @@ use super::chunk::DynamicChunks;
 use super::matcher::DynamicMatcher;
 use super::query::DynamicQuery;
 use crate::error::Result;
-use crate::query::runs::QueryContext;
+use crate::query::run::QueryContext;
 use crate::query::table_cache::TableCache;
 use crate::storage::Storage;
 

@@ -6,8 +6,8 @@ use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::columns::MatchList;
 use crate::query::description::{Mode, Term};
-use crate::query::run::Run;
-use crate::query::runs::{QueryContext, Runs};
+use crate::query::run::{QueryContext, Run};
+use crate::query::runs::Runs;
 use crate::query::span::Span;
 use crate::storage::{BLOCK_ROWS, Chunk, ComponentId, SparseColumn, Storage};
 use crate::value::{Values, ValuesMut};
@@ -57,8 +57,8 @@ impl<'w> DynamicChunks<'w> {
             // that nothing outside this iterator uses a written column, and no run of this chunk has been yielded yet.
             unsafe {
                 match column {
-                    Column::InTable(column) => _ = run.chunk.write(column, 0..0, run.now),
-                    Column::Sparse(column) => _ = column.write_unmarked(0..0, run.chunk.len(), run.now),
+                    Column::InTable(column) => _ = run.chunk.write(column, 0..0, run.context.now),
+                    Column::Sparse(column) => _ = column.write_unmarked(0..0, run.chunk.len(), run.context.now),
                 }
             }
         }
@@ -203,7 +203,7 @@ impl<'w> DynamicChunk<'w> {
 
     #[inline]
     fn take_mut(&mut self, column: usize) -> Result<ValuesMut<'w>> {
-        let (found, run @ Run { chunk, rows, now, .. }) = (self.checked_column(column, true)?, &self.run);
+        let (found, run @ Run { chunk, rows, context, .. }) = (self.checked_column(column, true)?, &self.run);
         self.taken |= 1 << column;
         // SAFETY: `rows` is a run of `chunk` that has the column `found`, and lies in one block if that is sparse, so
         // the range is in the page. The slice is unique: `DynamicChunks::new` requires that the rows are borrowable and
@@ -211,11 +211,13 @@ impl<'w> DynamicChunk<'w> {
         // run. If other runs share the chunk, `prepare_for_runs` has prepared the column.
         unsafe {
             let (values, first, value_type) = match found {
-                Column::InTable(column) => {
-                    (chunk.write(column, rows.clone(), *now), rows.start, chunk.archetype.columns[column].value_type)
-                }
+                Column::InTable(column) => (
+                    chunk.write(column, rows.clone(), context.now),
+                    rows.start,
+                    chunk.archetype.columns[column].value_type,
+                ),
                 Column::Sparse(column) => {
-                    let (block, stamps) = column.write_unmarked(rows.clone(), chunk.len(), *now);
+                    let (block, stamps) = column.write_unmarked(rows.clone(), chunk.len(), context.now);
                     run.mark(stamps);
                     (block, rows.start % BLOCK_ROWS, column.info.value_type)
                 }

@@ -91,6 +91,12 @@ impl Matcher for DynamicMatcher {
     }
 
     #[inline]
+    fn join_sparse_terms(&self, _chunk: &Chunk, mask: impl Fn(TypeId) -> u64) -> u64 {
+        let required = self.0.description.terms.iter().filter(|term| !term.is_optional);
+        required.filter_map(Term::sparse_type).fold(u64::MAX, |all, type_id| all & mask(type_id))
+    }
+
+    #[inline]
     fn join_tests(&self, mask: impl Fn(ResolvedTest) -> u64) -> u64 {
         let mut tests = self.0.tests.iter();
         self.0.description.filters.iter().fold(u64::MAX, |all, filter| all & join(filter, &mut tests, &mask))

@@ -91,6 +91,7 @@ impl DynamicQuery {
     fn column(mut self, term: DynamicTerm, mode: Mode, is_optional: bool) -> Self {
         let is_sparse = term.is_sparse();
         Arc::make_mut(&mut self.description).terms.push(Term {
+            reads_marks: false,
             component: term.identity,
             mode,
             is_optional,

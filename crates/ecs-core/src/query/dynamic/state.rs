@@ -7,7 +7,7 @@ use super::query::DynamicQuery;
 use crate::error::{Result, WorldError};
 use crate::query::matcher::Matcher;
 use crate::query::progress::ReaderProgress;
-use crate::query::runs::QueryContext;
+use crate::query::run::QueryContext;
 use crate::storage::Storage;
 
 impl DynamicQuery {

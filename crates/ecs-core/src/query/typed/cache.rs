@@ -5,7 +5,7 @@ use super::filter::QueryFilter;
 use super::matcher::TypedMatcher;
 use super::query::Query;
 use crate::query::chunk_map::{ChunkMap, MappedChunks};
-use crate::query::runs::QueryContext;
+use crate::query::run::QueryContext;
 use crate::query::table_cache::TableCache;
 use crate::storage::Storage;
 use core::fmt;

@@ -1,21 +1,20 @@
 //! `QueryData`: what a typed query yields.
 
-use super::ids::{Borrowed, IdTree, Optional, Present};
-use super::mutation::Mut;
+use super::ids::{Borrowed, IdTree};
 use crate::component::{Component, Identity, Writable};
 use crate::entity::Entity;
 use crate::query::columns::ColumnSet;
-use crate::query::description::{Mode, Term, all_or_none};
+use crate::query::description::{Mode, Term};
 use crate::query::run::{ALL_ROWS, Row, Run};
 use crate::storage::{BLOCK_ROWS, ColumnAddress, Storage};
 use core::any::{TypeId, type_name};
-use core::marker::PhantomData;
 use core::ops::Range;
 use core::ptr::NonNull;
 use core::{hint, slice};
 
-/// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Mut<T>`], [`Entity`],
-/// `Option<D>`, [`Has<T>`], a tuple of up to 16 of these, or a struct that derives `QueryData`.
+/// What a [`Query`](crate::Query) yields for each row: `&T`, `&mut T`, [`Ref<T>`](crate::Ref),
+/// [`Mut<T>`](crate::Mut), [`Entity`], [`EntityRef`](crate::EntityRef), `Option<D>`, [`AnyOf`](crate::AnyOf),
+/// [`Has<T>`](crate::Has), a tuple of up to 16 of these, or a struct that derives `QueryData`.
 ///
 /// A derived struct yields itself, and its fields as a tuple of slices from `chunks`. If the struct writes, the derive
 /// adds a read-only struct with the suffix `ReadOnly`, which `iter` and `get` yield. When the only writes are inside a
@@ -44,7 +43,7 @@ use core::{hint, slice};
 ///
 /// - `terms` reports every component that `open`, `open_row`, `item` and `slice` read or write.
 /// - `At` and `Read` read and write no more than `terms` reports.
-/// - An `Item` stays valid when its lifetimes are shortened.
+/// - An `Item` stays valid when its lifetimes are shortened, and owns nothing, so a bitwise copy of it is a reborrow.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not query data",
     note = "ask for a component as `&T` or `&mut T`; filters such as `With<T>` go in the second parameter of `Query`"
@@ -66,6 +65,9 @@ pub unsafe trait QueryData {
     /// Fails to compile if the data writes an indexed component.
     #[doc(hidden)]
     const CHECK: () = ();
+    /// Whether some term has `reads_marks`.
+    #[doc(hidden)]
+    const READS_MARKS: bool = false;
 
     #[doc(hidden)]
     fn terms(is_optional: bool, visit: &mut impl FnMut(Term));
@@ -128,8 +130,8 @@ pub type ColumnsOf<D> = <<D as QueryData>::Ids as IdTree>::Columns;
 pub type AddressesOf<D> = <ColumnsOf<D> as ColumnSet>::Addresses;
 
 #[inline(always)]
-fn term_of<T: Component>(mode: Mode, is_optional: bool) -> Term {
-    Term { component: Identity::of::<T>(), mode, is_optional, is_sparse: T::SPARSE }
+pub(super) fn term_of<T: Component>(mode: Mode, is_optional: bool) -> Term {
+    Term { component: Identity::of::<T>(), mode, is_optional, is_sparse: T::SPARSE, reads_marks: false }
 }
 
 /// See `Matcher::for_each_sparse_term`.
@@ -146,14 +148,8 @@ pub(super) fn for_each_sparse_term<D: QueryData>(mut visit: impl FnMut(TypeId, b
 
 /// The position of `row` among the values that a cursor for `T` points at: a page, or one block of a sparse column.
 #[inline(always)]
-fn offset_of<T: Component>(row: usize) -> usize {
+pub(super) fn offset_of<T: Component>(row: usize) -> usize {
     if T::SPARSE { row % BLOCK_ROWS } else { row }
-}
-
-/// Whether the bit for `row` is set in `mask`, which is for the block of `row`.
-#[inline(always)]
-fn has_bit(mask: u64, row: usize) -> bool {
-    mask >> (row % BLOCK_ROWS) & 1 == 1
 }
 
 /// Passes the write gate of `T` for `run`, and leaves the marking to the caller, as `Chunk::write_unmarked` does.
@@ -161,14 +157,14 @@ fn has_bit(mask: u64, row: usize) -> bool {
 /// # Safety
 /// The conditions of `QueryData::open` hold for `&mut T`.
 #[inline(always)]
-unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
+pub(super) unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
     // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No
     // other reference to the run's rows exists, and the column was opened before if other rows are in use.
     unsafe {
         if T::SPARSE {
             run.write_sparse(TypeId::of::<T>())
         } else {
-            run.chunk.write_unmarked(column.into(), run.rows.clone(), run.now)
+            run.chunk.write_unmarked(column.into(), run.rows.clone(), run.context.now)
         }
     }
 }
@@ -180,7 +176,8 @@ pub(crate) fn assert_no_alias<D: QueryData>() {
         if written.mode == Mode::Write {
             let mut uses = 0;
             D::terms(false, &mut |term| {
-                uses += u32::from(term.component == written.component && term.mode != Mode::Presence)
+                let is_borrowed = term.component == written.component && term.mode != Mode::Presence;
+                uses += u32::from(is_borrowed || term.mode == Mode::ReadAll)
             });
             assert!(
                 uses == 1,
@@ -292,7 +289,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
         }
         // SAFETY: `open` requires what `Chunk::write` does: the chunk has `column` and `run.rows`, no other reference
         // to those rows exists, and the column was opened before if other rows are in use.
-        run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.now) })
+        run.prefetched(unsafe { run.chunk.write(column.into(), run.rows.clone(), run.context.now) })
     }
 
     #[inline(always)]
@@ -304,55 +301,7 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
         }
         // SAFETY: the first condition of `open_row` makes `address` current, and the others are those of
         // `Chunk::write`.
-        unsafe { row.chunk.write_row(address, row.row, row.now) }.cast()
-    }
-}
-
-// SAFETY: `terms` reports a write of `T`, which covers the column's values and stamps. `At` and `Read` borrow the same
-// `T`, and are covariant in their lifetime.
-unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
-    type Item = Mut<'a, T>;
-    type Slice<'w> = Mut<'a, [T]>;
-    type At<'w> = Mut<'w, T>;
-    type Read<'w, 's> = &'s T;
-    /// The values, their stamps or null, and the stamp to write.
-    type Cursor = (*mut T, *mut u64, u64);
-    const CHECK: () = Writable::<T>::CHECK;
-
-    one_component!(Write);
-
-    #[inline(always)]
-    unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
-        let () = Self::CHECK;
-        // SAFETY: `write_unmarked` has the conditions of this function.
-        let (values, stamps) = unsafe { write_unmarked::<T>(column, run) };
-        (if T::SPARSE { values.cast() } else { run.prefetched(values) }.as_ptr(), stamps, run.now)
-    }
-
-    #[inline(always)]
-    unsafe fn open_row(&address: &ColumnAddress, row: &Row<'_>) -> Self::Cursor {
-        // SAFETY: by the first condition of `open_row`, `address` is that of a column in the chunk, which is `T`'s
-        // unless that is sparse and needs none. A column's index is a `u16`. The other conditions are those of `open`.
-        unsafe { Self::open(&(row.chunk.column_index(address) as u16), &row.as_run()) }
-    }
-
-    #[inline(always)]
-    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Mut<'a, T> {
-        // SAFETY: the range holds only `row`, which meets the conditions of `item`.
-        let Mut { value, stamps, now } = unsafe { Self::slice(cursor, row..row + 1) };
-        Mut { value: &mut value[0], stamps, now }
-    }
-
-    #[inline(always)]
-    unsafe fn slice<'w>(&(page, stamps, now): &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-        let len = rows.end - rows.start;
-        // SAFETY: `slice` requires that `rows` is in the opened run and has no other reference. Unless `stamps` is
-        // null, `write_unmarked` made it writable for every row, and a stamp is borrowed only together with its value.
-        unsafe {
-            let stamps =
-                if stamps.is_null() { &mut [] } else { slice::from_raw_parts_mut(stamps.add(rows.start), len) };
-            Mut { value: slice::from_raw_parts_mut(page.add(offset_of::<T>(rows.start)), len), stamps, now }
-        }
+        unsafe { row.chunk.write_row(address, row.row, row.context.now) }.cast()
     }
 }
 
@@ -400,139 +349,6 @@ unsafe impl QueryData for Entity {
 // SAFETY: there are no terms, and the cursor points at the start of the page.
 unsafe impl ReadOnlyQueryData for Entity {}
 
-/// A bit for each row, in the block where `run` starts, that holds all the sparse components that `D` requires.
-#[inline(always)]
-fn held_for<D: QueryData>(run: &Run<'_>) -> u64 {
-    let mut held = ALL_ROWS;
-    for_each_sparse_term::<D>(
-        #[inline(always)]
-        |type_id, is_optional| {
-            held &= if is_optional { ALL_ROWS } else { run.chunk.held_in_block(type_id, run.rows.start) };
-        },
-    );
-    held
-}
-
-// SAFETY: `terms` reports the terms of `D`, and every access goes through `D`, in rows that have the components of `D`.
-unsafe impl<D: QueryData> QueryData for Option<D> {
-    type Item = Option<D::Item>;
-    type Slice<'w> = Option<D::Slice<'w>>;
-    type At<'w> = Option<D::At<'w>>;
-    type Read<'w, 's> = Option<D::Read<'w, 's>>;
-    type Ids = Optional<D::Ids>;
-    /// The cursor of `D`, and the result of `held_for`.
-    type Cursor = Option<(D::Cursor, u64)>;
-    const CHECK: () = D::CHECK;
-
-    #[inline(always)]
-    fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
-        D::terms(true, visit);
-    }
-
-    #[inline(always)]
-    fn ids(storage: &Storage) -> Self::Ids {
-        Optional(D::ids(storage))
-    }
-
-    #[inline(always)]
-    unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
-        let (columns, held) = (columns.as_ref()?, held_for::<D>(run));
-        // An empty run is opened even so, to prepare the columns.
-        if held == 0 && !run.rows.is_empty() {
-            return None;
-        }
-        let narrowed = Run { rows: run.rows.clone(), picked: run.picked & held, ..*run };
-        // SAFETY: `columns` is `Some` only if the table has the columns of `D`, and the rows of `narrowed` hold its
-        // sparse components. They lie in one block unless `held` is `ALL_ROWS`, since that block has a holder. `Self`
-        // has the terms of `D`, so the other conditions are the same.
-        Some((unsafe { D::open(columns, &narrowed) }, held))
-    }
-
-    #[inline(always)]
-    unsafe fn open_row(addresses: &AddressesOf<Self>, row: &Row<'_>) -> Self::Cursor {
-        let addresses = addresses.as_ref().filter(|_| has_bit(held_for::<D>(&row.as_run()), row.row))?;
-        // SAFETY: `addresses` is `Some` only if the chunk has the columns of `D`, and the row its sparse components.
-        // `Self` has the terms of `D`, so the other conditions are the same.
-        Some((unsafe { D::open_row(addresses, row) }, ALL_ROWS))
-    }
-
-    #[inline(always)]
-    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Self::Item {
-        let (cursor, _) = cursor.as_ref().filter(|&&(_, held)| !D::Ids::HAS_SPARSE || has_bit(held, row))?;
-        // SAFETY: the cursor came from `D::open` for those rows of the run that have a bit in `held`, as `row` does.
-        // `Self` has the terms of `D`, so the other conditions are the same.
-        Some(unsafe { D::item(cursor, row) })
-    }
-
-    #[inline(always)]
-    unsafe fn slice<'w>(cursor: &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-        let (cursor, _) = cursor.as_ref().filter(|&&(_, held)| !D::Ids::HAS_SPARSE || has_bit(held, rows.start))?;
-        // SAFETY: as in `item`. All of `rows` hold the same sparse components, so the first stands for them all.
-        Some(unsafe { D::slice(cursor, rows) })
-    }
-}
-
-// SAFETY: the terms and the cursor are those of `D`, which is `ReadOnlyQueryData`.
-unsafe impl<D: ReadOnlyQueryData> ReadOnlyQueryData for Option<D> {}
-
-/// Query data that yields whether the entity has a `T`, without borrowing it.
-///
-/// ```
-/// # use ecs_core::*;
-/// # #[derive(Component)] struct Shield;
-/// let mut world = World::new();
-/// let (plain, shielded) = (world.spawn(()), world.spawn(Shield));
-/// assert!(world.query::<(Entity, Has<Shield>)>().iter().eq([(plain, false), (shielded, true)]));
-/// ```
-#[derive(Debug)]
-pub struct Has<T>(PhantomData<fn() -> T>);
-
-// SAFETY: no column is accessed, and the item is a `bool`.
-unsafe impl<T: Component> QueryData for Has<T> {
-    type Item = bool;
-    type Slice<'w> = bool;
-    type At<'w> = Self;
-    type Read<'w, 's> = Self;
-    type Ids = Present<Borrowed<T>>;
-    /// A bit for each holder in a block.
-    type Cursor = u64;
-
-    #[inline(always)]
-    fn terms(_is_optional: bool, visit: &mut impl FnMut(Term)) {
-        visit(term_of::<T>(Mode::Presence, true));
-    }
-
-    #[inline(always)]
-    fn ids(storage: &Storage) -> Self::Ids {
-        Present(Borrowed::new(storage))
-    }
-
-    #[inline(always)]
-    unsafe fn open(&has: &bool, run: &Run<'_>) -> u64 {
-        if T::SPARSE { run.chunk.held_in_block(TypeId::of::<T>(), run.rows.start) } else { all_or_none(has) }
-    }
-
-    #[inline(always)]
-    unsafe fn open_row(has: &bool, row: &Row<'_>) -> u64 {
-        // SAFETY: the conditions are those of `open`, and the addresses of `Has` are its columns.
-        unsafe { Self::open(has, &row.as_run()) }
-    }
-
-    #[inline(always)]
-    unsafe fn item(&held: &u64, row: usize) -> bool {
-        if T::SPARSE { has_bit(held, row) } else { held != 0 }
-    }
-
-    #[inline(always)]
-    unsafe fn slice<'w>(held: &u64, rows: Range<usize>) -> Self::Slice<'w> {
-        // SAFETY: `slice` requires that `rows.start` meets the conditions of `item`.
-        unsafe { Self::item(held, rows.start) }
-    }
-}
-
-// SAFETY: the only term is `Mode::Presence`, and unless that is sparse the cursor is the same for every row of a chunk.
-unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
-
 macro_rules! tuple_data {
     ($($part:ident $index:tt)*) => {
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
@@ -545,6 +361,7 @@ macro_rules! tuple_data {
             type Ids = ($($part::Ids,)*);
             type Cursor = ($($part::Cursor,)*);
             const CHECK: () = { $(let () = $part::CHECK;)* };
+            const READS_MARKS: bool = false $(|| $part::READS_MARKS)*;
 
             #[inline(always)]
             fn terms(is_optional: bool, visit: &mut impl FnMut(Term)) {

@@ -141,6 +141,17 @@ component_filter! {
 #[derive(Debug)]
 pub struct Or<T>(PhantomData<fn() -> T>);
 
+/// Keeps every entity, and names `T`. So `Allow<Disabled>` adds the [`Disabled`](crate::Disabled) entities to a query.
+///
+/// ```
+/// # use ecs_core::*;
+/// let mut world = World::new();
+/// world.spawn(());
+/// world.spawn(Disabled);
+/// assert_eq!(world.query::<Entity>().filter::<Allow<Disabled>>().count(), 2);
+/// ```
+pub type Allow<T> = Or<(With<T>, Without<T>)>;
+
 /// Implements `Filter` for a tuple of filters, combined as in the `FilterTree` variant `$join`. `$if_empty` is the
 /// result for the empty tuple.
 macro_rules! joined_filter {

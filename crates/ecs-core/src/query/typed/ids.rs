@@ -3,6 +3,7 @@
 use crate::component::Component;
 use crate::query::columns::ColumnSet;
 use crate::storage::{Chunk, ComponentId, Storage};
+use core::any::TypeId;
 use core::marker::PhantomData;
 
 /// The ids of the components that some query data names, in tuples and wrappers that mirror the data type.
@@ -15,6 +16,18 @@ pub trait IdTree: Copy + Send + Sync + 'static {
 
     /// `None` if the table of `chunk` lacks a required component. Any table may hold a sparse one.
     fn columns(&self, chunk: &Chunk) -> Option<Self::Columns>;
+
+    /// See `Matcher::join_sparse_terms`. `ids` gives `Self`, and is called only for an `AnyOf`.
+    #[inline(always)]
+    fn join_sparse(_ids: &impl Fn() -> Self, _chunk: &Chunk, _mask: &impl Fn(TypeId) -> u64) -> u64 {
+        u64::MAX
+    }
+
+    /// `join_sparse`, or 0 if `chunk` lacks the columns.
+    #[inline(always)]
+    fn join_if_present(&self, chunk: &Chunk, mask: &impl Fn(TypeId) -> u64) -> u64 {
+        if self.columns(chunk).is_some() { Self::join_sparse(&|| *self, chunk, mask) } else { 0 }
+    }
 }
 
 /// The id of a component that is borrowed.
@@ -43,6 +56,11 @@ impl<T: Component> IdTree for Borrowed<T> {
     #[inline(always)]
     fn columns(&self, chunk: &Chunk) -> Option<u16> {
         Some(if T::SPARSE { 0 } else { chunk.column_of(self.0)? as u16 })
+    }
+
+    #[inline(always)]
+    fn join_sparse(_ids: &impl Fn() -> Self, _chunk: &Chunk, mask: &impl Fn(TypeId) -> u64) -> u64 {
+        if T::SPARSE { mask(TypeId::of::<T>()) } else { u64::MAX }
     }
 }
 
@@ -74,6 +92,31 @@ impl<I: IdTree> IdTree for Present<I> {
     }
 }
 
+/// The ids of an `AnyOf`: a tuple of `Optional`s, of which at least one must match.
+#[derive(Clone, Copy)]
+pub struct Alternatives<I>(pub(super) I);
+
+/// A tuple of `Optional`s.
+pub trait OptionalIds: IdTree {
+    /// Joins with `|` the `IdTree::join_sparse` of each part whose columns `chunk` has.
+    fn join_present(&self, chunk: &Chunk, mask: &impl Fn(TypeId) -> u64) -> u64;
+}
+
+impl<I: OptionalIds> IdTree for Alternatives<I> {
+    type Columns = I::Columns;
+    const HAS_SPARSE: bool = I::HAS_SPARSE;
+
+    #[inline(always)]
+    fn columns(&self, chunk: &Chunk) -> Option<I::Columns> {
+        self.0.columns(chunk).filter(|_| self.0.join_present(chunk, &|_| u64::MAX) != 0)
+    }
+
+    #[inline(always)]
+    fn join_sparse(ids: &impl Fn() -> Self, chunk: &Chunk, mask: &impl Fn(TypeId) -> u64) -> u64 {
+        if I::HAS_SPARSE { ids().0.join_present(chunk, mask) } else { u64::MAX }
+    }
+}
+
 macro_rules! tuple_ids {
     ($($part:ident $index:tt)*) => {
         impl<$($part: IdTree),*> IdTree for ($($part,)*) {
@@ -83,6 +126,18 @@ macro_rules! tuple_ids {
             #[inline(always)]
             fn columns(&self, _chunk: &Chunk) -> Option<Self::Columns> {
                 Some(($(self.$index.columns(_chunk)?,)*))
+            }
+
+            #[inline(always)]
+            fn join_sparse(_ids: &impl Fn() -> Self, _chunk: &Chunk, _mask: &impl Fn(TypeId) -> u64) -> u64 {
+                u64::MAX $(& $part::join_sparse(&|| _ids().$index, _chunk, _mask))*
+            }
+        }
+
+        impl<$($part: IdTree),*> OptionalIds for ($(Optional<$part>,)*) {
+            #[inline(always)]
+            fn join_present(&self, _chunk: &Chunk, _mask: &impl Fn(TypeId) -> u64) -> u64 {
+                0 $(| self.$index.0.join_if_present(_chunk, _mask))*
             }
         }
     };

@@ -36,6 +36,8 @@ impl<D: QueryData, F: QueryFilter> Copy for TypedMatcher<D, F> {}
 
 impl<D: QueryData, F: QueryFilter> TypedMatcher<D, F> {
     pub const NAMES_SPARSE: bool = D::Ids::HAS_SPARSE || F::NAMES_SPARSE;
+    /// Whether the query needs a reader's `ChangeWindow`.
+    pub const READS_MARKS: bool = D::READS_MARKS || F::READS_CHANGES;
 
     #[inline]
     pub fn new(storage: &Storage) -> Self {
@@ -77,6 +79,11 @@ impl<D: QueryData, F: QueryFilter> Matcher for TypedMatcher<D, F> {
     #[inline(always)]
     fn for_each_sparse_term(&self, visit: impl FnMut(TypeId, bool)) {
         for_each_sparse_term::<D>(visit);
+    }
+
+    #[inline(always)]
+    fn join_sparse_terms(&self, chunk: &Chunk, mask: impl Fn(TypeId) -> u64) -> u64 {
+        if D::Ids::HAS_SPARSE { D::Ids::join_sparse(&|| self.data, chunk, &mask) } else { u64::MAX }
     }
 
     #[inline(always)]

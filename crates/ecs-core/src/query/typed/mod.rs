@@ -2,12 +2,14 @@
 
 pub(super) mod cache;
 pub(super) mod data;
+pub(super) mod entity_ref;
 pub(super) mod filter;
 mod ids;
 pub(super) mod iter;
 pub(super) mod matcher;
-pub(super) mod mutation;
+pub(super) mod optional;
 pub(super) mod query;
 pub(super) mod state;
+pub(super) mod tracked;
 pub(super) mod tree;
 pub(super) mod view;

@@ -11,12 +11,13 @@ use crate::error::{Result, WorldError};
 use crate::query::chunk_map::MappedChunks;
 use crate::query::columns::{ColumnSet, MatchList};
 use crate::query::matcher::Matcher;
-use crate::query::run::{Row, Run};
-use crate::query::runs::{QueryContext, Runs};
+use crate::query::run::{QueryContext, Row, Run};
+use crate::query::runs::Runs;
 use crate::query::span::{CutAt, Extent, Span, cut};
 use crate::storage::Storage;
 use alloc::vec::Vec;
 use core::any::type_name;
+use core::borrow::Borrow;
 use core::fmt;
 
 /// The entities that have the data `D` and pass the filter `F`.
@@ -206,7 +207,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             {
                 // SAFETY: `columns` are those of the chunk's table, `end < chunk.len()` shows that the chunk has rows,
                 // and this function requires that nothing else uses the written columns.
-                unsafe { D::open(&columns, &Run::new(chunk, 0..0, self.context.now)) };
+                unsafe { D::open(&columns, &Run::new(chunk, 0..0, self.context)) };
             }
         }
     }
@@ -260,13 +261,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         };
         // SAFETY: `at` is the location of a live entity, so its chunk exists.
         let (chunk, row) = (unsafe { chunks.get_unchecked(at.chunk()) }, at.row());
-        let window = self.matcher.effective_window(self.context.window);
+        let context = self.matcher.effective_context(self.context);
         // SAFETY: the row's table matches, so by the invariant only this query's items can write its stamps. Such an
         // item keeps `self` borrowed mutably, so none is live, and `get_many_mut` locates every row before it fetches
         // one.
-        let passes =
-            !self.matcher.tests_rows() || unsafe { self.matcher.row_mask(chunk, row..row + 1, window) } & 1 == 1;
-        passes.then_some((Row { chunk, row, now: self.context.now }, addresses))
+        let passes = !self.matcher.tests_rows()
+            || unsafe { self.matcher.row_mask(chunk, row..row + 1, context.window) } & 1 == 1;
+        passes.then_some((Row { chunk, row, context }, addresses))
     }
 
     /// Why `locate` gave `None`.
@@ -299,6 +300,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         // SAFETY: the row was just located, and `D::Read` only reads. By the invariant, only this query can write the
         // row, and `D::Read` keeps `self` borrowed for `'s` if `D` writes.
         Ok(unsafe { self.fetch::<D::Read<'w, 's>>(&row) })
+    }
+
+    /// Reads the rows of `entities`, in that order. Entities that are dead or don't match are left out.
+    #[inline]
+    pub fn iter_many<'s, I: IntoIterator<Item: Borrow<Entity>>>(
+        &'s self,
+        entities: I,
+    ) -> impl Iterator<Item = <D::Read<'w, 's> as QueryData>::Item> + use<'w, 's, D, F, I> {
+        entities.into_iter().filter_map(|entity| self.get(*entity.borrow()).ok())
     }
 
     /// Prepares for many lookups by id. That speeds up a query from [`World::query`](crate::World::query); the query
@@ -364,11 +374,36 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(rows.map(|row| unsafe { self.fetch::<D::At<'_>>(&row.expect("filled above")) }))
     }
 
+    /// Calls `visit` once for each pair of distinct rows. The first of the two is earlier in row order, and the pairs
+    /// are sorted by it, and then by the second.
+    pub fn for_each_pair_mut(&mut self, mut visit: impl for<'a> FnMut(ItemAt<'a, D>, ItemAt<'a, D>)) {
+        let () = D::CHECK;
+        if self.count() < 2 {
+            return;
+        }
+        // SAFETY: `Runs::next` yields each run with the `columns` of its table, and runs don't overlap. By the invariant
+        // the rows are borrowable as `D`, and other rows of a chunk are in use only through earlier runs.
+        let open = |(run, columns): (Run<'_>, ColumnsOf<D>)| (unsafe { D::At::open(&columns, &run) }, run.rows);
+        let runs = Vec::from_iter(self.runs::<D>().map(open));
+        for (index, (cursor, rows)) in runs.iter().enumerate() {
+            for row in rows.clone() {
+                let later_runs = runs[index + 1..].iter().map(|(cursor, rows)| (cursor, rows.clone()));
+                for (other_cursor, other_rows) in core::iter::once((cursor, row + 1..rows.end)).chain(later_runs) {
+                    for other_row in other_rows {
+                        // SAFETY: each row is in the run of its cursor, and the second comes after the first. `visit`
+                        // can't keep the items, and `self` stays borrowed mutably.
+                        unsafe { visit(D::At::item(cursor, row), D::At::item(other_cursor, other_row)) }
+                    }
+                }
+            }
+        }
+    }
+
     fn locate_single(&self) -> Result<(Row<'w>, AddressesOf<D>)> {
         let mut runs = self.runs::<D>();
         match (runs.next(), runs.next()) {
-            (Some((Run { chunk, rows, now, .. }, columns)), None) if rows.len() == 1 => {
-                Ok((Row { chunk, row: rows.start, now }, columns.addresses(chunk)))
+            (Some((Run { chunk, rows, context, .. }, columns)), None) if rows.len() == 1 => {
+                Ok((Row { chunk, row: rows.start, context }, columns.addresses(chunk)))
             }
             _ => Err(WorldError::NotSingle { query: type_name::<Self>(), count: self.count() }),
         }

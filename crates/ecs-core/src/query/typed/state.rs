@@ -3,7 +3,7 @@
 use super::cache::QueryCache;
 use super::data::{QueryData, ReadOnlyQueryData, assert_no_alias};
 use super::filter::QueryFilter;
-use super::matcher::describe;
+use super::matcher::{TypedMatcher, describe};
 use super::query::Query;
 use crate::query::progress::ReaderProgress;
 use crate::storage::Storage;
@@ -15,6 +15,8 @@ pub(crate) struct TypedState<D: QueryData, F: QueryFilter> {
 }
 
 impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
+    const READS_MARKS: bool = TypedMatcher::<D, F>::READS_MARKS;
+
     pub fn new() -> Self {
         assert_no_alias::<D>();
         Self { cache: QueryCache::new(), progress: ReaderProgress::default() }
@@ -22,7 +24,7 @@ impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
 
     #[inline]
     pub fn query_exclusive<'w>(&'w mut self, storage: &'w mut Storage, epoch: u64) -> Query<'w, D, F> {
-        let context = self.progress.start_exclusive(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
+        let context = self.progress.start_exclusive(storage, epoch, Self::READS_MARKS.then_some(describe::<D, F>));
         // SAFETY: `new` checked that `D` has no second borrow of a written component, and `storage` is borrowed mutably
         // for `'w`, so every row is borrowable.
         unsafe { self.cache.query(context) }
@@ -33,7 +35,7 @@ impl<D: QueryData, F: QueryFilter> TypedState<D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        let context = self.progress.start_shared(storage, epoch, F::READS_CHANGES.then_some(describe::<(), F>));
+        let context = self.progress.start_shared(storage, epoch, Self::READS_MARKS.then_some(describe::<D, F>));
         // SAFETY: `D` only reads. No column has a writer: writing through a `&Storage` takes a `WorldCell`, which never
         // calls this function.
         unsafe { self.cache.query(context) }

@@ -71,7 +71,7 @@ impl<'w, D: ReadOnlyQueryData> QueryView<'w, D> {
             }
             // SAFETY: `run` isn't empty, so the chunk has rows. This function requires that `columns` are the chunk's
             // and have no writer. A read-only cursor is valid for every row, and the empty range avoids a prefetch.
-            cursors[number] = Some(unsafe { D::open(&columns, &Run::new(run.chunk, 0..0, run.now)) });
+            cursors[number] = Some(unsafe { D::open(&columns, &Run::new(run.chunk, 0..0, run.context)) });
         }
         Self { ids, cursors, blocks, data: PhantomData }
     }

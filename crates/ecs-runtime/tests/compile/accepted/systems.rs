@@ -19,12 +19,12 @@ pub fn condition_that_writes(schedule: &mut Schedule) {
     schedule.add_systems(main.run_if(|_: Query<&Health>| true));
 }
 
-pub fn has_in_each(schedule: &mut Schedule) {
-    schedule.add_systems(each(|_: Option<&Health>| {}));
+pub fn reader_in_each(schedule: &mut Schedule) {
+    schedule.add_systems(each(|_: EventWriter<Health>| {}));
 }
 
 pub fn each_that_writes_beyond_its_row(schedule: &mut Schedule) {
-    schedule.add_systems(each(|_: Entity, _: Res<Time>| {}));
+    schedule.add_systems(each(|_: Entity, _: Lookup<ChildOf>| {}));
     schedule.add_systems(each(|_: Entity, _: Query<&Health>| {}));
 }
 

@@ -19,12 +19,12 @@ pub fn condition_that_writes(schedule: &mut Schedule) {
     schedule.add_systems(main.run_if(|_: Query<&mut Health>| true));
 }
 
-pub fn has_in_each(schedule: &mut Schedule) {
-    schedule.add_systems(each(|_: Has<Health>| {}));
+pub fn reader_in_each(schedule: &mut Schedule) {
+    schedule.add_systems(each(|_: EventReader<Health>| {}));
 }
 
 pub fn each_that_writes_beyond_its_row(schedule: &mut Schedule) {
-    schedule.add_systems(each(|_: Entity, _: ResMut<Time>| {}));
+    schedule.add_systems(each(|_: Entity, _: Tree<&mut Health>| {}));
     schedule.add_systems(each(|_: Entity, _: Query<&mut Health>| {}));
 }
 

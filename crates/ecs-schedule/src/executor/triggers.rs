@@ -1,0 +1,97 @@
+//! `Triggers`: what one run of a schedule does with the triggers that it meets.
+
+use crate::error::{ScheduleError, SystemError};
+use crate::system_list::Systems;
+use ecs_core::raw::{self, Trigger};
+use ecs_core::{Applied, CommandBuffer, World};
+
+/// How many triggers may follow from one, unless [`Schedule::set_trigger_limit`](crate::Schedule::set_trigger_limit) is
+/// called.
+pub const DEFAULT_TRIGGER_LIMIT: usize = 1 << 20;
+
+/// The observers of a schedule. This is a trait so that a program without observers doesn't compile their runner.
+pub trait Observers: Send {
+    fn add(&mut self, observers: Systems);
+
+    /// Checks the observers and registers them with `world`, unless that is already done.
+    fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError>;
+
+    /// Runs the observers of `trigger`, and of the triggers that follow from it. Returns `false` if `trigger` is to
+    /// be left in the world.
+    fn deliver(
+        &mut self,
+        world: &mut World,
+        trigger: Trigger<'_>,
+        policy: Policy,
+        errors: &mut Vec<SystemError>,
+    ) -> bool;
+
+    /// Reports the failures that `deliver` has only counted.
+    fn end_run(&mut self, world: &World, errors: &mut Vec<SystemError>);
+
+    /// Drops what a panicking run left pending.
+    fn discard(&mut self);
+}
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// How many triggers may follow from one.
+    pub limit: usize,
+    /// Whether a trigger without observers is dropped. Otherwise it is left for the next step of the simulation.
+    pub drops_unobserved: bool,
+}
+
+pub struct Triggers<'a> {
+    pub observers: &'a mut Option<Box<dyn Observers>>,
+    pub policy: Policy,
+    /// Whether the run starts with the triggers of `World::trigger`.
+    pub takes_waiting: bool,
+}
+
+impl Triggers<'_> {
+    #[inline]
+    pub fn start_run(&mut self, world: &mut World, errors: &mut Vec<SystemError>) {
+        self.deliver_kept(if self.takes_waiting { raw::take_triggers } else { raw::take_due_triggers }, world, errors);
+    }
+
+    /// Delivers the triggers of the hooks that an exclusive system has set off.
+    #[inline]
+    pub fn deliver_due(&mut self, world: &mut World, errors: &mut Vec<SystemError>) {
+        self.deliver_kept(raw::take_due_triggers, world, errors);
+    }
+
+    #[inline(always)]
+    fn deliver_kept(
+        &mut self,
+        take: fn(&mut World) -> Option<CommandBuffer>,
+        world: &mut World,
+        errors: &mut Vec<SystemError>,
+    ) {
+        if self.takes_any()
+            && let Some(mut triggers) = take(world)
+        {
+            self.apply(&mut triggers, world, errors);
+        }
+    }
+
+    #[inline]
+    fn takes_any(&self) -> bool {
+        self.policy.drops_unobserved || self.observers.is_some()
+    }
+
+    pub fn apply(&mut self, commands: &mut CommandBuffer, world: &mut World, errors: &mut Vec<SystemError>) -> Applied {
+        if !self.takes_any() {
+            return commands.apply(world);
+        }
+        raw::apply_delivering(commands, world, &mut |world, trigger| {
+            self.observers.as_mut().is_none_or(|observers| observers.deliver(world, trigger, self.policy, errors))
+        })
+    }
+
+    #[inline]
+    pub fn end_run(&mut self, world: &World, errors: &mut Vec<SystemError>) {
+        if let Some(observers) = self.observers {
+            observers.end_run(world, errors);
+        }
+    }
+}
