@@ -15,8 +15,9 @@ pub enum Frame {
     SpawnTrees { by_id: bool },
     /// One system sends `HITS` events and the next applies them. If `watched`, a third reads the changed units.
     Damage { watched: bool },
-    /// One system triggers `TRIGGERS` events, each on a unit, and an observer writes that unit.
-    Triggers,
+    /// One system triggers `TRIGGERS` events, each on a unit, and an observer writes that unit. The units are
+    /// random ones if `scattered`, and otherwise each in turn.
+    Triggers { scattered: bool },
     /// `MISSILES` units steer towards their targets. `via` selects our `Via` parameter; peers do the same either way.
     Missiles { via: bool },
     /// `HITS` times, one unit is read and another written, straight on the world.
@@ -98,13 +99,14 @@ pub trait Game: Basic {
 
     /// The units, and the id of each missile's target.
     fn with_targets() -> (Self, Vec<Self::Id>) {
-        Self::with_picked(MISSILES)
+        let (world, ids) = Self::with_units();
+        (world, (0..MISSILES).map(|i| ids[pick(UNITS + i, UNITS)]).collect())
     }
 
-    /// The units, and `count` random ones of them.
-    fn with_picked(count: usize) -> (Self, Vec<Self::Id>) {
+    /// The units, and the target of each trigger.
+    fn with_victims(scattered: bool) -> (Self, Vec<Self::Id>) {
         let (world, ids) = Self::with_units();
-        (world, (0..count).map(|i| ids[pick(UNITS + i, UNITS)]).collect())
+        (world, (0..TRIGGERS).map(|i| ids[if scattered { pick(UNITS + i, UNITS) } else { i % UNITS }]).collect())
     }
 }
 

@@ -1,8 +1,8 @@
 //! `System` and `RowSystem`, through which the executor calls systems, and the impl of `System` for plain functions.
 
-use crate::param::{Context, State, SystemParam};
+use crate::param::{Context, Delivery, State, SystemParam};
 use ecs_core::__private::for_tuples;
-use ecs_core::raw::{Span, WorldCell};
+use ecs_core::raw::{Span, Stamps, TriggerRun, WorldCell};
 use ecs_core::{DynamicQuery, World};
 use std::fmt::Display;
 use std::marker::PhantomData;
@@ -16,6 +16,19 @@ pub enum Failure {
     NotRun(String),
     /// The function ran and returned `Err`.
     Returned(String),
+}
+
+impl Failure {
+    #[inline]
+    pub fn has_run(&self) -> bool {
+        matches!(self, Self::Returned(_))
+    }
+
+    #[inline]
+    pub fn into_message(self) -> String {
+        let (Self::NotRun(message) | Self::Returned(message)) = self;
+        message
+    }
 }
 
 /// A type-erased system or run condition that borrows only part of the world.
@@ -37,6 +50,31 @@ pub trait System: Send {
     fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
         None
     }
+
+    /// `Some` for most observers.
+    fn as_batch_observer(&mut self) -> Option<&mut dyn BatchObserver> {
+        None
+    }
+}
+
+/// An observer that can take adjacent triggers in one loop. That halves the time of each.
+pub trait BatchObserver {
+    /// Calls [`System::run`] for the current trigger, and for the following ones until a call leaves something to be
+    /// done: it fails, queues a command or propagates. That call's trigger is then the current one.
+    ///
+    /// Each call gets a stamp of its own, from `context.stamps.now` up to `last_stamp`.
+    ///
+    /// # Safety
+    /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
+    unsafe fn run_batch(&mut self, context: Context<'_>, last_stamp: u64, triggers: &mut dyn TriggerRun) -> Batch;
+}
+
+/// How `BatchObserver::run_batch` ended.
+pub struct Batch {
+    /// The `Stamps::since` of the observer's next run.
+    pub since: u64,
+    pub failure: Option<Box<Failure>>,
+    pub propagates: bool,
 }
 
 /// An `each` system, run span by span so that it can be fused with others and split among threads.
@@ -104,6 +142,11 @@ impl Body {
         if let Self::Concurrent(system) = self {
             system.states(visit);
         }
+    }
+
+    #[inline]
+    pub fn as_batch_observer(&mut self) -> Option<&mut dyn BatchObserver> {
+        if let Self::Concurrent(system) = self { system.as_batch_observer() } else { None }
     }
 
     pub fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {
@@ -188,7 +231,7 @@ macro_rules! function {
         where
             F: 'static,
             // The first bound infers the parameters, and the second lets them borrow for any time.
-            for<'f> &'f mut F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
+            F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
         {
             type Params = ($($param,)*);
             type Output = Out;
@@ -196,8 +239,8 @@ macro_rules! function {
             #[inline(always)]
             fn call(&mut self, _params: ($($param::Item<'_>,)*)) -> Out {
                 #[inline(always)]
-                fn call<Out, $($param),*>(mut f: impl FnMut($($param),*) -> Out, _params: ($($param,)*)) -> Out {
-                    f($(_params.$index),*)
+                fn call<Out, $($param),*>(f: &mut impl FnMut($($param),*) -> Out, _params: ($($param,)*)) -> Out {
+                    (*f)($(_params.$index),*)
                 }
                 call(self, _params)
             }
@@ -221,15 +264,14 @@ impl<Signature, F: Function<Signature>, ToOutcome> FunctionSystem<Signature, F, 
     }
 }
 
-impl<Signature, F: Function<Signature> + Send, ToOutcome> System for FunctionSystem<Signature, F, ToOutcome>
+impl<Signature, F: Function<Signature>, ToOutcome> FunctionSystem<Signature, F, ToOutcome>
 where
-    ToOutcome: Fn(F::Output) -> Outcome + Send,
+    ToOutcome: Fn(F::Output) -> Outcome,
 {
-    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
-        visit(&mut self.state);
-    }
-
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>> {
+    /// # Safety
+    /// - *Registered*, *No self-conflict* and *Access* of [`System::run`] hold.
+    #[inline(always)]
+    unsafe fn run_inline(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>> {
         // SAFETY: `self.state` is the one state of this system, so *Registered*, *No self-conflict* and *Access* of
         // `run` are those of `skips` and `fetch`. `params` can't outlive `call`, which takes it for any lifetime.
         let params = unsafe {
@@ -242,6 +284,48 @@ where
         // SAFETY: *Registered* and *Access* hold until `run` returns, and `call` has consumed `params`.
         unsafe { self.state.finish(context.cell) };
         outcome.map(Some).map_err(|message| Box::new(Failure::Returned(message)))
+    }
+}
+
+impl<Signature, F: Function<Signature> + Send, ToOutcome> System for FunctionSystem<Signature, F, ToOutcome>
+where
+    ToOutcome: Fn(F::Output) -> Outcome + Send,
+{
+    fn states(&mut self, visit: &mut dyn FnMut(&mut dyn State)) {
+        visit(&mut self.state);
+    }
+
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>> {
+        // SAFETY: `run_inline` has the conditions of this function.
+        unsafe { self.run_inline(context) }
+    }
+
+    fn as_batch_observer(&mut self) -> Option<&mut dyn BatchObserver> {
+        if F::Params::HAS_ON { Some(self) } else { None }
+    }
+}
+
+impl<Signature, F: Function<Signature>, ToOutcome> BatchObserver for FunctionSystem<Signature, F, ToOutcome>
+where
+    ToOutcome: Fn(F::Output) -> Outcome,
+{
+    unsafe fn run_batch(&mut self, context: Context<'_>, last_stamp: u64, triggers: &mut dyn TriggerRun) -> Batch {
+        let (mut stamps, mut trigger) = (context.stamps, triggers.current());
+        loop {
+            let delivery = Delivery::new(&trigger, trigger.entity);
+            // SAFETY: `run_inline` has the conditions of this function, and keeps no item after it returns.
+            let result = unsafe { self.run_inline(Context { cell: context.cell, stamps, delivery: Some(&delivery) }) };
+            let has_run = result.as_ref().map_or_else(|failure| failure.has_run(), Option::is_some);
+            let since = if has_run { stamps.now + 1 } else { stamps.since };
+            let batch = Batch { since, failure: result.err(), propagates: delivery.propagates() };
+            let mut has_commands = false;
+            self.state.commands(&mut |commands| has_commands |= !commands.is_empty());
+            if batch.failure.is_some() || batch.propagates || has_commands || stamps.now == last_stamp {
+                return batch;
+            }
+            let Some(next) = triggers.advance() else { return batch };
+            (stamps, trigger) = (Stamps { since, now: stamps.now + 1 }, next);
+        }
     }
 }
 

@@ -91,16 +91,24 @@ impl<'w> WorldCell<'w> {
     ///   progress on another thread counts as a use of its cell.
     /// - Once this call starts, nothing borrowed through such a cell is used.
     #[must_use]
+    #[inline(always)]
     pub unsafe fn for_change_reader(self, reader: &Reader, stamps: Stamps) -> Self {
-        let skipped_rows = self.world.skipped_rows.get(reader).map(|skipped_rows| {
+        // Only one word comes back from the call, so the caller's cell can stay in registers.
+        // SAFETY: `updated_skipped_rows` has the conditions of this function.
+        Self { skipped_rows: unsafe { Self::updated_skipped_rows(self.world, reader, stamps.since) }, ..self }
+    }
+
+    /// # Safety
+    /// - `world` is that of a cell, and the conditions of [`for_change_reader`](Self::for_change_reader) hold.
+    unsafe fn updated_skipped_rows(world: &'w World, reader: &Reader, since: u64) -> Option<&'w SkippedRows> {
+        world.skipped_rows.get(reader).map(|skipped_rows| {
             // SAFETY: `new` borrowed the world mutably, so only this method and the cells that it returns can reach the
             // `SkippedRows` of `reader`. This function requires that no other such cell, nor a query made from one, is
             // used again.
             let skipped_rows = unsafe { skipped_rows.get_unchecked() };
-            skipped_rows.update(&self.world.storage, stamps.since);
+            skipped_rows.update(&world.storage, since);
             &*skipped_rows
-        });
-        Self { skipped_rows, ..self }
+        })
     }
 
     #[inline(always)]

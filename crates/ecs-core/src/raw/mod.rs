@@ -24,7 +24,7 @@ pub use crate::component::ComponentType;
 pub use crate::entity::serde::names::with_entity_names;
 pub use crate::query::{DynamicCache, QueryCache, Span};
 pub use crate::state::reader::Reader;
-pub use crate::state::triggers::Trigger;
+pub use crate::state::triggers::{Trigger, TriggerRun};
 pub use crate::world::{EnteredState, NextState, SpawnBatch, Started};
 pub use builder::{Columns, WorldBuilder};
 pub use cell::{Stamps, WorldCell};

@@ -1,6 +1,6 @@
 //! The functions with which a scheduler gets the triggers for its observers.
 
-use crate::state::triggers::Trigger;
+use crate::state::triggers::TriggerRun;
 use crate::world::{Applied, CommandBuffer, World};
 
 /// Like [`CommandBuffer::apply`], and calls `deliver` for each trigger as its command applies. The triggers of hooks
@@ -9,7 +9,7 @@ use crate::world::{Applied, CommandBuffer, World};
 pub fn apply_delivering(
     commands: &mut CommandBuffer,
     world: &mut World,
-    deliver: &mut dyn FnMut(&mut World, Trigger<'_>) -> bool,
+    deliver: &mut dyn FnMut(&mut World, &mut dyn TriggerRun) -> bool,
 ) -> Applied {
     commands.apply_delivering(world, deliver)
 }

@@ -4,7 +4,7 @@ use crate::base::panics::DeferredPanic;
 use crate::entity::Entity;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::any::{Any, type_name};
+use core::any::{Any, TypeId, type_name};
 use core::mem::take;
 
 /// An event on its way to the observers of an entity.
@@ -15,20 +15,37 @@ pub struct Trigger<'a> {
     pub entity: Entity,
     /// The event.
     pub event: &'a (dyn Any + Send + Sync),
+    /// The event's type.
+    pub type_id: TypeId,
     /// The path of the event's type.
     pub name: &'static str,
 }
 
+/// A trigger whose command is being applied, and those of the same type whose commands come right after it.
+pub trait TriggerRun {
+    /// The trigger that is to be delivered.
+    fn current(&self) -> Trigger<'_>;
+
+    /// Counts the current trigger as delivered and returns the next, if there is one. Triggers that this doesn't reach
+    /// are applied as usual.
+    fn advance(&mut self) -> Option<Trigger<'_>>;
+}
+
 /// A trigger that owns its event. Most are `(Entity, E)`, which lives in a command and needs no allocation.
 pub(crate) trait OwnedTrigger: Send + 'static {
+    /// Whether all values of this type have one type of event.
+    const IS_TYPED: bool;
+
     fn borrowed(&self) -> Trigger<'_>;
     fn shared(self) -> SharedTrigger;
 }
 
 impl<E: Send + Sync + 'static> OwnedTrigger for (Entity, E) {
+    const IS_TYPED: bool = true;
+
     #[inline(always)]
     fn borrowed(&self) -> Trigger<'_> {
-        Trigger { entity: self.0, event: &self.1, name: type_name::<E>() }
+        Trigger { entity: self.0, event: &self.1, type_id: TypeId::of::<E>(), name: type_name::<E>() }
     }
 
     fn shared(self) -> SharedTrigger {
@@ -45,9 +62,11 @@ pub(crate) struct SharedTrigger {
 }
 
 impl OwnedTrigger for SharedTrigger {
+    const IS_TYPED: bool = false;
+
     #[inline]
     fn borrowed(&self) -> Trigger<'_> {
-        Trigger { entity: self.entity, event: &*self.event, name: self.name }
+        Trigger { entity: self.entity, event: &*self.event, type_id: (*self.event).type_id(), name: self.name }
     }
 
     #[inline]

@@ -2,9 +2,9 @@
 
 use super::World;
 use super::applied::Applied;
-use super::command_arena::{Action, Applying, CommandArena, NestedCommands, TriggerRoute};
-use crate::error::WorldError;
-use crate::state::triggers::OwnedTrigger;
+use super::command_arena::{Action, Applying, Command, CommandArena, NestedCommands, TriggerRoute};
+use crate::error::{Result, WorldError};
+use crate::state::triggers::{OwnedTrigger, Trigger, TriggerRun};
 use alloc::vec::Vec;
 use core::mem;
 
@@ -34,18 +34,41 @@ impl CommandArena {
     /// Queues a command that sends `trigger` along the `TriggerRoute` of whatever applies it.
     #[inline]
     pub fn push_trigger(&mut self, trigger: impl OwnedTrigger) {
-        self.push_command(move |world, applying| {
-            match &mut applying.route {
-                TriggerRoute::Keep => world.triggers.push_due(trigger.shared()),
-                TriggerRoute::Queue(queue) => queue.push_trigger(trigger),
-                TriggerRoute::Deliver(deliver) => {
-                    if !deliver(world, trigger.borrowed()) {
-                        world.triggers.push_waiting(trigger.shared());
-                    }
+        self.push_value(TriggerCommand(trigger));
+    }
+}
+
+struct TriggerCommand<T>(T);
+
+impl<T: OwnedTrigger> Command for TriggerCommand<T> {
+    #[inline(always)]
+    fn apply(self, world: &mut World, applying: &mut Applying<'_>, rest: &mut CommandArena) -> Result<()> {
+        match &mut applying.route {
+            TriggerRoute::Keep => world.triggers.push_due(self.0.shared()),
+            TriggerRoute::Queue(queue) => queue.push_value(self),
+            TriggerRoute::Deliver(deliver) => {
+                let mut run = AdjacentTriggers { current: self, rest };
+                if !deliver(world, &mut run) {
+                    world.triggers.push_waiting(run.current.0.shared());
                 }
             }
-            Ok(())
-        });
+        }
+        Ok(())
+    }
+}
+
+struct AdjacentTriggers<'a, T> {
+    current: TriggerCommand<T>,
+    rest: &'a mut CommandArena,
+}
+
+impl<T: OwnedTrigger> TriggerRun for AdjacentTriggers<'_, T> {
+    fn current(&self) -> Trigger<'_> {
+        self.current.0.borrowed()
+    }
+
+    fn advance(&mut self) -> Option<Trigger<'_>> {
+        (T::IS_TYPED && self.rest.move_next_into(&mut self.current)).then(|| self.current.0.borrowed())
     }
 }
 

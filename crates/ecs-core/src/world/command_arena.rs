@@ -6,17 +6,26 @@ use super::entity_edit::EntityEdit;
 use crate::base::panics::DeferredPanic;
 use crate::base::shrink::ShrinkPolicy;
 use crate::error::Result;
-use crate::state::triggers::Trigger;
+use crate::state::triggers::TriggerRun;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use bumpalo::Bump;
 use core::alloc::Layout;
+use core::any::TypeId;
 use core::ptr::NonNull;
 
-/// A closure in the arena.
-pub(super) trait Command: FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static {}
+/// A closure in the arena, or a value that acts as one.
+pub(super) trait Command: Send + 'static {
+    /// `rest` has the commands that follow this one.
+    fn apply(self, world: &mut World, applying: &mut Applying<'_>, rest: &mut CommandArena) -> Result<()>;
+}
 
-impl<F: FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static> Command for F {}
+impl<F: FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static> Command for F {
+    #[inline(always)]
+    fn apply(self, world: &mut World, applying: &mut Applying<'_>, _rest: &mut CommandArena) -> Result<()> {
+        self(world, applying)
+    }
+}
 
 /// What the closures of one `CommandBuffer::apply` share.
 #[derive(Default)]
@@ -36,7 +45,7 @@ pub(super) enum TriggerRoute<'r> {
     #[default]
     Keep,
     /// To the observers. If the function returns `false`, the trigger waits for the next run.
-    Deliver(&'r mut dyn FnMut(&mut World, Trigger<'_>) -> bool),
+    Deliver(&'r mut dyn FnMut(&mut World, &mut dyn TriggerRun) -> bool),
     /// To the end of another arena, as a command again.
     Queue(&'r mut CommandArena),
 }
@@ -63,8 +72,13 @@ pub(super) enum Action<'a, 'r> {
 
 struct Entry {
     closure: NonNull<u8>,
-    /// [`consume`] for the type of `closure`.
-    consume: unsafe fn(NonNull<u8>, Action<'_, '_>),
+    closure_type: &'static ClosureType,
+}
+
+struct ClosureType {
+    id: TypeId,
+    /// [`consume`] for this type.
+    consume: unsafe fn(NonNull<u8>, Action<'_, '_>, &mut CommandArena),
 }
 
 /// Closures to be consumed once each, in order.
@@ -81,7 +95,7 @@ pub(super) struct CommandArena {
     shrink: ShrinkPolicy,
 }
 
-// SAFETY: `push_command` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump`
+// SAFETY: `push_value` takes only `Send` closures. The entries point into heap blocks that `arena` owns, and `Bump`
 // is `Send`.
 unsafe impl Send for CommandArena {}
 // SAFETY: the methods on `&CommandArena` only count entries, and access neither the closures nor `arena`.
@@ -92,15 +106,16 @@ unsafe impl Sync for CommandArena {}
 /// # Safety
 /// - `closure` is aligned and points at a valid `F` that nothing else borrows.
 /// - That `F` is not used or dropped again, even if this call panics.
-unsafe fn consume<F: Command>(closure: NonNull<u8>, action: Action<'_, '_>) {
+unsafe fn consume<F: Command>(closure: NonNull<u8>, action: Action<'_, '_>, rest: &mut CommandArena) {
     // SAFETY: this function requires that `closure` is a valid `F` that is never used again, and exactly one arm takes
     // ownership of it. In `MoveTo`, the `F` is read before `other` allocates.
     unsafe {
         match action {
             Action::Apply(world, applying) => {
-                closure.cast::<F>().read()(world, applying).unwrap_or_else(|error| applying.applied.record(error));
+                let result = closure.cast::<F>().read().apply(world, applying, rest);
+                result.unwrap_or_else(|error| applying.applied.record(error));
             }
-            Action::MoveTo(other) => other.push_command(closure.cast::<F>().read()),
+            Action::MoveTo(other) => other.push_value(closure.cast::<F>().read()),
             Action::Drop => closure.cast::<F>().drop_in_place(),
         }
     }
@@ -142,23 +157,43 @@ impl CommandArena {
     }
 
     #[inline]
-    pub fn push_command<F: Command>(&mut self, command: F) {
+    pub fn push_command(&mut self, command: impl FnOnce(&mut World, &mut Applying<'_>) -> Result<()> + Send + 'static) {
+        self.push_value(command);
+    }
+
+    #[inline]
+    pub fn push_value<F: Command>(&mut self, command: F) {
         let closure = self.arena.alloc_layout(Layout::new::<F>());
         // SAFETY: `closure` was just allocated with the size and alignment of `F`, so it is valid for this write.
         unsafe { closure.cast::<F>().write(command) };
         self.closure_bytes += size_of::<F>();
-        self.entries.push(Entry { closure, consume: consume::<F> });
+        let closure_type = &const { ClosureType { id: TypeId::of::<F>(), consume: consume::<F> } };
+        self.entries.push(Entry { closure, closure_type });
+    }
+
+    /// If the next closure is an `F`, moves it into `slot` and returns `true`. An `Option<F>` would be copied in pieces
+    /// around its niche, which stalls the next wider read.
+    #[inline(always)]
+    pub fn move_next_into<F: Command>(&mut self, slot: &mut F) -> bool {
+        let Some(entry) = self.entries.get(self.next).filter(|entry| entry.closure_type.id == TypeId::of::<F>()) else {
+            return false;
+        };
+        self.next += 1;
+        // SAFETY: `push_value` paired the closure with its type, which is `F`, and `clear` frees `arena` only together
+        // with `entries`. `next` has moved past the entry, so the closure is not used again.
+        *slot = unsafe { entry.closure.cast::<F>().read() };
+        true
     }
 
     /// Consumes the next closure, and returns whether there was one.
     #[inline]
     pub fn consume_next(&mut self, action: Action<'_, '_>) -> bool {
-        let Some(entry) = self.entries.get(self.next) else { return false };
+        let Some(&Entry { closure, closure_type }) = self.entries.get(self.next) else { return false };
         self.next += 1;
-        // SAFETY: `push_command` paired `entry.consume` with a closure of its type, and `clear` frees `arena` only
+        // SAFETY: `push_value` paired the closure with its type, and `clear` frees `arena` only
         // together with `entries`. `next` has moved past the entry, so the closure is not used again even after a
         // panic.
-        unsafe { (entry.consume)(entry.closure, action) };
+        unsafe { (closure_type.consume)(closure, action, self) };
         true
     }
 

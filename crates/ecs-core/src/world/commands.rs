@@ -11,7 +11,7 @@ use crate::component::key::{BytesKey, ComponentKey, Key};
 use crate::entity::Entity;
 use crate::query::ArchetypeFilter;
 use crate::state::resources::Resource;
-use crate::state::triggers::Trigger;
+use crate::state::triggers::TriggerRun;
 use alloc::vec::Vec;
 use core::{fmt, mem};
 
@@ -270,7 +270,7 @@ impl CommandBuffer {
     pub(crate) fn apply_delivering(
         &mut self,
         world: &mut World,
-        deliver: &mut dyn FnMut(&mut World, Trigger<'_>) -> bool,
+        deliver: &mut dyn FnMut(&mut World, &mut dyn TriggerRun) -> bool,
     ) -> Applied {
         self.0.apply(world, TriggerRoute::Deliver(deliver))
     }

@@ -2,11 +2,12 @@
 //!
 //! A run goes down through `plan_runner`, `segment_runner` and `step` to the systems, which `node_runner` holds.
 //! `tuner` decides whether to use threads, and `threads` and `helpers` hand work to rayon. While commands
-//! apply, `triggers` passes each trigger to `observer_runner`.
+//! apply, `triggers` passes each trigger to `observer_runner`, which calls observers through `observer_nodes`.
 
 pub(crate) mod clock;
 mod helpers;
 mod node_runner;
+mod observer_nodes;
 pub(crate) mod observer_runner;
 pub(crate) mod plan_runner;
 mod runner_list;

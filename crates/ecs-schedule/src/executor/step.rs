@@ -89,8 +89,7 @@ impl<'w> SegmentContext<'w> {
 
     #[cold]
     fn fail(self, slot: &mut Option<String>, failure: Failure) {
-        let (Failure::NotRun(message) | Failure::Returned(message)) = failure;
-        *slot = Some(message);
+        *slot = Some(failure.into_message());
         self.has_failures.store(true, Relaxed);
     }
 
@@ -169,7 +168,7 @@ impl<'w> SegmentContext<'w> {
         let (holds, has_run) = match unsafe { system.run(context) } {
             Ok(holds) => (Some(holds == Some(true)), holds.is_some()),
             Err(failure) => {
-                let has_run = matches!(*failure, Failure::Returned(_));
+                let has_run = failure.has_run();
                 self.fail(&mut runner.failure, *failure);
                 (None, has_run)
             }

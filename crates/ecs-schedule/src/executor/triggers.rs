@@ -2,7 +2,7 @@
 
 use crate::error::{ScheduleError, SystemError};
 use crate::system_list::Systems;
-use ecs_core::raw::{self, Trigger};
+use ecs_core::raw;
 use ecs_core::{Applied, CommandBuffer, World};
 
 /// How many triggers may follow from one, unless [`Schedule::set_trigger_limit`](crate::Schedule::set_trigger_limit) is
@@ -16,17 +16,16 @@ pub trait Observers: Send {
     /// Checks the observers and registers them with `world`, unless that is already done.
     fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError>;
 
-    /// Runs the observers of `trigger`, and of the triggers that follow from it. Returns `false` if `trigger` is to
-    /// be left in the world.
-    fn deliver(
+    /// Applies `commands`. For each trigger among them, runs its observers and those of the triggers that follow from it.
+    fn apply(
         &mut self,
+        commands: &mut CommandBuffer,
         world: &mut World,
-        trigger: Trigger<'_>,
         policy: Policy,
         errors: &mut Vec<SystemError>,
-    ) -> bool;
+    ) -> Applied;
 
-    /// Reports the failures that `deliver` has only counted.
+    /// Reports the failures that `apply` has only counted.
     fn end_run(&mut self, world: &World, errors: &mut Vec<SystemError>);
 
     /// Drops what a panicking run left pending.
@@ -67,25 +66,19 @@ impl Triggers<'_> {
         world: &mut World,
         errors: &mut Vec<SystemError>,
     ) {
-        if self.takes_any()
+        if (self.policy.drops_unobserved || self.observers.is_some())
             && let Some(mut triggers) = take(world)
         {
             self.apply(&mut triggers, world, errors);
         }
     }
 
-    #[inline]
-    fn takes_any(&self) -> bool {
-        self.policy.drops_unobserved || self.observers.is_some()
-    }
-
     pub fn apply(&mut self, commands: &mut CommandBuffer, world: &mut World, errors: &mut Vec<SystemError>) -> Applied {
-        if !self.takes_any() {
-            return commands.apply(world);
+        match self.observers {
+            Some(observers) => observers.apply(commands, world, self.policy, errors),
+            None if self.policy.drops_unobserved => raw::apply_delivering(commands, world, &mut |_, _| true),
+            None => commands.apply(world),
         }
-        raw::apply_delivering(commands, world, &mut |world, trigger| {
-            self.observers.as_mut().is_none_or(|observers| observers.deliver(world, trigger, self.policy, errors))
-        })
     }
 
     #[inline]

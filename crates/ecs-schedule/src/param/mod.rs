@@ -65,6 +65,9 @@ pub unsafe trait SystemParam {
     type State: State;
     /// The parameter, borrowing the world for `'w`.
     type Item<'w>;
+    /// Whether this is an `On`, or a tuple with one. It only selects the quicker `BatchObserver`.
+    #[doc(hidden)]
+    const HAS_ON: bool = false;
 
     /// Borrows the parameter from the world, or fails if, say, a resource is missing.
     ///
@@ -218,6 +221,7 @@ macro_rules! tuple_param {
         unsafe impl<$($part: SystemParam),*> SystemParam for ($($part,)*) {
             type State = ($($part::State,)*);
             type Item<'w> = ($($part::Item<'w>,)*);
+            const HAS_ON: bool = false $(|| $part::HAS_ON)*;
 
             #[inline(always)]
             unsafe fn fetch<'w>(

@@ -4,7 +4,7 @@ use super::guard::{Guard, GuardingQuery};
 use super::{Context, Needs, SystemParam};
 use ecs_core::raw::Trigger;
 use ecs_core::{Entity, Query, QueryData, QueryFilter, WorldError};
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -41,10 +41,28 @@ pub struct On<'w, E, F = ()> {
 /// One call of one observer.
 #[derive(Debug)]
 pub struct Delivery<'w> {
-    pub trigger: Trigger<'w>,
-    /// `trigger.entity`, or the ancestor that the event has reached.
-    pub entity: Entity,
-    pub propagates: AtomicBool,
+    event: &'w (dyn Any + Send + Sync),
+    /// The type of `event`, which saves a virtual call.
+    type_id: TypeId,
+    original_entity: Entity,
+    /// `original_entity`, or the ancestor that the event has reached.
+    entity: Entity,
+    propagates: AtomicBool,
+}
+
+impl<'w> Delivery<'w> {
+    /// `trigger` is as a `TriggerRun` of `ecs-core` gave it, so its `type_id` is that of its event.
+    #[inline(always)]
+    pub(crate) fn new(trigger: &Trigger<'w>, entity: Entity) -> Self {
+        let &Trigger { event, type_id, entity: original_entity, .. } = trigger;
+        Self { event, type_id, original_entity, entity, propagates: AtomicBool::new(false) }
+    }
+
+    /// Whether the observer called `On::propagate`.
+    #[inline(always)]
+    pub fn propagates(&self) -> bool {
+        self.propagates.load(Relaxed)
+    }
 }
 
 impl<E, F> On<'_, E, F> {
@@ -58,7 +76,7 @@ impl<E, F> On<'_, E, F> {
     /// [`entity`](Self::entity).
     #[inline]
     pub fn original_entity(&self) -> Entity {
-        self.delivery.trigger.entity
+        self.delivery.original_entity
     }
 
     /// Passes the event on to the entity's present parent, once the entity's other observers have run.
@@ -100,11 +118,14 @@ impl<E: 'static> Guard for TargetMatches<E> {
 unsafe impl<E: Send + Sync + 'static, F: QueryFilter> SystemParam for On<'_, E, F> {
     type State = GuardingQuery<(), F, TargetMatches<E>>;
     type Item<'w> = On<'w, E, F>;
+    const HAS_ON: bool = true;
 
     #[inline(always)]
     unsafe fn fetch<'w>(_state: &'w mut Self::State, context: Context<'w>) -> Result<On<'w, E, F>, WorldError> {
         let delivery = context.delivery.expect("`TargetMatches` skips a system that has no trigger");
-        let event = delivery.trigger.event.downcast_ref().expect("an observer runs only for its own type of event");
+        assert!(delivery.type_id == TypeId::of::<E>(), "an observer runs only for its own type of event");
+        // SAFETY: `type_id` is the type of `event`, which so is an `E`.
+        let event = unsafe { &*std::ptr::from_ref(delivery.event).cast::<E>() };
         Ok(On { event, delivery, filter: PhantomData })
     }
 }

@@ -118,8 +118,8 @@ fn suffer(strike: On<Strike>, mut units: Query<&mut Health>) {
     }
 }
 
-fn triggers(schedule: Schedule) -> Box<dyn Case> {
-    let (mut w, victims) = World::with_picked(TRIGGERS);
+fn triggers(scattered: bool, schedule: Schedule) -> Box<dyn Case> {
+    let (mut w, victims) = World::with_victims(scattered);
     w.insert_resource(Victims(victims));
     w.add_observer(suffer);
     frames(schedule, w)
@@ -207,9 +207,9 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             }
             frames(schedule, w)
         })],
-        Frame::Triggers => vec![
-            idiom("Commands::trigger", || triggers(schedule(strike_by_commands))),
-            idiom("World::trigger", || triggers(schedule(strike_directly))),
+        Frame::Triggers { scattered } => vec![
+            idiom("Commands::trigger", move || triggers(scattered, schedule(strike_by_commands))),
+            idiom("World::trigger", move || triggers(scattered, schedule(strike_directly))),
         ],
         Frame::Missiles { via } => {
             let mut idioms = vec![idiom("Query::get", || missiles(schedule(steer_by_get)))];

@@ -105,7 +105,7 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             };
             case(w, step, World::sum_units)
         }),
-        Frame::Transforms { recursive: true, .. } | Frame::Damage { watched: true } | Frame::Triggers => {
+        Frame::Transforms { recursive: true, .. } | Frame::Damage { watched: true } | Frame::Triggers { .. } => {
             return Vec::new();
         }
     }]

@@ -171,8 +171,8 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             }
             frames(schedule, w)
         }),
-        Frame::Triggers => idiom("Commands::trigger", || {
-            let (mut w, victims) = World::with_picked(TRIGGERS);
+        Frame::Triggers { scattered } => idiom("Commands::trigger", move || {
+            let (mut w, victims) = World::with_victims(scattered);
             w.insert_resource(Victims(victims));
             let mut schedule = schedule(strike);
             schedule.observe(suffer);
