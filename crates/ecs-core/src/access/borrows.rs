@@ -57,6 +57,7 @@ impl<'w> ColumnBorrows<'w> {
     ///
     /// # Panics
     /// If a column would be written while anything else holds it.
+    #[inline]
     pub fn hold(self) -> HeldColumns<'w> {
         let mut held = HeldColumns(Vec::with_capacity(self.0.len()));
         for borrow in self.0 {

@@ -48,6 +48,7 @@ impl Component for Link {
     const INDEXED: bool = true;
 
     /// `Links` relies on the order of the three indexes.
+    #[inline]
     fn options() -> ComponentOptions<Self> {
         ComponentOptions::new()
             .indexed()

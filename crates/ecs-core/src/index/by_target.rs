@@ -67,10 +67,12 @@ impl TargetTable {
         entries.filter(|entry| entry.generation != 0).map(|entry| entry.first).chain(self.dead.values().copied())
     }
 
+    #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.by_slot.shrink_to_fit();
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.by_slot.bytes()
     }

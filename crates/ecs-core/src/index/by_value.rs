@@ -97,6 +97,7 @@ impl ValueTable {
         buckets.filter(|bucket| bucket.hash != 0).map(|bucket| bucket.first)
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.buckets.bytes()
     }

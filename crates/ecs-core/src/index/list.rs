@@ -59,6 +59,7 @@ impl Indexes {
         self.0.iter().filter(|index| !index.is_empty()).filter_map(|index| Some((index, index.relation()?)))
     }
 
+    #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.0.retain(|index| !index.is_empty());
         self.0.iter_mut().for_each(Index::shrink_to_fit);

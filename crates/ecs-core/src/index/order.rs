@@ -36,6 +36,7 @@ impl Index {
 ///
 /// With one index it goes ring by ring, by the slots of the first holders. With several, a holder is put off until its
 /// predecessor in each other ring has come. None waits for ever, since a holder joins all its rings at the same time.
+#[inline]
 pub(crate) fn insertion_order(indexes: &[Index], storage: &Storage) -> Vec<Entity> {
     let Some(primary) = indexes.first() else { return Vec::new() };
     let holders = primary.sorted_firsts().into_iter().flat_map(|first| primary.ring(storage, Some(first)));

@@ -136,6 +136,7 @@ impl Index {
     }
 
     /// The slots of all first holders, sorted.
+    #[inline]
     pub(super) fn sorted_firsts(&self) -> Vec<u32> {
         let mut firsts: Vec<u32> = match &self.firsts {
             Firsts::ByValue(table, ..) => table.firsts().collect(),
@@ -224,6 +225,7 @@ impl Index {
         (self.is_linked(entity) && !self.is_first(next)).then(|| storage.ids().occupant(next))
     }
 
+    #[inline]
     pub(super) fn shrink_to_fit(&mut self) {
         self.nodes.shrink_to_fit();
         if let Firsts::ByTarget(table, _) = &mut self.firsts {
@@ -231,6 +233,7 @@ impl Index {
         }
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.nodes.bytes()
             + match &self.firsts {

@@ -44,6 +44,7 @@ impl Columns {
 }
 
 impl fmt::Debug for Columns {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Columns").field("len", &self.0.len()).finish()
     }
@@ -300,6 +301,7 @@ impl WorldBuilder {
 }
 
 impl fmt::Debug for WorldBuilder {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("WorldBuilder").field(&self.world).finish()
     }

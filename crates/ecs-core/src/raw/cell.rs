@@ -215,6 +215,7 @@ impl<'w> WorldCell<'w> {
     ///
     /// # Safety
     /// - Nothing conflicts with `cache.query().access()`.
+    #[inline]
     pub unsafe fn query_dynamic(self, cache: &'w mut DynamicCache, stamps: Stamps) -> Result<DynamicChunks<'w>> {
         // SAFETY: the access covers the terms and filters in every matching table, and this function requires that
         // nothing conflicts with the access, so the rows are borrowable.
@@ -232,6 +233,7 @@ impl<'w> WorldCell<'w> {
     }
 
     /// Adds the columns that a dynamic query would borrow to `borrows`.
+    #[inline]
     pub fn list_dynamic_borrows(self, cache: &mut DynamicCache, borrows: &mut ColumnBorrows<'w>) {
         let description = cache.query().description.clone();
         borrows.add(&self.world.storage, cache.refresh(&self.world.storage), &description);

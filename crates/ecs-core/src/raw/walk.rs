@@ -21,6 +21,7 @@ pub fn slot_count(world: &World) -> u32 {
 }
 
 /// The ids that will reuse a slot, in the order that spawns will get them.
+#[inline]
 pub fn free_ids(world: &World) -> impl Iterator<Item = Entity> {
     world.storage.ids().free_list()
 }
@@ -116,6 +117,7 @@ impl<'w> TableView<'w> {
 }
 
 impl fmt::Debug for TableView<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TableView")
             .field("len", &self.len())

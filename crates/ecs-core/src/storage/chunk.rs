@@ -288,6 +288,7 @@ impl Chunk {
     }
 
     /// The bytes allocated for rows and their marks.
+    #[inline]
     pub(super) fn bytes_held(&self) -> usize {
         let held = |(cell, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
             let ChunkColumn { page, marks, .. } = cell.get();
@@ -298,6 +299,7 @@ impl Chunk {
     }
 
     /// The bytes that `bytes_held` leaves out: the lists of columns, and the header of each page.
+    #[inline]
     pub(super) fn overhead_bytes(&self) -> usize {
         let header = |(cell, column): (&SyncCell<ChunkColumn>, &ColumnInfo)| {
             let ChunkColumn { page, marks, .. } = cell.get();

@@ -31,6 +31,7 @@ impl DisabledLog {
         (self.end - position <= CAPACITY).then(|| (position..self.end).filter_map(entry))
     }
 
+    #[inline]
     pub(super) fn bytes(&self) -> usize {
         self.entities.bytes()
     }

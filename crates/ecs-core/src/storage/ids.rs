@@ -104,6 +104,7 @@ impl Ids {
         Self::retired(0)
     }
 
+    #[inline]
     pub(super) fn share(&self) -> Self {
         let Self { next, alive, free_count, .. } = *self;
         Self { slots: self.slots.clone(), waypoints: self.waypoints.clone(), next, alive, free_count, ..Self::new() }
@@ -118,6 +119,7 @@ impl Ids {
         self.next.fresh
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.slots.bytes() + self.waypoints.bytes()
     }
@@ -231,6 +233,7 @@ impl Ids {
     }
 
     /// The upcoming ids that reuse a slot.
+    #[inline]
     pub fn free_list(&self) -> impl Iterator<Item = Entity> {
         const LANES: u32 = 16;
         let (mut head, waypoints) = (self.next, self.free_count.div_ceil(STRIDE));

@@ -34,6 +34,7 @@ impl Tracking {
         Self { now: AtomicU64::new(1), watched: Vec::new(), awaited: AtomicU64::new(0) }
     }
 
+    #[inline]
     pub(super) fn share(&self) -> Self {
         let watched = self.watched.iter().map(|flag| flag.load(Acquire).into()).collect();
         Self { now: self.now().into(), watched, awaited: self.awaited.load(Relaxed).into() }

@@ -168,6 +168,7 @@ impl Storage {
     }
 
     /// The bytes allocated for everything but rows and their marks.
+    #[inline]
     pub(crate) fn overhead_bytes(&self) -> usize {
         let lookups = self.ids.bytes() + self.registry.bytes() + self.disabled_log.bytes();
         lookups + self.tables.overhead_bytes() + self.transitions.bytes()

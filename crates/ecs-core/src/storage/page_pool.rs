@@ -47,6 +47,7 @@ impl PagePool {
         self.0.truncate(batch_len(chunks) - 1);
     }
 
+    #[inline]
     pub fn bytes_held(&self) -> usize {
         self.0.iter().map(Chunk::bytes_held).sum()
     }

@@ -47,6 +47,7 @@ impl ComponentRegistry {
     }
 
     /// How many components, from the first on, are the same in `other`.
+    #[inline]
     pub(super) fn common_len(&self, other: &Self) -> usize {
         let pairs = self.components.iter().zip(&other.components);
         if ptr::eq(self, other) { self.len() } else { pairs.take_while(|(a, b)| Arc::ptr_eq(&a.0, &b.0)).count() }
@@ -83,6 +84,7 @@ impl ComponentRegistry {
         }
     }
 
+    #[inline]
     pub(super) fn bytes(&self) -> usize {
         let names: usize = self.by_key.keys().map(String::len).sum();
         let each = size_of::<ComponentType>() + super::ARC_BYTES + size_of::<ComponentInfo>();

@@ -379,16 +379,19 @@ impl SparseColumn {
     }
 
     /// Frees the emptied blocks, unless a snapshot shares them.
+    #[inline]
     pub(super) fn shrink_to_fit(&mut self) {
         if !self.is_shared() {
             self.blocks_mut().iter_mut().filter(|block| block.held() == 0).for_each(|block| drop(mem::take(block)));
         }
     }
 
+    #[inline]
     pub(super) fn bytes_used(&self) -> usize {
         self.runs().map(|rows| rows.len()).sum::<usize>() * self.info.value_type.size()
     }
 
+    #[inline]
     pub(super) fn bytes_held(&self) -> usize {
         let marks = self.marks().map_or(0, |marks| marks.bytes() + marks.header_bytes());
         self.blocks().iter().map(SparseBlock::bytes).sum::<usize>() + self.held.len() * size_of::<u64>() + marks

@@ -59,6 +59,7 @@ impl Storage {
         self.with_sparse_copies(transition, original)
     }
 
+    #[inline]
     fn with_sparse_copies(&self, mut transition: Arc<Transition>, original: Entity) -> Arc<Transition> {
         let is_copied = |info: &SparseInfo| !info.is_transient || info.value_type.is_cloneable();
         let mut copied = Vec::from_iter(self.sparse_of(original).filter(is_copied));

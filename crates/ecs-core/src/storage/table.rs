@@ -119,11 +119,13 @@ impl<'a> Table<'a> {
         sparse.fold(self.archetype().despawn_footprint, |all, footprint| all | footprint)
     }
 
+    #[inline]
     pub fn bytes_used(self) -> usize {
         let sparse: usize = self.sparse_columns().map(SparseColumn::bytes_used).sum();
         sparse + self.len() * self.archetype().columns.iter().map(|column| column.value_type.size()).sum::<usize>()
     }
 
+    #[inline]
     pub fn bytes_held(self) -> usize {
         self.all_chunks().map(|(_, chunk)| chunk.bytes_held()).sum::<usize>() + self.meta.page_pool.bytes_held()
     }
@@ -172,6 +174,7 @@ impl Tables {
     }
 
     /// The bytes allocated to describe the tables and their chunks.
+    #[inline]
     pub(super) fn overhead_bytes(&self) -> usize {
         let lists = self.metas.capacity() * size_of::<TableMeta>() + self.chunks.capacity() * size_of::<Chunk>();
         let tables = self.iter().map(|table| table.archetype().bytes() + table.meta.page_pool.overhead_bytes());

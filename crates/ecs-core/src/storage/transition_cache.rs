@@ -163,6 +163,7 @@ impl Storage {
 
     /// The transition that has the net effect of `steps`. Also, for each given value that it writes, the position of
     /// that value among all that `steps` insert.
+    #[inline]
     pub(crate) fn steps_transition(&mut self, from: u32, steps: &[EditStep]) -> (Arc<Transition>, &[usize]) {
         let kinds = || steps.iter().map(|step| step.kind);
         let hash =
@@ -202,6 +203,7 @@ impl Storage {
         self.look_up_copy(ChangeKey::of::<(Copy, B)>(from, original), bundle::component_types::<B>)
     }
 
+    #[inline]
     fn look_up_copy(&mut self, key: ChangeKey, given: fn() -> Vec<ComponentType>) -> Arc<Transition> {
         let index = self.find_or_build(key, |storage| {
             let given = given();

@@ -194,6 +194,7 @@ impl World {
         }
     }
 
+    #[inline]
     fn edit_rows_together(&mut self, PreparedRows { rows, mut values, .. }: PreparedRows, panics: &mut DeferredPanic) {
         let groups = Vec::from_iter(rows.iter().map(|(entity, transition)| RowGroup::one(transition, entity)));
         self.run_pipeline(Change::of(&groups), panics, |world, panics| {
@@ -207,6 +208,7 @@ impl World {
         });
     }
 
+    #[inline]
     fn edit_rows_in_turn(&mut self, PreparedRows { rows, mut values, .. }: PreparedRows, panics: &mut DeferredPanic) {
         let (mut row, mut next) = (StagedValues::default(), 0);
         for (entity, transition) in rows {

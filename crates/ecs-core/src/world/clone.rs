@@ -93,6 +93,7 @@ impl World {
     }
 
     /// `root` and its descendants, each before its children, and then each link among them with its own descendants.
+    #[inline]
     fn originals(&self, root: Entity, root_copy: Option<Entity>) -> Result<Originals> {
         self.storage.table_of(root)?;
         if self.has::<Link>(root) {
@@ -126,6 +127,7 @@ impl World {
     }
 
     /// Stages a row for each of `originals`. The root's row takes `root_transition`, and has its bundle staged already.
+    #[inline]
     fn stage_copies(
         &mut self,
         originals: &Originals,
@@ -151,6 +153,7 @@ impl World {
     }
 
     /// Stages the values that `transition`, from `copy_transition_for`, takes from `original`.
+    #[inline]
     fn stage_copy(
         &self,
         original: Entity,

@@ -27,6 +27,7 @@ impl Description {
 }
 
 impl fmt::Display for Description {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "entity {}", self.entity)?;
         self.name.iter().try_for_each(|name| write!(f, " {:?}", shortened(name)))?;

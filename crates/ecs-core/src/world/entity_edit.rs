@@ -49,12 +49,14 @@ impl EntityEdit {
     }
 
     /// Applies the steps to `entity`, and leaves `self` empty.
+    #[inline]
     pub fn apply(&mut self, world: &mut World, entity: Entity) -> Result<()> {
         let result = self.apply_steps(world, entity);
         self.clear();
         result
     }
 
+    #[inline]
     fn apply_steps(&mut self, world: &mut World, entity: Entity) -> Result<()> {
         let (from, table_count) = (world.storage.table_of(entity)?, world.storage.tables().len());
         if !self.children.is_empty() {

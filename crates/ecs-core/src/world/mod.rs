@@ -200,12 +200,14 @@ impl World {
     }
 
     /// Runs a dynamic query that only reads.
+    #[inline]
     pub fn query_dynamic(&self, query: &DynamicQuery) -> Result<DynamicChunks<'_>> {
         query.query_shared(&self.storage)
     }
 
     /// Runs a dynamic query. It is an error if the query writes an indexed component, or a component that it names
     /// twice.
+    #[inline]
     pub fn query_dynamic_mut(&mut self, query: &DynamicQuery) -> Result<DynamicChunks<'_>> {
         query.query_exclusive(&mut self.storage)
     }

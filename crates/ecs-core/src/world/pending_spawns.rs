@@ -15,6 +15,7 @@ pub(super) struct PendingSpawns {
 }
 
 impl PendingSpawns {
+    #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
     }

@@ -55,6 +55,7 @@ impl StagedRows {
     }
 
     /// Ends a row whose given values are staged, and returns its entity: `existing`, or else the next id.
+    #[inline]
     pub fn end_row(&mut self, world: &mut World, existing: Option<Entity>, transition: Arc<Transition>) -> Entity {
         let transition = match existing {
             Some(entity) => world.storage.fit(transition, entity),
@@ -81,6 +82,7 @@ impl StagedRows {
     }
 
     /// Checks the relations that come from bundles, and refuses a target that isn't alive.
+    #[inline]
     fn refuse_dead_targets(&self, world: &World) -> Result<()> {
         let given = self.rows.iter().enumerate().filter(|&(number, _)| number == 0 || number >= self.originals.len());
         for (number, row) in given {
@@ -97,6 +99,7 @@ impl StagedRows {
     }
 
     /// Like `spawn`, for rows that all lie below or beside the first. Checks their relations first.
+    #[inline]
     pub fn spawn_tree(mut self, world: &mut World, on_dead_target: OnDeadTarget) -> Result<Entity> {
         let (root, mut dangling) = (&self.rows[0], Vec::new());
         let (entity, values) = (root.entity, self.values_of(root));
@@ -120,6 +123,7 @@ impl StagedRows {
     }
 
     /// Spawns the rows, and runs the hooks once all of them exist.
+    #[inline]
     pub fn spawn(mut self, world: &mut World) {
         let indexed = self.indexed_values();
         let index_entries = self.probe_indexes(world, &indexed);
@@ -141,6 +145,7 @@ impl StagedRows {
     }
 
     /// Sorted by component, and then by row.
+    #[inline]
     fn indexed_values(&self) -> Vec<IndexedValue> {
         let mut indexed = Vec::with_capacity(self.rows.len());
         for (number, row) in self.rows.iter().enumerate().filter(|(_, row)| row.transition.touches_index) {
@@ -153,6 +158,7 @@ impl StagedRows {
     }
 
     /// Finds the position in each of its indexes for each of `indexed`.
+    #[inline]
     fn probe_indexes(&self, world: &mut World, indexed: &[IndexedValue]) -> Vec<IndexEntry> {
         let mut entries = Vec::with_capacity(indexed.len());
         for values in indexed.chunk_by(|first, second| first.component == second.component) {
@@ -185,6 +191,7 @@ struct IndexedValue {
 }
 
 /// The relations of `rows`, which now exist, whose targets aren't alive.
+#[inline]
 fn find_dangling(world: &World, rows: &[StagedRow], entries: &[IndexEntry]) -> Vec<HeldRelation> {
     let mut dangling = Vec::new();
     if entries.iter().any(|entry| entry.probe.target().is_some_and(|target| !world.contains(target))) {

@@ -131,6 +131,7 @@ impl<'w> SegmentContext<'w> {
 
     /// Marks the columns of `runners` as borrowed until the result is dropped, to catch conflicts that the access sets
     /// missed.
+    #[inline]
     fn hold_columns(self, runners: &mut [NodeRunner]) -> HeldColumns<'w> {
         let mut borrows = ColumnBorrows::default();
         // Fused systems take turns on each span, so their row queries may borrow the same column.

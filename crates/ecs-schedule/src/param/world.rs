@@ -79,10 +79,12 @@ impl State for DynamicState {
         needs.one_task = true;
     }
 
+    #[inline]
     fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
         self.0.iter().for_each(|cache| raw::register_dynamic_query(world, cache.query()));
     }
 
+    #[inline]
     fn list_borrows<'w>(&mut self, cell: WorldCell<'w>, borrows: &mut ColumnBorrows<'w>) {
         self.0.iter_mut().for_each(|cache| cell.list_dynamic_borrows(cache, borrows));
     }
@@ -93,6 +95,7 @@ unsafe impl SystemParam for DynamicChunks<'_> {
     type State = DynamicState;
     type Item<'w> = DynamicChunks<'w>;
 
+    #[inline]
     unsafe fn fetch<'w>(state: &'w mut DynamicState, context: Context<'w>) -> Result<DynamicChunks<'w>, WorldError> {
         let no_query =
             || WorldError::Invalid("`DynamicChunks` needs a query; add the system as `dynamic(query, system)`".into());

@@ -47,6 +47,7 @@ impl<'w> DynamicChunks<'w> {
     ///
     /// A `DynamicChunk` calls `Chunk::write` only when a column is asked for. That can happen in any order and on any
     /// thread, even while this iterator reads the stamps of the chunk's later rows.
+    #[inline]
     fn prepare_for_runs(&mut self, run: &Run<'w>) {
         if self.prepared.is_some_and(|prepared| ptr::eq(prepared, run.chunk)) {
             return;
@@ -145,6 +146,7 @@ impl<'w> DynamicChunk<'w> {
     }
 
     /// Like [`read`](Self::read), for a [`BytesKey`](crate::BytesKey).
+    #[inline]
     pub fn read_bytes(&self, column: usize) -> Result<&'w [u8]> {
         self.values(self.checked_column(column, false)?)
             .as_bytes()
@@ -160,6 +162,7 @@ impl<'w> DynamicChunk<'w> {
     }
 
     /// Like [`write`](Self::write), for a [`BytesKey`](crate::BytesKey).
+    #[inline]
     pub fn write_bytes(&mut self, column: usize) -> Result<&'w mut [u8]> {
         self.check_written_type(column, Values::as_bytes, "plain bytes")?;
         Ok(self.take_mut(column)?.into_bytes().expect("the type was checked"))

@@ -154,6 +154,7 @@ impl Channel {
     ///
     /// If only presentation readers read these events, the snapshot holds some events that were read after it was
     /// taken. The readers skip those events, or each rollback would deliver the events of all earlier rollbacks again.
+    #[inline]
     pub(super) fn take_presentation_readers_from(&mut self, old: &Self, takes_backlog: bool) {
         let resumes = takes_backlog && self.presented.is_some() && self.oldest_unread().is_none();
         for (reader, cursor) in old.presentation.iter() {
@@ -174,6 +175,7 @@ impl Channel {
         if reader.is_presentation() { &self.presentation } else { &self.simulation }.get(reader)
     }
 
+    #[inline]
     pub(super) fn share(&self) -> Self {
         let simulation = self.simulation.share(|cursor| cursor.load(Relaxed).into());
         Self { log: self.log.share(), simulation, presentation: PerReader::default(), ..*self }
