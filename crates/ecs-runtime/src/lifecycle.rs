@@ -1,7 +1,7 @@
 //! `Lifecycle`: what runs between ticks, which is start-up and changes of state.
 
 use crate::states::{AnyStateMachine, Host, StateMachine};
-use ecs_core::raw::Started;
+use ecs_core::raw::{self, Started};
 use ecs_core::{Resource, Time, World};
 use ecs_schedule::__private::SideSchedule;
 use ecs_schedule::{ScheduleError, Systems};
@@ -54,7 +54,14 @@ impl Lifecycle {
 
     #[inline]
     pub fn change_states(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError> {
-        self.machines.iter_mut().for_each(|machine| machine.take_change(host.world));
-        self.machines.iter_mut().try_for_each(|machine| machine.change(host))
+        let epoch = raw::epoch(host.world);
+        self.machines.iter_mut().for_each(|machine| machine.note_change(host.world));
+        for machine in &mut self.machines {
+            // After a system has restored or replaced the world, what was noted no longer applies.
+            if raw::epoch(host.world) == epoch {
+                machine.change(host)?;
+            }
+        }
+        Ok(())
     }
 }

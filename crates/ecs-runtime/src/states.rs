@@ -31,11 +31,11 @@ pub trait AnyStateMachine: Any + Send + fmt::Debug {
     /// Enters the state, unless the world has entered one.
     fn enter_first(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError>;
 
-    /// Takes the change that is due out of `world`. Every machine does so before any `change`, so that what an enter
-    /// system sets waits for the next tick, whichever state it is.
-    fn take_change(&mut self, world: &mut World);
+    /// Notes the change that is due. Every machine does so before any `change`, so that what an enter system sets waits
+    /// for the next tick, whichever state it is. `NextState` stays until then, for a snapshot or a panic on the way.
+    fn note_change(&mut self, world: &mut World);
 
-    /// Makes the change that `take_change` found.
+    /// Makes the change that `note_change` found.
     fn change(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError>;
 }
 
@@ -45,7 +45,7 @@ pub struct StateMachine<S> {
     pub on_enter: ByState<S>,
     pub on_exit: ByState<S>,
     despawn: SideSchedule,
-    /// The old state and the new one, between `take_change` and `change`.
+    /// The old state and the new one, between `note_change` and `change`.
     change: Option<(S, S)>,
 }
 
@@ -116,16 +116,25 @@ impl<S: Resource + Clone + PartialEq> AnyStateMachine for StateMachine<S> {
         self.enter(host.world.resource::<S>().clone(), host)
     }
 
-    fn take_change(&mut self, world: &mut World) {
-        let set = world.remove_resource::<NextState<S>>().map(|next| next.0);
-        // A write to the resource itself counts as a `set_state`.
+    fn note_change(&mut self, world: &mut World) {
+        self.change = None;
         let (Some(EnteredState(entered)), Some(current)) = (world.get_resource(), world.get_resource::<S>()) else {
-            return self.change = None;
+            return;
         };
-        let next = set.as_ref().unwrap_or(current);
-        self.change = (next != entered).then(|| (S::clone(entered), next.clone()));
-        if self.change.is_none() && current != entered {
-            world.insert_resource(S::clone(entered));
+        let set = world.get_resource::<NextState<S>>();
+        if set.is_none() && current == entered {
+            return;
+        }
+        // A write to the resource itself counts as a `set_state`.
+        let (old, new) = (S::clone(entered), set.map_or(current, |next| &next.0).clone());
+        if current != entered {
+            world.insert_resource(old.clone());
+            world.set_state(new.clone());
+        }
+        if old == new {
+            world.remove_resource::<NextState<S>>();
+        } else {
+            self.change = Some((old, new));
         }
     }
 
@@ -134,6 +143,9 @@ impl<S: Resource + Clone + PartialEq> AnyStateMachine for StateMachine<S> {
         self.on_exit.run(&old, host)?;
         if host.world.contains_resource::<EnteredState<S>>() {
             host.run(&mut self.despawn)?;
+        }
+        if host.world.get_resource::<NextState<S>>().is_some_and(|next| next.0 == new) {
+            host.world.remove_resource::<NextState<S>>();
         }
         self.enter(new, host)
     }

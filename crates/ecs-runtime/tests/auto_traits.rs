@@ -38,7 +38,7 @@ fn core_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
             Applied, BytesKey, ChildOf, Description, Disabled, Entity, Time, Uid, Uuid, WorldError, WorldStats,
-            Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
+            Name, Timer, DespawnOnExit<Plain>, AnyOf<(&Plain,)>, Ref<Plain>, Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
             Added<Plain>, Added<Pinned>, Changed<Plain>, Changed<Pinned>, ComponentKey<Plain>, ComponentKey<Pinned>,
             Has<Plain>, Has<Pinned>, Or<(With<Plain>,)>, Or<(With<Pinned>,)>, Res<Plain>, ResourceOptions<Plain>,
             ResourceOptions<Pinned>, With<Plain>, With<Pinned>, Without<Plain>, Without<Pinned>, QueryView<&Plain>,
@@ -48,7 +48,7 @@ fn core_types_keep_their_auto_traits() {
             Mut<Plain>, Mut<[Plain]>, ResMut<Plain>;
         [Send + Sync + Unpin]
             CommandBuffer, DynamicChunk, DynamicChunks, DynamicQuery, DynamicTerm, Holders, Snapshot, World,
-            EntityCommands, Links<Plain>, Links<Pinned>, Tree<&Plain>, Tree<&mut Pinned>,
+            EntityRef, Ref<Pinned>, EntityCommands, Links<Plain>, Links<Pinned>, Tree<&Plain>, Tree<&mut Pinned>,
             ComponentOptions<Plain>, ComponentOptions<Pinned>, EventReader<Plain>, EventReader<Pinned>, Lookup<Plain>,
             Lookup<Pinned>, Mut<Pinned>, Mut<[Pinned]>, Removed<Plain>, Removed<Pinned>, Res<Pinned>, ResMut<Pinned>,
             QueryView<&Pinned>, Query<&Plain>, Query<&Pinned>, Query<&mut Plain>, Query<Mut<Plain>, Changed<Plain>>,
@@ -76,11 +76,11 @@ fn raw_types_keep_their_auto_traits() {
 fn schedule_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
-            Executor, ScheduleError, SystemError, Each<Rc<u8>, fn(&Plain), With<Pinned>>;
+            Executor, ScheduleError, SystemError, SystemSet, Single<&Plain>, Each<Rc<u8>, fn(&Plain), With<Pinned>>;
         [Send + Sync + Unpin + RefUnwindSafe]
             EventWriter<Plain>, Local<Plain>;
         [Send + Sync + Unpin]
-            Commands, Spawner, EventWriter<Pinned>, ParamSet<(Res<Plain>,)>, ParamSet<(Res<Pinned>,)>, Local<Pinned>,
+            On<Plain>, Commands, Spawner, EventWriter<Pinned>, ParamSet<(Res<Plain>,)>, ParamSet<(Res<Pinned>,)>, Local<Pinned>,
             ParamSet<(Query<&mut Plain>, Query<&Plain>)>;
         [Send + Unpin]
             Schedule, Systems;

@@ -168,6 +168,7 @@ fn unregistered(registry: &Registry, view: TableView<'_>) -> SaveError {
     let component = unknown.min_by_key(|component| component.name()).expect("the table has one");
     let holder = view.holders(component)[0];
     let remedy = match component.rust_type() {
+        Some(_) if component.name().starts_with("ecs_core::") => "; register its state with `state`",
         Some(_) => "; register it with `component`, or leave it out with `skip` or `#[component(transient)]`",
         None => " with the type that it holds; register it with `key` or `bytes_key`, or leave it out with `skip_key`",
     };

@@ -69,6 +69,7 @@ pub fn not<M>(condition: impl Condition<M>) -> impl Condition<()> {
 }
 
 /// Holds when any of a tuple of conditions does. All are evaluated, and one that fails matters only if none holds.
+/// They count as one reader of changes, so one that fails or that a `Single` skips misses those of this run.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};

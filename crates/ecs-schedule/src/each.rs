@@ -8,6 +8,7 @@ use ecs_core::{
     Component, Indexed, Links, Lookup, Query, QueryData, QueryFilter, ReadOnlyQueryData, Res, ResMut, Resource,
 };
 use std::marker::PhantomData;
+use std::mem::needs_drop;
 
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
@@ -118,8 +119,10 @@ impl<P: CopiedParam> RowParam<Copied> for P {
 
     #[inline(always)]
     fn item<'r, 'w: 'r>((): (), shared: &'r mut P::Item<'w>) -> Option<P::Item<'r>> {
-        // SAFETY: the two types differ only in a lifetime, which gets no longer. `EachSystem` makes its states without
-        // a dynamic query, so by the contract of `SystemParam` the copy is a reborrow, and `shared` is borrowed for `'r`.
+        // How often the original is dropped depends on how the rows are split, so no `drop` may show it.
+        const { assert!(!needs_drop::<P::Item<'r>>(), "a parameter of an `each` function can't implement `Drop`") };
+        // SAFETY: the two types differ only in a lifetime, which gets no longer. The item needs no drop, so by the
+        // contract of `SystemParam` the copy is a reborrow, and `shared` stays borrowed for `'r`.
         Some(unsafe { std::mem::transmute_copy(shared) })
     }
 }

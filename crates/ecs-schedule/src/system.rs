@@ -231,7 +231,7 @@ macro_rules! function {
         where
             F: 'static,
             // The first bound infers the parameters, and the second lets them borrow for any time.
-            F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
+            for<'f> &'f mut F: FnMut($($param),*) -> Out + FnMut($($param::Item<'_>),*) -> Out,
         {
             type Params = ($($param,)*);
             type Output = Out;
@@ -239,8 +239,8 @@ macro_rules! function {
             #[inline(always)]
             fn call(&mut self, _params: ($($param::Item<'_>,)*)) -> Out {
                 #[inline(always)]
-                fn call<Out, $($param),*>(f: &mut impl FnMut($($param),*) -> Out, _params: ($($param,)*)) -> Out {
-                    (*f)($(_params.$index),*)
+                fn call<Out, $($param),*>(mut f: impl FnMut($($param),*) -> Out, _params: ($($param,)*)) -> Out {
+                    f($(_params.$index),*)
                 }
                 call(self, _params)
             }

@@ -1,4 +1,4 @@
-//! How systems tell each other what happened. Each event is read in the tick that wrote it.
+//! How systems tell each other what happened. Each event is read or observed in the tick that it happens in.
 
 use crate::{Faction, Position, Weapon};
 use ecs_runtime::prelude::*;
@@ -10,18 +10,13 @@ pub struct Shot {
     pub weapon: Weapon,
 }
 
-/// A projectile struck something solid.
-pub struct Impact {
-    pub projectile: Entity,
-    pub target: Entity,
+/// Triggered on something solid that a projectile struck.
+pub struct Hit {
     pub damage: f32,
 }
 
-/// Something lost health.
-pub struct Damaged;
-
-/// Something lost the last of its health. It keeps its components until the end of the tick.
-pub struct Destroyed(pub Entity);
+/// Triggered on something that lost the last of its health.
+pub struct Destroyed;
 
 /// A ship touched a pod of ore.
 pub struct Scooped {

@@ -37,11 +37,7 @@ impl Game {
     /// A game with nothing on its map.
     pub fn empty(map: Map) -> Result<Self, GameError> {
         let mut runtime = Runtime::new();
-        systems::add_to(&mut runtime);
-
-        let world = runtime.world_mut();
-        world.insert_resource(map.validate()?);
-        world.insert_resource(Statistics::default());
+        runtime.add_plugin(systems::add_to).insert_resource(map.validate()?).init_resource::<Statistics>();
         Ok(Self { runtime, registry: registry() })
     }
 

@@ -14,7 +14,7 @@ use ecs_macros::{Component, Resource};
 #[component(clone)]
 pub struct DespawnOnExit<S: Resource + Clone>(pub S);
 
-/// The value of the last [`World::set_state`]. The world has it until the next tick starts.
+/// The value of the last [`World::set_state`]. The world has it until the change is made.
 #[derive(Resource, Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 #[resource(clone)]

@@ -119,3 +119,32 @@ fn commands_cover_trees_and_bulk_calls() {
     assert_eq!((world.query::<&A>().single(), world.query::<&B>().count(), world.len()), (Ok(&A(0)), 2, 3));
     assert!(!world.contains_resource::<Score>());
 }
+
+#[test]
+fn the_commands_of_spawn_then_apply_next_and_report_as_others_do() {
+    let (mut world, mut commands) = (World::new(), CommandBuffer::new());
+    let dead = dead_entity(&mut world);
+    commands.spawn_then(A(0), move |outer, commands| {
+        commands.spawn_then(A(1), move |inner, commands| commands.spawn_batch([A(2), A(inner.index() + 2)]));
+        commands.spawn(A(4));
+        commands.despawn(dead);
+        commands.insert(outer, ChildOf(outer));
+    });
+    commands.spawn(A(5));
+    let applied = commands.apply(&mut world);
+    assert_eq!((applied.skipped, applied.errors.len()), (1, 1));
+    assert!(world.query::<&A>().iter().map(|a| a.0).eq(0..6));
+}
+
+#[test]
+fn a_long_chain_of_spawn_then_needs_no_stack_and_serves_hooks() {
+    fn grow(commands: &mut CommandBuffer, parent: Entity, more: u32) {
+        if more > 0 {
+            commands.spawn_then(ChildOf(parent), move |id, commands| grow(commands, id, more - 1));
+        }
+    }
+    let mut world = World::new();
+    world.on_add::<Marker>(|_, root, commands| grow(commands, root, 20_000));
+    let root = world.spawn(Marker);
+    assert_eq!(world.descendants(root).count(), 20_000);
+}

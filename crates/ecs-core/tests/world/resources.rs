@@ -39,3 +39,43 @@ fn unread_events_are_bounded_by_the_limit() {
     drop(world);
     assert_eq!(alive(), 0);
 }
+
+#[derive(Resource, Clone, Debug, Default, PartialEq)]
+struct Fleet(Vec<Entity>);
+
+#[test]
+fn init_resource_keeps_one_that_is_there() {
+    let (mut world, mut commands) = (World::new(), CommandBuffer::new());
+    commands.init_resource::<Fleet>();
+    commands.apply(&mut world);
+    world.resource_mut::<Fleet>().0.push(id(0, 1));
+    world.init_resource::<Fleet>();
+    assert_eq!(world.resource::<Fleet>().0.len(), 1);
+}
+
+#[test]
+fn a_scope_puts_its_resource_back_even_after_a_panic_and_marks_only_a_write() {
+    let mut world = World::new();
+    world.init_resource::<Fleet>();
+    let before = world.snapshot().unwrap();
+    let since = raw::WorldCell::new(&mut world, 1).stamp(1);
+    let is_changed = |world: &mut World| {
+        let cell = raw::WorldCell::new(world, 1);
+        // SAFETY: nothing else uses the world.
+        unsafe { cell.resource::<Fleet>(raw::Stamps { since, now: cell.stamp(0) }) }.unwrap().is_changed()
+    };
+    assert_eq!(
+        world.resource_scope(|world, fleet: Mut<Fleet>| (world.contains_resource::<Fleet>(), fleet.0.len())),
+        (false, 0)
+    );
+    assert!(!is_changed(&mut world));
+
+    let scope = std::panic::AssertUnwindSafe(|| {
+        world.resource_scope(|world, mut fleet: Mut<Fleet>| {
+            fleet.0.push(world.spawn(()));
+            panic!("in the scope");
+        })
+    });
+    assert!(std::panic::catch_unwind(scope).is_err() && is_changed(&mut world));
+    assert_eq!([&world, &before].map(|world| world.resource::<Fleet>().0.len()), [1, 0]);
+}

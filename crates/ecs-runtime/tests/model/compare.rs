@@ -2,9 +2,9 @@
 
 use crate::components::*;
 use crate::model::Model;
-use ecs_runtime::Link;
 use ecs_runtime::prelude::*;
 use ecs_runtime::raw::{self, ComponentType};
+use ecs_runtime::{Link, Name};
 use std::collections::BTreeMap;
 
 pub fn assert_entity_matches(world: &World, model: &Model, entity: Entity) {
@@ -21,6 +21,8 @@ pub fn assert_totals_match(world: &World, model: &Model) {
     assert_eq!(world.resource::<HookSum>().0, model.hook_sum, "the calls of hooks");
     assert_eq!(world.resource::<Score>().0, model.score, "the score");
     assert_eq!(world.resource::<Time>().tick(), model.tick, "the tick");
+    assert_eq!(world.resource::<Phase>().0, model.reactions.phase, "the state");
+    assert_eq!(world.resource::<Journal>(), &model.reactions.journal, "the calls of observers and of states' systems");
 }
 
 pub fn assert_matches(world: &World, model: &Model) {
@@ -29,6 +31,8 @@ pub fn assert_matches(world: &World, model: &Model) {
     assert_query_matches::<Number>(world, model);
     assert_query_matches::<Wide>(world, model);
     assert_query_matches::<Burn>(world, model);
+    assert_alternatives_match(world, model);
+    assert_index_matches::<Name>(world, model);
     assert_index_matches::<Follows>(world, model);
     assert_index_matches::<Team>(world, model);
     assert_index_matches::<Likes>(world, model);
@@ -83,6 +87,19 @@ fn assert_query_matches<T: Part>(world: &World, model: &Model) {
     let view = world.query::<&T>().view();
     let viewed = model.entities.keys().filter_map(|&entity| Some((entity, view.get(entity)?.value())));
     assert!(viewed.eq(expected), "the view of {:?}", T::KIND);
+}
+
+/// `AnyOf` of a dense and a sparse component, as a loop and through lookups, beside an `EntityRef`.
+fn assert_alternatives_match(world: &World, model: &Model) {
+    let query = world.query::<(EntityRef, AnyOf<(&Wide, &Burn)>)>();
+    let read = |(row, (wide, burn)): (EntityRef, (Option<&Wide>, Option<&Burn>))| {
+        (row.id(), [wide.map(Part::value), burn.map(Part::value), row.get().map(Number::value)])
+    };
+    let values = |&entity| (entity, [Kind::Wide, Kind::Burn, Kind::Number].map(|kind| model.get(entity, kind)));
+    let enabled = model.entities.keys().filter(|&&entity| model.get(entity, Kind::Disabled).is_none());
+    let expected = BTreeMap::from_iter(enabled.map(values).filter(|(_, [wide, burn, _])| wide.or(*burn).is_some()));
+    assert_eq!(BTreeMap::from_iter(query.iter().map(read)), expected, "a loop over `AnyOf`");
+    assert!(query.iter_many(model.entities.keys()).map(read).eq(expected), "lookups of `AnyOf`");
 }
 
 fn assert_index_matches<T: Part + ecs_runtime::Indexed>(world: &World, model: &Model) {

@@ -1,7 +1,7 @@
 //! One component of each sort that the world treats differently. The model sees each value as a `u64`.
 
-use ecs_runtime::Link;
 use ecs_runtime::prelude::*;
+use ecs_runtime::{Link, Name};
 use serde::{Deserialize, Serialize};
 use std::alloc::Layout;
 use std::hash::{Hash, Hasher};
@@ -29,17 +29,19 @@ pub enum Kind {
     Burn,
     Stun,
     Follows,
+    Name,
+    Fleeting,
 }
 
 impl Kind {
-    pub const ALL: [Self; 18] = {
+    pub const ALL: [Self; 20] = {
         use Kind::*;
         [
             Number, Counted, Wide, Tag, Hull, Ship, Bomb, Team, Likes, OwnedBy, ChildOf, Disabled, Keyed, Bytes, Link,
-            Burn, Stun, Follows,
+            Burn, Stun, Follows, Name, Fleeting,
         ]
     };
-    pub const INDEXED: [Self; 5] = [Self::Team, Self::Likes, Self::OwnedBy, Self::ChildOf, Self::Follows];
+    pub const INDEXED: [Self; 6] = [Self::Name, Self::Team, Self::Likes, Self::OwnedBy, Self::ChildOf, Self::Follows];
 
     pub fn is_relation(self) -> bool {
         matches!(self, Self::Likes | Self::Follows) || self.cascades()
@@ -64,7 +66,8 @@ impl Kind {
         match self {
             Self::Number | Self::Counted | Self::Wide | Self::Keyed | Self::Burn => number.into(),
             Self::Bytes => (number % (1 << 24)).into(),
-            Self::Team => (number % 4).into(),
+            Self::Team | Self::Name => (number % 4).into(),
+            Self::Fleeting => u64::from(number) % PHASES,
             Self::Tag | Self::Hull | Self::Ship | Self::Disabled | Self::Stun => 0,
             Self::Bomb | Self::Likes | Self::OwnedBy | Self::ChildOf | Self::Follows => target.to_bits(),
             Self::Link => unreachable!("no bundle has it"),
@@ -88,6 +91,8 @@ impl Kind {
             Self::Burn => world.get(entity).map(Burn::value),
             Self::Stun => world.get(entity).map(Stun::value),
             Self::Follows => world.get(entity).map(Follows::value),
+            Self::Name => world.get::<Name>(entity).map(Part::value),
+            Self::Fleeting => world.get(entity).map(Fleeting::value),
             Self::Keyed => world.get_by_key(entity, &KEYED).map(Counted::value),
             Self::Bytes => world.get_bytes(entity, &BYTES).map(|b| u32::from_le_bytes([b[0], b[1], b[2], 0]).into()),
             Self::Link => world.get(entity).map(|link: &Link| link_value([link.from(), link.to()])),
@@ -141,6 +146,24 @@ parts! {
     Burn: |value| Self(Counted::from(value)), |this: &Self| *this.0.0;
     Stun: |_| Self, |_| 0;
     Follows: |bits| Self(entity(bits)), |this: &Self| this.0.to_bits();
+    Name: |value: u64| Self::from(value.to_string()), |this: &Self| this.parse().unwrap();
+    Fleeting: |value| DespawnOnExit(Phase(value)), |this: &Self| this.0.0;
+}
+
+/// A state, from 0 to below `PHASES`.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phase(pub u64);
+pub const PHASES: u64 = 3;
+pub type Fleeting = DespawnOnExit<Phase>;
+
+/// A hash of the calls of start-up, enter and exit systems and of observers, in order.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Journal(pub u64);
+
+impl Journal {
+    pub fn note(&mut self, what: u64, value: u64) {
+        self.0 = (self.0 ^ what ^ value.rotate_left(8)).wrapping_mul(0x100_0000_01b3);
+    }
 }
 
 pub fn entity(bits: u64) -> Entity {
@@ -354,5 +377,6 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     registry.component::<Team>("team").component::<Likes>("likes").component::<OwnedBy>("owned_by");
     registry.component::<Burn>("burn").component::<Stun>("stun").component::<Follows>("follows");
     registry.key(&KEYED).bytes_key(&BYTES).resource::<Score>("score").resource::<HookSum>("hook_sum");
+    registry.state::<Phase>("phase").resource::<Journal>("journal");
     registry
 });

@@ -3,10 +3,11 @@
 use crate::compare::{
     assert_consistent, assert_entity_matches, assert_matches, assert_same_order, assert_totals_match,
 };
-use crate::components::{Kind, Picked, counted_alive, panics_after};
+use crate::components::{Kind, PHASES, Phase, Picked, counted_alive, panics_after};
 use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
 use crate::game::{Game, Setup};
 use crate::model::Model;
+use crate::reactions::Strike;
 use crate::readers::{LAZY_PERIOD, Topic, Who};
 use ecs_runtime::prelude::*;
 use ecs_runtime::raw;
@@ -22,6 +23,9 @@ enum Step {
     Shrink,
     /// Gives an entity the transient `Picked`, or takes it away.
     Pick,
+    /// Triggers an event from outside the systems.
+    Trigger,
+    SetState,
     Compare,
     KeepSnapshot,
     /// Makes a new snapshot out of a kept one.
@@ -50,6 +54,8 @@ const STEPS: &[(Step, u32)] = &[
     (Step::Present, 25),
     (Step::Shrink, 10),
     (Step::Pick, 60),
+    (Step::Trigger, 60),
+    (Step::SetState, 20),
     (Step::Compare, 15),
     (Step::KeepSnapshot, 15),
     (Step::DeriveSnapshot, 3),
@@ -153,6 +159,16 @@ impl<'t> Episode<'t> {
             Step::Present => _ = self.present(),
             Step::Shrink => self.on_both(|game| game.world_mut().shrink_to_fit()),
             Step::Pick => self.pick(),
+            Step::Trigger => {
+                let (target, more) = (self.random_edit().entity, self.rng.u64(..4));
+                self.on_both(|game| game.world_mut().trigger(target, Strike(more)));
+                self.model.reactions.waiting.push((target, more));
+            }
+            Step::SetState => {
+                let next = self.rng.u64(..PHASES);
+                self.on_both(|game| game.world_mut().set_state(Phase(next)));
+                self.model.reactions.next_phase = Some(next);
+            }
             Step::Compare => self.compare(),
             Step::KeepSnapshot => {
                 let snapshot = self.snapshot();
@@ -245,10 +261,10 @@ impl<'t> Episode<'t> {
     }
 
     fn tick(&mut self) {
-        let rows = Vec::from_iter(self.game.world().query::<Entity>());
-        let (seen, recruit) = self.on_both(Game::tick);
+        let first_rows = Vec::from_iter(self.game.world().query::<Entity>().filter::<Allow<Disabled>>());
+        let (seen, rows, recruit) = self.on_both(Game::tick);
         self.tally.seen_by_readers += seen.len();
-        assert_eq!(seen.sorted(), self.model.tick(self.game.setup.has_readers, &rows, recruit).sorted());
+        assert_eq!(seen.sorted(), self.model.tick(self.game.setup.has_readers, &first_rows, &rows, recruit).sorted());
         assert_totals_match(self.game.world(), &self.model);
     }
 
@@ -381,6 +397,7 @@ impl<'t> Episode<'t> {
         self.game.add_hooks();
         self.picked.clear();
         self.model.readers = Default::default();
+        self.model.reactions.waiting.clear();
         if self.junction.is_none() {
             self.twin.restart_readers();
         }

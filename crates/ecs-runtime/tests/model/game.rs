@@ -2,6 +2,7 @@
 
 use crate::components::*;
 use crate::edit::{Edit, Foresight};
+use crate::reactions::{self, Poke};
 use crate::readers::{LAZY_PERIOD, Seen, Topic, Who};
 use ecs_runtime::prelude::*;
 use std::sync::{Arc, Mutex};
@@ -19,6 +20,7 @@ pub struct Setup {
 #[derive(Default)]
 struct Report {
     seen: Seen,
+    rows: Vec<Entity>,
     recruit: Option<Entity>,
 }
 
@@ -35,7 +37,7 @@ pub struct Game {
 impl Game {
     pub fn new(setup: Setup) -> Self {
         let (mut runtime, report) = (Runtime::new(), Shared::default());
-        runtime.set_executor(setup.executor);
+        runtime.set_executor(setup.executor).add_plugin(reactions::add_to);
         if setup.has_readers {
             runtime.on_tick(readers(Who::Eager, &report));
         }
@@ -87,11 +89,11 @@ impl Game {
         (std::mem::take(&mut foresights.lock().unwrap()), applied)
     }
 
-    /// What the readers saw, and the id that the spawner got.
-    pub fn tick(&mut self) -> (Seen, Entity) {
+    /// What the readers saw, the row order for the systems, and the id that the spawner got.
+    pub fn tick(&mut self) -> (Seen, Vec<Entity>, Entity) {
         self.runtime.tick().unwrap();
-        let Report { seen, recruit } = std::mem::take(&mut *self.report.lock().unwrap());
-        (seen, recruit.unwrap())
+        let Report { seen, rows, recruit } = std::mem::take(&mut *self.report.lock().unwrap());
+        (seen, rows, recruit.unwrap())
     }
 
     /// Drops what the readers reported in a tick that panicked.
@@ -110,13 +112,14 @@ impl Game {
         seen
     }
 
-    /// Starts the readers afresh, as loading does, but in the same world.
+    /// Starts the readers afresh and drops the pending triggers, as loading does, but in the same world.
     #[cfg(feature = "save")]
     pub fn restart_readers(&mut self) {
         let world = std::mem::take(self.world_mut());
         *self = Self::new(self.setup);
         *self.world_mut() = world;
         run_once(self.world_mut(), |mut pings: EventReader<Ping>| pings.clear()).unwrap();
+        ecs_runtime::raw::take_triggers(self.world_mut());
     }
 }
 
@@ -140,7 +143,8 @@ fn sum_hooks<T: Part>(world: &mut World) {
 /// `Model::tick` says the same in the model's terms.
 fn writers(report: &Shared<Report>) -> Systems {
     let (for_recruit, for_touch) = (report.clone(), report.clone());
-    let recruit = move |mut spawner: Spawner, time: Res<Time>| {
+    let recruit = move |mut spawner: Spawner, time: Res<Time>, rows: Query<Entity>| {
+        for_recruit.lock().unwrap().rows = rows.iter().collect();
         for_recruit.lock().unwrap().recruit = Some(spawner.spawn((Number(time.tick()), Counted::from(time.tick()))));
     };
     let bump = |mut number: Mut<Number>| {
@@ -168,6 +172,9 @@ fn writers(report: &Shared<Report>) -> Systems {
     let react = |entity: Entity, number: &Number, mut pings: EventWriter<Ping>, mut commands: Commands| {
         if number.0 % 11 == 2 {
             pings.write(Ping(number.0));
+        }
+        if number.0 % 3 == 2 {
+            commands.trigger(entity, Poke);
         }
         if number.0 % 29 == 2 {
             commands.despawn(entity);
@@ -205,7 +212,15 @@ fn readers(who: Who, report: &Shared<Report>) -> Systems {
 
 fn watch<T: Part>(who: Who, report: &Shared<Report>) -> Systems {
     let report = report.clone();
-    let system = move |added: Query<Entity, Added<T>>, changed: Query<Entity, Changed<T>>, mut removed: Removed<T>| {
+    let system = move |added: Query<Entity, Added<T>>,
+                       changed: Query<Entity, Changed<T>>,
+                       all: Query<(Entity, Ref<T>)>,
+                       mut removed: Removed<T>| {
+        assert!(all.iter().filter(|(_, it)| it.is_added()).map(|(entity, _)| entity).eq(added), "`Ref` and `Added`");
+        assert!(
+            all.iter().filter(|(_, it)| it.is_changed()).map(|(entity, _)| entity).eq(changed),
+            "`Ref` and `Changed`"
+        );
         let seen = &mut report.lock().unwrap().seen;
         seen.note(who, Topic::Added(T::KIND), added.iter().map(Entity::to_bits));
         seen.note(who, Topic::Changed(T::KIND), changed.chunks().flatten().map(|entity| entity.to_bits()));

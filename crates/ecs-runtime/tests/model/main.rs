@@ -21,6 +21,7 @@ mod game;
 mod linked;
 mod model;
 mod perform;
+mod reactions;
 mod readers;
 
 use episode::{Episode, Tally};

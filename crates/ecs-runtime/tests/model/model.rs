@@ -2,6 +2,7 @@
 
 use crate::components::{Kind, Moment, entity, link_ends};
 use crate::edit::{EXCHANGED, Edit, Filter, Foresight, Outcome, Verb, WRITTEN};
+use crate::reactions::Reactions;
 use crate::readers::Readers;
 use ecs_runtime::prelude::Entity;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -34,6 +35,7 @@ pub struct Model {
     /// Goes up between any two changes that can be told apart.
     pub clock: u64,
     pub readers: Readers,
+    pub reactions: Reactions,
     has_hooks: bool,
     hook_commands: VecDeque<HookCommand>,
 }

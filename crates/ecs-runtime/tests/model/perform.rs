@@ -2,6 +2,7 @@
 
 use crate::components::*;
 use crate::edit::{Edit, Filter, Outcome, Verb};
+use ecs_runtime::Name;
 use ecs_runtime::prelude::*;
 use rayon::iter::ParallelIterator;
 use std::fmt;
@@ -31,7 +32,7 @@ macro_rules! shapes {
 
         $(impl Parts for ($($part,)+) {
             fn new(edit: Edit) -> Self {
-                ($($part::new(edit.value(Kind::$part)),)+)
+                ($(<$part as Part>::new(edit.value(Kind::$part)),)+)
             }
             fn values(&self) -> Vec<u64> {
                 vec![$(self.$place.value()),+]
@@ -61,6 +62,8 @@ shapes! {
     (Stun 0)
     (Follows 0)
     (Burn 0, Counted 1)
+    (Name 0, ChildOf 1)
+    (Fleeting 0, Name 1, Number 2)
 }
 
 type Exchanged = (Tag, Counted, Team, Bomb, Burn);

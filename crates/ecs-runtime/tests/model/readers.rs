@@ -136,10 +136,12 @@ impl Readers {
 }
 
 impl Model {
-    /// One tick. `rows` gives the row order at its start, and `recruit` the id that the spawner got.
-    pub fn tick(&mut self, has_readers: bool, rows: &[Entity], recruit: Entity) -> Seen {
+    /// One tick. `first_rows` gives the row order at its start, `rows` that of the enabled entities for its first system,
+    /// and `recruit` the id that the spawner got.
+    pub fn tick(&mut self, has_readers: bool, first_rows: &[Entity], rows: &[Entity], recruit: Entity) -> Seen {
         let mut seen = Seen::default();
         self.readers.start();
+        self.begin_tick(first_rows);
         self.read(Who::Eager, &mut seen);
 
         self.update(Kind::Number, |value| value.is_multiple_of(4).then(|| value + 5));
@@ -162,9 +164,13 @@ impl Model {
         }
 
         self.spawn(recruit, vec![(Kind::Number, self.tick), (Kind::Counted, self.tick)]);
-        for &(entity, _) in due(29) {
-            self.despawn(vec![entity]);
-            self.settle();
+        for &(entity, number) in &numbers {
+            if number % 3 == 2 {
+                self.poke(entity);
+            }
+            if number % 29 == 2 {
+                self.despawn_by_command(entity);
+            }
         }
         self.tick += 1;
         if !has_readers {
@@ -195,6 +201,7 @@ impl Model {
     pub fn present(&mut self) -> Seen {
         let mut seen = Seen::default();
         self.readers.start();
+        self.start();
         self.read(Who::Presenter, &mut seen);
         seen
     }

@@ -13,6 +13,7 @@ mod releases;
 mod round_trips;
 mod scenes;
 mod sparse;
+mod states;
 mod user_code;
 mod values;
 

@@ -114,22 +114,21 @@ pub fn report_and_apply(
         errors.push(system_error(name, &message, world));
     }
 
-    let mut failed = 0;
+    let (mut listed, mut failed) = (Vec::new(), 0);
     body.states(&mut |state| {
         state.shrink();
         state.commands(&mut |commands| {
             if commands.is_empty() {
                 return commands.clear();
             }
-            for error in apply(commands, world, errors).errors {
-                failed += 1;
-                if failed <= MAX_COMMAND_ERRORS {
-                    errors.push(system_error(name, &error.to_string(), world));
-                }
-            }
+            let errors = apply(commands, world, errors).errors;
+            failed += errors.len();
+            listed.extend(errors.iter().take(MAX_COMMAND_ERRORS - listed.len()).map(ToString::to_string));
         });
     });
+    // Only now, since how the commands of an `each` system are spread over buffers depends on the threads.
     if failed > MAX_COMMAND_ERRORS {
-        errors.push(system_error(name, &format!("{} more of its commands failed", failed - MAX_COMMAND_ERRORS), world));
+        listed.push(format!("{} more of its commands failed", failed - MAX_COMMAND_ERRORS));
     }
+    listed.iter().for_each(|message| errors.push(system_error(name, message, world)));
 }

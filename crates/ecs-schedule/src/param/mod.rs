@@ -54,7 +54,7 @@ use std::ops::{Deref, DerefMut};
 /// - `State::access` reports everything in the world that `fetch`, its item and `State::finish` use.
 /// - `State::access` gives the same answer on every call.
 /// - The item borrows the world for no longer than `'w`.
-/// - If the state was made without a dynamic query, the item owns nothing, so a bitwise copy of it is a reborrow.
+/// - If the item needs no drop, it holds only borrows, so a bitwise copy of it is a reborrow.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "ask for components with `Query<..>` or wrap the function in `each(..)`; ask for a resource with `Res<..>`",

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The first parameter of an [observer](crate::Schedule::observe). It derefs to the event.
 ///
 /// The observer runs only for an entity that a `Query<(), F>` would match. So it doesn't for a disabled one, unless `F`
-/// has `Allow<Disabled>`.
+/// has `Allow<Disabled>`. `Added` and `Changed` count from the observer's last call, whichever entity that was for.
 ///
 /// ```
 /// # use {ecs_core::*, ecs_schedule::*};

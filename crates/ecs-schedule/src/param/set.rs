@@ -73,6 +73,8 @@ impl<S: Members> State for ParamSetState<S> {
     }
 
     fn add_needs(&self, needs: &mut Needs) {
+        // `fetch` drops each member once, which may run the user's `drop`.
+        needs.one_task = true;
         self.0.add_needs(needs);
     }
 

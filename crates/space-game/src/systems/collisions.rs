@@ -1,6 +1,6 @@
 //! What touches what. Each function changes at most its own entity, so all of them can run at once.
 
-use crate::events::{Impact, Scooped};
+use crate::events::{Hit, Scooped};
 use crate::grid::{Grid, Kind};
 use crate::{Collider, Faction, Position, Projectile, Velocity};
 use ecs_runtime::prelude::*;
@@ -31,7 +31,7 @@ pub fn bump(
     });
 }
 
-/// Reports the first solid thing that a projectile touches, unless it is of the same faction.
+/// Hits the first solid thing that a projectile touches, unless it is of the same faction.
 pub fn strike(
     entity: Entity,
     projectile: &Projectile,
@@ -39,10 +39,11 @@ pub fn strike(
     collider: &Collider,
     faction: &Faction,
     grid: Res<Grid>,
-    mut impacts: EventWriter<Impact>,
+    mut commands: Commands,
 ) {
     let mut touched = grid.within(position, collider.radius);
     if let Some(body) = touched.find(|body| body.kind != Kind::Ore && body.faction != Some(*faction)) {
-        impacts.write(Impact { projectile: entity, target: body.entity, damage: projectile.damage });
+        commands.despawn(entity);
+        commands.trigger(body.entity, Hit { damage: projectile.damage });
     }
 }

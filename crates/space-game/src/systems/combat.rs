@@ -1,7 +1,7 @@
-//! From the trigger to the wreck: `Shot`, then `Impact`, then `Destroyed`.
+//! From the muzzle to the wreck: `Shot`, then `Hit`, then `Destroyed`.
 
 use crate::dice::Dice;
-use crate::events::{Damaged, Destroyed, Impact, Shot};
+use crate::events::{Destroyed, Hit, Shot};
 use crate::geometry::wrap_angle;
 use crate::{
     Cargo, Collider, Controls, Debris, Faction, Health, Lifetime, Ore, Position, Projectile, Velocity, Weapon,
@@ -39,54 +39,33 @@ pub fn spawn_projectiles(mut shots: EventReader<Shot>, time: Res<Time>, mut comm
     }
 }
 
-pub fn apply_damage(
-    mut impacts: EventReader<Impact>,
-    mut targets: Query<&mut Health>,
-    mut damaged: EventWriter<Damaged>,
-    mut destroyed: EventWriter<Destroyed>,
-    mut commands: Commands,
-) {
-    for impact in impacts.read() {
-        commands.despawn(impact.projectile);
-        // Two shots may land in one tick, and only one of them is the kill.
-        if let Ok(health) = targets.get_mut(impact.target)
-            && health.current > 0.0
-        {
-            health.current -= impact.damage;
-            damaged.write(Damaged);
-            if health.current <= 0.0 {
-                destroyed.write(Destroyed(impact.target));
-            }
+/// A second hit in the same tick finds its target despawned, so only one is the kill.
+pub fn take_hit(hit: On<Hit>, mut targets: Query<&mut Health>, mut commands: Commands) {
+    if let Ok(health) = targets.get_mut(hit.entity()) {
+        health.current -= hit.damage;
+        if health.current <= 0.0 {
+            commands.trigger(hit.entity(), Destroyed);
         }
     }
 }
 
 /// Replaces what was destroyed with debris, and with a pod if it carried ore.
 pub fn break_up(
-    mut destroyed: EventReader<Destroyed>,
+    destroyed: On<Destroyed>,
     wrecks: Query<(&Position, &Faction, Option<&Cargo>)>,
     time: Res<Time>,
     mut commands: Commands,
 ) {
-    for &Destroyed(wreck) in destroyed.read() {
-        commands.despawn(wreck);
-        let Ok((&position, &faction, cargo)) = wrecks.get(wreck) else { continue };
-        let mut dice = Dice::of(wreck, time.tick());
-        for _ in 0..DEBRIS_PER_WRECK {
-            let flight = Velocity::along(dice.angle(), dice.between(20.0, 90.0));
-            let velocity = Velocity { d_rotation: dice.between(-6.0, 6.0), ..flight };
-            let lifetime = Lifetime { ticks: dice.between(40.0, 100.0) as u32 };
-            commands.spawn((
-                Debris,
-                position,
-                faction,
-                velocity,
-                lifetime,
-                Collider { radius: dice.between(1.5, 4.0) },
-            ));
-        }
-        if let Some(cargo) = cargo.filter(|cargo| cargo.ore > 0) {
-            commands.spawn((Ore(cargo.ore), position, Velocity::along(dice.angle(), 8.0), ORE_LIFETIME));
-        }
+    commands.despawn(destroyed.entity());
+    let Ok((&position, &faction, cargo)) = wrecks.get(destroyed.entity()) else { return };
+    let mut dice = Dice::of(destroyed.entity(), time.tick());
+    for _ in 0..DEBRIS_PER_WRECK {
+        let flight = Velocity::along(dice.angle(), dice.between(20.0, 90.0));
+        let velocity = Velocity { d_rotation: dice.between(-6.0, 6.0), ..flight };
+        let lifetime = Lifetime { ticks: dice.between(40.0, 100.0) as u32 };
+        commands.spawn((Debris, position, faction, velocity, lifetime, Collider { radius: dice.between(1.5, 4.0) }));
+    }
+    if let Some(cargo) = cargo.filter(|cargo| cargo.ore > 0) {
+        commands.spawn((Ore(cargo.ore), position, Velocity::along(dice.angle(), 8.0), ORE_LIFETIME));
     }
 }

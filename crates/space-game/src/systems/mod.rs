@@ -17,7 +17,7 @@ use crate::grid::Grid;
 use crate::{Ship, roles};
 use ecs_runtime::prelude::*;
 
-/// The result is that of running these from top to bottom, with spawns and despawns at the end,
+/// The result is that of running these from top to bottom, with spawns, despawns and observers at the end,
 /// however many threads share the work.
 ///
 /// Each event's readers come after its writer. So none is unread when a tick ends, and a save,
@@ -36,14 +36,11 @@ pub fn add_to(runtime: &mut Runtime) {
         .on_tick((
             each(motion::run_engine).named("Engines"),
             each(collisions::bump).filter::<With<Ship>>().named("Collisions"),
-            each(collisions::strike).named("Impacts"),
+            // Observers do this work. A system that is ordered after one of these sets sees it done.
+            (each(collisions::strike).named("Impacts"), ["Damage", "Wreckage", "Orders"].map(system_set).to_vec())
+                .chain(),
         ))
-        .on_tick((
-            each(combat::fire).named("Weapons"),
-            combat::spawn_projectiles.named("Projectiles"),
-            combat::apply_damage.named("Damage"),
-            combat::break_up.named("Wreckage"),
-        ))
+        .on_tick((each(combat::fire).named("Weapons"), combat::spawn_projectiles.named("Projectiles")))
         .on_tick((
             each(mining::drill).named("Drills"),
             mining::extract.named("Mining"),
@@ -51,17 +48,15 @@ pub fn add_to(runtime: &mut Runtime) {
             each(trade::dock).named("Docking"),
             trade::exchange_ore.named("Trade"),
         ))
-        .on_tick((
-            shipyards::repair.named("Repairs"),
-            shipyards::order_replacements.named("Orders"),
-            each(shipyards::build).named("Shipyards"),
-        ))
+        .on_tick((shipyards::repair.named("Repairs"), each(shipyards::build).named("Shipyards")))
         .on_tick((
             each(motion::apply_velocity).named("Velocity"),
             each(motion::keep_on_map).named("Boundary"),
             each(motion::expire).named("Lifetime"),
             statistics::tally.named("Statistics"),
-        ));
+        ))
+        .observe((statistics::count_hit, combat::take_hit))
+        .observe((statistics::count_kill, shipyards::order_replacement, combat::break_up));
 }
 
 /// A world that is new, forked or loaded has no transient resources.

@@ -18,20 +18,19 @@ pub fn repair(mut docked: EventReader<Docked>, mut ships: Query<&mut Health>) {
     }
 }
 
-pub fn order_replacements(
-    mut destroyed: EventReader<Destroyed>,
+pub fn order_replacement(
+    destroyed: On<Destroyed>,
     wrecks: Query<(&Ship, &Home)>,
     mut stations: Query<(&mut Station, &mut Shipyard)>,
 ) {
-    for &Destroyed(wreck) in destroyed.read() {
-        if let Ok((&ship, home)) = wrecks.get(wreck)
-            && let Ok((station, shipyard)) = stations.get_mut(home.0)
-        {
-            let (price, ticks) =
-                if station.credits >= SHIP_PRICE { (SHIP_PRICE, TICKS_IF_PAID) } else { (0, TICKS_IF_UNPAID) };
-            station.credits -= price;
-            shipyard.orders.push(Order { ship, ticks });
-        }
+    if let Ok((&ship, home)) = wrecks.get(destroyed.entity())
+        && let Ok((station, shipyard)) = stations.get_mut(home.0)
+    {
+        let (price, ticks) =
+            if station.credits >= SHIP_PRICE { (SHIP_PRICE, TICKS_IF_PAID) } else { (0, TICKS_IF_UNPAID) };
+        station.credits -= price;
+        // The tick of the loss counts, and `build` has already run in it.
+        shipyard.orders.push(Order { ship, ticks: ticks - 1 });
     }
 }
 

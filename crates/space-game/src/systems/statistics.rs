@@ -1,6 +1,7 @@
 //! The score, which no other system knows of.
 
-use crate::events::{Damaged, Destroyed, Launched, Mined, Shot, Traded};
+use crate::Health;
+use crate::events::{Destroyed, Hit, Launched, Mined, Shot, Traded};
 use ecs_runtime::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -25,16 +26,20 @@ pub struct Statistics {
 pub fn tally(
     mut totals: ResMut<Statistics>,
     mut shots: EventReader<Shot>,
-    mut damaged: EventReader<Damaged>,
-    mut destroyed: EventReader<Destroyed>,
     mut mined: EventReader<Mined>,
     mut traded: EventReader<Traded>,
     mut launched: EventReader<Launched>,
 ) {
     totals.shots += shots.read().count() as u64;
-    totals.hits += damaged.read().count() as u64;
-    totals.kills += destroyed.read().count() as u64;
     totals.ore_mined += mined.read().map(|&Mined(ore)| u64::from(ore)).sum::<u64>();
     totals.trades += traded.read().count() as u64;
     totals.launches += launched.read().count() as u64;
+}
+
+pub fn count_hit(_hit: On<Hit, With<Health>>, mut totals: ResMut<Statistics>) {
+    totals.hits += 1;
+}
+
+pub fn count_kill(_destroyed: On<Destroyed>, mut totals: ResMut<Statistics>) {
+    totals.kills += 1;
 }
