@@ -108,8 +108,8 @@ impl Runtime {
         self
     }
 
-    /// Adds observers to the simulation; see [`Schedule::observe`]. They serve the start-up, enter and exit systems too.
-    /// What a frame system triggers waits for the next tick.
+    /// Adds observers to the simulation; see [`Schedule::observe`]. They serve the start-up, enter and exit systems
+    /// too. What a frame system triggers waits for the next tick.
     pub fn observe<M>(&mut self, observers: impl IntoSystems<M>) -> &mut Self {
         self.tick.observe(observers);
         self

@@ -13,9 +13,10 @@ use std::mem::needs_drop;
 /// Makes a system of a function of one entity. The schedule vectorises it, spreads it over threads
 /// and fuses it with its neighbours.
 ///
-/// The function may take query data, `Res`, [`Single`], one [`Commands`], [`EventWriter`], `Links`, a struct that derives
-/// `SystemParam`, and a read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't write. With
-/// `ResMut`, [`Local`], [`Spawner`] or anything else that all rows write to, it runs on one thread and isn't fused.
+/// The function may take query data, `Res`, [`Single`], one [`Commands`], [`EventWriter`], `Links`, a struct that
+/// derives `SystemParam`, and a read-only `Query`, a [`Via`](crate::Via) or a `Lookup` of components that it doesn't
+/// write. With `ResMut`, [`Local`], [`Spawner`] or anything else that all rows write to, it runs on one thread and
+/// isn't fused.
 ///
 /// It may return a `Result`. The other rows still run, and the system fails with the first error and a count.
 ///

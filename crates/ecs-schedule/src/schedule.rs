@@ -85,8 +85,8 @@ impl Schedule {
         self
     }
 
-    /// Sets how many triggers may follow from one, through observers' commands and `propagate`. Beyond that, the rest of
-    /// the chain is dropped and the run fails. The default is [`DEFAULT_TRIGGER_LIMIT`].
+    /// Sets how many triggers may follow from one, through observers' commands and `propagate`. Beyond that, the rest
+    /// of the chain is dropped and the run fails. The default is [`DEFAULT_TRIGGER_LIMIT`].
     pub fn set_trigger_limit(&mut self, limit: usize) -> &mut Self {
         self.trigger_limit = limit;
         self
@@ -159,8 +159,8 @@ fn run(runner: &mut PlanRunner, world: &mut World, mut triggers: Triggers<'_>) -
     }
 }
 
-/// Simulation systems that run between the steps of another schedule, with its observers and its settings. `ecs-runtime`
-/// keeps the start-up, enter and exit systems in these.
+/// Simulation systems that run between the steps of another schedule, with its observers and its settings.
+/// `ecs-runtime` keeps the start-up, enter and exit systems in these.
 #[derive(Debug)]
 pub struct SideSchedule(pub Schedule);
 

@@ -57,7 +57,7 @@ pub trait System: Send {
     }
 }
 
-/// An observer that can take adjacent triggers in one loop. That halves the time of each.
+/// An observer that can take adjacent triggers in one loop. That nearly halves the time of each.
 pub trait BatchObserver {
     /// Calls [`System::run`] for the current trigger, and for the following ones until a call leaves something to be
     /// done: it fails, queues a command or propagates. That call's trigger is then the current one.

@@ -85,7 +85,7 @@ fn drive(
 
 /// The place follows from the tick, so a replay needs no random generator.
 fn drop_meteor(time: Res<Time>, mut commands: Commands) {
-    let x = 40.0 + (time.tick() * 37 % 563) as f32;
+    let x = 40.0 + (time.tick() * 3 % 563) as f32;
     commands.spawn((Meteor, piece(Body { x, y: -LARGE, radius: LARGE }, Velocity(0.0, 90.0))));
 }
 

@@ -136,8 +136,8 @@ impl Readers {
 }
 
 impl Model {
-    /// One tick. `first_rows` gives the row order at its start, `rows` that of the enabled entities for its first system,
-    /// and `recruit` the id that the spawner got.
+    /// One tick. `first_rows` gives the row order at its start, `rows` that of the enabled entities for its first
+    /// system, and `recruit` the id that the spawner got.
     pub fn tick(&mut self, has_readers: bool, first_rows: &[Entity], rows: &[Entity], recruit: Entity) -> Seen {
         let mut seen = Seen::default();
         self.readers.start();

@@ -215,9 +215,9 @@ impl ObserverNodes {
             splitting,
             delivery,
         };
-        // SAFETY: the nodes of `by_event` and their conditions have passed `Planner::new`, so none has an `own_conflict`,
-        // and one node is a step (*Planned*). `register` has just seen this world (*Registered*). `cell` borrows the
-        // world mutably, and nothing else uses it (*No overlap*).
+        // SAFETY: the nodes of `by_event` and their conditions have passed `Planner::new`, so none has an
+        // `own_conflict`, and one node is a step (*Planned*). `register` has just seen this world (*Registered*).
+        // `cell` borrows the world mutably, and nothing else uses it (*No overlap*).
         unsafe { context.run_step(slice::from_mut(&mut runners[node]), &mut self.by_node[node].scratch) };
         has_failures.into_inner()
     }

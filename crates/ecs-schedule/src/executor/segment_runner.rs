@@ -21,7 +21,8 @@ pub struct SegmentRunner {
     /// The number of steps in each *stage*. Stages run one after another. A `main_thread` system is a stage of its own,
     /// since the calling thread is the first to take a step.
     pub stages: Vec<usize>,
-    /// For each step, the steps of its stage that wait for it, counted from the stage's first: `Step::waits_for` reversed.
+    /// For each step, the steps of its stage that wait for it, counted from the stage's first: `Step::waits_for`
+    /// reversed.
     pub followers: Vec<Vec<usize>>,
     /// Indexes into `RunnerList::runners`, in plan order.
     pub in_order: Vec<usize>,

@@ -16,7 +16,8 @@ pub trait Observers: Send {
     /// Checks the observers and registers them with `world`, unless that is already done.
     fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError>;
 
-    /// Applies `commands`. For each trigger among them, runs its observers and those of the triggers that follow from it.
+    /// Applies `commands`. For each trigger among them, runs its observers and those of the triggers that follow from
+    /// it.
     fn apply(
         &mut self,
         commands: &mut CommandBuffer,

@@ -219,7 +219,8 @@ macro_rules! tuple_parts {
 }
 crate::base::tuples::for_tuples!(tuple_parts);
 
-// SAFETY: the terms are those of `T::Options`, and every access goes through it. `Alternatives` only matches fewer rows.
+// SAFETY: the terms are those of `T::Options`, and every access goes through it. `Alternatives` only matches fewer
+// rows.
 unsafe impl<T: Parts> QueryData for AnyOf<T> {
     type Item = <T::Options as QueryData>::Item;
     type Slice<'w> = <T::Options as QueryData>::Slice<'w>;

@@ -381,8 +381,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         if self.count() < 2 {
             return;
         }
-        // SAFETY: `Runs::next` yields each run with the `columns` of its table, and runs don't overlap. By the invariant
-        // the rows are borrowable as `D`, and other rows of a chunk are in use only through earlier runs.
+        // SAFETY: `Runs::next` yields each run with the `columns` of its table, and runs don't overlap. By the
+        // invariant the rows are borrowable as `D`, and other rows of a chunk are in use only through earlier runs.
         let open = |(run, columns): (Run<'_>, ColumnsOf<D>)| (unsafe { D::At::open(&columns, &run) }, run.rows);
         let runs = Vec::from_iter(self.runs::<D>().map(open));
         for (index, (cursor, rows)) in runs.iter().enumerate() {
