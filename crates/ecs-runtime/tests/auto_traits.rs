@@ -38,7 +38,8 @@ fn core_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
             Applied, BytesKey, ChildOf, Description, Disabled, Entity, Time, Uid, Uuid, WorldError, WorldStats,
-            Name, Timer, DespawnOnExit<Plain>, AnyOf<(&Plain,)>, Ref<Plain>, Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
+            Name, Timer, DespawnOnExit<Plain>, AnyOf<(&Plain,)>, Ref<Plain>,
+            Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
             Added<Plain>, Added<Pinned>, Changed<Plain>, Changed<Pinned>, ComponentKey<Plain>, ComponentKey<Pinned>,
             Has<Plain>, Has<Pinned>, Or<(With<Plain>,)>, Or<(With<Pinned>,)>, Res<Plain>, ResourceOptions<Plain>,
             ResourceOptions<Pinned>, With<Plain>, With<Pinned>, Without<Plain>, Without<Pinned>, QueryView<&Plain>,
@@ -80,7 +81,8 @@ fn schedule_types_keep_their_auto_traits() {
         [Send + Sync + Unpin + RefUnwindSafe]
             EventWriter<Plain>, Local<Plain>;
         [Send + Sync + Unpin]
-            On<Plain>, Commands, Spawner, EventWriter<Pinned>, ParamSet<(Res<Plain>,)>, ParamSet<(Res<Pinned>,)>, Local<Pinned>,
+            On<Plain>, Commands, Spawner,
+            EventWriter<Pinned>, ParamSet<(Res<Plain>,)>, ParamSet<(Res<Pinned>,)>, Local<Pinned>,
             ParamSet<(Query<&mut Plain>, Query<&Plain>)>;
         [Send + Unpin]
             Schedule, Systems;

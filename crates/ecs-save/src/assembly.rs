@@ -5,6 +5,7 @@ use crate::catalog::{Catalog, Decoder, Entry, Schema};
 use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged, inconsistent};
 use crate::registry::{CHILD_OF, LINK, Registry};
+use crate::states;
 use crate::value::{Decoded, Fault, Rules, Source};
 use ecs_core::raw::{Columns, WorldBuilder};
 use ecs_core::{Entity, World};
@@ -149,6 +150,12 @@ impl<'a> Assembly<'a> {
         match catalog.by_name(name) {
             Some(entry) => Ok(Some(Reader { entry, decoder: entry.schema.decoder_for(version)? })),
             None if self.registry.discarded.contains(name) => Ok(None),
+            None if let Some(state) = states::state_of_name(name) => {
+                Err(SaveErrorKind::Unregistered.because(format_args!(
+                    "unknown state `{state}`; register it with `state`, give it to `renamed_from` if it has a new \
+                     name, or `discard` it"
+                )))
+            }
             None => Err(SaveErrorKind::Unregistered.because(format_args!(
                 "{}; register it, give it to `renamed_from` if it has a new name, or `discard` it",
                 catalog.unknown(name)

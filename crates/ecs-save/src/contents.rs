@@ -6,6 +6,7 @@ use crate::catalog::{Entry, Identity, Schema};
 use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
 use crate::grouping::{EmptyTables, Group, Groups};
 use crate::registry::Registry;
+use crate::states;
 use crate::value::{Chunked, Fault, Values};
 use ecs_core::raw::{self, TableView, WorldBuilder};
 use ecs_core::{Entity, World};
@@ -133,9 +134,12 @@ fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Colu
         match registry.resources.by_identity(&identity) {
             _ if registry.skipped.contains(&identity) => {}
             Some(entry) => columns.push(Column { schema: &entry.schema, values: entry.binding.values(world) }),
+            None if let Some(state) = states::state_of_path(path) => {
+                return Err(SaveErrorKind::Unregistered.because(states::unregistered(state)));
+            }
             None => {
                 return Err(SaveErrorKind::Unregistered.because(format_args!(
-                    "the resource `{path}` is not registered; register it with `resource`, or a state with `state`, \
+                    "the resource `{path}` is not registered; register it with `resource`, \
                      or leave it out with `skip` or `#[resource(transient)]`"
                 )));
             }

@@ -1,6 +1,6 @@
 //! `SaveError`, and helpers that word its messages.
 
-use ecs_core::WorldError;
+use ecs_core::{World, WorldError};
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io;
@@ -63,6 +63,10 @@ impl SaveError {
     /// Puts `subject` in front of the message.
     pub(crate) fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{}: {}", shortened(&subject.to_string(), LONGEST_SUBJECT), self.message), ..self }
+    }
+
+    pub(crate) fn with_names(self, world: &World) -> Self {
+        Self { message: world.with_names(&self.message), ..self }
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {

@@ -31,14 +31,14 @@ impl Registry {
     /// Unread events, removals and change marks are left out. If systems had yet to read any, a loaded game can diverge
     /// from the one that kept running.
     pub fn save(&self, world: &World, format: Format, mut writer: impl Write) -> Result<(), SaveError> {
-        self.save_to(world, format, &mut writer)
+        self.save_to(world, format, &mut writer).map_err(|error| error.with_names(world))
     }
 
     /// Like [`save`](Self::save), to a file. The new file replaces the old one only once it is complete and on the
     /// disk.
     pub fn save_file(&self, world: &World, format: Format, path: impl AsRef<Path>) -> Result<(), SaveError> {
         let path = path.as_ref();
-        replace(path, |file| self.save_to(world, format, file)).map_err(|error| error.in_file(path))
+        replace(path, |file| self.save_to(world, format, file)).map_err(|error| error.with_names(world).in_file(path))
     }
 
     /// Reads a save of either format, up to the end of `reader`.

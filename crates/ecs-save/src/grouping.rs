@@ -4,6 +4,7 @@ use crate::binding::ComponentBinding;
 use crate::catalog::{Entry, Identity};
 use crate::error::{Result, SaveError, SaveErrorKind};
 use crate::registry::Registry;
+use crate::states;
 use ecs_core::World;
 use ecs_core::raw::{self, ComponentType, TableView};
 use hashbrown::HashMap;
@@ -168,7 +169,7 @@ fn unregistered(registry: &Registry, view: TableView<'_>) -> SaveError {
     let component = unknown.min_by_key(|component| component.name()).expect("the table has one");
     let holder = view.holders(component)[0];
     let remedy = match component.rust_type() {
-        Some(_) if component.name().starts_with("ecs_core::") => "; register its state with `state`",
+        Some(_) if states::state_of_path(component.name()).is_some() => "; register its state with `state`",
         Some(_) => "; register it with `component`, or leave it out with `skip` or `#[component(transient)]`",
         None => " with the type that it holds; register it with `key` or `bytes_key`, or leave it out with `skip_key`",
     };

@@ -42,6 +42,7 @@ mod limits;
 mod output;
 mod registry;
 mod scene;
+mod states;
 mod value;
 
 pub use diff::{Diff, Difference};

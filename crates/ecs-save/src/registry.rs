@@ -3,6 +3,7 @@
 use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResource, TimeBinding, Typed};
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
+use crate::states::{self, DESPAWN_ON_EXIT, ENTERED, NEXT};
 use crate::value::{Rules, decode};
 use ecs_core::raw::{EnteredState, NextState, Started};
 use ecs_core::{
@@ -19,11 +20,6 @@ use std::sync::Arc;
 
 pub(crate) const CHILD_OF: &str = "child_of";
 pub(crate) const LINK: &str = "ecs.link";
-
-// What goes before the name of a state, in the names of the types that go with it.
-const ENTERED: &str = "ecs.entered.";
-const NEXT: &str = "ecs.next.";
-const DESPAWN_ON_EXIT: &str = "ecs.despawn_on_exit.";
 
 /// The types that go into files, and the names that they have there.
 ///
@@ -128,9 +124,9 @@ impl Registry {
         self
     }
 
-    /// Leaves the component or resource `T` out of saves, checksums and diffs.
+    /// Leaves the component, resource or state `T` out of saves, checksums and diffs.
     pub fn skip<T: 'static>(&mut self) -> &mut Self {
-        self.skipped.insert(Identity::Type(TypeId::of::<T>()));
+        self.skipped.extend(states::with_companions::<T>().map(Identity::Type));
         self
     }
 

@@ -18,7 +18,8 @@ use std::mem::needs_drop;
 /// write. With `ResMut`, [`Local`], [`Spawner`] or anything else that all rows write to, it runs on one thread and
 /// isn't fused.
 ///
-/// It may return a `Result`. The other rows still run, and the system fails with the first error and a count.
+/// It may return a `Result`. The other rows still run, and the system fails with the first error, its
+/// entity and a count.
 ///
 /// The effect is that of a serial loop in row order, the order of commands and events included. `Commands` holds only
 /// the commands of the current entity.
@@ -170,16 +171,19 @@ impl RowParam<Shared> for Commands<'_> {
 /// The rows for which a function returned `Err`.
 #[derive(Default)]
 pub struct RowErrors {
+    /// The first one's entity and message.
     pub first: Option<String>,
     pub count: usize,
 }
 
 impl RowErrors {
     #[cold]
-    fn record(&mut self, output: impl Output) {
+    fn record<Out: Output>(&mut self, output: Out, row: Item<'_, Out::Row>) {
         self.count += 1;
         if self.first.is_none() {
-            self.first = output.outcome().err();
+            self.first = Out::entity_of(row)
+                .zip(output.outcome().err())
+                .map(|(entity, error)| format!("entity {entity}: {error}"));
         }
     }
 }
@@ -188,7 +192,8 @@ impl RowErrors {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a function of one entity",
     note = "it must be `Fn + Send + Sync`, return `()` or `Result<(), E>`, and take up to 16 of: query data, `Res`, `ResMut`, `Single`, `Local`, `Commands`, `Spawner`, `EventWriter`, `Lookup`, `Links`, `Via`, a read-only `Query`, a derived `SystemParam`",
-    note = "in `Via<R, D>`, `R` must be a relation and `D` read-only"
+    note = "each type of yours needs its derive: `Component`, `Resource` or `SystemParam`",
+    note = "in `Via<R, D>`, `R` must be a relation and `D` read-only; `On` belongs to an observer, which takes a `Query`"
 )]
 pub trait RowFunction<Signature>: Send + Sync + 'static {
     type Data: QueryData + 'static;
@@ -228,7 +233,7 @@ macro_rules! row_function {
             // The first bound infers the parameters, and the second lets them borrow for any time.
             for<'f> &'f F: Fn($($param),*) -> Out + Fn($($param::Item<'_>),*) -> Out,
         {
-            type Data = ($($param::Data,)*);
+            type Data = (($($param::Data,)*), Out::Row);
             type Shared = ($($param::Shared,)*);
             const CAN_FAIL: bool = Out::CAN_FAIL;
 
@@ -242,7 +247,10 @@ macro_rules! row_function {
                 errors: &mut RowErrors,
             ) {
                 #[inline(always)]
-                fn call<Out, $($param),*>(f: impl Fn($($param),*) -> Out, _params: ($(Option<$param>,)*)) -> Option<Out> {
+                fn call<Out, $($param),*>(
+                    f: impl Fn($($param),*) -> Out,
+                    _params: ($(Option<$param>,)*),
+                ) -> Option<Out> {
                     Some(f($(_params.$index?),*))
                 }
                 // The shared parameters go through the fold by value, which keeps them in registers.
@@ -250,10 +258,10 @@ macro_rules! row_function {
                 // no item outlives its `call`. `shorten` goes from `'w` to the borrow of `_shared`, which ends within
                 // that `call`.
                 unsafe {
-                    context.cell.fold_rows(rows, span, context.stamps, shared, #[inline(always)] move |mut _shared, _row| {
+                    context.cell.fold_rows(rows, span, context.stamps, shared, #[inline(always)] move |mut _shared, (_row, id)| {
                         let params = ($($param::item(shorten::<$param::Data>(_row.$index), &mut _shared.$index),)*);
                         if let Some(output) = call(self, params).filter(Output::is_err) {
-                            errors.record(output);
+                            errors.record(output, id);
                         }
                         _shared
                     });

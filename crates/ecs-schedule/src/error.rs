@@ -68,7 +68,7 @@ impl fmt::Display for ScheduleError {
                 "system `{system}` conflicts with itself over {subject}; take it once, keep the queries apart with \
                  `With` and `Without` of a component that is neither sparse nor transient, or put the parameters in \
                  a `ParamSet`. A `Via` can't read what its function writes: use a `Tree`, or write to a second \
-                 component"
+                 component. An `EntityRef` reads every component, and `Added` and `Changed` read theirs"
             ),
             Self::MissingOn { system } => write!(
                 f,

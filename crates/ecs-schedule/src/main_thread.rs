@@ -61,13 +61,9 @@ struct Home(ThreadId);
 impl Home {
     #[inline]
     fn check(self) -> Result<(), &'static str> {
-        match thread::current().id() == self.0 {
-            true => Ok(()),
-            false => {
-                Err("it is a `main_thread` system, and the schedule runs on another thread than the one that made \
-                 it; call `main_thread` on the thread that runs the schedule, or make the closure `Send` and add it as it is")
-            }
-        }
+        let message = "it is a `main_thread` system, and the schedule runs on another thread than the one that made \
+                       it; call `main_thread` on the thread that runs the schedule, or make the closure `Send`";
+        if thread::current().id() == self.0 { Ok(()) } else { Err(message) }
     }
 }
 

@@ -1,8 +1,10 @@
 //! `Planner`: orders nodes, and groups them into segments and steps. The plan depends on no world and no timing.
 //!
-//! 1. `with_sets` expands each `system_set`. `explicit_order` resolves `before`, `after` and `chain` to edges, and
-//! `order` sorts the systems by them. 2. `segments` cuts that order wherever commands must apply. 3. `fuse` groups
-//! neighbouring `each` systems of a segment into steps. 4. `link` finds the steps that each step waits for.
+//! 1. `with_sets` expands each `system_set`.
+//! 2. `explicit_order` resolves `before`, `after` and `chain` to edges, and `order` sorts the systems by them.
+//! 3. `segments` cuts that order wherever commands must apply.
+//! 4. `fuse` groups neighbouring `each` systems of a segment into steps.
+//! 5. `link` finds the steps that each step waits for.
 //!
 //! The executor's `unsafe` code relies on two results: steps that conflict are linked, directly or through other steps,
 //! and every two members of a step pass `can_fuse`.

@@ -3,7 +3,7 @@
 use crate::param::{Context, Delivery, State, SystemParam};
 use ecs_core::__private::for_tuples;
 use ecs_core::raw::{Span, Stamps, TriggerRun, WorldCell};
-use ecs_core::{DynamicQuery, World};
+use ecs_core::{DynamicQuery, Entity, QueryData, World};
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -164,6 +164,13 @@ impl Body {
 )]
 pub trait Output {
     const CAN_FAIL: bool = false;
+    /// What an `each` system fetches to say which row failed: `Entity`, or `()` if none can.
+    type Row: QueryData + 'static;
+
+    #[inline(always)]
+    fn entity_of(_row: <<Self::Row as QueryData>::At<'_> as QueryData>::Item) -> Option<Entity> {
+        None
+    }
 
     fn outcome(self) -> Outcome;
 
@@ -174,6 +181,8 @@ pub trait Output {
 }
 
 impl Output for () {
+    type Row = ();
+
     #[inline]
     fn outcome(self) -> Outcome {
         Ok(true)
@@ -182,6 +191,12 @@ impl Output for () {
 
 impl<E: Display> Output for Result<(), E> {
     const CAN_FAIL: bool = true;
+    type Row = Entity;
+
+    #[inline(always)]
+    fn entity_of(row: Entity) -> Option<Entity> {
+        Some(row)
+    }
 
     #[inline]
     fn outcome(self) -> Outcome {
@@ -205,6 +220,8 @@ impl<T> Returns for fn() -> T {
 
 /// `!`, which a closure that only panics returns.
 impl Output for <fn() -> ! as Returns>::Value {
+    type Row = ();
+
     fn outcome(self) -> Outcome {
         self
     }

@@ -62,6 +62,11 @@ impl<R> ResourceOptions<R> {
     pub fn transient(self) -> Self {
         Self { is_transient: true, ..self }
     }
+
+    /// Makes the resource transient if `Other` is.
+    pub(crate) fn transient_as<Other: Resource>(self) -> Self {
+        Self { is_transient: Other::options().is_transient, ..self }
+    }
 }
 
 impl<R> Default for ResourceOptions<R> {

@@ -12,7 +12,9 @@ use core::time::Duration;
 /// assert_eq!(reload.tick(Duration::from_millis(250)), 2);
 /// assert_eq!(reload.fraction(), 0.5);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+///
+/// The default is `Timer::once(Duration::ZERO)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Timer {
     duration: Duration,

@@ -21,7 +21,8 @@ impl World {
     }
 
     /// Takes the resource out for the call of `scope`, which so has both it and the world. Afterwards the resource is
-    /// put back, even after a panic, in place of any other `R`. It is marked changed only if it was written.
+    /// put back, even after a panic, in place of any other `R`. It is marked changed only if it was written. A
+    /// snapshot that `scope` takes lacks it.
     ///
     /// ```
     /// # use ecs_core::*;

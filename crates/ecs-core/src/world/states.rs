@@ -1,30 +1,47 @@
 //! What a world holds of its states, and `World::set_state`. A runtime makes the changes.
 
 use super::World;
+use crate::component::{Component, ComponentOptions};
 use crate::error::{Result, WorldError};
-use crate::state::resources::Resource;
+use crate::state::resources::{Resource, ResourceOptions};
 use alloc::vec::Vec;
 use core::any::type_name;
 use core::marker::PhantomData;
-use ecs_macros::{Component, Resource};
+use ecs_macros::Resource;
 
 /// Despawns its entity, with the descendants, when the runtime leaves this state. A disabled entity is despawned too.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
-#[component(clone)]
-pub struct DespawnOnExit<S: Resource + Clone>(pub S);
+pub struct DespawnOnExit<S>(pub S);
 
-/// The value of the last [`World::set_state`]. The world has it until the change is made.
-#[derive(Resource, Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
-#[resource(clone)]
-pub struct NextState<S: Resource + Clone>(pub S);
+impl<S: Resource + Clone> Component for DespawnOnExit<S> {
+    fn options() -> ComponentOptions<Self> {
+        ComponentOptions::new().cloneable()
+    }
+}
 
-/// The value of the state `S` whose enter systems ran last. The world lacks it until the first is entered.
-#[derive(Resource, Clone, Debug)]
+/// The value of the last [`World::set_state`]. The world has it until the change is made. It is transient if `S` is.
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
-#[resource(clone)]
-pub struct EnteredState<S: Resource + Clone>(pub S);
+pub struct NextState<S>(pub S);
+
+impl<S: Resource + Clone> Resource for NextState<S> {
+    fn options() -> ResourceOptions<Self> {
+        ResourceOptions::new().cloneable().transient_as::<S>()
+    }
+}
+
+/// The value of the state `S` whose enter systems ran last. The world lacks it until the first is entered. It is
+/// transient if `S` is.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub struct EnteredState<S>(pub S);
+
+impl<S: Resource + Clone> Resource for EnteredState<S> {
+    fn options() -> ResourceOptions<Self> {
+        ResourceOptions::new().cloneable().transient_as::<S>()
+    }
+}
 
 /// Shows that a runtime's start-up systems have run on this world.
 #[derive(Resource, Clone, Copy, Debug)]

@@ -112,7 +112,7 @@ fn every_row_runs_and_the_first_error_is_reported_with_a_count() {
         };
         let mut schedule = schedule(executor, (each(check).named("check"), each(|a: &mut A| a.0 += MANY)));
         let error = schedule.run(&mut world).unwrap_err().to_string();
-        assert_eq!(error, "system `check` failed: row 4000 (the first of 2 entities to fail)");
+        assert_eq!(error, "system `check` failed: entity 3999v1: row 4000 (the first of 2 entities to fail)");
         assert!(values(&world).into_iter().eq(MANY + 1..=2 * MANY));
         world.clear();
         schedule.run(&mut world).unwrap();

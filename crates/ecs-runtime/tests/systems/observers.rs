@@ -8,7 +8,7 @@ use std::time::Duration;
 /// An observer that logs `label`, with the entity and the number of each ping.
 fn observer<F: QueryFilter>(log: &Log<(&'static str, Entity, u32)>, label: &'static str) -> Systems {
     let log = log.clone();
-    (move |ping: On<Ping, F>| log.push((label, ping.entity(), ping.0))).into_systems()
+    (move |ping: On<Ping, F>| log.push((label, ping.entity(), ping.event().0))).into_systems()
 }
 
 fn echo(ping: On<Ping>, mut commands: Commands) {

@@ -186,3 +186,20 @@ fn a_change_that_is_still_due_survives_a_snapshot_and_a_panic_in_another_state()
         assert_eq!((runtime.world().resource(), runtime.world().resource()), (&Screen::Play, &Score(1)));
     }
 }
+
+#[test]
+fn a_transient_state_is_left_alone_by_a_restore() {
+    #[derive(Resource, Clone, Debug, PartialEq)]
+    #[resource(transient)]
+    struct Overlay(bool);
+
+    let (mut runtime, (log, enter)) = (Runtime::new(), logging(|log| move || log.push(())));
+    runtime.add_state(Overlay(false)).on_enter(Overlay(true), enter).tick().unwrap();
+    let before = runtime.world().snapshot().unwrap();
+    runtime.world_mut().set_state(Overlay(true));
+    for _ in 0..3 {
+        runtime.world_mut().restore(&before);
+        runtime.tick().unwrap();
+    }
+    assert_eq!((runtime.world().resource(), log.take().len()), (&Overlay(true), 1));
+}

@@ -66,9 +66,29 @@ fn a_migration_a_new_name_and_a_discard_cover_all_of_a_state() -> Result {
 fn a_state_that_is_registered_as_a_plain_resource_is_refused_with_the_remedy() {
     let (mut registry, mut world) = (Registry::new(), world());
     registry.component::<Reload>("name").resource::<Level>("level");
-    assert_error(saved(&registry, &world, Format::Json), SaveErrorKind::Unregistered, &["DespawnOnExit", "`state`"]);
+    assert_error(
+        saved(&registry, &world, Format::Json),
+        SaveErrorKind::Unregistered,
+        &["DespawnOnExit", "\"Türm\"", "`state`"],
+    );
     world.clear();
-    assert_error(saved(&registry, &world, Format::Json), SaveErrorKind::Unregistered, &["Level", "`state`"]);
+    assert_error(
+        saved(&registry, &world, Format::Json),
+        SaveErrorKind::Unregistered,
+        &["`saves::states::Level`", "`state`"],
+    );
+
+    let file = include_bytes!("../fixtures/version-2-states.json");
+    assert_error(registry.load(&file[..]), SaveErrorKind::Unregistered, &["state `level`", "`state`"]);
+}
+
+#[test]
+fn skip_covers_all_of_a_state() -> Result {
+    let mut registry = Registry::new();
+    registry.component::<Reload>("name").skip::<Level>();
+    let loaded = crate::reloaded(&registry, &world(), Format::Binary)?;
+    assert!(loaded.len() == 1 && !loaded.contains_resource::<EnteredState<Level>>());
+    Ok(())
 }
 
 #[test]

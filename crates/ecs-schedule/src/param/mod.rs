@@ -22,7 +22,8 @@ use std::ops::{Deref, DerefMut};
 ///
 /// | | |
 /// |---|---|
-/// | data | `Query`, `Tree`, `Lookup`, `Links`, [`Single`], `Res`, `ResMut`, an `Option` of those three, [`Local`], [`ParamSet`] |
+/// | data | `Query`, `Tree`, `Lookup`, `Links`, [`Local`], [`ParamSet`] |
+/// | data, or an `Option` of it | `Res`, `ResMut`, [`Single`] |
 /// | changes | [`Commands`], [`Spawner`] |
 /// | messages | [`EventWriter`], `EventReader`, `Removed`, and in an observer [`On`] |
 /// | groups | a tuple of up to 16 parameters, or a struct that derives `SystemParam` |

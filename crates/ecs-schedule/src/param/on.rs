@@ -65,7 +65,13 @@ impl<'w> Delivery<'w> {
     }
 }
 
-impl<E, F> On<'_, E, F> {
+impl<'w, E, F> On<'w, E, F> {
+    /// The event.
+    #[inline]
+    pub fn event(&self) -> &'w E {
+        self.event
+    }
+
     /// The entity that the observer runs for.
     #[inline]
     pub fn entity(&self) -> Entity {
