@@ -237,7 +237,10 @@ impl Runtime {
             failures.0.push(system_error("set_state", &error.to_string(), &self.world));
         }
         failures.collect(self.tick.run(&mut self.world))?;
-        self.set(self.clock.at_tick(self.steps_completed().wrapping_add(1)));
+        match self.world.get_resource_mut::<Time>() {
+            Some(time) => *time = self.clock.at_tick(time.tick().wrapping_add(1)),
+            None => self.world.insert_resource(self.clock.at_tick(1)),
+        }
         failures.into_result()
     }
 
@@ -297,19 +300,15 @@ impl Runtime {
     fn initialize_schedules(&mut self) -> Result<(), ScheduleError> {
         self.tick.initialize(&mut self.world)?;
         self.frame.initialize(&mut self.world)?;
-        let time = self.clock.at_tick(self.steps_completed());
-        if self.world.get_resource() != Some(&time) {
+        let current = self.world.get_resource();
+        let time = self.clock.at_tick(current.map_or(0, Time::tick));
+        if current != Some(&time) {
             self.set(time);
         }
         if !self.world.contains_resource::<FrameTime>() {
             self.set(FrameTime::default());
         }
         Ok(())
-    }
-
-    #[inline]
-    fn steps_completed(&self) -> u64 {
-        self.world.get_resource().map_or(0, Time::tick)
     }
 
     /// Overwrites the resource in place if it exists, so that a steady tick allocates nothing.
