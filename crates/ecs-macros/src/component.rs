@@ -91,6 +91,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             const SPARSE: ::core::primitive::bool = #is_sparse;
             const TRANSIENT: ::core::primitive::bool = #is_transient;
 
+            #[inline]
             fn options() -> #ecs::ComponentOptions<Self> {
                 use #ecs::__private::Fallback as _;
                 let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);

@@ -14,6 +14,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let transient = flags.iter().any(|flag| flag == "transient").then(|| quote!(.transient()));
     Ok(quote! {
         impl #parameters #ecs::Resource for #name #arguments #bounds {
+            #[inline]
             fn options() -> #ecs::ResourceOptions<Self> {
                 use #ecs::__private::Fallback as _;
                 let __probe = #ecs::__private::Probe::<Self>(::core::marker::PhantomData);

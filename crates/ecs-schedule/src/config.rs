@@ -191,6 +191,7 @@ macro_rules! tuple_systems {
     };
     (@markers [$($part:ident $index:tt $marker:ident)*] [] $($unused:ident)*) => {
         impl<$($marker, $part: IntoSystems<$marker>),*> sealed::IntoSystems<(sealed::Group, ($($marker,)*))> for ($($part,)*) {
+            #[inline]
             fn build(self) -> Systems {
                 <Vec<Systems>>::from([$(self.$index.build()),*]).build()
             }

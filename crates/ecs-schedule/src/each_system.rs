@@ -59,6 +59,7 @@ fn unlocked<T>(task: &mut Mutex<T>) -> &mut T {
 
 /// The first error of `tasks`, which are in row order, with a count of the others.
 #[cold]
+#[inline]
 fn failure(tasks: &mut dyn Iterator<Item = &mut RowErrors>) -> Box<Failure> {
     let (mut first, mut count) = (None, 0);
     for errors in tasks.map(std::mem::take) {
@@ -80,7 +81,10 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
 
     unsafe fn run(&mut self, context: Context<'_>) -> Result<Option<bool>, Box<Failure>> {
         context.cell.refresh(&mut self.rows);
-        let (state, mut errors) = (&mut unlocked(&mut self.first_task).state, RowErrors::default());
+        let Task { state, errors } = unlocked(&mut self.first_task);
+        if F::CAN_FAIL {
+            *errors = RowErrors::default();
+        }
         // SAFETY:
         // - `skips`, `fetch` and `finish`: `states` visits `state`, so *Registered*, *No self-conflict* and *Access* of
         //   `run` cover it. `call_for_rows` consumes `shared` before `finish`.
@@ -90,10 +94,10 @@ impl<Signature, F: RowFunction<Signature>, Filter: QueryFilter> System for EachS
                 return Ok(None);
             }
             let shared = F::Shared::fetch(state, context).map_err(not_run)?;
-            self.function.call_for_rows(&self.rows, Span::ALL, context, shared, &mut errors);
+            self.function.call_for_rows(&self.rows, Span::ALL, context, shared, errors);
             state.finish(context.cell);
         }
-        if F::CAN_FAIL && errors.count > 0 { Err(failure(&mut std::iter::once(&mut errors))) } else { Ok(Some(true)) }
+        if F::CAN_FAIL && errors.count > 0 { Err(failure(&mut std::iter::once(errors))) } else { Ok(Some(true)) }
     }
 
     fn as_rows(&mut self) -> Option<&mut dyn RowSystem> {

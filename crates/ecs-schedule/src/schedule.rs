@@ -201,6 +201,7 @@ impl Default for Schedule {
 }
 
 impl fmt::Debug for Schedule {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Schedule").field("systems", &self.systems).field("executor", &self.runner.executor).finish()
     }

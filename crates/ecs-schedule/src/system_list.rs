@@ -87,6 +87,7 @@ impl Systems {
     }
 
     /// Orders the systems of each group after those of the previous non-empty group.
+    #[inline]
     pub(crate) fn chained(mut self) -> Self {
         let ends = self.groups.iter().skip(1).copied().chain([self.nodes.len()]);
         let mut previous = Vec::new();
@@ -101,6 +102,7 @@ impl Systems {
     }
 
     /// Adds the single node of `condition` as a run condition of every system in the list.
+    #[inline]
     pub(crate) fn with_condition(self, mut condition: Systems) -> Self {
         let index = self.nodes.len();
         let mut systems = self.for_each(|node| node.conditions.push(index));
@@ -111,6 +113,7 @@ impl Systems {
 }
 
 impl fmt::Debug for Systems {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.nodes.iter().map(|node| &node.name)).finish()
     }

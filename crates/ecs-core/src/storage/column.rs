@@ -27,6 +27,7 @@ impl ChunkColumn {
         self.is_watched.store(true, Relaxed);
     }
 
+    #[inline]
     pub fn share(&self) -> Self {
         Self { page: self.page.share(), marks: self.marks.clone(), is_watched: self.is_watched().into() }
     }

@@ -179,6 +179,7 @@ impl Ids {
     }
 
     /// Records that `entities` are in consecutive rows of one chunk.
+    #[inline]
     pub(super) fn relocate_all(&mut self, entities: &[Entity], first: Location) {
         entities.iter().zip(first.0..).for_each(|(&entity, at)| self.relocate(entity, Location(at)));
     }

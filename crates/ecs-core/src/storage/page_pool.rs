@@ -52,6 +52,7 @@ impl PagePool {
         self.0.iter().map(Chunk::bytes_held).sum()
     }
 
+    #[inline]
     pub fn overhead_bytes(&self) -> usize {
         self.0.iter().map(|chunk| size_of::<Chunk>() + chunk.overhead_bytes()).sum()
     }

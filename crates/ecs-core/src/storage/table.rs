@@ -114,6 +114,7 @@ impl<'a> Table<'a> {
     }
 
     /// The footprint of despawning every row.
+    #[inline]
     pub fn despawn_footprint(self) -> Footprint {
         let sparse = self.sparse_columns().filter(|column| !column.is_empty()).map(|column| column.info.footprint());
         sparse.fold(self.archetype().despawn_footprint, |all, footprint| all | footprint)
@@ -168,6 +169,7 @@ impl Tables {
     }
 
     /// How many tables, from the first on, are the same in `other`.
+    #[inline]
     pub(super) fn common_len(&self, other: &Tables) -> usize {
         let mut counts = (0..=self.len().min(other.len())).rev();
         counts.find(|&count| self.version_of_first(count) == other.version_of_first(count)).unwrap_or(0)

@@ -43,6 +43,7 @@ impl Selection {
         self.picked.as_ref().map_or_else(|| storage.tables().get(self.table).len(), Vec::len)
     }
 
+    #[inline]
     pub fn entities(&self, storage: &Storage) -> Vec<Entity> {
         self.picked.clone().unwrap_or_else(|| storage.tables().get(self.table).entities().collect())
     }

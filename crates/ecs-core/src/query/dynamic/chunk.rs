@@ -230,6 +230,7 @@ impl<'w> DynamicChunk<'w> {
     }
 
     #[cold]
+    #[inline]
     fn mismatch(&self, column: usize, given: &str) -> WorldError {
         let (term, _) = self.matcher.terms().nth(column).expect("`checked_column` found the column");
         self.storage.registry().get(self.storage.registry().id(&term.component)).mismatch(given.into())

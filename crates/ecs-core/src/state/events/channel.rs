@@ -130,6 +130,7 @@ impl Channel {
         Some(self.backlog)
     }
 
+    #[inline]
     fn add_cursor(&mut self, reader: Registration, cursor: u64) {
         let cursor = cursor.max(self.start);
         if reader.is_presentation {
