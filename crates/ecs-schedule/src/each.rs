@@ -18,8 +18,8 @@ use std::mem::needs_drop;
 /// write. With `ResMut`, [`Local`], [`Spawner`] or anything else that all rows write to, it runs on one thread and
 /// isn't fused.
 ///
-/// It may return a `Result`. The other rows still run, and the system fails with the first error, its
-/// entity and a count.
+/// It may return a `Result`. The other rows still run, and the system fails with the first error, its entity and a
+/// count.
 ///
 /// The effect is that of a serial loop in row order, the order of commands and events included. `Commands` holds only
 /// the commands of the current entity.
