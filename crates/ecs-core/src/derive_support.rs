@@ -102,3 +102,8 @@ pub fn assert_at<'w, D: QueryData<At<'w> = Moved>, Moved>() {}
 /// Compiles only if `D` writes nothing.
 #[inline(always)]
 pub fn assert_read_only<D: ReadOnlyQueryData>() {}
+
+/// For `ecs-save`.
+pub mod saving {
+    pub use crate::saving::*;
+}

@@ -34,6 +34,8 @@ pub enum WorldError {
     TypeMismatch { name: String, stored: String, given: String },
     /// No runtime of this world has the state that `set_state` was given.
     UnknownState { state: &'static str },
+    /// The checkpoint is of another world, or a rewind or a restore has lost it.
+    LostCheckpoint,
     /// A dynamic query or a builder from [`raw`](crate::raw) was used wrongly, or a text is no entity id.
     Invalid(String),
 }
@@ -82,6 +84,10 @@ impl fmt::Display for WorldError {
             Self::UnknownState { state } => {
                 write!(f, "the state `{state}` was never added; call `add_state` on the runtime, with its first value")
             }
+            Self::LostCheckpoint => f.write_str(
+                "the checkpoint is lost, or is of another world. A `rewind` loses the later checkpoints, and a `restore` \
+                 or a load all of them; use `snapshot_at` beforehand to keep one",
+            ),
             Self::Invalid(message) => f.write_str(message),
         }
     }

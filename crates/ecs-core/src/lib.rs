@@ -65,6 +65,9 @@ mod world;
 
 pub mod raw;
 
+#[allow(missing_docs, reason = "only `__private` exports it")]
+mod saving;
+
 #[doc(hidden)]
 #[path = "derive_support.rs"]
 pub mod __private;
@@ -94,6 +97,6 @@ pub use state::timer::Timer;
 #[cfg(feature = "uuid")]
 pub use uuid::Uuid;
 pub use world::{
-    Applied, CommandBuffer, Description, DespawnOnExit, DynamicQueryState, EntityCommands, QueryState, Snapshot, World,
-    WorldStats,
+    Applied, Checkpoint, CommandBuffer, Description, DespawnOnExit, DynamicQueryState, EntityCommands, QueryState,
+    Snapshot, World, WorldStats,
 };

@@ -23,7 +23,7 @@
 //!
 //! | Feature, all off by default | |
 //! |---|---|
-//! | `save` | saves, scenes and checksums, through `Registry`; includes `uuid` |
+//! | `save` | saves, scenes, fingerprints and deltas, through `Registry`; includes `uuid` |
 //! | `uuid` | the component `Uid` |
 //! | `tracing` | a span named `system` around each system's work |
 
@@ -33,6 +33,8 @@ mod failures;
 mod frame_time;
 mod lifecycle;
 mod runtime;
+#[cfg(feature = "save")]
+mod saving;
 mod states;
 
 pub use ecs_core::*;
@@ -56,10 +58,10 @@ pub mod prelude {
     #[cfg(feature = "uuid")]
     pub use ecs_core::Uid;
     pub use ecs_core::{
-        Added, Allow, AnyOf, Applied, Bundle, BytesKey, Changed, ChildOf, CommandBuffer, Component, ComponentKey,
-        ComponentOptions, DespawnOnExit, Disabled, DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery,
-        DynamicQueryState, DynamicTerm, Entity, EntityCommands, EntityRef, EventReader, Has, Links, Lookup,
-        MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Ref, Removed, Res, ResMut, Resource,
+        Added, Allow, AnyOf, Applied, Bundle, BytesKey, Changed, Checkpoint, ChildOf, CommandBuffer, Component,
+        ComponentKey, ComponentOptions, DespawnOnExit, Disabled, DynamicChunk, DynamicChunks, DynamicFilter,
+        DynamicQuery, DynamicQueryState, DynamicTerm, Entity, EntityCommands, EntityRef, EventReader, Has, Links,
+        Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Ref, Removed, Res, ResMut, Resource,
         ResourceOptions, Snapshot, Time, Tree, With, Without, World, WorldError, child, children,
     };
     #[cfg(feature = "save")]

@@ -34,6 +34,12 @@ impl Lifecycle {
         self.machines.iter_mut().try_for_each(|machine| machine.initialize(world))
     }
 
+    /// See `AnyStateMachine::schedules`. The start-up systems have no progress to keep, as they run once.
+    #[cfg(feature = "save")]
+    pub fn schedules(&self) -> impl Iterator<Item = (&'static str, &ecs_schedule::Schedule)> {
+        self.machines.iter().flat_map(|machine| machine.schedules())
+    }
+
     /// Runs the start-up systems and enters the first states, unless the world shows that this is done.
     #[inline]
     pub fn start(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError> {

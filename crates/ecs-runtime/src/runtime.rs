@@ -25,11 +25,14 @@ const STEP: u128 = 1_000_000_000 * 1_000_000;
 /// ```
 #[derive(Debug)]
 pub struct Runtime {
-    world: World,
-    tick: Schedule,
-    frame: Schedule,
+    pub(crate) world: World,
+    pub(crate) tick: Schedule,
+    pub(crate) frame: Schedule,
     /// `None` until it is needed, so that a tick without it costs one test.
-    lifecycle: Option<Lifecycle>,
+    pub(crate) lifecycle: Option<Lifecycle>,
+    #[cfg(feature = "save")]
+    pub(crate) on_load: Option<ecs_schedule::__private::SideSchedule>,
+    follows_rollbacks: bool,
     clock: Time,
     speed: f64,
     /// Wall time that no step has covered yet, in the units of `STEP`.
@@ -62,6 +65,9 @@ impl Runtime {
             tick,
             frame,
             lifecycle,
+            #[cfg(feature = "save")]
+            on_load: None,
+            follows_rollbacks: false,
             clock,
             speed: 1.0,
             accumulator,
@@ -105,6 +111,51 @@ impl Runtime {
     /// Adds systems that present the world, once in each frame.
     pub fn on_frame<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         self.frame.add_systems(systems);
+        self.start_following()
+    }
+
+    /// Makes the frame systems see a restore, a rewind or a load as a change like any other; see
+    /// [`Schedule::follow_rollbacks`]. A mirror that they keep by `Removed`, `Added` and `Changed` is then always right.
+    ///
+    /// ```
+    /// # use ecs_runtime::prelude::*;
+    /// # use std::time::Duration;
+    /// #[derive(Component, Clone)]
+    /// struct Ship;
+    /// #[derive(Resource, Default)]
+    /// #[resource(transient)]
+    /// struct Sprites(std::collections::BTreeSet<Entity>);
+    ///
+    /// fn draw(mut gone: Removed<Ship>, new: Query<Entity, Added<Ship>>, mut sprites: ResMut<Sprites>) {
+    ///     gone.read().for_each(|ship| _ = sprites.0.remove(&ship));
+    ///     sprites.0.extend(&new);
+    /// }
+    ///
+    /// let mut runtime = Runtime::new();
+    /// runtime.init_resource::<Sprites>().on_frame(draw).follow_rollbacks();
+    /// let before = runtime.world_mut().checkpoint()?;
+    /// runtime.world_mut().spawn(Ship);
+    /// runtime.present(Duration::ZERO)?;
+    ///
+    /// runtime.world_mut().rewind(&before)?;
+    /// runtime.present(Duration::ZERO)?;
+    /// assert!(runtime.world().resource::<Sprites>().0.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn follow_rollbacks(&mut self) -> &mut Self {
+        self.follows_rollbacks = true;
+        self.frame.follow_rollbacks();
+        self.start_following()
+    }
+
+    /// Registers the frame systems at once, so that a checkpoint from before the first frame has their change marks.
+    #[inline]
+    fn start_following(&mut self) -> &mut Self {
+        if self.follows_rollbacks {
+            // An order may name a system that is yet to be added. If the error stays, the first frame returns it.
+            _ = self.frame.initialize(&mut self.world);
+        }
         self
     }
 
@@ -297,7 +348,7 @@ impl Runtime {
 
     /// Registers the readers of both schedules, and inserts `Time` and `FrameTime` if a replaced world lacks them.
     #[inline]
-    fn initialize_schedules(&mut self) -> Result<(), ScheduleError> {
+    pub(crate) fn initialize_schedules(&mut self) -> Result<(), ScheduleError> {
         self.tick.initialize(&mut self.world)?;
         self.frame.initialize(&mut self.world)?;
         let current = self.world.get_resource();

@@ -28,6 +28,10 @@ pub trait AnyStateMachine: Any + Send + fmt::Debug {
     /// Checks the plans and registers their readers. A world that lacks the state gets the first value.
     fn initialize(&mut self, world: &mut World) -> Result<(), ScheduleError>;
 
+    /// The enter and exit schedules, each with what goes before the names of its systems in a save.
+    #[cfg(feature = "save")]
+    fn schedules(&self) -> Vec<(&'static str, &Schedule)>;
+
     /// Enters the state, unless the world has entered one.
     fn enter_first(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError>;
 
@@ -105,6 +109,12 @@ impl<S: Resource + Clone + PartialEq> AnyStateMachine for StateMachine<S> {
         }
         raw::register_state::<S>(world);
         self.on_enter.0.iter_mut().chain(&mut self.on_exit.0).try_for_each(|(_, schedule)| schedule.0.initialize(world))
+    }
+
+    #[cfg(feature = "save")]
+    fn schedules(&self) -> Vec<(&'static str, &Schedule)> {
+        let groups = [("enter ", &self.on_enter), ("exit ", &self.on_exit)].into_iter();
+        groups.flat_map(|(group, by_state)| by_state.0.iter().map(move |(_, it)| (group, &it.0))).collect()
     }
 
     fn enter_first(&mut self, host: &mut Host<'_>) -> Result<(), ScheduleError> {

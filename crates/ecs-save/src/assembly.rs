@@ -156,10 +156,7 @@ impl<'a> Assembly<'a> {
                      name, or `discard` it"
                 )))
             }
-            None => Err(SaveErrorKind::Unregistered.because(format_args!(
-                "{}; register it, give it to `renamed_from` if it has a new name, or `discard` it",
-                catalog.unknown(name)
-            ))),
+            None => Err(catalog.unknown_in_save(name)),
         }
     }
 
@@ -179,7 +176,7 @@ impl<'a> Assembly<'a> {
     }
 }
 
-fn describe_holder(entities: &[Entity], row: usize) -> String {
+pub(crate) fn describe_holder(entities: &[Entity], row: usize) -> String {
     entities.get(row).map_or_else(String::new, |entity| format!("entity {entity}"))
 }
 
@@ -189,7 +186,7 @@ fn are_retired(listed: &[u32], world: &World) -> bool {
     listed.is_sorted_by(|a, b| a < b) && listed.iter().all(|slot| retired.binary_search(slot).is_ok())
 }
 
-fn mismatch(Schema { name, type_name, .. }: &Schema, cause: impl Display) -> SaveError {
+pub(crate) fn mismatch(Schema { name, type_name, .. }: &Schema, cause: impl Display) -> SaveError {
     SaveErrorKind::Mismatch.because(format_args!(
         "`{name}` doesn't fit `{type_name}`: {cause}. If the type has changed, raise its `version` and `migrate` it"
     ))

@@ -1,11 +1,14 @@
-//! Bindings: type-erased code that takes the values of a component or a resource out of a world, and puts them in.
+//! Bindings: type-erased code that takes the values of a component, a resource or an event out of a world, and puts them in.
 
-use crate::value::{Chunked, Decoded, Values};
+use crate::value::{Chunked, Decoded, Values, quick_digest};
+use ecs_core::__private::saving::{self, SystemReaders, Unread, ValueSlice, hash_pair};
 use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView, WorldBuilder};
 use ecs_core::{BytesKey, ComponentKey, Entity, Key, Resource, Time, World, WorldError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) type SparseValues<'w> = (Vec<&'w [Entity]>, Box<dyn Values + 'w>);
 
@@ -19,6 +22,15 @@ pub(crate) trait ComponentBinding: Send + Sync {
     fn sparse_values<'w>(&self, _tables: &[TableView<'w>]) -> Option<SparseValues<'w>> {
         None
     }
+
+    /// The values of `runs`, one after another. Each comes with its holders.
+    fn values_in<'w>(&self, runs: &[(&[Entity], ValueSlice<'w>)]) -> Box<dyn Values + 'w>;
+
+    /// The `quick_digest` of each of the `rows` values, or `None` if one fails.
+    fn digests(&self, rows: usize, values: ValueSlice<'_>, max_depth: u32) -> Option<Vec<u64>>;
+
+    /// `sum_of_hashes` for `holders` and their values.
+    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, max_depth: u32) -> Option<u64>;
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError>;
 
@@ -36,6 +48,32 @@ pub(crate) trait ResourceBinding: Send + Sync {
     fn values<'w>(&self, world: &'w World) -> Box<dyn Values + 'w>;
 
     fn insert(&self, values: Decoded, world: &mut World);
+
+    fn remove(&self, world: &mut World);
+
+    fn resource_type(&self) -> TypeId;
+}
+
+pub(crate) trait EventBinding: Send + Sync {
+    fn values<'w>(&self, events: &[&'w dyn Any]) -> Box<dyn Values + 'w>;
+
+    /// See `saving::resume_events`. `values` has one for each event of `unread`, or is `None` if there are none.
+    fn resume(&self, world: &mut World, systems: &[SystemReaders<'_>], values: Option<Decoded>, unread: Unread<()>);
+
+    fn trigger(&self, world: &mut World, entity: Entity, values: Decoded, is_due: bool);
+}
+
+/// The sum of a hash of `seed`, each holder and the digest of its value. `None` if a digest is.
+#[inline(always)]
+fn sum_of_hashes(seed: u64, holders: &[Entity], digests: impl Iterator<Item = Option<u64>>) -> Option<u64> {
+    let add = |sum: u64, (holder, digest): (&Entity, Option<u64>)| {
+        Some(sum.wrapping_add(hash_pair(holder.to_bits(), digest? ^ seed)))
+    };
+    holders.iter().zip(digests).try_fold(0, add)
+}
+
+fn typed<'w, T: 'static>(values: ValueSlice<'w>) -> &'w [T] {
+    values.as_slice().expect("a binding gets only the values of its own component")
 }
 
 fn unpack<T: 'static>(values: Decoded) -> Vec<T> {
@@ -83,6 +121,18 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
         Some((holders, Box::new(Chunked::new(values))))
     }
 
+    fn values_in<'w>(&self, runs: &[(&[Entity], ValueSlice<'w>)]) -> Box<dyn Values + 'w> {
+        Box::new(Chunked::new(runs.iter().map(|&(_, values)| typed::<T>(values))))
+    }
+
+    fn digests(&self, _rows: usize, values: ValueSlice<'_>, max_depth: u32) -> Option<Vec<u64>> {
+        typed::<T>(values).iter().map(|value| quick_digest(value, max_depth)).collect()
+    }
+
+    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, max_depth: u32) -> Option<u64> {
+        sum_of_hashes(seed, holders, typed::<T>(values).iter().map(|value| quick_digest(value, max_depth)))
+    }
+
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {
         columns.push(&mut unpack::<T>(values));
         Ok(())
@@ -113,6 +163,11 @@ impl Bytes {
     pub fn new(key: BytesKey) -> Self {
         Self { component: key.component_type(), key }
     }
+
+    fn rows<'w>(&self, count: usize, values: ValueSlice<'w>) -> impl Iterator<Item = &'w [u8]> + use<'w> {
+        let (size, bytes) = (self.key.layout().size(), values.as_bytes().expect("the values are those of the key"));
+        (0..count).map(move |row| &bytes[row * size..][..size])
+    }
 }
 
 impl ComponentBinding for Bytes {
@@ -127,6 +182,19 @@ impl ComponentBinding for Bytes {
             chunks.flat_map(|(bytes, ids)| (0..ids.len()).map(|row| bytes[row * size..][..size].to_vec())).collect()
         };
         Box::new(Chunked::new(tables.iter().map(rows_of)))
+    }
+
+    fn values_in<'w>(&self, runs: &[(&[Entity], ValueSlice<'w>)]) -> Box<dyn Values + 'w> {
+        let rows = runs.iter().flat_map(|&(holders, values)| self.rows(holders.len(), values));
+        Box::new(Chunked::new([Vec::from_iter(rows.map(<[u8]>::to_vec))]))
+    }
+
+    fn digests(&self, rows: usize, values: ValueSlice<'_>, _max_depth: u32) -> Option<Vec<u64>> {
+        Some(self.rows(rows, values).map(xxh3_64).collect())
+    }
+
+    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, _max_depth: u32) -> Option<u64> {
+        sum_of_hashes(seed, holders, self.rows(holders.len(), values).map(xxh3_64).map(Some))
     }
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {
@@ -153,6 +221,32 @@ impl<R: Resource + Serialize + DeserializeOwned> ResourceBinding for SerdeResour
     fn insert(&self, values: Decoded, world: &mut World) {
         unpack::<R>(values).into_iter().for_each(|value| world.insert_resource(value));
     }
+
+    fn remove(&self, world: &mut World) {
+        world.remove_resource::<R>();
+    }
+
+    fn resource_type(&self) -> TypeId {
+        TypeId::of::<R>()
+    }
+}
+
+pub(crate) struct SerdeEvent<E>(pub PhantomData<E>);
+
+impl<E: Serialize + DeserializeOwned + Send + Sync + 'static> EventBinding for SerdeEvent<E> {
+    fn values<'w>(&self, events: &[&'w dyn Any]) -> Box<dyn Values + 'w> {
+        Box::new(Chunked::new(events.iter().filter_map(|event| event.downcast_ref::<E>()).map(std::slice::from_ref)))
+    }
+
+    fn resume(&self, world: &mut World, systems: &[SystemReaders<'_>], values: Option<Decoded>, unread: Unread<()>) {
+        let Unread { events, readers, limit } = unread;
+        let events = values.into_iter().flat_map(unpack::<E>).zip(events.into_iter().map(|((), tick)| tick)).collect();
+        saving::resume_events(world, systems, Unread { events, readers, limit });
+    }
+
+    fn trigger(&self, world: &mut World, entity: Entity, values: Decoded, is_due: bool) {
+        unpack::<E>(values).into_iter().for_each(|event| saving::push_trigger(world, entity, event, is_due));
+    }
 }
 
 /// [`Time`], which is stored as a [`Clock`].
@@ -165,6 +259,14 @@ impl ResourceBinding for TimeBinding {
 
     fn insert(&self, values: Decoded, world: &mut World) {
         unpack::<Clock>(values).into_iter().for_each(|clock| world.insert_resource(clock.0));
+    }
+
+    fn remove(&self, world: &mut World) {
+        world.remove_resource::<Time>();
+    }
+
+    fn resource_type(&self) -> TypeId {
+        TypeId::of::<Time>()
     }
 }
 

@@ -1,6 +1,6 @@
-//! `Catalog`: the registered components, or the registered resources, by name and by type.
+//! `Catalog`: the registered components, resources or events, by name and by type.
 
-use crate::error::{Result, SaveErrorKind, suggestion};
+use crate::error::{Result, SaveError, SaveErrorKind, suggestion};
 use crate::value::{Decoded, Fault, Rules, Source, decode};
 use ecs_core::raw::ComponentType;
 use serde::Serialize;
@@ -89,8 +89,8 @@ impl<B: ?Sized> Clone for Entry<B> {
 }
 
 pub(crate) struct Catalog<B: ?Sized> {
-    /// "component" or "resource".
-    noun: &'static str,
+    /// "component", "resource" or "event", which is also the method of `Registry` that adds one.
+    pub noun: &'static str,
     entries: Vec<Entry<B>>,
     by_identity: BTreeMap<Identity, usize>,
     /// Entry indexes by name, former names included.
@@ -149,6 +149,18 @@ impl<B: ?Sized> Catalog<B> {
 
     pub fn by_name(&self, name: &str) -> Option<&Entry<B>> {
         self.by_name.get(name).map(|&place| &self.entries[place])
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry<B>> {
+        self.entries.iter()
+    }
+
+    /// The error for a name that a save has and this doesn't.
+    pub fn unknown_in_save(&self, name: &str) -> SaveError {
+        SaveErrorKind::Unregistered.because(format_args!(
+            "{}; register it, give it to `renamed_from` if it has a new name, or `discard` it",
+            self.unknown(name)
+        ))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

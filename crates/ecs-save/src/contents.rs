@@ -1,7 +1,7 @@
 //! `Contents`: the registered data of a world, in an order that equal worlds share. Both formats, the checksum and the
 //! diff read a world through it.
 
-use crate::binding::ComponentBinding;
+use crate::binding::{ComponentBinding, ResourceBinding};
 use crate::catalog::{Entry, Identity, Schema};
 use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
 use crate::grouping::{EmptyTables, Group, Groups};
@@ -11,6 +11,7 @@ use crate::value::{Chunked, Fault, Values};
 use ecs_core::raw::{self, TableView, WorldBuilder};
 use ecs_core::{Entity, World};
 use hashbrown::HashMap;
+use std::any::TypeId;
 
 pub(crate) struct Contents<'a> {
     pub world: &'a World,
@@ -47,7 +48,9 @@ impl<'a> Contents<'a> {
         let views = Vec::from_iter(in_order.iter().flat_map(|group| &group.tables).copied());
         let sparse = sparse.into_iter().filter_map(|place| Table::of_sparse(place, &views, &components)).collect();
         let tables = in_order.into_iter().map(|group| Table::new(group, &components)).collect();
-        Ok(Self { world, components, resources: resources_of(registry, world)?, tables, sparse })
+        let resources =
+            saved_resources(registry, world)?.into_iter().map(|(_, it)| resource_column(it, world)).collect();
+        Ok(Self { world, components, resources, tables, sparse })
     }
 
     /// The sparse values of each entity that has any, by name.
@@ -127,13 +130,21 @@ impl Column<'_> {
     }
 }
 
-fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Column<'a>>> {
-    let mut columns = Vec::new();
+pub(crate) fn resource_column<'a>(entry: &'a Entry<dyn ResourceBinding>, world: &'a World) -> Column<'a> {
+    Column { schema: &entry.schema, values: entry.binding.values(world) }
+}
+
+/// The resources of `world` that aren't skipped, sorted by name.
+pub(crate) fn saved_resources<'a>(
+    registry: &'a Registry,
+    world: &World,
+) -> Result<Vec<(TypeId, &'a Entry<dyn ResourceBinding>)>> {
+    let mut saved = Vec::new();
     for (type_id, path) in raw::resources(world) {
         let identity = Identity::Type(type_id);
         match registry.resources.by_identity(&identity) {
             _ if registry.skipped.contains(&identity) => {}
-            Some(entry) => columns.push(Column { schema: &entry.schema, values: entry.binding.values(world) }),
+            Some(entry) => saved.push((type_id, entry)),
             None if let Some(state) = states::state_of_path(path) => {
                 return Err(SaveErrorKind::Unregistered.because(states::unregistered(state)));
             }
@@ -145,8 +156,8 @@ fn resources_of<'a>(registry: &'a Registry, world: &'a World) -> Result<Vec<Colu
             }
         }
     }
-    columns.sort_by_key(|column| &column.schema.name);
-    Ok(columns)
+    saved.sort_by_key(|(_, entry)| &entry.schema.name);
+    Ok(saved)
 }
 
 /// The entity slots that aren't alive.

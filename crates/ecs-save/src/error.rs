@@ -42,6 +42,10 @@ pub enum SaveErrorKind {
     NewerVersion,
     /// A value in the file doesn't fit the type that is registered under its name.
     Mismatch,
+    /// A delta was made from another world than the one that it is applied to.
+    WrongBase,
+    /// The schedules of a game that is loaded have no valid plan, or a system of `on_load` failed.
+    System,
 }
 
 impl SaveError {

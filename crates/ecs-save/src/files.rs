@@ -5,6 +5,7 @@ use crate::error::{Result, SaveError};
 use crate::grouping::EmptyTables;
 use crate::output::Output;
 use crate::registry::Registry;
+use crate::section::Section;
 use crate::{binary, json};
 use ecs_core::World;
 use std::fs::{self, File};
@@ -28,17 +29,18 @@ impl Registry {
     /// It is an error if the world has a type that is neither registered, [skipped](Self::skip) nor transient,
     /// or a value or a relation that wouldn't load as it is. Part of a save may have been written by then.
     ///
-    /// Unread events, removals and change marks are left out. If systems had yet to read any, a loaded game can diverge
-    /// from the one that kept running.
+    /// Unread events, removals and change marks are left out. To keep those, so that a loaded game plays on as the
+    /// saved one did, use `Runtime::save` of `ecs-runtime`.
     pub fn save(&self, world: &World, format: Format, mut writer: impl Write) -> Result<(), SaveError> {
-        self.save_to(world, format, &mut writer).map_err(|error| error.with_names(world))
+        self.save_to(world, format, None, &mut writer).map_err(|error| error.with_names(world))
     }
 
     /// Like [`save`](Self::save), to a file. The new file replaces the old one only once it is complete and on the
     /// disk.
     pub fn save_file(&self, world: &World, format: Format, path: impl AsRef<Path>) -> Result<(), SaveError> {
         let path = path.as_ref();
-        replace(path, |file| self.save_to(world, format, file)).map_err(|error| error.with_names(world).in_file(path))
+        replace_file(path, |file| self.save_to(world, format, None, file))
+            .map_err(|error| error.with_names(world).in_file(path))
     }
 
     /// Reads a save of either format, up to the end of `reader`.
@@ -46,12 +48,15 @@ impl Registry {
     /// The world has the ids, row order and index order of the one that was saved. No required
     /// component is added, and it has no hooks, events or change marks.
     pub fn load(&self, mut reader: impl Read) -> Result<World, SaveError> {
-        self.load_from(&mut reader, 0)
+        Ok(self.load_from(&mut reader, 0)?.0)
     }
 
     /// Like [`load`](Self::load), from a file.
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<World, SaveError> {
-        let path = path.as_ref();
+        Ok(self.load_from_file(path.as_ref())?.0)
+    }
+
+    pub(crate) fn load_from_file(&self, path: &Path) -> Result<(World, Option<Section>)> {
         let load = || {
             let mut file = File::open(path)?;
             let len = Some(file.metadata()?).filter(fs::Metadata::is_file).map_or(0, |file| file.len());
@@ -60,19 +65,26 @@ impl Registry {
         load().map_err(|error| error.in_file(path))
     }
 
-    fn save_to(&self, world: &World, format: Format, writer: &mut dyn Write) -> Result<()> {
+    /// `section` is in the same format.
+    pub(crate) fn save_to(
+        &self,
+        world: &World,
+        format: Format,
+        section: Option<&Section>,
+        writer: &mut dyn Write,
+    ) -> Result<()> {
         let contents = Contents::of(self, world, EmptyTables::Keep)?;
         contents.check_relations()?;
         let mut out = Output::new(writer, self.max_bytes);
         match format {
-            Format::Json => json::write(&contents, self.json_rules(), &mut out)?,
-            Format::Binary => binary::write(&contents, self.max_depth, &mut out)?,
+            Format::Json => json::write(&contents, section, self.json_rules(), &mut out)?,
+            Format::Binary => binary::write(&contents, section, self.max_depth, &mut out)?,
         }
         out.flush_buffer()?;
         Ok(writer.flush()?)
     }
 
-    fn load_from(&self, reader: &mut dyn Read, known_len: u64) -> Result<World> {
+    pub(crate) fn load_from(&self, reader: &mut dyn Read, known_len: u64) -> Result<(World, Option<Section>)> {
         let is_binary = |file: &[u8]| file.first() == binary::SIGNATURE.first();
         let check_start =
             |start: &[u8]| if is_binary(start) { binary::check_start(start) } else { json::check_start(start, "save") };
@@ -84,7 +96,7 @@ impl Registry {
 }
 
 /// Has `write` fill a new file beside `path`, and then renames that to `path`.
-fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub(crate) fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     // Replace the target of a symbolic link, not the link.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let old = fs::metadata(&path).ok();

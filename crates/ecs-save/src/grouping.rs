@@ -5,8 +5,8 @@ use crate::catalog::{Entry, Identity};
 use crate::error::{Result, SaveError, SaveErrorKind};
 use crate::registry::Registry;
 use crate::states;
-use ecs_core::World;
 use ecs_core::raw::{self, ComponentType, TableView};
+use ecs_core::{Entity, World};
 use hashbrown::HashMap;
 
 /// What becomes of the groups that have no rows.
@@ -32,7 +32,18 @@ pub(crate) struct Group<'a> {
     pub tables: Vec<TableView<'a>>,
 }
 
+impl Group<'_> {
+    pub fn entities(&self) -> Vec<Entity> {
+        Vec::from_iter(self.tables.iter().flat_map(|view| view.entities())).concat()
+    }
+}
+
 impl<'a> Groups<'a> {
+    /// The components of `group`, sorted by name.
+    pub fn entries(&self, group: &Group<'_>) -> Vec<&'a Entry<dyn ComponentBinding>> {
+        group.components.iter().map(|&place| self.components[place as usize]).collect()
+    }
+
     pub fn of(registry: &'a Registry, world: &'a World, empty_tables: EmptyTables) -> Result<Self> {
         let (roles, entries, places, shape) = Default::default();
         let mut shapes = Shapes { registry, roles, entries, places, shape };
@@ -96,13 +107,13 @@ impl<'a> Groups<'a> {
 
 /// Whether a registry saves a component, skips it or doesn't know it.
 #[derive(Clone, Copy)]
-enum Role<T> {
+pub(crate) enum Role<T> {
     Saved(T),
     Skipped,
     Unregistered,
 }
 
-fn role_of<'a>(registry: &'a Registry, component: &ComponentType) -> Role<&'a Entry<dyn ComponentBinding>> {
+pub(crate) fn role_of<'a>(registry: &'a Registry, component: &ComponentType) -> Role<&'a Entry<dyn ComponentBinding>> {
     let identity = Identity::of(component);
     match registry.components.by_identity(&identity) {
         _ if component.is_transient() || registry.skipped.contains(&identity) => Role::Skipped,

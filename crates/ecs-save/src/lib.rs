@@ -1,4 +1,4 @@
-//! Saves, hand-written scenes and checksums. Everything goes through a [`Registry`], which gives
+//! Saves, hand-written scenes, fingerprints and deltas. Everything goes through a [`Registry`], which gives
 //! each type the name that it has in files.
 //!
 //! Games get this crate through the feature `save` of `ecs-runtime`.
@@ -32,9 +32,12 @@ mod binding;
 mod catalog;
 mod checksum;
 mod contents;
+mod delta;
 mod diff;
 mod error;
 mod files;
+mod fingerprint;
+mod game;
 mod grouping;
 mod input;
 mod json;
@@ -42,6 +45,7 @@ mod limits;
 mod output;
 mod registry;
 mod scene;
+mod section;
 mod states;
 mod value;
 
@@ -49,3 +53,9 @@ pub use diff::{Diff, Difference};
 pub use error::{SaveError, SaveErrorKind};
 pub use files::Format;
 pub use registry::Registry;
+
+/// For `ecs-runtime`. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::game::{KnownRequirements, SavedGame, Systems, save_game, save_game_file};
+}

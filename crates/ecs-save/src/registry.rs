@@ -1,6 +1,8 @@
 //! `Registry`: the saved types, their names and versions, and the limits on files.
 
-use crate::binding::{Bytes, Clock, ComponentBinding, ResourceBinding, SerdeResource, TimeBinding, Typed};
+use crate::binding::{
+    Bytes, Clock, ComponentBinding, EventBinding, ResourceBinding, SerdeEvent, SerdeResource, TimeBinding, Typed,
+};
 use crate::catalog::{Catalog, Identity, Schema};
 use crate::error::{Result, SaveErrorKind};
 use crate::states::{self, DESPAWN_ON_EXIT, ENTERED, NEXT};
@@ -17,6 +19,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::take;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) const CHILD_OF: &str = "child_of";
 pub(crate) const LINK: &str = "ecs.link";
@@ -45,6 +48,9 @@ pub(crate) const LINK: &str = "ecs.link";
 pub struct Registry {
     pub(crate) components: Catalog<dyn ComponentBinding>,
     pub(crate) resources: Catalog<dyn ResourceBinding>,
+    pub(crate) events: Catalog<dyn EventBinding>,
+    /// Changes with whatever a fingerprint depends on. A world keeps its hashes under it.
+    pub(crate) serial: u64,
     pub(crate) skipped: BTreeSet<Identity>,
     pub(crate) discarded: BTreeSet<String>,
     pub(crate) max_bytes: u64,
@@ -59,6 +65,13 @@ pub struct Registry {
 enum LastRegistered {
     Component(usize),
     Resource(usize),
+    Event(usize),
+}
+
+/// Never 0.
+fn new_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 impl Registry {
@@ -68,6 +81,8 @@ impl Registry {
         let mut registry = Self {
             components: Catalog::new("component"),
             resources: Catalog::new("resource"),
+            events: Catalog::new("event"),
+            serial: new_serial(),
             skipped: BTreeSet::new(),
             discarded: BTreeSet::new(),
             max_bytes: 1 << 30,
@@ -106,6 +121,17 @@ impl Registry {
         self.add_resource::<R>(Schema::of::<R>(name.into()), SerdeResource::<R>(PhantomData))
     }
 
+    /// Registers the event `E` under `name`, for the unread events and pending triggers that `Runtime::save` keeps. A
+    /// component or a resource may have the name too.
+    pub fn event<E: Serialize + DeserializeOwned + Send + Sync + 'static>(
+        &mut self,
+        name: impl Into<String>,
+    ) -> &mut Self {
+        let (identity, binding) = (Identity::Type(TypeId::of::<E>()), Arc::new(SerdeEvent::<E>(PhantomData)));
+        let added = self.events.add(identity, Schema::of::<E>(name.into()), binding);
+        self.record(added.map(LastRegistered::Event))
+    }
+
     /// Registers the state `S` under `name`: the resource, a change that is pending, and its `DespawnOnExit`. A
     /// [`migrate`](Self::migrate) or [`renamed_from`](Self::renamed_from) that follows covers them all.
     pub fn state<S: Resource + Clone + Serialize + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Self {
@@ -124,19 +150,21 @@ impl Registry {
         self
     }
 
-    /// Leaves the component, resource or state `T` out of saves, checksums and diffs.
+    /// Leaves the component, resource, state or event `T` out of saves, checksums, fingerprints, deltas and diffs.
     pub fn skip<T: 'static>(&mut self) -> &mut Self {
         self.skipped.extend(states::with_companions::<T>().map(Identity::Type));
+        self.serial = new_serial();
         self
     }
 
     /// Like [`skip`](Self::skip), for a component named at run time.
     pub fn skip_key(&mut self, key: &impl Key) -> &mut Self {
         self.skipped.insert(Identity::of(&key.component_type()));
+        self.serial = new_serial();
         self
     }
 
-    /// Drops what files hold under `name`, for a component, a resource or a state that no longer exists.
+    /// Drops what files hold under `name`, for a component, a resource, a state or an event that no longer exists.
     pub fn discard(&mut self, name: impl Into<String>) -> &mut Self {
         let name = name.into();
         self.discarded.extend(["", ENTERED, NEXT, DESPAWN_ON_EXIT].map(|prefix| format!("{prefix}{name}")));
@@ -149,6 +177,7 @@ impl Registry {
         self.amend("renamed_from", |registry, last_registered, prefix| match last_registered {
             LastRegistered::Component(place) => registry.components.add_name(format!("{prefix}{name}"), place),
             LastRegistered::Resource(place) => registry.resources.add_name(format!("{prefix}{name}"), place),
+            LastRegistered::Event(place) => registry.events.add_name(name.clone(), place),
         })
     }
 
@@ -200,7 +229,7 @@ impl Registry {
     /// Sets how deeply one value may nest structs, enums, options and collections. The default is
     /// 256. Each level takes stack.
     pub fn set_max_depth(&mut self, levels: u32) -> &mut Self {
-        self.max_depth = levels;
+        (self.max_depth, self.serial) = (levels, new_serial());
         self
     }
 
@@ -248,6 +277,7 @@ impl Registry {
     }
 
     fn record(&mut self, outcome: Result<LastRegistered, String>) -> &mut Self {
+        self.serial = new_serial();
         match outcome {
             Ok(last_registered) => self.last_registered = vec![(last_registered, "")],
             Err(mistake) => _ = self.first_mistake.get_or_insert(mistake),
@@ -259,6 +289,7 @@ impl Registry {
         match last_registered {
             LastRegistered::Component(place) => self.components.schema_mut(place),
             LastRegistered::Resource(place) => self.resources.schema_mut(place),
+            LastRegistered::Event(place) => self.events.schema_mut(place),
         }
     }
 }

@@ -79,6 +79,6 @@ pub mod __private {
     pub use crate::each::CopiedParam;
     pub use crate::error::system_error;
     pub use crate::param::Context;
-    pub use crate::schedule::SideSchedule;
+    pub use crate::schedule::{SideSchedule, list_readers};
     pub use ecs_core::WorldError;
 }

@@ -9,6 +9,7 @@ use crate::executor::plan_runner::PlanRunner;
 use crate::executor::triggers::{DEFAULT_TRIGGER_LIMIT, Observers, Policy, Triggers};
 use crate::graph;
 use crate::system_list::Systems;
+use ecs_core::__private::saving::SystemReaders;
 use ecs_core::World;
 use ecs_core::raw::Reader;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -58,7 +59,8 @@ impl Schedule {
         Self::with_runner(PlanRunner::new(Reader::simulation(), true))
     }
 
-    /// A schedule that only presents the world. After a restore, its next run is a first run.
+    /// A schedule that only presents the world. After a restore or a rewind, its next run is a first run, unless it
+    /// [follows rollbacks](Self::follow_rollbacks).
     pub fn presentation() -> Self {
         Self::with_runner(PlanRunner::new(Reader::presentation(), false))
     }
@@ -89,6 +91,21 @@ impl Schedule {
     /// of the chain is dropped and the run fails. The default is [`DEFAULT_TRIGGER_LIMIT`].
     pub fn set_trigger_limit(&mut self, limit: usize) -> &mut Self {
         self.trigger_limit = limit;
+        self
+    }
+
+    /// Makes the systems of a [presentation](Self::presentation) schedule see a restore or a rewind as a change like any
+    /// other. `Removed` has what is gone, `Added` what is new, and `Changed` at most the rows that were written on either
+    /// branch. An id that now names another entity is removed and added.
+    ///
+    /// Call it before the first run, since the next run is a first run. Of a snapshot or checkpoint from before
+    /// [`initialize`](Self::initialize), every row counts as changed. A simulation schedule stays as it is.
+    #[inline]
+    pub fn follow_rollbacks(&mut self) -> &mut Self {
+        if !self.runner.is_step && !mem::replace(&mut self.runner.follows_rollbacks, true) {
+            self.runner.list.set_reader(Reader::following_rollbacks());
+            self.observers.iter_mut().for_each(|observers| observers.set_reader(Reader::following_rollbacks()));
+        }
         self
     }
 
@@ -144,6 +161,15 @@ impl Schedule {
     pub fn graph(&self) -> String {
         graph::mermaid(&self.systems.nodes)
     }
+}
+
+/// The systems, conditions and observers of `schedule`, each with its name in a save. Several may have one name.
+#[inline]
+pub fn list_readers(schedule: &Schedule) -> Vec<(String, SystemReaders<'_>)> {
+    let observers = schedule.observers.iter().flat_map(|observers| observers.readers());
+    let mut readers = schedule.runner.list.readers(&schedule.systems.nodes);
+    readers.extend(observers.map(|(name, readers)| (format!("observe {name}"), readers)));
+    readers
 }
 
 /// Runs a plan that is initialized, as are the observers of `triggers`.

@@ -82,7 +82,8 @@ fn contested<'a>(ours: &'a (AccessTarget, bool), theirs: &'a (AccessTarget, bool
 pub struct Access {
     claims: Vec<Arc<Claim>>,
     own_conflict: Option<AccessTarget>,
-    reads_changes: bool,
+    /// The components whose change marks are read.
+    watched: Vec<Identity>,
 }
 
 impl Access {
@@ -94,7 +95,10 @@ impl Access {
         let uses =
             query.borrows().into_iter().map(|(component, writes)| (AccessTarget::Component(component.clone()), writes));
         let uses = uses.chain(query.reads_all().then_some((AccessTarget::AllComponents, false)));
-        Self { reads_changes: !query.watched().is_empty(), ..Self::of(uses.collect(), TableSet::of_query(query)) }
+        Self {
+            watched: query.watched().into_iter().cloned().collect(),
+            ..Self::of(uses.collect(), TableSet::of_query(query))
+        }
     }
 
     fn of(uses: Vec<(AccessTarget, bool)>, tables: TableSet) -> Self {
@@ -102,7 +106,7 @@ impl Access {
             used.1 && uses.iter().filter_map(|other| used.0.contested_by(&other.0)).count() > 1
         };
         let own_conflict = uses.iter().find(repeats).map(|(target, _)| target.clone());
-        Self { claims: vec![Arc::new(Claim { uses, tables })], own_conflict, reads_changes: false }
+        Self { claims: vec![Arc::new(Claim { uses, tables })], own_conflict, watched: Vec::new() }
     }
 
     /// The access of a `Query<D, F>`.
@@ -142,7 +146,7 @@ impl Access {
     pub fn or(mut self, other: Access) -> Self {
         self.own_conflict = self.own_conflict.or(other.own_conflict);
         self.claims.extend(other.claims);
-        self.reads_changes |= other.reads_changes;
+        self.watched.extend(other.watched);
         self
     }
 
@@ -168,7 +172,12 @@ impl Access {
 
     /// Whether a query in the access has `Added`, `Changed`, `Ref` or `Mut`.
     pub fn reads_changes(&self) -> bool {
-        self.reads_changes
+        !self.watched.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn watches(&self, component: &Identity) -> bool {
+        self.watched.contains(component)
     }
 
     /// Whether either access writes something that the other uses.

@@ -1,5 +1,9 @@
 //! Helpers that know nothing of entities or components.
 
+pub(crate) mod bit_set;
+pub(crate) mod hash;
+#[allow(unsafe_code)]
+pub(crate) mod lock;
 pub(crate) mod panics;
 pub(crate) mod serial;
 pub(crate) mod shrink;

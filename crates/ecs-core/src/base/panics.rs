@@ -1,7 +1,10 @@
 //! `DeferredPanic`: catches panics in user code and resumes the first one after the operation has finished.
 
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::any::Any;
 #[cfg(feature = "std")]
-use std::{any::Any, boxed::Box, panic};
+use std::panic;
 
 /// Stores the first panic of a user's `drop` or hook, so that the remaining values are dropped and the operation
 /// completes.
@@ -36,5 +39,23 @@ impl DeferredPanic {
         }
         #[cfg(not(feature = "std"))]
         work();
+    }
+}
+
+/// Values that are dropped later, one at a time, so that the change which discards them runs no user code.
+#[derive(Default)]
+pub(crate) struct Garbage(Vec<Box<dyn Any>>);
+
+impl Garbage {
+    #[inline]
+    pub fn push(&mut self, value: impl Any) {
+        self.0.push(Box::new(value));
+    }
+}
+
+impl Drop for Garbage {
+    #[inline]
+    fn drop(&mut self) {
+        DeferredPanic::defer(|panics| self.0.drain(..).for_each(|value| panics.catch(|| drop(value))));
     }
 }

@@ -6,7 +6,7 @@ use alloc::collections::BTreeMap;
 
 /// The generation of a target, or 0 if the entry is empty.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Entry {
+pub(super) struct Entry {
     generation: u32,
     first: u32,
 }
@@ -14,7 +14,7 @@ struct Entry {
 #[derive(Clone, Default)]
 pub(super) struct TargetTable {
     /// By the target's slot.
-    by_slot: PagedArray<Entry>,
+    pub by_slot: PagedArray<Entry>,
     /// The targets that weren't alive when they got their first holder. Such an id may share its slot with a live
     /// target, or lie far beyond all slots. The world resolves these relations at once, so only hooks can see any.
     dead: BTreeMap<Entity, u32>,

@@ -8,7 +8,7 @@ const MIN_MASK: u32 = 7;
 
 /// `hash == 0` means that the bucket is empty.
 #[derive(Clone, Copy, Default)]
-struct Bucket {
+pub(super) struct Bucket {
     hash: u32,
     first: u32,
 }
@@ -17,10 +17,10 @@ struct Bucket {
 #[derive(Clone)]
 pub(super) struct ValueTable {
     /// Uses linear probing. At most half full, and at least a sixteenth full unless `mask == MIN_MASK`.
-    buckets: PagedArray<Bucket>,
+    pub buckets: PagedArray<Bucket>,
     /// The number of buckets, a power of two, minus one.
-    mask: u32,
-    len: u32,
+    pub mask: u32,
+    pub len: u32,
 }
 
 impl ValueTable {
@@ -83,7 +83,8 @@ impl ValueTable {
     }
 
     fn resize(&mut self, mask: u32) {
-        let (old, positions) = (core::mem::take(&mut self.buckets), 0..=self.mask);
+        let (old, positions) = (self.buckets.clone(), 0..=self.mask);
+        self.buckets.clear();
         self.mask = mask;
         positions
             .map(|position| old.get(position))

@@ -9,7 +9,7 @@ use core::ops::Range;
 /// A world's indexes, sorted by component name so that cascades visit them in a deterministic order. The indexes of
 /// one component are adjacent, in the order of its `ComponentInfo::indexes`.
 #[derive(Clone, Default)]
-pub(crate) struct Indexes(Vec<Index>);
+pub(crate) struct Indexes(pub(super) Vec<Index>);
 
 impl Indexes {
     #[inline]
@@ -59,9 +59,22 @@ impl Indexes {
         self.0.iter().filter(|index| !index.is_empty()).filter_map(|index| Some((index, index.relation()?)))
     }
 
+    /// `Index::hash` of each index, from the sums that the last call left.
     #[inline]
-    pub fn shrink_to_fit(&mut self) {
-        self.0.retain(|index| !index.is_empty());
+    pub fn update_hashes(&mut self) -> Vec<(ComponentId, u64)> {
+        let update = |index: &mut Index| {
+            let mut sums = index.nodes.take_sums();
+            let hash = index.hash(&mut sums);
+            index.nodes.put_sums(sums);
+            (index.component, hash)
+        };
+        self.0.iter_mut().map(update).collect()
+    }
+
+    /// A rewind needs the indexes that have become empty, so `keeps_empty` while there are checkpoints.
+    #[inline]
+    pub fn shrink_to_fit(&mut self, keeps_empty: bool) {
+        self.0.retain(|index| keeps_empty || !index.is_empty());
         self.0.iter_mut().for_each(Index::shrink_to_fit);
     }
 }

@@ -11,6 +11,7 @@ mod list;
 mod lookup;
 mod order;
 mod rings;
+mod undo;
 
 pub use links::Links;
 pub(crate) use list::Indexes;
@@ -18,3 +19,4 @@ pub use lookup::Lookup;
 pub(crate) use order::insertion_order;
 pub use rings::Holders;
 pub(crate) use rings::Probe;
+pub(crate) use undo::{IndexCounts, IndexesUndo};

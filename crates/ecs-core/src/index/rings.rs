@@ -2,9 +2,10 @@
 
 use super::by_target::TargetTable;
 use super::by_value::ValueTable;
+use crate::base::hash::hash_pair;
 use crate::component::{Indexing, RelationMethods, ValueMethods};
 use crate::entity::Entity;
-use crate::storage::{ComponentId, Ids, PagedArray, Storage};
+use crate::storage::{ArraySums, ComponentId, Ids, PagedArray, Storage};
 use crate::value::Values;
 use alloc::vec::Vec;
 use core::iter;
@@ -37,7 +38,7 @@ impl Probe {
 
 /// Finds the first holder of each ring.
 #[derive(Clone)]
-enum Firsts {
+pub(super) enum Firsts {
     ByValue(ValueTable, ValueMethods, DefaultHashBuilder),
     ByTarget(TargetTable, RelationMethods),
 }
@@ -47,8 +48,8 @@ pub(crate) struct Index {
     pub component: ComponentId,
     /// By entity slot.
     pub(super) nodes: PagedArray<RingNode>,
-    firsts: Firsts,
-    holder_count: u32,
+    pub(super) firsts: Firsts,
+    pub(super) holder_count: u32,
 }
 
 impl Index {
@@ -58,6 +59,26 @@ impl Index {
             Indexing::ByTarget(relation) => Firsts::ByTarget(TargetTable::default(), relation),
         };
         Self { component, nodes: PagedArray::default(), firsts, holder_count: 0 }
+    }
+
+    /// An index without holders, whose probes are valid for `self` once that is empty too.
+    #[inline]
+    pub fn new_empty(&self) -> Self {
+        let firsts = match &self.firsts {
+            Firsts::ByValue(_, methods, hasher) => Firsts::ByValue(ValueTable::new(), *methods, hasher.clone()),
+            Firsts::ByTarget(_, relation) => Firsts::ByTarget(TargetTable::default(), *relation),
+        };
+        Self { component: self.component, nodes: PagedArray::default(), firsts, holder_count: 0 }
+    }
+
+    /// A hash of the order within each ring, or 0 if there is none. `sums` are those of `nodes`: a holder becomes the
+    /// first of its ring only by a write to its node.
+    #[inline]
+    pub fn hash(&self, sums: &mut ArraySums) -> u64 {
+        sums.update(self.nodes.len(), |slot| match self.nodes.get(slot) {
+            RingNode { key: 0, .. } => 0,
+            RingNode { next, .. } => hash_pair(slot.into(), u64::from(next) << 1 | u64::from(self.is_first(slot))),
+        })
     }
 
     #[inline]

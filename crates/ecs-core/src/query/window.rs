@@ -5,7 +5,7 @@
 //! row.
 
 use crate::entity::Entity;
-use crate::storage::{BLOCK_ROWS, Chunk, PagedArray, Storage};
+use crate::storage::{AFTER_ROLLBACK, BLOCK_ROWS, Chunk, PagedArray, Storage};
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::ptr;
@@ -89,6 +89,8 @@ pub(crate) struct SkippedRows {
     since: u64,
     /// The end of the world's `DisabledLog` at the last `update`.
     log_position: Option<u64>,
+    /// `AFTER_ROLLBACK` once the reader has followed one, and otherwise 0.
+    rollback_flag: u64,
 }
 
 impl SkippedRows {
@@ -96,12 +98,38 @@ impl SkippedRows {
     /// because only then has the reader seen those rows.
     #[inline]
     pub fn update(&mut self, storage: &Storage, since: u64) {
+        let since = since & !AFTER_ROLLBACK;
         if core::mem::replace(&mut self.since, since) != since {
             self.enabled.clear();
         }
         if self.log_position != Some(storage.disabled_log().end()) || !self.enabled.is_empty() {
             self.catch_up(storage);
         }
+    }
+
+    /// Call after a rollback, which has replaced the world's `DisabledLog`.
+    #[inline]
+    pub fn follow_rollback(&mut self) {
+        (self.log_position, self.rollback_flag) = (None, AFTER_ROLLBACK);
+    }
+
+    /// The live entities that a run from `since` would test against another stamp, now or once they are enabled.
+    #[inline]
+    pub fn exceptions(&self, storage: &Storage, since: u64) -> Vec<(Entity, u64)> {
+        let mut next = self.clone();
+        next.update(storage, since);
+        let disabled = (0..next.disabled.len()).filter_map(|slot| next.disabled.get(slot));
+        let all = disabled.chain(next.enabled.iter().map(|row| (row.entity, row.since)));
+        let mut exceptions =
+            Vec::from_iter(all.filter(|&(entity, own)| own != since && storage.find(entity).is_some()));
+        exceptions.sort_unstable();
+        exceptions
+    }
+
+    /// Puts one of `exceptions` back, before the first `update`. That finds out whether `entity` is disabled.
+    #[inline]
+    pub fn add_exception(&mut self, entity: Entity, since: u64) {
+        *self.disabled.get_mut(entity.index()) = Some((entity, since));
     }
 
     #[cold]
@@ -121,6 +149,7 @@ impl SkippedRows {
             if chunk.is_disabled {
                 *self.disabled.get_mut(enabled.entity.index()) = Some((enabled.entity, enabled.since));
             }
+            enabled.since |= if enabled.since > 0 { self.rollback_flag } else { 0 };
             enabled.position = (ptr::from_ref(chunk).addr(), row);
             !chunk.is_disabled
         });

@@ -19,7 +19,7 @@ use hashbrown::HashMap;
 
 /// The values for some rows of a table, column by column.
 #[derive(Default)]
-pub struct Columns(StagedValues);
+pub struct Columns(pub(crate) StagedValues);
 
 impl Columns {
     /// No columns.

@@ -298,7 +298,8 @@ impl<'w> WorldCell<'w> {
     /// conflicts with no access.
     #[inline]
     pub fn removed<T: Component>(self, reader: &Reader) -> Option<Removed<'w, T>> {
-        Some(Removed(self.world.removals.read::<T, Entity>(reader)?, PhantomData))
+        let removals = if reader.follows_rollbacks() { &self.world.followers.removals } else { &self.world.removals };
+        Some(Removed(removals.read::<T, Entity>(reader)?, PhantomData))
     }
 
     /// Reserves an id, and queues the spawn of `bundle` with that id. The ids are distinct if nothing conflicts with

@@ -28,7 +28,9 @@ pub use crate::state::triggers::{Trigger, TriggerRun};
 pub use crate::world::{EnteredState, NextState, SpawnBatch, Started};
 pub use builder::{Columns, WorldBuilder};
 pub use cell::{Stamps, WorldCell};
-pub use run::{discard_reserved, epoch, finish_run, finish_side_run, spawn_reserved, spawn_reserved_first};
+pub use run::{
+    discard_reserved, epoch, finish_run, finish_side_run, publish_removals, spawn_reserved, spawn_reserved_first,
+};
 pub use run::{
     register_bookmarks, register_change_reader, register_dynamic_query, register_query, register_query_data,
 };

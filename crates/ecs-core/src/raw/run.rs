@@ -1,6 +1,6 @@
 //! The functions that a scheduler calls with the whole world, before and after it uses a `WorldCell`.
 
-use crate::component::Component;
+use crate::component::{Component, Identity};
 use crate::entity::Entity;
 use crate::error::WorldError;
 use crate::query::{self, DynamicQuery, QueryData, QueryDescription, QueryFilter};
@@ -9,7 +9,7 @@ use crate::state::reader::Reader;
 use crate::state::resources::Resource;
 use crate::world::World;
 
-/// A number that differs between worlds and changes with each restore. When the epoch changes, a scheduler repeats its
+/// A number that differs between worlds and changes with each restore and rewind. When the epoch changes, a scheduler repeats its
 /// `register_*` calls. Repeating them at other times does no harm.
 #[inline]
 pub fn epoch(world: &World) -> u64 {
@@ -61,7 +61,20 @@ pub fn register_event_reader<E: Send + Sync + 'static>(world: &mut World, reader
 
 /// Records removals of `T`, and keeps them until `reader` has read them.
 pub fn register_removed_reader<T: Component>(world: &mut World, reader: &Reader) {
-    world.removals.register::<T, Entity>(reader);
+    if reader.follows_rollbacks() {
+        // A rollback's removals are found among the watched components.
+        world.storage.watch(&Identity::of::<T>());
+        world.followers.removals.register::<T, Entity>(reader);
+    } else {
+        world.removals.register::<T, Entity>(reader);
+    }
+}
+
+/// Passes the removals so far to the readers that [follow rollbacks](Reader::following_rollbacks). Call it before their
+/// systems run, and again once their commands have applied.
+#[inline]
+pub fn publish_removals(world: &mut World) {
+    world.publish_removals();
 }
 
 /// Makes the ids from [`WorldCell::spawn`](super::WorldCell::spawn) alive. Call it before any command applies.

@@ -52,7 +52,7 @@ pub fn resources(world: &World) -> Vec<(TypeId, &'static str)> {
 #[derive(Clone, Copy)]
 pub struct TableView<'w> {
     storage: &'w Storage,
-    table: Table<'w>,
+    pub(crate) table: Table<'w>,
 }
 
 impl<'w> TableView<'w> {

@@ -1,6 +1,7 @@
 //! `Reader` and the state kept for each reader. The world stores a reader's progress, so a restore rolls it back.
 
 use crate::base::serial::unique_serial;
+use crate::storage::AFTER_ROLLBACK;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,38 +12,64 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub struct Reader {
     token: Arc<()>,
     serial: u64,
-    is_presentation: bool,
+    /// The serial of the reader whose `sibling` this is, or 0.
+    origin: u64,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Simulation,
+    Presentation,
+    Follower,
 }
 
 impl Reader {
-    fn new(is_presentation: bool) -> Self {
-        Self { token: Arc::new(()), serial: unique_serial(), is_presentation }
+    fn new(kind: Kind, origin: u64) -> Self {
+        Self { token: Arc::new(()), serial: unique_serial(), origin, kind }
     }
 
     /// A reader whose progress is part of the world, and so of its snapshots.
     pub fn simulation() -> Self {
-        Self::new(false)
+        Self::new(Kind::Simulation, 0)
     }
 
     /// A reader that only displays the world, such as a renderer. Its progress is not in snapshots, and starts afresh
     /// after a restore.
     pub fn presentation() -> Self {
-        Self::new(true)
+        Self::new(Kind::Presentation, 0)
+    }
+
+    /// A presentation reader that keeps its progress across a restore or a rewind, and then sees what that has removed,
+    /// added and changed. Its scheduler calls [`publish_removals`](crate::raw::publish_removals), and passes its
+    /// bookmarks on as `Stamps::since` without reading anything into the numbers.
+    pub fn following_rollbacks() -> Self {
+        Self::new(Kind::Follower, 0)
     }
 
     /// A new reader of the same kind.
     #[must_use]
     pub fn sibling(&self) -> Self {
-        Self::new(self.is_presentation)
+        Self::new(self.kind, self.serial)
     }
 
     pub(crate) fn registration(&self) -> Registration {
-        Registration { token: Arc::downgrade(&self.token), serial: self.serial, is_presentation: self.is_presentation }
+        Registration { token: Arc::downgrade(&self.token), serial: self.serial, origin: self.origin, kind: self.kind }
     }
 
     #[inline]
     pub(crate) fn is_presentation(&self) -> bool {
-        self.is_presentation
+        self.kind != Kind::Simulation
+    }
+
+    #[inline]
+    pub(crate) fn follows_rollbacks(&self) -> bool {
+        self.kind == Kind::Follower
+    }
+
+    #[inline]
+    pub(crate) fn serial(&self) -> u64 {
+        self.serial
     }
 }
 
@@ -51,10 +78,16 @@ impl Reader {
 pub(crate) struct Registration {
     token: Weak<()>,
     serial: u64,
-    pub is_presentation: bool,
+    pub origin: u64,
+    kind: Kind,
 }
 
 impl Registration {
+    #[inline]
+    pub fn is_presentation(&self) -> bool {
+        self.kind != Kind::Simulation
+    }
+
     #[inline]
     fn is_alive(&self) -> bool {
         self.token.strong_count() > 0
@@ -79,6 +112,20 @@ impl<T> PerReader<T> {
     #[inline]
     pub fn get(&self, reader: &Reader) -> Option<&T> {
         Some(&self.0[self.search(reader.serial).ok()?].1)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, reader: &Reader) -> Option<&mut T> {
+        let index = self.search(reader.serial).ok()?;
+        Some(&mut self.0[index].1)
+    }
+
+    /// Moves the values of the readers that follow rollbacks from `old`, and calls `change` on each.
+    #[inline]
+    pub fn take_followers_from(&mut self, old: &mut Self, change: impl Fn(&mut T)) {
+        for (reader, value) in old.0.extract_if(.., |(reader, _)| reader.kind == Kind::Follower) {
+            change(self.get_or_insert_with(reader, || value));
+        }
     }
 
     pub fn get_or_insert_with(&mut self, reader: Registration, make: impl FnOnce() -> T) -> &mut T {
@@ -114,7 +161,7 @@ impl<T> PerReader<T> {
     /// The map for a snapshot: a `copy` of the value of each simulation reader.
     #[inline]
     pub fn share(&self, copy: impl Fn(&T) -> T) -> Self {
-        let kept = self.iter().filter(|(reader, _)| !reader.is_presentation);
+        let kept = self.iter().filter(|(reader, _)| !reader.is_presentation());
         Self(kept.map(|(reader, value)| (reader.clone(), copy(value))).collect())
     }
 }
@@ -134,9 +181,22 @@ impl Bookmarks {
         self.0.get(reader).map_or(&[], Vec::as_slice)
     }
 
+    #[inline]
+    pub fn has_followers(&self) -> bool {
+        self.0.iter().any(|(reader, _)| reader.kind == Kind::Follower)
+    }
+
+    /// Keeps the bookmarks of the readers that follow rollbacks. A first run sees everything, and needs no flag.
+    #[inline]
+    pub fn take_followers_from(&mut self, old: &mut Self) {
+        self.0.take_followers_from(&mut old.0, |stamps| {
+            stamps.iter_mut().map(AtomicU64::get_mut).filter(|it| **it > 0).for_each(|since| *since |= AFTER_ROLLBACK);
+        });
+    }
+
     /// Whether a live simulation reader has bookmarks.
     pub fn has_simulation(&self) -> bool {
-        self.0.iter().any(|(reader, _)| !reader.is_presentation)
+        self.0.iter().any(|(reader, _)| !reader.is_presentation())
     }
 
     #[inline]

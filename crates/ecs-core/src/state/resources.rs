@@ -3,6 +3,7 @@
 use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::{TypeMap, drop_values};
 use crate::error::{Result, WorldError};
+use crate::storage::AFTER_ROLLBACK;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::any::{Any, TypeId, type_name};
@@ -78,8 +79,27 @@ impl<R> Default for ResourceOptions<R> {
 /// A resource, shared with snapshots until it is written.
 pub(crate) struct Stored<R> {
     value: Arc<R>,
-    changed: u64,
+    meta: ResourceMeta,
     clone: Option<fn(&R) -> R>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ResourceMeta {
+    /// The stamp of the last write.
+    pub changed: u64,
+    /// The stamp of the last rollback that replaced the value; see `AFTER_ROLLBACK`.
+    rolled_back: u64,
+    /// The resource's part of a fingerprint. A write resets `hash_key`, which says for which registry, to 0.
+    pub hash: u64,
+    pub hash_key: u64,
+}
+
+impl ResourceMeta {
+    #[inline(always)]
+    fn is_changed(&self, since: u64) -> bool {
+        let first = since & !AFTER_ROLLBACK;
+        self.changed >= first || since != first && self.rolled_back >= first
+    }
 }
 
 impl<R: Resource> Stored<R> {
@@ -91,19 +111,30 @@ impl<R: Resource> Stored<R> {
         if Arc::get_mut(&mut self.value).is_none() {
             self.value = Arc::new(self.cloned());
         }
-        self.changed = now;
+        (self.meta.changed, self.meta.hash_key) = (now, 0);
         Arc::get_mut(&mut self.value).expect("it was just unshared")
     }
 }
 
 trait AnyStored: Any + Send + Sync {
     fn share(&self) -> Box<dyn AnyStored>;
+    /// Also returns the address of the value.
+    fn meta(&self) -> (&ResourceMeta, usize);
+    fn meta_mut(&mut self) -> &mut ResourceMeta;
 }
 
 impl<R: Resource> AnyStored for SyncCell<Stored<R>> {
     fn share(&self) -> Box<dyn AnyStored> {
         let stored = self.get();
         Box::new(SyncCell::new(Stored { value: stored.value.clone(), ..*stored }))
+    }
+
+    fn meta(&self) -> (&ResourceMeta, usize) {
+        (&self.get().meta, Arc::as_ptr(&self.get().value).addr())
+    }
+
+    fn meta_mut(&mut self) -> &mut ResourceMeta {
+        &mut self.get_mut().meta
     }
 }
 
@@ -126,14 +157,15 @@ impl Drop for Resources {
 impl Resources {
     pub fn insert<R: Resource>(&mut self, value: R, now: u64) {
         let ResourceOptions { clone, is_transient } = R::options();
-        let stored = Box::new(SyncCell::new(Stored { value: Arc::new(value), changed: now, clone }));
+        let meta = ResourceMeta { changed: now, ..ResourceMeta::default() };
+        let stored = Box::new(SyncCell::new(Stored { value: Arc::new(value), meta, clone }));
         let entry = Entry { stored, name: type_name::<R>(), is_cloneable: clone.is_some(), is_transient };
         self.0.insert(TypeId::of::<R>(), entry);
     }
 
     /// The stamp of the resource's last change.
     pub fn changed<R: Resource>(&self) -> Option<u64> {
-        Some(self.cell::<R>()?.get().changed)
+        Some(self.cell::<R>()?.get().meta.changed)
     }
 
     pub fn remove<R: Resource>(&mut self) -> Option<R> {
@@ -152,7 +184,7 @@ impl Resources {
     #[inline]
     pub fn get<R: Resource>(&self, since: u64) -> Option<Res<'_, R>> {
         let stored = self.cell::<R>()?.get();
-        Some(Res { value: &stored.value, is_changed: stored.changed >= since })
+        Some(Res { value: &stored.value, is_changed: stored.meta.is_changed(since) })
     }
 
     #[inline]
@@ -167,13 +199,34 @@ impl Resources {
     }
 
     #[inline]
-    pub fn share(&self) -> Result<Self> {
+    pub fn check_cloneable(&self) -> Result<()> {
+        let name = self.0.values().filter(|it| !it.is_transient && !it.is_cloneable).map(|entry| entry.name).min();
+        name.map_or(Ok(()), |name| Err(WorldError::NotCloneable { name: name.into() }))
+    }
+
+    /// Call `check_cloneable` first.
+    #[inline]
+    pub fn share(&self) -> Self {
         let persistent = self.0.iter().filter(|(_, entry)| !entry.is_transient);
-        match persistent.clone().filter(|(_, entry)| !entry.is_cloneable).map(|(_, entry)| entry.name).min() {
-            Some(name) => Err(WorldError::NotCloneable { name: name.into() }),
-            None => Ok(Self(
-                persistent.map(|(&key, entry)| (key, Entry { stored: entry.stored.share(), ..*entry })).collect(),
-            )),
+        Self(persistent.map(|(&key, entry)| (key, Entry { stored: entry.stored.share(), ..*entry })).collect())
+    }
+
+    #[inline]
+    pub fn meta(&self, resource: TypeId) -> Option<&ResourceMeta> {
+        Some(self.0.get(&resource)?.stored.meta().0)
+    }
+
+    #[inline]
+    pub fn meta_mut(&mut self, resource: TypeId) -> Option<&mut ResourceMeta> {
+        Some(self.0.get_mut(&resource)?.stored.meta_mut())
+    }
+
+    /// Marks the resources whose value is not the one in `old`, which a rollback has replaced.
+    #[inline]
+    pub fn mark_rollback(&mut self, old: &Resources, now: u64) {
+        for (key, entry) in self.0.iter_mut().filter(|(_, entry)| !entry.is_transient) {
+            let same = old.0.get(key).map(|old| old.stored.meta()).filter(|old| old.1 == entry.stored.meta().1);
+            entry.stored.meta_mut().rolled_back = same.map_or(now, |(old, _)| old.rolled_back);
         }
     }
 
@@ -272,7 +325,7 @@ pub struct ResMut<'w, R> {
 impl<'w, R: Resource> ResMut<'w, R> {
     #[inline]
     pub(crate) fn new(stored: &'w mut Stored<R>, since: u64, now: u64) -> Self {
-        Self { was_changed: stored.changed >= since, unwritten: Some(stored), written: None, now }
+        Self { was_changed: stored.meta.is_changed(since), unwritten: Some(stored), written: None, now }
     }
 
     /// Whether the resource was inserted or written between this system's last run and this one.
@@ -296,7 +349,7 @@ impl<'w, R: Resource> ResMut<'w, R> {
     #[inline]
     pub fn reborrow(&mut self) -> ResMut<'_, R> {
         // If an earlier reborrow has written, `begin_write` here spares each later one that step.
-        if self.unwritten.as_ref().is_some_and(|stored| stored.changed == self.now) {
+        if self.unwritten.as_ref().is_some_and(|stored| stored.meta.changed == self.now) {
             self.begin_write();
         }
         ResMut { unwritten: self.unwritten.as_deref_mut(), written: self.written.as_deref_mut(), ..*self }

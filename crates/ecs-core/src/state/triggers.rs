@@ -106,6 +106,18 @@ impl PendingTriggers {
         self.waiting.is_empty() && self.due.is_empty()
     }
 
+    /// All triggers in the order of `drain`, each with whether it is due.
+    #[inline]
+    pub fn list(&self) -> Vec<(Trigger<'_>, bool)> {
+        let (mut list, mut taken) = (Vec::new(), 0);
+        for (ahead, due) in self.due.iter().map(|(ahead, it)| (*ahead, Some(it))).chain([(self.waiting.len(), None)]) {
+            list.extend(self.waiting[taken..ahead].iter().map(|trigger| (trigger.borrowed(), false)));
+            list.extend(due.map(|trigger| (trigger.borrowed(), true)));
+            taken = ahead;
+        }
+        list
+    }
+
     /// Passes the due triggers to `visit` in the order in which they came, along with the waiting ones if `all`.
     pub fn drain(&mut self, all: bool, visit: &mut dyn FnMut(SharedTrigger)) {
         let (mut waiting, mut taken) = (if all { take(&mut self.waiting) } else { Vec::new() }.into_iter(), 0);

@@ -19,6 +19,11 @@ pub(crate) const CHUNK_ROWS: usize = 4096;
 /// Tables of wide components have fewer rows per chunk, to keep a page under this size.
 const PAGE_BYTES: usize = 256 << 10;
 
+/// The rows in a full chunk whose widest component has the size `widest`.
+pub(super) fn chunk_rows(widest: usize) -> u32 {
+    1 << (PAGE_BYTES / widest.max(size_of::<Entity>())).clamp(1, CHUNK_ROWS).ilog2()
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct ColumnInfo {
     pub id: ComponentId,
@@ -80,6 +85,7 @@ pub(crate) struct Archetype {
     pub is_disabled: bool,
     pub has_index: bool,
     pub(super) needs_drop: bool,
+    pub(super) is_cloneable: bool,
 }
 
 impl Archetype {
@@ -90,7 +96,7 @@ impl Archetype {
         columns.push(ColumnInfo { id: ComponentId::UNKNOWN, value_type: ValueType::copyable::<Entity>() });
         let mut column_of =
             alloc::vec![None; components.iter().rfind(|id| id.0 < MAPPED_IDS).map_or(0, |id| id.0 as usize + 1)];
-        let (mut widest, mut types) = (size_of::<Entity>(), TypeBits::default());
+        let (mut widest, mut types) = (0, TypeBits::default());
         let (mut is_disabled, mut has_index, mut needs_drop) = (false, false, false);
         for &id in components {
             let (component, value_type) = (registry.get(id), registry.get(id).0.value_type);
@@ -103,9 +109,19 @@ impl Archetype {
             has_index |= component.is_indexed();
             needs_drop |= value_type.needs_drop();
         }
-        let (column_of, chunk_rows) = (column_of.into(), 1 << (PAGE_BYTES / widest).clamp(1, CHUNK_ROWS).ilog2());
+        let (column_of, chunk_rows) = (column_of.into(), chunk_rows(widest));
         let despawn_footprint = Footprint { touched: types, lost: types, needs_pipeline: has_index };
-        Self { columns: columns.into(), column_of, chunk_rows, despawn_footprint, is_disabled, has_index, needs_drop }
+        let is_cloneable = columns.iter().all(|column| column.value_type.is_cloneable());
+        Self {
+            columns: columns.into(),
+            column_of,
+            chunk_rows,
+            despawn_footprint,
+            is_disabled,
+            has_index,
+            needs_drop,
+            is_cloneable,
+        }
     }
 
     pub fn column_of(self: &Arc<Self>, id: ComponentId) -> Option<usize> {

@@ -32,6 +32,12 @@ pub(super) const SHARED: u8 = 1;
 pub(super) const WATCHED: u8 = 2;
 /// A bit of `Chunk::flags`: `Chunk::sparse` isn't `None`.
 pub(super) const SPARSE: u8 = 4;
+/// A bit of `Chunk::flags`: the columns may have a `ColumnLog`.
+pub(super) const LOGGED: u8 = 8;
+/// A bit of `Chunk::flags`: the chunk had its number at the latest checkpoint, and its logs save rows for that.
+pub(super) const SAVING: u8 = 16;
+/// A bit of `Chunk::flags`: since the last fingerprint, at most the length and the sparse columns have changed.
+pub(super) const HASHED: u8 = 32;
 
 /// The address of a `ChunkColumn`. It stays the same when the column's page is copied or grows.
 #[derive(Clone, Copy)]
@@ -55,7 +61,7 @@ pub struct Chunk {
     /// The numbers of the neighbouring chunks in `table`, or `NONE`.
     pub(super) previous: u32,
     pub(crate) next: u32,
-    /// A write skips the write gate unless `SHARED` or `WATCHED` is set. A row moves quickest if no flag is.
+    /// A write skips the write gate unless `SHARED`, `WATCHED` or `LOGGED` is set. A row moves quickest if no flag is.
     pub(super) flags: AtomicU8,
     pub(crate) is_disabled: bool,
 }
@@ -86,15 +92,18 @@ impl Chunk {
         empty
     }
 
-    /// A chunk that shares every page with `self`, and has no transient values. The others must be cloneable.
+    /// A chunk that shares every page with `self`, and has no transient values. It also lacks those that can't
+    /// be cloned, and if one is in a column of the table, all rows.
     #[inline]
     pub(super) fn share(&self) -> Self {
         let mut copy = self.empty_copy();
-        if self.len > 0 {
+        if self.len > 0 && self.archetype.is_cloneable {
             self.add_flag(SHARED);
             copy.columns = self.columns.iter().map(|cell| SyncCell::new(cell.get().share())).collect();
-            (copy.len, copy.capacity, copy.flags) = (self.len, self.capacity, (self.flags() & !SPARSE).into());
-            for column in self.sparse_columns_to_share() {
+            (copy.len, copy.capacity, copy.flags) =
+                (self.len, self.capacity, (self.flags() & (SHARED | WATCHED)).into());
+            let is_shared = |column: &&SparseColumn| !column.is_empty() && column.info.value_type.is_cloneable();
+            for column in self.persistent_sparse_columns().filter(is_shared) {
                 copy.add_sparse_column(column.share());
             }
         }
@@ -137,6 +146,11 @@ impl Chunk {
     #[inline(always)]
     pub(super) fn flags(&self) -> u8 {
         self.flags.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn is_shared(&self) -> bool {
+        self.flags() & SHARED != 0
     }
 
     pub(super) fn add_flag(&self, flag: u8) {
@@ -330,10 +344,10 @@ impl Chunk {
         SparseColumns::iter(self.sparse.as_deref())
     }
 
-    /// The sparse columns that `share` gives to the copy.
+    /// The sparse columns that aren't transient.
     #[inline]
-    pub(super) fn sparse_columns_to_share(&self) -> impl Iterator<Item = &SparseColumn> {
-        self.sparse_columns().filter(|column| !column.is_empty() && !column.info.is_transient)
+    pub(super) fn persistent_sparse_columns(&self) -> impl Iterator<Item = &SparseColumn> {
+        self.sparse_columns().filter(|column| !column.info.is_transient)
     }
 
     #[inline(always)]
@@ -372,13 +386,20 @@ impl Chunk {
         *self.flags.get_mut() |= SPARSE;
     }
 
+    /// Takes all the sparse columns out.
+    #[inline]
+    pub(super) fn take_sparse_columns(&mut self) -> impl Iterator<Item = SparseColumn> + use<> {
+        *self.flags.get_mut() &= !SPARSE;
+        let mut old = self.sparse.take();
+        core::iter::from_fn(move || old.as_mut()?.pop())
+    }
+
     /// Frees the sparse columns and blocks that have no holder.
     #[inline]
     pub(super) fn shrink_sparse(&mut self) {
-        *self.flags.get_mut() &= !SPARSE;
-        let mut old = self.sparse.take();
-        let columns = core::iter::from_fn(|| old.as_mut()?.pop());
-        columns.filter(|column| !column.is_empty()).for_each(|column| self.add_sparse_column(column));
+        self.take_sparse_columns()
+            .filter(|column| !column.is_empty())
+            .for_each(|column| self.add_sparse_column(column));
         self.for_each_sparse_mut(SparseColumn::shrink_to_fit);
     }
 }

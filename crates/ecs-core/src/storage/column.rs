@@ -1,35 +1,78 @@
 //! `ChunkColumn`: one column of one chunk, with its change marks.
 
+use super::column_log::ColumnLog;
 use super::marks::ChangeMarks;
 use super::page::Page;
+use super::registry::ComponentId;
 use crate::base::sync_cell::SyncCell;
 use crate::value::ValueType;
 use alloc::boxed::Box;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use alloc::sync::Arc;
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+/// A bit of `ChunkColumn::gates`: the component has a change reader.
+const WATCHED: u8 = 1;
+/// A bit of `ChunkColumn::gates`: `log` may have a use.
+const LOGGED: u8 = 2;
+
+/// The fields that every write reads come first, so that they tend to share a cache line.
+#[repr(C)]
 pub(super) struct ChunkColumn {
     pub page: Page,
+    gates: AtomicU8,
     pub marks: Option<Box<ChangeMarks>>,
-    is_watched: AtomicBool,
+    pub log: Option<Arc<ColumnLog>>,
 }
 
 impl ChunkColumn {
     pub fn new(page: Page, is_watched: bool) -> Self {
-        Self { page, marks: None, is_watched: is_watched.into() }
+        Self { page, gates: (u8::from(is_watched) * WATCHED).into(), marks: None, log: None }
+    }
+
+    /// Whether the column is watched or logged.
+    #[inline(always)]
+    pub fn is_gated(&self) -> bool {
+        self.gates.load(Relaxed) != 0
     }
 
     #[inline(always)]
     pub fn is_watched(&self) -> bool {
-        self.is_watched.load(Relaxed)
+        self.gates.load(Relaxed) & WATCHED != 0
+    }
+
+    #[inline(always)]
+    pub fn is_logged(&self) -> bool {
+        self.gates.load(Relaxed) & LOGGED != 0
     }
 
     pub fn watch(&self) {
-        self.is_watched.store(true, Relaxed);
+        self.gates.fetch_or(WATCHED, Relaxed);
+    }
+
+    pub fn open_log(&mut self, component: ComponentId, value_type: ValueType) {
+        self.log.get_or_insert_with(|| ColumnLog::new(component, value_type));
+        *self.gates.get_mut() |= LOGGED;
+    }
+
+    pub fn close_log(&mut self) {
+        self.log = None;
+        *self.gates.get_mut() &= !LOGGED;
+    }
+
+    /// The log, unless it is idle. Writes then no longer stop for it.
+    #[inline]
+    pub fn active_log(&self) -> Option<&Arc<ColumnLog>> {
+        let log = self.log.as_ref().filter(|_| self.is_logged())?;
+        if log.is_idle() {
+            self.gates.fetch_and(!LOGGED, Relaxed);
+            return None;
+        }
+        Some(log)
     }
 
     #[inline]
     pub fn share(&self) -> Self {
-        Self { page: self.page.share(), marks: self.marks.clone(), is_watched: self.is_watched().into() }
+        Self { marks: self.marks.clone(), ..Self::new(self.page.share(), self.is_watched()) }
     }
 
     /// The slow path of `unshare`.

@@ -205,7 +205,7 @@ impl Storage {
             // `changes_table` just checked.
             return unsafe { self.move_row(entity, at, transition, keep_lost) };
         }
-        self.tables.chunks[at.chunk()].unshare_touched(transition);
+        self.tables.chunks[at.chunk()].prepare_touched(at.row(), transition);
         // SAFETY: `at` is the location of a live entity, so its chunk exists and `at.row() < len <= capacity`.
         unsafe {
             self.stamp_rows(transition, at, 1);

@@ -1,10 +1,12 @@
-//! The write gate, which every write to a component passes: it copies the page if a snapshot shares it, and stamps the
-//! rows if a change reader watches the column.
+//! The write gate, which every write to a component passes: it logs the rows for checkpoints and fingerprints, copies
+//! the page if a snapshot shares it, and stamps the rows if a change reader watches the column.
 
-use super::chunk::{Chunk, ColumnAddress, SHARED, WATCHED};
+use super::chunk::{Chunk, ColumnAddress, LOGGED, SHARED, WATCHED};
 use super::marks::{ChangeMarks, Mark};
+use super::registry::ComponentId;
 use super::sparse_column::SparseColumn;
 use super::transition::Transition;
+use core::any::TypeId;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
 
@@ -47,9 +49,11 @@ impl Chunk {
         // range that the second condition names, and `column` isn't used after it.
         unsafe {
             let column = self.column_at(address).get();
-            if column.page.is_shared() | column.is_watched() {
+            if column.page.is_shared() | column.is_gated() {
                 match &column.marks {
-                    Some(marks) if marks.are_rows_writable(row + 1) && !column.page.is_shared() => {
+                    Some(marks)
+                        if marks.are_rows_writable(row + 1) && !(column.page.is_shared() | column.is_logged()) =>
+                    {
                         marks.mark_row(row, now)
                     }
                     _ => {
@@ -62,7 +66,7 @@ impl Chunk {
         }
     }
 
-    /// Whether `column` is watched or its page is shared.
+    /// Whether `column` is watched or logged, or its page is shared.
     ///
     /// # Safety
     /// - `self.len() > 0`.
@@ -72,9 +76,9 @@ impl Chunk {
         // SAFETY: a chunk with rows has an entry in `columns` for each column of its archetype, so `column` is in
         // bounds.
         let chunk_column = || unsafe { self.column_unchecked(column) }.get();
-        self.flags() & (SHARED | WATCHED) != 0 && {
+        self.flags() & (SHARED | WATCHED | LOGGED) != 0 && {
             core::hint::cold_path();
-            chunk_column().is_watched() || chunk_column().page.is_shared()
+            chunk_column().is_gated() || chunk_column().page.is_shared()
         }
     }
 
@@ -85,6 +89,7 @@ impl Chunk {
     #[inline(never)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
+        self.log_write(column, self.rows_or_all(rows.clone()));
         // SAFETY: `unshare_column` needs the conditions on `column`, which the caller guarantees. Unless `is_whole`, it
         // makes all `self.len()` row stamps writable, as `begin_row_writes` needs. `rows` lies within them, and nothing
         // else uses the stamps of `rows`.
@@ -109,10 +114,23 @@ impl Chunk {
         // guarantees. `unshare_column(_, true)` makes all `self.len()` row stamps writable, and `rows_or_all` gives a
         // non-empty range within them.
         unsafe {
-            let marks = if self.needs_gate(column) { self.unshare_column(column, true) } else { None };
+            let marks = if self.needs_gate(column) {
+                if self.column_unchecked(column).get().is_logged() {
+                    self.log_write_cold(column, self.rows_or_all(rows.clone()));
+                }
+                self.unshare_column(column, true)
+            } else {
+                None
+            };
             let stamps = marks.map_or(ptr::null_mut(), |marks| marks.begin_row_writes(self.rows_or_all(rows), now));
             (self.read(column), stamps)
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn log_write_cold(&self, column: usize, rows: Range<usize>) {
+        self.log_write(column, rows);
     }
 
     #[inline(always)]
@@ -159,19 +177,40 @@ impl Chunk {
         }
     }
 
-    /// Unshares only the columns that `transition` alters. For a transition that keeps the row in its table.
+    /// Logs `rows` and unshares every page, so that the rows can be moved or removed without a `clone`.
+    #[inline]
+    pub(super) fn prepare_rows(&mut self, rows: Range<usize>) {
+        self.log_rows(rows);
+        self.unshare();
+    }
+
+    /// Like `prepare_rows`, for only the columns that `transition` alters, which keeps `row` in its table.
     #[inline(always)]
-    pub(super) fn unshare_touched(&mut self, transition: &Transition) {
-        if *self.flags.get_mut() & SHARED != 0 {
-            self.unshare_touched_pages(transition);
+    pub(super) fn prepare_touched(&mut self, row: usize, transition: &Transition) {
+        if *self.flags.get_mut() & (SHARED | LOGGED) != 0 {
+            self.prepare_touched_columns(row, transition);
         }
     }
 
-    fn unshare_touched_pages(&mut self, transition: &Transition) {
-        transition.written_columns().for_each(|written| self.unshare_page(written.column.into()));
+    fn prepare_touched_columns(&mut self, row: usize, transition: &Transition) {
+        for column in transition.written_columns().map(|written| written.column.into()) {
+            self.log_write(column, row..row + 1);
+            self.unshare_page(column);
+        }
         let written = transition.written.iter().filter(|written| written.is_sparse()).map(|it| it.value_type.type_id());
         for type_id in written.chain(transition.lost.iter().filter_map(|lost| lost.sparse)) {
-            self.sparse_column_mut(type_id).into_iter().for_each(SparseColumn::unshare);
+            if let Some(column) = self.sparse_column_mut(type_id) {
+                column.log_write(row);
+                column.unshare();
+            }
+        }
+    }
+
+    /// Unshares the column of `id`, whose values have the type `type_id`, if there is one. `UNKNOWN` is the entity ids.
+    pub(super) fn unshare_component(&mut self, id: ComponentId, type_id: TypeId) {
+        match self.column_of(id).or((id == ComponentId::UNKNOWN).then_some(0)) {
+            Some(column) => self.unshare_page(column),
+            None => self.sparse_column_mut(type_id).into_iter().for_each(SparseColumn::unshare),
         }
     }
 

@@ -1,7 +1,9 @@
 //! `Ids`: allocates entity ids, and maps each live id to its chunk and row.
 
 use super::archetype::CHUNK_ROWS;
+use super::array_log::{ArraySums, ArrayUndo, Recording};
 use super::shared_array::PagedArray;
+use crate::base::hash::hash_pair;
 use crate::entity::Entity;
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
@@ -43,7 +45,7 @@ impl Location {
 /// A free slot stores the next id that it will give out, and the location `DEAD
 /// next_free_slot`. A *retired* slot has generation 0, and is never reused.
 #[derive(Clone, Copy, Default)]
-struct Slot(u64);
+pub(super) struct Slot(u64);
 
 impl Slot {
     #[inline(always)]
@@ -311,5 +313,77 @@ impl Ids {
     #[inline]
     fn is_retired(&self, index: u32) -> bool {
         index < self.next.fresh && self.slots.get(index).generation().is_none()
+    }
+}
+
+/// What `Ids` has besides its arrays.
+#[derive(Clone, Copy)]
+pub(crate) struct IdCounts {
+    next: NextId,
+    alive: u32,
+    free_count: u32,
+}
+
+/// Checkpoints, fingerprints and deltas.
+impl Ids {
+    #[inline]
+    pub fn counts(&self) -> IdCounts {
+        IdCounts { next: self.next, alive: self.alive, free_count: self.free_count }
+    }
+
+    #[inline]
+    pub(super) fn peek_undo(&self, recording: &Recording) -> (ArrayUndo<Slot>, ArrayUndo<u32>) {
+        (self.slots.peek(recording), self.waypoints.peek(recording))
+    }
+
+    #[inline]
+    pub(super) fn seal(&mut self, recording: &Recording) -> (ArrayUndo<Slot>, ArrayUndo<u32>) {
+        (self.slots.seal(recording), self.waypoints.seal(recording))
+    }
+
+    #[inline]
+    pub(super) fn rewind(&mut self, counts: IdCounts, slots: ArrayUndo<Slot>, waypoints: ArrayUndo<u32>) {
+        IdCounts { next: self.next, alive: self.alive, free_count: self.free_count } = counts;
+        self.take_reserved();
+        self.slots.rewind(slots);
+        self.waypoints.rewind(waypoints);
+    }
+
+    /// A hash of the number of slots and of the free list.
+    #[inline]
+    pub(super) fn update_hash(&mut self) -> u64 {
+        let mut sums = self.slots.take_sums();
+        let hash = self.hash(&mut sums);
+        self.slots.put_sums(sums);
+        hash
+    }
+
+    /// Like `update_hash`, given the sums of `slots`.
+    #[inline]
+    pub fn hash(&self, sums: &mut ArraySums) -> u64 {
+        let hash_free = |index: u32| match self.slots.get(index).0 ^ u64::from(index) {
+            generation_and_next if generation_and_next as u32 & DEAD != 0 => {
+                hash_pair(index.into(), generation_and_next)
+            }
+            _ => 0,
+        };
+        let ends = u64::from(self.next.fresh) << 32 | u64::from(self.next.free);
+        hash_pair(ends, sums.update(self.slots.len(), hash_free))
+    }
+
+    /// Retires the first `count` free slots.
+    #[inline]
+    pub(super) fn retire_free(&mut self, count: usize) {
+        for _ in 0..count.min(self.free_count as usize) {
+            let entity = self.take_next();
+            *self.slots.get_mut(entity.index()) = Slot::default();
+        }
+    }
+
+    /// Adds retired slots, or takes them away, until there are `count`.
+    #[inline]
+    pub(super) fn set_slot_count(&mut self, count: u32) {
+        assert!(count <= MAX_SLOTS && (count..self.next.fresh).all(|index| self.is_retired(index)));
+        self.next.fresh = count;
     }
 }

@@ -6,20 +6,30 @@
 //! when the first reader appears.
 
 use super::archetype::CHUNK_ROWS;
+use super::lineage::Lineage;
 use super::registry::ComponentId;
 use super::shared_array::SharedArray;
+use crate::base::serial::unique_serial;
 use crate::base::simd;
 use crate::component::Identity;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::slice;
+use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicU64};
+
+/// A bit of a reader's `since`: the reader follows rollbacks, and one has happened since it last ran. It then also looks
+/// at `ChangeMarks::rollback`. No stamp has this bit.
+pub(crate) const AFTER_ROLLBACK: u64 = 1 << 63;
 
 /// The current stamp, and which components have a reader.
 pub(crate) struct Tracking {
     now: AtomicU64,
-    watched: Vec<AtomicBool>,
+    pub(super) lineage: Lineage,
+    /// For each component, 0 or a serial from when it got a reader. Where two worlds have the same serial, every write
+    /// that only one of them has seen was stamped.
+    watched: Vec<AtomicU64>,
     /// A one-word Bloom filter of the unregistered components that `Storage::watch_shared` was asked for. A false
     /// positive only watches a component needlessly.
     awaited: AtomicU64,
@@ -31,13 +41,15 @@ fn awaited_bit(component: &Identity) -> u64 {
 
 impl Tracking {
     pub(super) fn new() -> Self {
-        Self { now: AtomicU64::new(1), watched: Vec::new(), awaited: AtomicU64::new(0) }
+        Self { now: AtomicU64::new(1), lineage: Lineage::new(), watched: Vec::new(), awaited: AtomicU64::new(0) }
     }
 
+    /// Also advances the stamp, so that a write which the copy has and one which it lacks never have the same.
     #[inline]
     pub(super) fn share(&self) -> Self {
         let watched = self.watched.iter().map(|flag| flag.load(Acquire).into()).collect();
-        Self { now: self.now().into(), watched, awaited: self.awaited.load(Relaxed).into() }
+        let (now, lineage) = ((self.advance_shared() + 1).into(), self.lineage.clone());
+        Self { now, lineage, watched, awaited: self.awaited.load(Relaxed).into() }
     }
 
     #[inline(always)]
@@ -60,7 +72,34 @@ impl Tracking {
 
     #[inline(always)]
     pub fn is_watched(&self, id: ComponentId) -> bool {
-        self.watched.get(id.0 as usize).is_some_and(|flag| flag.load(Acquire))
+        self.watch_serial(id) != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn watch_serial(&self, id: ComponentId) -> u64 {
+        self.watched.get(id.0 as usize).map_or(0, |serial| serial.load(Acquire))
+    }
+
+    /// Call after a rewind to the moment of `serial`. What got a reader since then was written unstamped meanwhile.
+    #[inline]
+    pub fn renew_watches_after(&mut self, serial: u64) {
+        self.watched
+            .iter_mut()
+            .map(AtomicU64::get_mut)
+            .filter(|own| **own > serial)
+            .for_each(|own| *own = unique_serial());
+    }
+
+    /// Whether `other` is of this world or of one of its snapshots.
+    #[inline]
+    pub fn has_lineage_of(&self, other: &Self) -> bool {
+        self.lineage.common_stamps(&other.lineage) == u64::MAX
+    }
+
+    /// See `Lineage::common_stamps`.
+    #[inline]
+    pub fn common_stamps(&self, other: &Lineage) -> u64 {
+        self.lineage.common_stamps(other)
     }
 
     pub(super) fn watch_once_registered(&self, component: &Identity) {
@@ -68,11 +107,12 @@ impl Tracking {
     }
 
     pub(super) fn add_component(&mut self, component: &Identity, is_awaited: bool) {
-        self.watched.push((is_awaited || *self.awaited.get_mut() & awaited_bit(component) != 0).into());
+        let is_watched = is_awaited || *self.awaited.get_mut() & awaited_bit(component) != 0;
+        self.watched.push(if is_watched { unique_serial() } else { 0 }.into());
     }
 
     pub(super) fn set_watched(&self, id: ComponentId) {
-        self.watched[id.0 as usize].store(true, Release);
+        self.watched[id.0 as usize].store(unique_serial(), Release);
     }
 }
 
@@ -84,10 +124,13 @@ pub(crate) enum Mark {
 
 /// The two stamps of one component of one entity.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct ComponentStamps {
+pub(crate) struct ComponentStamps {
     pub added: u64,
     pub changed: u64,
 }
+
+/// What a row takes along when it moves: its stamps, and those in `ChangeMarks::rollback`.
+pub(super) type RowStamps = [ComponentStamps; 2];
 
 /// The rows in a *block*. A `u64` mask has one bit per row of a block, or one bit per block of a chunk.
 pub(crate) const BLOCK_ROWS: usize = u64::BITS as usize;
@@ -177,10 +220,19 @@ impl StampArray {
 }
 
 /// The added and changed stamps of one column of one chunk. Each world has its own, even while the values are shared.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct ChangeMarks {
     added: StampArray,
     changed: StampArray,
+    /// When a rollback last brought each row's component back, or changed it. It has no `rollback` of its own.
+    pub(super) rollback: Option<Box<ChangeMarks>>,
+}
+
+/// Leaves `rollback` out, which is no part of a world's state.
+impl Clone for ChangeMarks {
+    fn clone(&self) -> Self {
+        Self { added: self.added.clone(), changed: self.changed.clone(), rollback: None }
+    }
 }
 
 impl ChangeMarks {
@@ -194,11 +246,44 @@ impl ChangeMarks {
         ComponentStamps { added: self.added.get(row), changed: self.changed.get(row) }
     }
 
-    /// The `mark` of `row`. A caller that borrows the row's own stamp mutably passes it as `own`.
+    /// Whether the `mark` of `row` is new to a reader. One that borrows the row's own stamp mutably passes it as `own`.
     #[inline]
-    pub fn stamp(&self, mark: Mark, row: usize, own: Option<u64>) -> u64 {
-        let stamps = self.stamps(mark);
-        own.map_or_else(|| stamps.get(row), |own| own.max(stamps.all.load(Relaxed)))
+    pub fn is_new(&self, mark: Mark, row: usize, own: Option<u64>, since: u64) -> bool {
+        let (stamps, first) = (self.stamps(mark), since & !AFTER_ROLLBACK);
+        own.map_or_else(|| stamps.get(row), |own| own.max(stamps.all.load(Relaxed))) >= first
+            || since != first && self.rollback.as_ref().is_some_and(|it| it.stamps(mark).get(row) >= first)
+    }
+
+    /// An upper bound on the `mark` of all rows.
+    #[inline]
+    pub(super) fn latest(&self, mark: Mark) -> u64 {
+        self.stamps(mark).latest.load(Relaxed)
+    }
+
+    /// Whether the `mark` of every row is the same in `other`, as far as shared pages show.
+    #[inline]
+    pub(super) fn is_identical(&self, other: &Self, mark: Mark) -> bool {
+        let [own, other] = [self, other].map(|it| it.stamps(mark)).map(|it| (it.rows.as_ptr(), it.all.load(Relaxed)));
+        own == other
+    }
+
+    /// Whether all rows were written after every write in `other`.
+    #[inline]
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.changed.all.load(Relaxed) > other.latest(Mark::Changed)
+    }
+
+    #[inline]
+    pub(super) fn get_row(&self, row: usize) -> RowStamps {
+        [self.get(row), self.rollback.as_ref().map_or_else(ComponentStamps::default, |rollback| rollback.get(row))]
+    }
+
+    #[inline]
+    pub(super) fn set_row(&mut self, row: usize, [own, rollback]: RowStamps, len: usize) {
+        self.set(row, own, len);
+        if self.rollback.is_some() || rollback.changed != 0 {
+            self.rollback.get_or_insert_default().set(row, rollback, len);
+        }
     }
 
     /// Sets the stamps of `row`. `len` is the number of rows in the chunk, including `row`.
@@ -260,6 +345,24 @@ impl ChangeMarks {
     /// A bit for each block that may have a row whose stamp is at least `since`.
     #[inline]
     pub fn blocks_since(&self, mark: Mark, since: u64) -> u64 {
+        self.with_rollback(since, |marks, since| marks.own_blocks_since(mark, since))
+    }
+
+    /// The bits that `read` gives for these marks, and if `since` has `AFTER_ROLLBACK`, for `rollback` too.
+    #[inline(always)]
+    fn with_rollback(&self, since: u64, read: impl Fn(&Self, u64) -> u64) -> u64 {
+        let (mut marks, mut bits) = (self, 0);
+        loop {
+            bits |= read(marks, since & !AFTER_ROLLBACK);
+            match &marks.rollback {
+                Some(rollback) if since & AFTER_ROLLBACK != 0 => marks = rollback,
+                _ => return bits,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn own_blocks_since(&self, mark: Mark, since: u64) -> u64 {
         let stamps = self.stamps(mark);
         if stamps.all.load(Relaxed) >= since {
             return u64::MAX;
@@ -275,6 +378,14 @@ impl ChangeMarks {
     /// - Nothing writes or mutably borrows the stamps of `rows` during the call.
     #[inline]
     pub unsafe fn rows_since(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
+        // SAFETY: the conditions are the same, and only `&mut self` writes the stamps of `rollback`.
+        self.with_rollback(since, |marks, since| unsafe { marks.own_rows_since(mark, rows.clone(), since) })
+    }
+
+    /// # Safety
+    /// The conditions of `rows_since` hold.
+    #[inline(always)]
+    unsafe fn own_rows_since(&self, mark: Mark, rows: Range<usize>, since: u64) -> u64 {
         let stamps = self.stamps(mark);
         if stamps.all.load(Relaxed) >= since {
             return u64::MAX;
@@ -293,7 +404,10 @@ impl ChangeMarks {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.added.bytes() + self.changed.bytes()
+        size_of::<Self>()
+            + self.added.bytes()
+            + self.changed.bytes()
+            + self.rollback.as_ref().map_or(0, |it| it.bytes())
     }
 
     pub(super) fn header_bytes(&self) -> usize {

@@ -17,19 +17,28 @@
 //! - Code that writes through `&Chunk` has ruled out other access to those rows; see `Chunk::write`.
 
 mod archetype;
+mod array_log;
 mod chunk;
 mod column;
+mod column_log;
 mod copy;
 mod disabled_log;
 mod edit;
 mod footprint;
 mod gate;
 mod ids;
+mod lineage;
+mod logging;
 mod marks;
+mod outline;
 mod page;
 mod page_pool;
+mod rearrange;
+mod recorder;
 mod registry;
+mod rewind;
 mod row;
+mod saved_rows;
 mod shared_array;
 mod sparse_block;
 mod sparse_column;
@@ -37,37 +46,47 @@ mod sparse_columns;
 mod sparse_edit;
 mod sparse_transition;
 mod spawn_many;
+mod stamps;
+mod sums;
 mod table;
 mod table_edit;
 mod transition;
 mod transition_cache;
+mod undo;
 mod unshare;
 
 pub(crate) use archetype::CHUNK_ROWS;
+pub(crate) use array_log::{ArraySums, ArrayUndo, Recording};
 pub(crate) use chunk::NONE;
 pub use chunk::{Chunk, ColumnAddress};
 pub(crate) use footprint::Listeners;
-pub(crate) use ids::{Ids, MAX_SLOTS, NextId};
-pub(crate) use marks::{BLOCK_ROWS, ChangeMarks, Mark, Tracking, set_bits, take_lowest_run};
+pub(crate) use ids::{IdCounts, Ids, MAX_SLOTS, NextId};
+pub(crate) use marks::{AFTER_ROLLBACK, BLOCK_ROWS, ChangeMarks, Mark, Tracking, set_bits, take_lowest_run};
+pub(crate) use outline::{Loss, Outline};
+pub(crate) use recorder::Recorder;
 pub use registry::ComponentId;
 pub(crate) use registry::ComponentRegistry;
 pub(crate) use shared_array::PagedArray;
 pub(crate) use sparse_column::SparseColumn;
 pub(crate) use sparse_edit::SparseEntry;
+pub(crate) use sums::ChunkSum;
 pub(crate) use table::{TOO_MANY_CHUNKS, Table, TableMeta, Tables};
 pub(crate) use table_edit::TableEdit;
 pub(crate) use transition::Transition;
+pub(crate) use undo::StorageUndo;
 
 use crate::component::{Component, ComponentType, Identity};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::value::{StagedValues, Values, ValuesMut};
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::any::TypeId;
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use disabled_log::DisabledLog;
+pub(crate) use disabled_log::DisabledLog;
 use ids::Location;
+use sums::Sums;
 use transition_cache::TransitionCache;
 
 /// The size of the two reference counts that an `Arc` stores before its value.
@@ -84,6 +103,7 @@ pub struct Storage {
     was_shared: AtomicBool,
     /// The sparse values that the current change has removed, and will drop at its end.
     removed: StagedValues,
+    sums: Option<Box<Sums>>,
 }
 
 impl Storage {
@@ -97,25 +117,31 @@ impl Storage {
             disabled_log: DisabledLog::default(),
             was_shared: false.into(),
             removed: StagedValues::default(),
+            sums: None,
         }
     }
 
-    /// A copy that shares every page, and has no transient values. Fails if another value can't be cloned.
+    /// Fails if a value that isn't transient can't be cloned.
     #[inline]
-    pub(crate) fn share(&self) -> Result<Self> {
-        let stored = self.tables.iter().filter(|table| table.len() > 0).flat_map(|table| &table.archetype().columns);
-        let sparse = self.tables.chunks.iter().flat_map(Chunk::sparse_columns_to_share);
-        let sparse = sparse.map(|column| (column.info.id, column.info.value_type));
-        let types = stored.map(|column| (column.id, column.value_type)).chain(sparse);
-        let not_cloneable = types.filter(|(_, value_type)| !value_type.is_cloneable());
-        if let Some(name) = not_cloneable.map(|(id, _)| self.registry.get(id).name()).min() {
-            return Err(WorldError::NotCloneable { name: name.into() });
-        }
+    pub(crate) fn check_cloneable(&self) -> Result<()> {
+        let tables = self.tables.iter().filter(|table| table.len() > 0 && !table.archetype().is_cloneable);
+        let stored = tables.flat_map(|table| &table.archetype().columns).map(|column| (column.id, column.value_type));
+        let sparse = self.tables.chunks.iter().flat_map(Chunk::persistent_sparse_columns);
+        let sparse = sparse.filter(|column| !column.is_empty()).map(|column| (column.info.id, column.info.value_type));
+        let not_cloneable = stored.chain(sparse).filter(|(_, value_type)| !value_type.is_cloneable());
+        let name = not_cloneable.map(|(id, _)| self.registry.get(id).name()).min();
+        name.map_or(Ok(()), |name| Err(WorldError::NotCloneable { name: name.into() }))
+    }
+
+    /// A copy that shares every page, and has no transient values. Unless `check_cloneable` passes, it is fit only to be
+    /// rewound, as it lacks the rows that can't be cloned.
+    #[inline]
+    pub(crate) fn share(&self) -> Self {
         self.was_shared.store(true, Relaxed);
         // Copy `tracking` before the tables. `watch_shared` may run on another thread, and flags the chunks first, so a
         // component that is watched in the copy is also watched in all of the copy's chunks.
         let tracking = self.tracking.share();
-        Ok(Self {
+        Self {
             tracking,
             tables: self.tables.share(),
             ids: self.ids.share(),
@@ -124,18 +150,35 @@ impl Storage {
             disabled_log: self.disabled_log.clone(),
             was_shared: true.into(),
             removed: StagedValues::default(),
-        })
+            sums: None,
+        }
     }
 
-    /// Keeps three things from `old`, the storage that a restore replaces: the transient values, the cached transitions
-    /// that are still valid, and the current stamp if that is later.
+    /// Keeps three things from `old`, the storage that a restore replaces: the cached transitions that are still valid,
+    /// the current stamp if that is later, and if it `keeps_transient`, the transient values.
     #[inline]
-    pub(crate) fn carry_over_after_restore(&mut self, old: &mut Storage) {
-        self.take_transient_from(old);
+    pub(crate) fn carry_over_after_restore(&mut self, old: &mut Storage, keeps_transient: bool) {
+        if !self.tracking.has_lineage_of(&old.tracking) {
+            self.branch();
+        }
+        if keeps_transient {
+            self.take_transient_from(old);
+        }
         self.transitions = mem::take(&mut old.transitions);
         self.transitions.keep_first(self.tables.common_len(&old.tables), self.registry.common_len(&old.registry));
         // Transient resources and components keep their stamps, which must not lie in the future.
         self.tracking.advance(old.tracking.now().saturating_sub(self.tracking.now()));
+    }
+
+    /// Call on a copy that will be written beside its origin.
+    #[inline]
+    pub(crate) fn branch(&mut self) {
+        self.tracking.lineage.branch(self.tracking.now());
+    }
+
+    #[inline]
+    pub(crate) fn tracking_mut(&mut self) -> &mut Tracking {
+        &mut self.tracking
     }
 
     #[inline(always)]
@@ -306,8 +349,8 @@ impl Storage {
 
     #[inline]
     pub(crate) fn shrink_to_fit(&mut self) {
-        self.transitions = TransitionCache::default();
-        self.tables = mem::take(&mut self.tables).compacted(&mut self.ids);
+        let filled = (0..self.tables.len() as u32).filter(|&table| self.tables.get(table).len() > 0);
+        self.reorder_tables(&alloc::vec::Vec::from_iter(filled));
         self.tables.chunks.iter_mut().for_each(Chunk::shrink_sparse);
         self.removed = StagedValues::default();
     }

@@ -97,6 +97,12 @@ impl Page {
         self.shared.load(Ordering::Relaxed)
     }
 
+    /// Makes the next write take the slow path, as if the page were shared.
+    #[inline]
+    pub fn flag_as_shared(&mut self) {
+        *self.shared.get_mut() = true;
+    }
+
     /// `is_shared` without an atomic load, so that the compiler can merge repeated tests.
     #[inline(always)]
     pub fn is_shared_mut(&mut self) -> bool {

@@ -18,6 +18,11 @@ pub struct ComponentId(pub(super) u32);
 impl ComponentId {
     /// The id of every unregistered component. No archetype contains this id.
     pub(crate) const UNKNOWN: Self = Self(u32::MAX);
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 /// The components that a world knows.
@@ -40,6 +45,11 @@ impl ComponentRegistry {
     #[inline]
     pub(super) fn sparse_type(&self, id: ComponentId) -> Option<TypeId> {
         self.components.get(id.0 as usize).filter(|component| component.is_sparse())?.rust_type()
+    }
+
+    #[inline]
+    pub fn ids(&self) -> impl Iterator<Item = ComponentId> + use<> {
+        (0..self.len() as u32).map(ComponentId)
     }
 
     pub(super) fn len(&self) -> usize {

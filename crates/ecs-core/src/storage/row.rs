@@ -7,7 +7,7 @@ use super::chunk::{Chunk, SPARSE, WATCHED};
 use super::column::ChunkColumn;
 use super::copy::{copy_along, fill_hole};
 use super::ids::Location;
-use super::marks::ComponentStamps;
+use super::marks::{ComponentStamps, RowStamps};
 use super::table::{TableMeta, Tables};
 use super::transition::Transition;
 use crate::base::panics::DeferredPanic;
@@ -59,7 +59,16 @@ impl Chunk {
         self.marks(column).map_or_else(ComponentStamps::default, |marks| marks.get(row))
     }
 
-    fn is_watched(&self, column: usize) -> bool {
+    pub(super) fn row_stamps(&self, row: usize, column: usize) -> RowStamps {
+        self.marks(column).map_or_else(RowStamps::default, |marks| marks.get_row(row))
+    }
+
+    pub(super) fn set_row_stamps(&mut self, row: usize, column: usize, stamps: RowStamps) {
+        let len = self.len().max(row + 1);
+        self.columns[column].get_mut().marks.get_or_insert_default().set_row(row, stamps, len);
+    }
+
+    pub(super) fn is_watched(&self, column: usize) -> bool {
         self.columns[column].get().is_watched()
     }
 
@@ -213,8 +222,8 @@ impl Storage {
     /// Unshares the chunks of `prepare_removal`, reserves the destination row, and copies stamps.
     #[inline]
     fn unshare_and_copy_stamps(&mut self, at: Location, last: Location, transition: Option<&Transition>) {
-        self.tables.chunks[at.chunk()].unshare();
-        self.tables.chunks[last.chunk()].unshare();
+        self.tables.chunks[at.chunk()].prepare_rows(at.row()..at.row() + 1);
+        self.tables.chunks[last.chunk()].prepare_rows(last.row()..last.row() + 1);
         if let Some(transition) = transition {
             let to = self.tables.reserve(transition.to, 1, &self.tracking);
             self.tables.metas[transition.to as usize].last = to.chunk() as u32;
@@ -328,8 +337,8 @@ impl Storage {
         }
         for (source, column) in columns {
             if chunks[to.chunk()].is_watched(column) {
-                let stamps = chunks[from.chunk()].stamps(from.row(), source);
-                chunks[to.chunk()].set_stamps(to.row(), column, stamps);
+                let stamps = chunks[from.chunk()].row_stamps(from.row(), source);
+                chunks[to.chunk()].set_row_stamps(to.row(), column, stamps);
             }
         }
     }

@@ -1,8 +1,10 @@
 //! `SharedArray` and `PagedArray`: copy-on-write arrays of `Copy` values, in which unwritten elements are the default.
 
+use super::array_log::{ArrayLog, ArraySums, ArrayUndo, Recording};
 use super::page::Page;
 use crate::base::panics::DeferredPanic;
 use crate::value::ValueType;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::alloc::Layout;
 use core::marker::PhantomData;
@@ -55,6 +57,16 @@ impl<T: ArrayElement> SharedArray<T> {
         unsafe { slice::from_raw_parts_mut(self.as_ptr(), len) }
     }
 
+    /// Like `writable`, but the next write takes the slow path again.
+    #[inline]
+    fn writable_once(&mut self, len: usize) -> &mut [T] {
+        let values = self.writable(len).as_mut_ptr();
+        self.0.flag_as_shared();
+        // SAFETY: `writable` returned these `len` values, and setting the flag shares nothing. The result borrows `self`
+        // mutably.
+        unsafe { slice::from_raw_parts_mut(values, len) }
+    }
+
     #[cold]
     fn make_writable(&mut self, len: usize) {
         let filled = self.len();
@@ -93,13 +105,68 @@ impl<T: ArrayElement> Drop for SharedArray<T> {
 const PAGE_LEN: usize = 4096;
 
 /// An array of any length. Cloning shares every page, and a write copies only the page that it touches.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct PagedArray<T: ArrayElement> {
     /// Each has `PAGE_LEN` values, unless there is only one page, which grows by powers of two to keep small worlds
     /// small.
     pages: Vec<SharedArray<T>>,
     /// The sum of the lengths of `pages`.
     len: usize,
+    /// While there is one, every page is flagged as shared, so that each write goes through `run_mut`.
+    log: Option<Box<ArrayLog<T>>>,
+}
+
+impl<T: ArrayElement> Clone for PagedArray<T> {
+    fn clone(&self) -> Self {
+        Self { pages: self.pages.clone(), len: self.len, log: None }
+    }
+}
+
+/// Checkpoints and fingerprints.
+impl<T: ArrayElement> PagedArray<T> {
+    fn log_mut(&mut self) -> &mut ArrayLog<T> {
+        if self.log.is_none() {
+            self.flag_pages();
+        }
+        self.log.get_or_insert_default()
+    }
+
+    fn flag_pages(&mut self) {
+        self.pages.iter_mut().for_each(|page| page.0.flag_as_shared());
+    }
+
+    /// What undoes the writes since the last `seal` for `recording`.
+    pub fn peek(&self, recording: &Recording) -> ArrayUndo<T> {
+        self.log.as_ref().map(|log| log.peek(recording)).unwrap_or_default()
+    }
+
+    /// Like `peek`, and saves old values from here on, as long as `recording` lives.
+    pub fn seal(&mut self, recording: &Recording) -> ArrayUndo<T> {
+        self.log_mut().seal(recording)
+    }
+
+    pub fn rewind(&mut self, undo: ArrayUndo<T>) {
+        undo.entries.into_iter().for_each(|(index, value)| *self.get_mut(index) = value);
+    }
+
+    /// Takes out the sums that `put_sums` last left, which know the elements that were written since.
+    pub fn take_sums(&mut self) -> ArraySums {
+        self.log_mut().sums.take().unwrap_or_default()
+    }
+
+    pub fn put_sums(&mut self, sums: ArraySums) {
+        self.log_mut().sums = Some(sums);
+    }
+
+    /// Makes every element the default.
+    pub fn clear(&mut self) {
+        match self.log {
+            Some(_) => (0..self.len()).step_by(PAGE_LEN).for_each(|first| {
+                self.run_mut(first, self.len.min(PAGE_LEN)).fill(T::default());
+            }),
+            None => *self = Self::default(),
+        }
+    }
 }
 
 impl<T: ArrayElement> PagedArray<T> {
@@ -143,6 +210,12 @@ impl<T: ArrayElement> PagedArray<T> {
         if page * PAGE_LEN + end > self.len {
             self.extend(page, end);
         }
+        if let Some(log) = &mut self.log {
+            if log.record(index, &self.pages[page].writable(end)[offset..]) {
+                return &mut self.pages[page].writable_once(end)[offset..];
+            }
+            self.log = None;
+        }
         &mut self.pages[page].writable(end)[offset..]
     }
 
@@ -159,6 +232,9 @@ impl<T: ArrayElement> PagedArray<T> {
             self.pages.resize(page + 1, defaults);
         }
         self.len = (page * PAGE_LEN).saturating_add(self.pages[page].len());
+        if self.log.is_some() {
+            self.pages[0].0.flag_as_shared();
+        }
     }
 
     /// No value from here on was ever written.
@@ -171,9 +247,11 @@ impl<T: ArrayElement> PagedArray<T> {
     where
         T: PartialEq,
     {
-        let old = core::mem::take(self);
+        let mut old = core::mem::take(self);
         let written = (0..old.len()).filter(|&index| old.get(index) != T::default());
         written.for_each(|index| *self.get_mut(index) = old.get(index));
+        self.log = old.log.take();
+        self.flag_pages();
     }
 
     /// Pages that were never written may share one allocation, which counts once.

@@ -6,13 +6,15 @@
 
 use super::archetype::CHUNK_ROWS;
 use super::column::ChunkColumn;
+use super::column_log::ColumnLog;
 use super::copy::copy_along;
 use super::footprint::Footprint;
-use super::marks::{BLOCK_ROWS, ChangeMarks, ComponentStamps, set_bits, take_lowest_run};
+use super::marks::{BLOCK_ROWS, ChangeMarks, ComponentStamps, RowStamps, set_bits, take_lowest_run};
 use super::page::Page;
 use super::registry::ComponentId;
 use super::shared_array::SharedArray;
 use super::sparse_block::SparseBlock;
+use crate::base::bit_set::words;
 use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
 use crate::base::type_map::TypeBits;
@@ -85,6 +87,58 @@ impl SparseColumn {
             #[cfg(debug_assertions)]
             borrows: 0.into(),
         }
+    }
+
+    /// A column of the same component, without holders.
+    pub(super) fn new_empty(&self) -> Self {
+        Self::new(self.info, self.cell().is_watched())
+    }
+
+    #[inline(always)]
+    pub(super) fn cell(&self) -> &ChunkColumn {
+        self.cell.get()
+    }
+
+    /// For the marks and the log. The caller leaves the page alone.
+    pub(super) fn cell_mut(&mut self) -> &mut ChunkColumn {
+        self.cell.get_mut()
+    }
+
+    #[inline]
+    pub(super) fn log(&self) -> Option<&ColumnLog> {
+        self.cell().log.as_deref()
+    }
+
+    pub(super) fn mark_stale(&self, rows: Range<usize>) {
+        self.log().into_iter().for_each(|log| log.mark_stale(rows.clone()));
+    }
+
+    /// `Chunk::log_write` for one row, which need not be a holder.
+    #[inline(always)]
+    pub(super) fn log_write(&self, row: usize) {
+        if self.cell().is_logged() {
+            self.log_block(row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn log_block(&self, block: usize, rows: u64) {
+        let Some(log) = self.cell().active_log() else { return };
+        for row in set_bits(rows).map(|bit| block * BLOCK_ROWS + bit) {
+            // A component that can't be cloned had no holder at any checkpoint.
+            log.record(row..row + 1, |saved, run, _| match self.holds(row) && self.info.value_type.is_cloneable() {
+                true => saved.save(run, self.values(run.rows()), self.marks(), false),
+                false => saved.vacant.push(run),
+            });
+        }
+    }
+
+    /// `log_write` for the holders among `rows`, which is not empty.
+    #[cold]
+    #[inline(never)]
+    fn log_holders(&self, rows: Range<usize>) {
+        words(rows).for_each(|(block, bits)| self.log_block(block, bits & self.held_in_block(block * BLOCK_ROWS)));
     }
 
     /// A column that shares the values, which must be cloneable.
@@ -208,6 +262,9 @@ impl SparseColumn {
     #[inline(always)]
     pub unsafe fn write_unmarked(&self, rows: Range<usize>, chunk_len: usize, now: u64) -> (NonNull<u8>, *mut u64) {
         let marked = if rows.is_empty() { 0..chunk_len } else { rows.clone() };
+        if self.cell().is_logged() {
+            self.log_holders(marked.clone());
+        }
         // SAFETY: the page is full of blocks, and the second condition gives what else `unshare` needs. That
         // makes `chunk_len` stamps writable, and `marked` is a non-empty range within them.
         let stamps = unsafe {
@@ -221,6 +278,7 @@ impl SparseColumn {
     /// block.
     #[inline(always)]
     fn write_row(&mut self, row: usize, now: u64) -> NonNull<u8> {
+        self.log_write(row);
         let block = self.blocks_mut()[row / BLOCK_ROWS].start();
         self.stamp(row, None, now);
         block
@@ -314,6 +372,17 @@ impl SparseColumn {
         (self.address(row), was_held)
     }
 
+    /// Moves `value` to `row`, and gives it `stamps`. Panics if `row` is a holder.
+    ///
+    /// # Safety
+    /// `value` points at an initialised value of the column's type, which the caller owns and gives up.
+    pub(super) unsafe fn put(&mut self, row: usize, value: *const u8, stamps: ComponentStamps) {
+        assert!(row < CHUNK_ROWS && !self.holds(row));
+        // SAFETY: the assertion bounds `row`, and the copy initialises its place at once.
+        unsafe { ptr::copy_nonoverlapping(value, self.hold_erased(row, stamps.added).0, self.info.value_type.size()) };
+        self.stamp(row, None, stamps.changed);
+    }
+
     /// If `row` is a holder, calls `read` with the address of the first row of its block, and then forgets the value.
     #[inline(always)]
     fn forget<R>(&mut self, row: usize, read: impl FnOnce(NonNull<u8>) -> R) -> Option<R> {
@@ -365,16 +434,18 @@ impl SparseColumn {
     pub(super) fn move_value(&mut self, from: usize, destination: Option<&mut Self>, to: usize) {
         self.unshare();
         let (value, value_type, is_held) = (self.address(from), self.info.value_type, self.holds(from));
-        let stamps = self.marks().map_or_else(ComponentStamps::default, |marks| marks.get(from));
+        let stamps = self.marks().map_or_else(RowStamps::default, |marks| marks.get_row(from));
         let destination = destination.unwrap_or(self);
         assert!(is_held && to < CHUNK_ROWS && !destination.holds(to) && destination.info.value_type == value_type);
         // SAFETY: by the assertion, `value` is initialised, and `to` is another place, for the same type. `hold` moves
         // no value of `self`, which is unshared. The copy initialises `to`, and `forget` leaves it the only owner.
         unsafe {
-            destination.hold(to, stamps.added);
+            destination.hold(to, stamps[0].added);
             copy_along([destination.address(to), value], value_type.size());
         }
-        destination.stamp(to, None, stamps.changed);
+        if let Some(marks) = &mut destination.cell.get_mut().marks {
+            marks.set_row(to, stamps, to + 1);
+        }
         self.forget(from, drop);
     }
 

@@ -21,7 +21,7 @@ use core::marker::PhantomData;
 impl Chunk {
     /// The column of the sparse component `id`, whose values have the type `type_id`. It is added if missing.
     #[inline(always)]
-    fn open_sparse(
+    pub(super) fn open_sparse(
         &mut self,
         (id, type_id): (ComponentId, TypeId),
         registry: &ComponentRegistry,
@@ -78,6 +78,7 @@ impl Storage {
                 needs_pipeline: needs_pipeline | column.info.has_requirements,
             },
         };
+        column.log_write(at.row());
         let entry = SparseEntry { column, row: at.row(), now: self.tracking.now(), value: PhantomData };
         (footprint.takes_fast_path(listeners) && !entry.column.is_shared()).then_some(entry)
     }
@@ -145,7 +146,7 @@ impl Storage {
 
     /// Moves every sparse value of row `from` to row `to`, which is that row or has none.
     #[inline(always)]
-    fn move_sparse(&mut self, from: Location, to: Location) {
+    pub(super) fn move_sparse(&mut self, from: Location, to: Location) {
         if let Ok([source, destination]) = self.tables.chunks.get_disjoint_mut([from.chunk(), to.chunk()]) {
             source.for_each_sparse_mut(|column| {
                 if column.holds(from.row()) {
@@ -175,6 +176,15 @@ impl Storage {
             }
         }
         holders
+    }
+
+    /// Moves the value in `row` of `column`, which has this world's component id, to `entity` if that is alive.
+    pub(super) fn place_sparse(&mut self, column: &mut SparseColumn, row: usize, entity: Entity) {
+        if let Some((to, _)) = self.locate(entity) {
+            let component = (column.info.id, column.info.value_type.type_id());
+            let destination = self.tables.chunks[to.chunk()].open_sparse(component, &self.registry, &self.tracking);
+            column.move_value(row, Some(destination), to.row());
+        }
     }
 
     /// Moves each transient value of `old`, with its stamps, to the entity that has the same id in `self`, if any.

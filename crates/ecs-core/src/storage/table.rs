@@ -4,21 +4,23 @@
 //! so that an entity's slot leads straight to its chunk.
 
 use super::archetype::Archetype;
-use super::chunk::{Chunk, NONE, SHARED};
+use super::chunk::{Chunk, NONE, SAVING, SHARED};
 use super::footprint::Footprint;
 use super::ids::{Ids, Location, MAX_CHUNKS};
 use super::marks::Tracking;
 use super::page_pool::PagePool;
 use super::registry::{ComponentId, ComponentRegistry};
 use super::sparse_column::SparseColumn;
+use crate::base::lock::Lock;
 use crate::base::panics::DeferredPanic;
 use crate::base::serial::unique_serial;
 use crate::entity::Entity;
 use crate::value::Values;
-use alloc::sync::Arc;
+use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::any::TypeId;
 use core::{iter, mem};
+use hashbrown::HashMap;
 
 pub(crate) const TOO_MANY_CHUNKS: &str = "a world has at most 524,288 chunks, and each table takes at least one, even \
     when empty; call `shrink_to_fit` to free the empty tables, and keep flags that combine freely in fields";
@@ -38,6 +40,24 @@ pub(crate) struct TableMeta {
     #[cfg(debug_assertions)]
     pub borrows: alloc::boxed::Box<[core::sync::atomic::AtomicIsize]>,
 }
+
+impl TableMeta {
+    /// For a table without rows.
+    pub(super) fn new(first: u32, serial: u64, _archetype: &Archetype) -> Self {
+        Self {
+            first,
+            last: first,
+            len: 0,
+            serial,
+            page_pool: PagePool::default(),
+            #[cfg(debug_assertions)]
+            borrows: _archetype.columns.iter().map(|_| 0.into()).collect(),
+        }
+    }
+}
+
+/// By number, the chunks that `Tables::take_chunks` has taken since the latest checkpoint, as they were by then.
+pub(super) type TakenChunks = Lock<HashMap<u32, Chunk>>;
 
 /// A view of one table.
 #[derive(Clone, Copy)]
@@ -136,15 +156,17 @@ pub(crate) struct Tables {
     pub(super) metas: Vec<TableMeta>,
     pub(super) chunks: Vec<Chunk>,
     /// The numbers of the chunks that are in no table, and have no pages.
-    free_numbers: Vec<u32>,
+    pub(super) free_numbers: Vec<u32>,
+    /// Dangles unless there are checkpoints.
+    pub(super) taken: Weak<TakenChunks>,
     version: u64,
     chunks_version: u64,
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        let (metas, chunks, free_numbers) = Default::default();
-        Self { metas, chunks, free_numbers, version: 0, chunks_version: unique_serial() }
+        let (metas, chunks, free_numbers, taken) = Default::default();
+        Self { metas, chunks, free_numbers, taken, version: 0, chunks_version: unique_serial() }
     }
 }
 
@@ -229,6 +251,7 @@ impl Tables {
             metas: self.metas.iter().map(copy).collect(),
             chunks: (0..self.chunks.len()).map(share).collect(),
             free_numbers: self.free_numbers.clone(),
+            taken: Weak::new(),
             version: self.version,
             chunks_version: unique_serial(),
         }
@@ -239,15 +262,7 @@ impl Tables {
         let table = self.metas.len() as u32;
         let first = self.insert_chunk(Chunk::new(archetype.clone(), table, NONE));
         self.version = unique_serial();
-        self.metas.push(TableMeta {
-            first,
-            last: first,
-            len: 0,
-            serial: self.version,
-            page_pool: PagePool::default(),
-            #[cfg(debug_assertions)]
-            borrows: archetype.columns.iter().map(|_| 0.into()).collect(),
-        });
+        self.metas.push(TableMeta::new(first, self.version, &archetype));
         table
     }
 
@@ -258,6 +273,11 @@ impl Tables {
             self.free_chunks_from(meta.first);
         }
         self.version = self.metas.last().map_or(0, |meta| meta.serial);
+    }
+
+    /// Call after tables and chunks were replaced.
+    pub(super) fn renew_versions(&mut self) {
+        (self.version, self.chunks_version) = (self.metas.last().map_or(0, |meta| meta.serial), unique_serial());
     }
 
     /// Stores `chunk` under a free chunk number, and returns the number.
@@ -347,6 +367,10 @@ impl Tables {
         let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
         let take = |number: u32| {
             let chunk = &mut self.chunks[number as usize];
+            if let Some(taken) = self.taken.upgrade().filter(|_| chunk.flags() & SAVING != 0) {
+                taken.lock().insert(number, chunk.share());
+            }
+            chunk.close_logs();
             (number, mem::replace(chunk, chunk.empty_copy()))
         };
         let taken = numbers.into_iter().map(take).collect();
@@ -376,17 +400,18 @@ impl Tables {
         self.chunks_version = unique_serial();
     }
 
-    /// The same rows, without empty tables and spare chunks. Each table gets a new serial.
+    /// The tables numbered `order`, in that order and without spare chunks. The others must be empty. Each table gets a
+    /// new serial.
     #[inline]
-    pub(super) fn compacted(mut self, ids: &mut Ids) -> Self {
+    pub(super) fn reordered(mut self, order: &[u32], ids: &mut Ids) -> Self {
         let mut compact = Self::default();
-        for old in 0..self.len() as u32 {
-            if self.get(old).len() > 0 {
-                let table = compact.push(self.get(old).archetype().clone());
-                let filled = self.take_chunks(old).into_iter().filter(|(_, chunk)| chunk.len > 0);
-                filled.for_each(|(old_number, chunk)| compact.append(table, chunk, old_number, ids));
-            }
+        compact.taken = self.taken.clone();
+        for &old in order {
+            let table = compact.push(self.get(old).archetype().clone());
+            let filled = self.take_chunks(old).into_iter().filter(|(_, chunk)| chunk.len > 0);
+            filled.for_each(|(old_number, chunk)| compact.append(table, chunk, old_number, ids));
         }
+        assert!(self.metas.iter().all(|meta| meta.len == 0));
         compact
     }
 }

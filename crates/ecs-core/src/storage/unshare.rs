@@ -1,6 +1,6 @@
-//! Unshares, before a structural change starts, all the pages that the change will write.
+//! Unshares, before a structural change starts, all the pages that the change will write, and logs its rows.
 //!
-//! Unsharing runs the user's `clone`. If a `clone` panics here, nothing has changed yet and no hook has run.
+//! Both run the user's `clone`. If a `clone` panics here, nothing has changed yet and no hook has run.
 
 use super::Storage;
 use super::chunk::NONE;
@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashMap;
 
 impl Storage {
-    /// False if no page has ever been shared with another world.
+    /// False if no page has ever been shared with another world, and no row saved for a checkpoint.
     #[inline]
     pub(crate) fn may_be_shared(&self) -> bool {
         self.was_shared.load(Relaxed)
@@ -29,10 +29,10 @@ impl Storage {
         while let Some((entity, transition)) = moves.next() {
             let (at, _) = self.locate(entity).expect("the caller checked the entity");
             if !transition.changes_table() {
-                self.tables.chunks[at.chunk()].unshare_touched(transition);
+                self.tables.chunks[at.chunk()].prepare_touched(at.row(), transition);
                 continue;
             }
-            self.tables.chunks[at.chunk()].unshare();
+            self.tables.chunks[at.chunk()].prepare_rows(at.row()..at.row() + 1);
             self.unshare_destination(transition);
             if rows_leaving.is_empty() && moves.peek().is_none() {
                 // Returning here keeps a change to a single row from allocating `rows_leaving`.
@@ -58,7 +58,7 @@ impl Storage {
         let mut number = self.tables.metas[table as usize].last;
         while count > 0 && number != NONE {
             let chunk = &mut self.tables.chunks[number as usize];
-            chunk.unshare();
+            chunk.prepare_rows(chunk.len().saturating_sub(count)..chunk.len());
             (count, number) = (count.saturating_sub(chunk.len()), chunk.previous);
         }
     }

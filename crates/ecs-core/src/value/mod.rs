@@ -175,6 +175,12 @@ impl<'a> Values<'a> {
         Self { first, count, value_type, borrow: PhantomData }
     }
 
+    /// The address of the first value, how many there are, and their type.
+    #[inline]
+    pub fn into_raw_parts(self) -> (*const u8, usize, ValueType) {
+        (self.first, self.count, self.value_type)
+    }
+
     #[inline]
     pub fn as_slice<T: 'static>(self) -> Option<&'a [T]> {
         // SAFETY: `is::<T>()` checked the type, and both constructors guarantee `count` values that stay unchanged

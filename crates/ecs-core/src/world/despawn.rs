@@ -42,7 +42,7 @@ impl World {
         self.run_then_flush_hooks(|world, panics| world.despawn_selected(&tables, panics));
     }
 
-    fn despawn_transition(&mut self, entity: Entity) -> Arc<Transition> {
+    pub(crate) fn despawn_transition(&mut self, entity: Entity) -> Arc<Transition> {
         self.storage.despawn_transition_for(entity, self.listeners())
     }
 

@@ -5,12 +5,15 @@ use super::pipeline::{Change, IndexEntry, RowGroup};
 use super::relations::{HeldRelation, OnDeadTarget};
 use crate::base::panics::DeferredPanic;
 use crate::component::bundle::{self, Bundle, DropByPart};
+use crate::component::edit::NetEdit;
+use crate::component::{ComponentType, Requirement};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::storage::{ComponentId, SparseEntry, Transition};
 use crate::value::StagedValues;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use hashbrown::HashMap;
 
 const NEVER_REFUSED: &str = "nothing refuses a spawn that resolves dead targets";
 
@@ -228,6 +231,30 @@ impl World {
         self.run_pipeline(Change { index_entries: &index_entries, ..Change::of(&groups) }, panics, |world, panics| {
             world.storage.commit(existing, transition, staged, 0, panics);
         });
+    }
+
+    /// Gives each holder of `component` the component of `requirement`, and what that requires, if it lacks them.
+    #[inline]
+    pub(crate) fn add_requirement(&mut self, component: &ComponentType, requirement: &Requirement) {
+        let (mut edit, needed) = (NetEdit::default(), (requirement.component)());
+        edit.required.push((needed.clone(), requirement.clone()));
+        edit.require_for(core::slice::from_ref(&needed));
+        let (registry, mut transitions) = (self.storage.registry(), HashMap::new());
+        let holders =
+            self.storage.tables().iter().flat_map(|it| it.holders(registry.id(&component.0.identity), registry));
+        for entity in Vec::from_iter(holders) {
+            // A hook may have despawned it.
+            let Ok(table) = self.storage.table_of(entity) else { continue };
+            if self.storage.value(entity, self.storage.registry().id(&needed.0.identity)).is_none() {
+                let key = (table, self.storage.tables().version());
+                let build =
+                    || Arc::new(self.storage.build_transition(table, &edit).expect("a Rust type is always itself"));
+                let transition = transitions.entry(key).or_insert_with(build).clone();
+                let added =
+                    self.edit_in_pipeline(entity, transition, OnDeadTarget::Resolve, self.storage.tables().len());
+                self.hook_errors.extend(added.err());
+            }
+        }
     }
 
     pub(super) fn remove_component(&mut self, entity: Entity, component: ComponentId, panics: &mut DeferredPanic) {

@@ -40,7 +40,7 @@ impl World {
     #[inline]
     pub(crate) fn free_after_run(&mut self, backlog: Backlog) {
         self.hook_commands.end_round();
-        if !self.events.is_empty() || !self.removals.is_empty() {
+        if !self.events.is_empty() || !self.removals.is_empty() || !self.followers.removals.is_empty() {
             self.trim_channels(backlog);
         }
     }
@@ -50,6 +50,7 @@ impl World {
         DeferredPanic::defer(|panics| {
             self.events.trim(backlog, panics);
             self.removals.trim(Backlog::Release, panics);
+            self.followers.removals.trim(Backlog::Release, panics);
         });
     }
 }

@@ -5,6 +5,7 @@ mod applied;
 mod apply;
 mod batch;
 mod bulk;
+mod checkpoint;
 mod clone;
 #[allow(unsafe_code)]
 mod command_arena;
@@ -15,7 +16,9 @@ mod edit;
 mod entity_commands;
 mod entity_edit;
 mod events;
+mod followers;
 mod hierarchy;
+mod history;
 mod hook_commands;
 mod hooks;
 mod keys;
@@ -34,6 +37,7 @@ mod states;
 
 pub use applied::Applied;
 pub use batch::SpawnBatch;
+pub use checkpoint::Checkpoint;
 pub use commands::CommandBuffer;
 pub use describe::{Description, WorldStats};
 pub use entity_commands::EntityCommands;
@@ -58,6 +62,8 @@ use crate::value::StagedValues;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
+use followers::Followers;
+use history::HistoryLink;
 use hook_commands::HookCommands;
 use hooks::Hooks;
 use pending_spawns::PendingSpawns;
@@ -91,7 +97,9 @@ pub struct World {
     unchecked_states: UncheckedStates,
     pub(crate) bookmarks: Bookmarks,
     pub(crate) skipped_rows: PerReader<SyncCell<SkippedRows>>,
-    /// Differs between worlds, and changes with each restore.
+    pub(crate) followers: Followers,
+    history: HistoryLink,
+    /// Differs between worlds, and changes with each restore and rewind.
     pub(crate) epoch: u64,
     hooks: Hooks,
     hook_commands: HookCommands,
@@ -119,6 +127,8 @@ impl World {
             unchecked_states: Vec::new(),
             bookmarks: Bookmarks::default(),
             skipped_rows: PerReader::default(),
+            followers: Followers::default(),
+            history: HistoryLink::default(),
             epoch: unique_serial(),
             hooks: Hooks::default(),
             hook_commands: HookCommands::default(),
@@ -247,7 +257,7 @@ impl World {
     #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.storage.shrink_to_fit();
-        self.indexes.shrink_to_fit();
+        self.indexes.shrink_to_fit(self.history.may_have_checkpoints());
         self.hook_commands.shrink_to_fit();
         self.scratch = None;
         self.pending_spawns.shrink_to_fit();

@@ -11,7 +11,8 @@ use super::World;
 use crate::base::panics::DeferredPanic;
 use crate::entity::Entity;
 use crate::index::Probe;
-use crate::storage::{ComponentId, Listeners, Transition};
+use crate::storage::{ComponentId, Listeners, Loss, Storage, Transition};
+use alloc::vec::Vec;
 
 /// Whether a hook runs before or after the rows move.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,12 +63,18 @@ impl<'a> Change<'a> {
     pub fn of(groups: &'a [RowGroup<'a>]) -> Self {
         Self { groups, ..Self::default() }
     }
+
+    #[inline(always)]
+    fn groups_as_moved(self) -> impl Iterator<Item = RowGroup<'a>> {
+        let mut groups = self.groups.iter().copied();
+        core::iter::from_fn(move || if self.moves_in_reverse { groups.next_back() } else { groups.next() })
+    }
 }
 
 impl World {
     #[inline(always)]
     pub(super) fn listeners(&self) -> Listeners {
-        Listeners { on_touch: self.hooks.types, on_loss: self.removals.types() }
+        Listeners { on_touch: self.hooks.types, on_loss: self.removals.types() | self.followers.removals.types() }
     }
 
     /// Runs the `Before` hooks of `change`, then `move_rows`, which changes the storage, then the `After` hooks. Every
@@ -83,13 +90,54 @@ impl World {
             .groups
             .iter()
             .for_each(|group| self.run_hooks(group.transition, group.entities, HookPhase::Before, panics));
+        let losses = self.losses_for_followers(change);
         let result = move_rows(self, panics);
-        self.update_derived_state(change);
+        self.update_derived_state(change, losses);
         change
             .groups
             .iter()
             .for_each(|group| self.run_hooks(group.transition, group.entities, HookPhase::After, panics));
         result
+    }
+
+    /// The middle of `run_pipeline`, for one entity. It leaves the values that `transition` writes out of the indexes.
+    #[inline]
+    pub(crate) fn move_without_hooks(
+        &mut self,
+        transition: &Transition,
+        entity: Entity,
+        panics: &mut DeferredPanic,
+        move_row: impl FnOnce(&mut Storage, &mut DeferredPanic),
+    ) {
+        let groups = [RowGroup::one(transition, &entity)];
+        let losses = self.losses_for_followers(Change::of(&groups));
+        move_row(&mut self.storage, panics);
+        self.update_derived_state(Change::of(&groups), losses);
+    }
+
+    /// What readers that follow rollbacks must hear of `change`. It needs the stamps, so call it before the rows move.
+    #[inline(always)]
+    fn losses_for_followers(&mut self, change: Change<'_>) -> Vec<Loss> {
+        if self.followers.removals.is_empty() { Vec::new() } else { self.list_losses(change) }
+    }
+
+    #[cold]
+    fn list_losses(&mut self, change: Change<'_>) -> Vec<Loss> {
+        let mut losses = Vec::new();
+        for RowGroup { transition, entities } in change.groups_as_moved() {
+            for lost in &transition.lost {
+                if self
+                    .storage
+                    .registry()
+                    .get(lost.id)
+                    .rust_type()
+                    .is_some_and(|it| self.followers.removals.contains(it))
+                {
+                    losses.extend(entities.iter().filter_map(|&entity| self.storage.loss(entity, lost.id)));
+                }
+            }
+        }
+        losses
     }
 
     /// Unshares what `groups` will write once more, since a `Before` hook may have taken a snapshot.
@@ -100,11 +148,11 @@ impl World {
     }
 
     /// Updates the indexes, the removal channels and the `DisabledLog` for `change`. Runs no user code.
-    fn update_derived_state(&mut self, change: Change<'_>) {
-        let mut groups = change.groups.iter();
-        while let Some(&RowGroup { transition, entities }) =
-            if change.moves_in_reverse { groups.next_back() } else { groups.next() }
-        {
+    fn update_derived_state(&mut self, change: Change<'_>, losses: Vec<Loss>) {
+        if !losses.is_empty() {
+            self.add_losses(losses);
+        }
+        for RowGroup { transition, entities } in change.groups_as_moved() {
             for lost in transition.lost.iter().filter(|lost| lost.is_indexed) {
                 for index in self.indexes.of_mut(lost.id) {
                     entities.iter().for_each(|&entity| index.unlink(entity));

@@ -5,6 +5,8 @@ use super::World;
 use crate::base::serial::unique_serial;
 use crate::base::sync_cell::SyncCell;
 use crate::error::Result;
+use crate::index::Indexes;
+use crate::storage::{Outline, Storage};
 use alloc::sync::Arc;
 use core::mem;
 use core::ops::Deref;
@@ -35,17 +37,35 @@ impl World {
     /// Transient components and resources are left out. It is an error if another one can't be cloned.
     #[inline]
     pub fn snapshot(&self) -> Result<Snapshot> {
-        Ok(Snapshot(Arc::new(self.fork()?)))
+        self.share().map(Snapshot::of)
     }
 
     /// An independent world with the same contents and hooks, but nothing transient. It costs and fails
     /// as [`snapshot`](Self::snapshot) does.
     #[inline]
     pub fn fork(&self) -> Result<World> {
-        // No `..` here or in `restore`: a new field of `World` must not compile until both deal with it.
+        let mut fork = self.share()?;
+        fork.storage.branch();
+        Ok(fork)
+    }
+
+    /// A copy that is not to be written beside `self`; see `Lineage`.
+    #[inline]
+    fn share(&self) -> Result<World> {
+        self.resources.check_cloneable()?;
+        self.storage.check_cloneable()?;
+        Ok(self.share_with(self.storage.share(), self.indexes.clone()))
+    }
+
+    /// A world of `storage` and `indexes` that shares all else with `self`, whose resources are cloneable.
+    #[inline]
+    pub(super) fn share_with(&self, storage: Storage, indexes: Indexes) -> World {
+        // No `..` here or in `carry_over`: a new field of `World` must not compile until both deal with it.
         let World {
-            storage,
-            indexes,
+            storage: _,
+            indexes: _,
+            followers: _,
+            history: _,
             resources,
             events,
             removals,
@@ -60,10 +80,12 @@ impl World {
             pending_spawns: _,
             scratch: _,
         } = self;
-        Ok(World {
-            resources: resources.share()?,
-            storage: storage.share()?,
-            indexes: indexes.clone(),
+        World {
+            resources: resources.share(),
+            storage,
+            indexes,
+            followers: Default::default(),
+            history: Default::default(),
             events: events.share(),
             removals: removals.share(),
             triggers: triggers.clone(),
@@ -76,16 +98,32 @@ impl World {
             hook_errors: Default::default(),
             pending_spawns: Default::default(),
             scratch: None,
-        })
+        }
     }
 
     /// Returns the world to `snapshot`, discarding everything that happened since. Transient resources and hooks stay
     /// as they are, and no hook runs. Transient components stay on the entities that are alive before and after.
+    /// Every [`Checkpoint`](super::Checkpoint) is lost.
     #[inline]
     pub fn restore(&mut self, snapshot: &Snapshot) {
-        let mut old = mem::replace(self, snapshot.to_world());
+        self.replace(snapshot.share().expect("all that is in a snapshot can be cloned"), true);
+    }
+
+    #[inline]
+    pub(crate) fn replace(&mut self, new: World, keeps_transient_components: bool) {
+        let (before, mut old) = (self.outline_for_followers(), mem::replace(self, new));
+        self.storage.carry_over_after_restore(&mut old.storage, keeps_transient_components);
+        self.carry_over(&mut old, before);
+    }
+
+    /// Takes what doesn't roll back from `old`, the world that `self` has replaced. `before` is its
+    /// `outline_for_followers`. The caller sees to `storage` and `history`.
+    #[inline]
+    pub(super) fn carry_over(&mut self, old: &mut World, before: Option<Outline>) {
+        if let Some(before) = before {
+            self.follow_rollback(old, &before);
+        }
         let World {
-            storage,
             resources,
             events,
             removals,
@@ -93,6 +131,9 @@ impl World {
             hook_commands,
             hook_errors,
             scratch,
+            storage: _,
+            history: _,
+            followers: _,
             // These fields come from the snapshot, or start afresh.
             indexes: _,
             triggers: _,
@@ -101,8 +142,7 @@ impl World {
             skipped_rows: _,
             epoch: _,
             pending_spawns: _,
-        } = &mut old;
-        self.storage.carry_over_after_restore(storage);
+        } = old;
         self.resources.take_transient_from(resources);
         self.events.take_presentation_readers_from(events);
         self.removals.take_presentation_readers_from(removals);
@@ -112,6 +152,11 @@ impl World {
 }
 
 impl Snapshot {
+    #[inline]
+    pub(super) fn of(world: World) -> Self {
+        Self(Arc::new(world))
+    }
+
     /// An independent world that starts from here.
     #[inline]
     pub fn to_world(&self) -> World {

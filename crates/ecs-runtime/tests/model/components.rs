@@ -276,6 +276,7 @@ impl Moment {
 }
 
 /// An event that can't be cloned.
+#[derive(Serialize, Deserialize)]
 pub struct Ping(pub u64);
 
 /// How many more calls of `may_panic` pass before one panics. Below 0, all do.
@@ -378,5 +379,6 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     registry.component::<Burn>("burn").component::<Stun>("stun").component::<Follows>("follows");
     registry.key(&KEYED).bytes_key(&BYTES).resource::<Score>("score").resource::<HookSum>("hook_sum");
     registry.state::<Phase>("phase").resource::<Journal>("journal");
+    registry.event::<Ping>("ping").event::<crate::reactions::Strike>("strike");
     registry
 });

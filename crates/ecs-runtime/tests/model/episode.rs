@@ -6,7 +6,9 @@ use crate::compare::{
 use crate::components::{Kind, PHASES, Phase, Picked, counted_alive, panics_after};
 use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
 use crate::game::{Game, Setup};
+use crate::mirror::Mirror;
 use crate::model::Model;
+use crate::past::{Mark, Past};
 use crate::reactions::Strike;
 use crate::readers::{LAZY_PERIOD, Topic, Who};
 use ecs_runtime::prelude::*;
@@ -27,6 +29,7 @@ enum Step {
     Trigger,
     SetState,
     Compare,
+    /// Keeps a snapshot or a checkpoint.
     KeepSnapshot,
     /// Makes a new snapshot out of a kept one.
     DeriveSnapshot,
@@ -45,6 +48,14 @@ enum Step {
     ThroughJson,
     #[cfg(feature = "save")]
     ThroughBinary,
+    /// Saves the whole game and loads it, which the twin must not notice.
+    #[cfg(feature = "save")]
+    Resume,
+    #[cfg(feature = "save")]
+    Fingerprint,
+    /// Sends a delta to the replica.
+    #[cfg(feature = "save")]
+    Replicate,
 }
 
 const STEPS: &[(Step, u32)] = &[
@@ -69,6 +80,12 @@ const STEPS: &[(Step, u32)] = &[
     (Step::ThroughJson, 1),
     #[cfg(feature = "save")]
     (Step::ThroughBinary, 2),
+    #[cfg(feature = "save")]
+    (Step::Resume, 4),
+    #[cfg(feature = "save")]
+    (Step::Fingerprint, 20),
+    #[cfg(feature = "save")]
+    (Step::Replicate, 8),
 ];
 
 /// What has been tried, over all episodes.
@@ -82,6 +99,7 @@ pub struct Tally {
     refused: u64,
     gone: u64,
     panics: u64,
+    rewinds: u64,
     seen_by_readers: usize,
     most_chunks_in_a_table: usize,
     most_rows_in_a_table: usize,
@@ -91,7 +109,10 @@ impl Tally {
     /// Fails if the generator has stopped reaching something.
     pub fn assert_thorough(&self) {
         assert_eq!((self.steps.len(), self.verbs.len()), (STEPS.len(), Verb::WEIGHTED.len()), "{self:#?}");
-        assert!(self.refused > 0 && self.panics > 0 && self.gone > 0 && self.seen_by_readers > 0, "{self:#?}");
+        assert!(
+            self.rewinds > 0 && self.refused > 0 && self.panics > 0 && self.gone > 0 && self.seen_by_readers > 0,
+            "{self:#?}"
+        );
         assert!(self.most_chunks_in_a_table >= 4 && self.most_rows_in_a_table > 4_096, "{self:#?}");
     }
 
@@ -112,8 +133,14 @@ pub struct Episode<'t> {
     twin: Game,
     model: Model,
     /// Where the twin waits, while the world is on a wrong branch.
-    junction: Option<(Snapshot, Model)>,
-    snapshots: Vec<(Snapshot, Model)>,
+    junction: Option<Past>,
+    snapshots: Vec<Past>,
+    /// How many of ten marks are checkpoints rather than snapshots.
+    checkpoint_share: u8,
+    checkpoints_taken: u64,
+    mirror: Option<Mirror>,
+    #[cfg(feature = "save")]
+    replica: crate::replica::Replica,
     /// Those of these that are alive hold `Picked`.
     picked: BTreeSet<Entity>,
     tally: &'t mut Tally,
@@ -130,7 +157,24 @@ impl<'t> Episode<'t> {
         let (length, population) = if seed % 100 == 7 { (300, 6_000) } else { (2_000, rng.u32(8..160)) };
         let model = Model::new(setup.has_hooks);
         let (junction, snapshots, picked) = Default::default();
-        Self { rng, length, population, game, twin, model, junction, snapshots, picked, tally }
+        let (checkpoint_share, mirror) = ([0, 7, 10, 10][rng.usize(..4)], rng.bool().then(Mirror::following_rollbacks));
+        Self {
+            rng,
+            length,
+            population,
+            game,
+            twin,
+            model,
+            junction,
+            snapshots,
+            checkpoint_share,
+            checkpoints_taken: 0,
+            mirror,
+            #[cfg(feature = "save")]
+            replica: crate::replica::Replica::new(),
+            picked,
+            tally,
+        }
     }
 
     pub fn run(mut self) {
@@ -177,9 +221,8 @@ impl<'t> Episode<'t> {
             Step::DeriveSnapshot => self.derive_snapshot(),
             Step::DropSnapshots => self.drop_snapshots(),
             Step::Fork => {
-                *self.game.world_mut() = self.game.world().fork().unwrap();
+                self.replace_world(self.game.world().fork().unwrap());
                 self.model.readers.fork();
-                self.picked.clear();
             }
             Step::Branch if self.junction.is_some() => self.come_back(),
             Step::Branch => self.leave(),
@@ -195,6 +238,12 @@ impl<'t> Episode<'t> {
             Step::ThroughJson => self.save_and_load(Format::Json),
             #[cfg(feature = "save")]
             Step::ThroughBinary => self.save_and_load(Format::Binary),
+            #[cfg(feature = "save")]
+            Step::Resume => self.resume(),
+            #[cfg(feature = "save")]
+            Step::Fingerprint => self.compare_fingerprints(),
+            #[cfg(feature = "save")]
+            Step::Replicate => self.replica.catch_up(self.game.world_mut(), &self.model, &mut self.rng),
         }
     }
 
@@ -273,6 +322,7 @@ impl<'t> Episode<'t> {
         let follows_readers = self.game.setup.has_readers && !self.model.readers.presenter_came_first();
         let (seen, expected) = (self.game.present(), self.model.present());
         let events = seen.get(Who::Presenter, Topic::Events).to_vec();
+        self.mirror.iter_mut().for_each(|mirror| mirror.update_and_check(self.game.world_mut(), &self.model));
         // The twin has no frame systems, but a first frame makes the simulation's readers exist.
         if self.junction.is_none() {
             self.twin.present();
@@ -291,7 +341,7 @@ impl<'t> Episode<'t> {
         self.leave();
         let mut oldest = self.snapshot();
         for frame in 0..3 {
-            let first_tick = oldest.1.tick;
+            let first_tick = oldest.model.tick;
             self.restore(oldest);
             self.tick();
             oldest = self.snapshot();
@@ -306,8 +356,17 @@ impl<'t> Episode<'t> {
     fn panic(&mut self) {
         self.present();
         self.leave();
-        let (edit, calls, route) = (self.random_edit(), self.rng.isize(0..8), self.rng.u8(..4));
+        self.compare_picked();
+        let (edit, calls, route) = (self.random_edit(), self.rng.isize(0..8), self.rng.u8(..5));
+        let mark = self.junction.as_ref().unwrap().mark.clone();
+        if let (4, Mark::Checkpoint(_, number)) = (route, &mark) {
+            self.rescue_checkpoints(*number);
+        }
         let has_panicked = panics_after(calls, || match route {
+            4 if let Mark::Checkpoint(checkpoint, _) = &mark => {
+                drop(self.game.world().snapshot_at(checkpoint).unwrap());
+                self.game.world_mut().rewind(checkpoint).unwrap();
+            }
             0 => _ = self.game.tick(),
             1 if edit.verb.has_command() => _ = self.game.apply(&[edit, edit]),
             _ => _ = (edit.shape.perform)(self.game.world_mut(), edit),
@@ -331,33 +390,40 @@ impl<'t> Episode<'t> {
         }
     }
 
-    fn snapshot(&self) -> (Snapshot, Model) {
-        (self.game.world().snapshot().unwrap(), self.model.clone())
+    fn snapshot(&mut self) -> Past {
+        self.checkpoints_taken += 1;
+        let mark = match self.rng.u8(..10) < self.checkpoint_share {
+            true => Mark::Checkpoint(self.game.world_mut().checkpoint().unwrap(), self.checkpoints_taken),
+            false => Mark::Snapshot(self.game.world().snapshot().unwrap()),
+        };
+        Past { mark, model: self.model.clone() }
     }
 
-    fn keep(&mut self, snapshot: (Snapshot, Model)) {
-        self.snapshots.push(snapshot);
+    fn keep(&mut self, past: Past) {
+        self.snapshots.push(past);
         if self.snapshots.len() > 4 {
-            let (snapshot, model) = self.snapshots.swap_remove(self.rng.usize(..4));
-            assert_matches(&snapshot, &model);
+            self.snapshots.swap_remove(self.rng.usize(..5)).assert_intact(self.game.world());
         }
     }
 
     fn derive_snapshot(&mut self) {
-        let Some((snapshot, mut model)) = self.rng.choice(&self.snapshots).cloned() else { return };
+        let Some(past) = self.rng.choice(&self.snapshots) else { return };
+        let (snapshot, mut model) = (past.snapshot(self.game.world()), past.model.clone());
         let edit = Edit::random(&mut self.rng, &model, self.population);
         let expected = model.apply(edit, &Foresight::of(&edit, &snapshot));
         let derived = snapshot.with(|world| {
             assert_eq!((edit.shape.perform)(world, edit), expected, "{edit:?}");
             Ok(())
         });
-        self.keep((derived.unwrap(), model));
+        self.keep(Past { mark: Mark::Snapshot(derived.unwrap()), model });
     }
 
-    /// With no snapshot left, the values alive are exactly those in the two worlds.
+    /// With no snapshot or checkpoint left, the values alive are exactly those in the two worlds.
     fn drop_snapshots(&mut self) {
-        self.snapshots.drain(..).for_each(|(snapshot, model)| assert_matches(&snapshot, &model));
+        self.snapshots.drain(..).for_each(|past| past.assert_intact(self.game.world()));
         if self.junction.is_none() {
+            #[cfg(feature = "save")]
+            drop(std::mem::replace(&mut self.replica, crate::replica::Replica::new()));
             assert_matches(self.twin.world(), &self.model);
             let kinds = self.model.entities.values().flat_map(|row| row.keys());
             let stored = kinds.filter(|kind| matches!(kind, Kind::Counted | Kind::Keyed | Kind::Burn)).count();
@@ -376,12 +442,61 @@ impl<'t> Episode<'t> {
         }
     }
 
-    fn restore(&mut self, (snapshot, model): (Snapshot, Model)) {
+    /// Makes snapshots of the checkpoints after the one numbered `last_kept`, and returns those.
+    fn rescue_checkpoints(&mut self, last_kept: u64) -> Vec<Checkpoint> {
+        let kept = self.snapshots.iter_mut().chain(&mut self.junction);
+        kept.filter_map(|past| past.rescue(self.game.world(), last_kept)).collect()
+    }
+
+    fn replace_world(&mut self, world: World) {
+        self.rescue_checkpoints(0);
+        *self.game.world_mut() = world;
+        self.picked.clear();
+        self.mirror.iter_mut().for_each(|mirror| *mirror = Mirror::following_rollbacks());
+    }
+
+    fn restore(&mut self, Past { mark, model }: Past) {
         self.compare_picked();
-        self.game.world_mut().restore(&snapshot);
+        let lost = self.rescue_checkpoints(if let Mark::Checkpoint(_, number) = mark { number } else { 0 });
+        match &mark {
+            Mark::Snapshot(snapshot) => self.game.world_mut().restore(snapshot),
+            Mark::Checkpoint(checkpoint, _) => {
+                self.game.world_mut().rewind(checkpoint).unwrap();
+                self.tally.rewinds += 1;
+            }
+        }
+        assert!(lost.iter().all(|lost| self.game.world_mut().rewind(lost) == Err(WorldError::LostCheckpoint)));
         self.compare_picked();
         let abandoned = std::mem::replace(&mut self.model, model);
         self.model.readers.succeed(&abandoned.readers);
+    }
+
+    #[cfg(feature = "save")]
+    fn resume(&mut self) {
+        // Loading makes the readers exist, which the twin's must then do too.
+        self.present();
+        self.rescue_checkpoints(0);
+        // To the systems of a new runtime, earlier snapshots hold no progress.
+        let is_new = self.junction.is_none() && self.rng.bool();
+        if is_new {
+            self.drop_snapshots();
+        }
+        self.game.resume([Format::Json, Format::Binary][self.rng.usize(..2)], is_new);
+        self.picked.clear();
+        self.model.readers.succeed(&self.model.readers.clone());
+        if is_new {
+            self.mirror.iter_mut().for_each(|mirror| *mirror = Mirror::following_rollbacks());
+        }
+    }
+
+    /// The world and the twin keep their hashes from call to call, and a fork starts afresh.
+    #[cfg(feature = "save")]
+    fn compare_fingerprints(&mut self) {
+        let fingerprint = |world: &mut World| crate::components::REGISTRY.fingerprint(world).unwrap();
+        let kept = self.on_both(|game| fingerprint(game.world_mut()));
+        if self.rng.bool() {
+            assert_eq!(kept, fingerprint(&mut self.game.world().fork().unwrap()), "kept hashes and fresh ones");
+        }
     }
 
     #[cfg(feature = "save")]
@@ -393,9 +508,8 @@ impl<'t> Episode<'t> {
 
         let original = if self.junction.is_none() { self.twin.world() } else { self.game.world() };
         assert_eq!(registry.checksum(&loaded).unwrap(), registry.checksum(original).unwrap(), "{format:?}");
-        *self.game.world_mut() = loaded;
+        self.replace_world(loaded);
         self.game.add_hooks();
-        self.picked.clear();
         self.model.readers = Default::default();
         self.model.reactions.waiting.clear();
         if self.junction.is_none() {

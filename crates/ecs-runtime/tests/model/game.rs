@@ -112,6 +112,17 @@ impl Game {
         seen
     }
 
+    /// Saves the game, and loads it into this runtime or a new one.
+    #[cfg(feature = "save")]
+    pub fn resume(&mut self, format: Format, is_new: bool) {
+        let mut file = Vec::new();
+        self.runtime.save(&REGISTRY, format, &mut file).unwrap();
+        if is_new {
+            *self = Self::new(self.setup);
+        }
+        self.runtime.load(&REGISTRY, file.as_slice()).unwrap();
+    }
+
     /// Starts the readers afresh and drops the pending triggers, as loading does, but in the same world.
     #[cfg(feature = "save")]
     pub fn restart_readers(&mut self) {

@@ -1,7 +1,7 @@
 //! Random operations on a world, checked against a naive model and against a twin world.
 //!
 //! The model knows what the API promises. The twin pins what is only promised to be repeatable, such
-//! as ids and row order: it does the same work on one thread, but is never snapshotted, restored,
+//! as ids and row order: it does the same work on one thread, but is never snapshotted, rewound, restored,
 //! forked, loaded or presented.
 //!
 //! `MODEL_OPERATIONS` sets how many operations to run, and `MODEL_SEED` the seed of the first episode:
@@ -19,10 +19,14 @@ mod edit;
 mod episode;
 mod game;
 mod linked;
+mod mirror;
 mod model;
+mod past;
 mod perform;
 mod reactions;
 mod readers;
+#[cfg(feature = "save")]
+mod replica;
 
 use episode::{Episode, Tally};
 use std::panic::{AssertUnwindSafe, catch_unwind};

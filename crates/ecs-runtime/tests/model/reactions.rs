@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 /// Has one observer, so that adjacent triggers are delivered in one loop.
 pub struct Poke;
 /// Has two observers, and goes on to the liked entity this many more times.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Strike(pub u64);
 
 const STARTED: u64 = 1;

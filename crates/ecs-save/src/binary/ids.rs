@@ -5,7 +5,7 @@
 
 use ecs_core::Entity;
 
-pub(super) fn write<'a>(runs: impl IntoIterator<Item = &'a [Entity]>, out: &mut Vec<u8>) {
+pub(crate) fn write<'a>(runs: impl IntoIterator<Item = &'a [Entity]>, out: &mut Vec<u8>) {
     let mut previous = 0_u32;
     for run in runs {
         for entity in run {
@@ -19,7 +19,7 @@ pub(super) fn write<'a>(runs: impl IntoIterator<Item = &'a [Entity]>, out: &mut 
 }
 
 /// The ids and the input after them, or `None` if there aren't `count` of them.
-pub(super) fn read(mut input: &[u8], count: usize) -> Option<(Vec<Entity>, &[u8])> {
+pub(crate) fn read(mut input: &[u8], count: usize) -> Option<(Vec<Entity>, &[u8])> {
     let (mut ids, mut index) = (Vec::with_capacity(count.min(input.len() / 2)), 0_u32);
     for _ in 0..count {
         let ((step, generation), rest): ((u32, u32), _) = match *input {

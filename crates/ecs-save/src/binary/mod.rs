@@ -1,6 +1,6 @@
 //! The binary format: a signature, a version, postcard records, and a hash of all those.
 
-mod ids;
+pub(crate) mod ids;
 mod read;
 mod write;
 

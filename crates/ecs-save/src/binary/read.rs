@@ -6,6 +6,7 @@ use crate::contents::Slots;
 use crate::error::{Result, SaveError, damaged};
 use crate::limits::check_version;
 use crate::registry::Registry;
+use crate::section::{PROGRESS, Section};
 use crate::value::Source;
 use ecs_core::{Entity, World};
 use serde::Deserialize;
@@ -23,7 +24,7 @@ pub(crate) fn check_start(start: &[u8]) -> Result<()> {
 }
 
 /// `file` must have passed [`check_start`].
-pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
+pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<(World, Option<Section>)> {
     let mut input = Input::open(file)?;
     let header: Header<'_> = input.record("a header")?;
     let sparse: SparseHeader = input.record_since(2, "the list of sparse components")?;
@@ -63,8 +64,9 @@ pub(crate) fn read(registry: &Registry, file: &[u8]) -> Result<World> {
     for &(place, holders) in &header.indexes {
         assembly.order_index(component(place)?.0, &input.ids(holders as usize)?)?;
     }
-    input.record_since::<Sections<'_>>(2, "the list of sections")?;
-    if input.rest.is_empty() { assembly.finish() } else { Err(input.expected("the end")) }
+    let sections: Sections<'_> = input.record_since(2, "the list of sections")?;
+    let progress = sections.iter().find(|section| section.0 == PROGRESS).map(|it| Section::Binary(it.1, it.2.into()));
+    if input.rest.is_empty() { Ok((assembly.finish()?, progress)) } else { Err(input.expected("the end")) }
 }
 
 /// The records that are still to be read.

@@ -4,11 +4,17 @@ use super::{Header, SIGNATURE, Sections, SparseHeader, TableHeader, VERSION, blo
 use crate::contents::{Contents, Slots, Table};
 use crate::error::Result;
 use crate::output::Output;
+use crate::section::{PROGRESS, Section};
 use ecs_core::Entity;
 use serde::Serialize;
 use std::mem::take;
 
-pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_>) -> Result<()> {
+pub(crate) fn write(
+    contents: &Contents<'_>,
+    section: Option<&Section>,
+    max_depth: u32,
+    out: &mut Output<'_>,
+) -> Result<()> {
     let (slots, indexes) = (Slots::of(contents.world), Vec::from_iter(contents.indexes()));
     let mut values = Vec::new();
     out.buffer.extend(SIGNATURE.iter().chain(&VERSION.to_le_bytes()));
@@ -29,7 +35,11 @@ pub(crate) fn write(contents: &Contents<'_>, max_depth: u32, out: &mut Output<'_
         }
     }
     indexes.iter().for_each(|(_, holders)| ids::write([holders.as_slice()], &mut out.buffer));
-    record(&Sections::new(), out);
+    let sections: Sections<'_> = match section {
+        Some(Section::Binary(version, data)) => vec![(PROGRESS, *version, data)],
+        _ => Vec::new(),
+    };
+    record(&sections, out);
     let hash = out.hash()?;
     out.buffer.extend(hash.to_le_bytes());
     Ok(())

@@ -7,6 +7,7 @@ use crate::contents::Slots;
 use crate::error::{Result, SaveError, SaveErrorKind, damaged};
 use crate::limits::check_version;
 use crate::registry::Registry;
+use crate::section::{PROGRESS, Section};
 use crate::value::{Fault, Source};
 use ecs_core::{Entity, World};
 use serde_json::value::RawValue;
@@ -27,7 +28,7 @@ const KEYS: [&str; 10] = [
 ];
 const KEYS_SINCE_2: [&str; 2] = ["sparse", "sections"];
 
-pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
+pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<(World, Option<Section>)> {
     let text = Text::new(file)?;
     if text.is_blank() {
         return Err(damaged("it is empty"));
@@ -35,7 +36,8 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     let root = text.root()?;
     let version = check_format(&text, root)?;
     let root = text.exact_object(root, &[&KEYS[..], if version >= 2 { &KEYS_SINCE_2 } else { &[] }].concat())?;
-    root.get("sections").map(|sections| text.object(sections)).transpose()?;
+    let sections = root.get("sections").map(|sections| text.object(sections)).transpose()?;
+    let progress = sections.and_then(|sections| sections.get(PROGRESS)).map(|it| Section::Json(it.get().into()));
 
     let tables = text.parse::<Vec<_>>(root.field("tables"))?;
     let tables = tables.into_iter().map(|table| Table::parse(&text, table, version)).collect::<Result<Vec<_>>>()?;
@@ -66,7 +68,7 @@ pub(crate) fn read(registry: &Registry, file: Vec<u8>) -> Result<World> {
     for (name, holders) in &indexes {
         assembly.order_index(name, &text.parse::<Vec<_>>(holders)?).map_err(|error| text.at(holders, error))?;
     }
-    assembly.finish()
+    Ok((assembly.finish()?, progress))
 }
 
 /// Checks the format name, and returns the version. Call it first, since a later version may have other keys.

@@ -4,13 +4,19 @@ use super::{FORMAT, VERSION};
 use crate::contents::{Cell, Column, Contents, Slots, Table};
 use crate::error::Result;
 use crate::output::Output;
+use crate::section::{PROGRESS, Section};
 use crate::value::Rules;
 use ecs_core::Entity;
 use hashbrown::HashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>) -> Result<()> {
+pub(crate) fn write(
+    contents: &Contents<'_>,
+    section: Option<&Section>,
+    rules: Rules,
+    out: &mut Output<'_>,
+) -> Result<()> {
     let slots = Slots::of(contents.world);
     let components = contents.components.iter().map(|entry| (&entry.schema.name, entry.schema.version));
     let resources = contents.resources.iter().map(|column| (&column.schema.name, column.schema.version));
@@ -42,7 +48,11 @@ pub(crate) fn write(contents: &Contents<'_>, rules: Rules, out: &mut Output<'_>)
     contents.indexes().for_each(|(name, holders)| json.field(name, &holders));
     json.close("}");
 
-    json.key("sections").text("{}");
+    json.key("sections").open("{");
+    if let Some(Section::Json(text)) = section {
+        json.key(PROGRESS).text(text);
+    }
+    json.close("}");
     json.close("}\n");
     Ok(())
 }

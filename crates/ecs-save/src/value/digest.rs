@@ -3,6 +3,7 @@
 //! Binary saves and checksums depend on every number here; `docs/save-formats.md` defines them.
 
 use super::{displayed, too_deep};
+use ecs_core::__private::saving::hash_pair;
 use serde::Serialize;
 use serde::ser::{self, Error as _};
 use std::fmt::{self, Display};
@@ -44,6 +45,8 @@ pub(super) const SHAPE: u8 = 0;
 pub(super) const CONTENTS: u8 = 1;
 /// Values, and the order of sequences.
 const EXACT: u8 = 2;
+/// What `EXACT` covers, in half the steps. No file depends on its numbers.
+const QUICK: u8 = 3;
 
 /// Adds `word` to `state`. Whichever of the two changes alone, the result changes.
 #[inline(always)]
@@ -56,6 +59,12 @@ pub(crate) fn mix(state: u64, word: u64) -> u64 {
 #[inline]
 pub(crate) fn digest<T: Serialize + ?Sized>(value: &T, max_depth: u32) -> Result {
     digest_of::<EXACT, T>(value, max_depth)
+}
+
+/// The digest that fingerprints are made of. That of a number is hardly mixed.
+#[inline]
+pub(crate) fn quick_digest<T: Serialize + ?Sized>(value: &T, max_depth: u32) -> Option<u64> {
+    digest_of::<QUICK, T>(value, max_depth).ok()
 }
 
 #[inline]
@@ -84,7 +93,11 @@ struct Digest<const DETAIL: u8> {
 impl<const DETAIL: u8> Digest<DETAIL> {
     #[inline(always)]
     fn leaf(kind: &str, bits: impl FnOnce() -> u64) -> Result {
-        Ok(mix(name(kind), if DETAIL == SHAPE { 0 } else { bits() }))
+        Ok(match DETAIL {
+            SHAPE => mix(name(kind), 0),
+            QUICK => name(kind) ^ bits(),
+            _ => mix(name(kind), bits()),
+        })
     }
 
     #[inline(always)]
@@ -245,7 +258,9 @@ impl<const DETAIL: u8> Compound<DETAIL> {
 
     #[inline(always)]
     fn next_unordered<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
-        self.unordered = self.unordered.wrapping_add(mix(self.key, value.serialize(self.inner)?));
+        let value = value.serialize(self.inner)?;
+        let part = if DETAIL == QUICK { hash_pair(mix(0, self.key), value) } else { mix(self.key, value) };
+        self.unordered = self.unordered.wrapping_add(part);
         Ok(())
     }
 
@@ -280,7 +295,7 @@ macro_rules! parts {
 
 parts!(SerializeSeq => {
     fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
-        if DETAIL == EXACT { self.next(value) } else { self.next_unordered(value) }
+        if DETAIL == EXACT || DETAIL == QUICK { self.next(value) } else { self.next_unordered(value) }
     }
 });
 

@@ -3,10 +3,10 @@
 use super::decode::{from_json, from_postcard};
 use super::digest::{CONTENTS, SHAPE, digest_of};
 use super::to_json::{Purpose, to_json};
-use super::{Block, Encoding, Fault, Rules, digest, mix, without_position};
+use super::{Block, Encoding, Fault, Rules, Source, digest, mix, without_position};
 use postcard::ser_flavors::{Flavor, Slice};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::ops::{Deref, Range};
 
 /// The values of one column, or one resource, whatever their type.
@@ -22,6 +22,20 @@ pub(crate) trait Values {
 
     /// One value as JSON for people to read.
     fn show(&self, row: usize) -> Result<String, Fault>;
+}
+
+/// A `Block` with its own memory.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OwnedBlock(Encoding, u64, Vec<u8>);
+
+impl OwnedBlock {
+    pub fn of(values: &dyn Values, rows: usize, max_depth: u32) -> Result<Self, Fault> {
+        values.block(0..rows, max_depth, &mut Vec::new()).map(|it| Self(it.encoding, it.fingerprint, it.bytes.into()))
+    }
+
+    pub fn source(&self, rows: usize) -> Source<'_> {
+        Source::Block { block: Block { encoding: self.0, fingerprint: self.1, bytes: &self.2 }, rows }
+    }
 }
 
 /// Chunks seen as one run of rows, so that their lengths reach no file and no checksum.

@@ -8,8 +8,8 @@ mod to_json;
 mod unique_keys;
 
 pub(crate) use decode::{Block, Decoded, Encoding, Source, decode};
-pub(crate) use digest::{digest, mix};
-pub(crate) use encode::{Chunked, Values};
+pub(crate) use digest::{digest, mix, quick_digest};
+pub(crate) use encode::{Chunked, OwnedBlock, Values};
 pub(crate) use guard::Rules;
 pub(crate) use unique_keys::composed;
 
@@ -26,7 +26,7 @@ pub(crate) struct Fault {
 
 impl Fault {
     #[cold]
-    fn new(row: usize, cause: impl Display) -> Self {
+    pub fn new(row: usize, cause: impl Display) -> Self {
         Self { row, lines_in: 0, cause: cause.to_string() }
     }
 

@@ -53,6 +53,7 @@ pub struct NodeRunner {
     /// The time that the node took when it was last timed, summed over threads.
     pub nanos: AtomicU64,
     /// If `reads_changes`, the key under which a world keeps the changes that this node skipped on disabled entities.
+    /// The node's readers of events and removals are its siblings, by which a save finds them.
     pub change_reader: Reader,
     /// For a condition, the other conditions that cover all of its systems.
     ///

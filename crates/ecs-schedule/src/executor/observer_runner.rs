@@ -5,6 +5,7 @@ use super::triggers::{Observers, Policy};
 use crate::error::{ScheduleError, SystemError, system_error};
 use crate::plan::{Planner, with_sets};
 use crate::system_list::Systems;
+use ecs_core::__private::saving::SystemReaders;
 use ecs_core::raw::{self, Reader, TriggerRun};
 use ecs_core::{Applied, CommandBuffer, World};
 use std::any::TypeId;
@@ -124,6 +125,16 @@ impl Observers for ObserverRunner {
         // Clearing an empty buffer lets it give back the memory of an earlier burst.
         self.batch.clear();
         self.nodes.end_run(world, errors);
+    }
+
+    #[inline]
+    fn set_reader(&mut self, reader: Reader) {
+        self.nodes.list.set_reader(reader);
+    }
+
+    #[inline]
+    fn readers(&self) -> Vec<(String, SystemReaders<'_>)> {
+        self.nodes.list.readers(&self.systems.nodes)
     }
 
     #[inline]

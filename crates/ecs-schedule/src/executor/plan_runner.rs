@@ -27,6 +27,7 @@ pub(crate) struct PlanRunner {
     runs: u32,
     /// Whether each run is a step of the simulation.
     pub is_step: bool,
+    pub follows_rollbacks: bool,
     pub executor: Executor,
     pub clock: Clock,
 }
@@ -34,7 +35,15 @@ pub(crate) struct PlanRunner {
 impl PlanRunner {
     pub fn new(reader: Reader, is_step: bool) -> Self {
         let (executor, clock) = Default::default();
-        Self { list: RunnerList::new(reader), segments: None, runs: 0, is_step, executor, clock }
+        Self {
+            list: RunnerList::new(reader),
+            segments: None,
+            runs: 0,
+            is_step,
+            follows_rollbacks: false,
+            executor,
+            clock,
+        }
     }
 
     /// Calls `RunnerList::add`, and discards the plan.
@@ -115,10 +124,14 @@ impl PlanRunner {
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
         let mut errors = Vec::new();
+        let follows_rollbacks = self.follows_rollbacks;
+        let publish_removals = |world: &mut World| _ = follows_rollbacks.then(|| raw::publish_removals(world));
+        publish_removals(world);
         triggers.start_run(world, &mut errors);
         for segment in segments.as_mut().expect("`initialize` made the plan") {
             // The segment before may have restored or replaced the world.
             list.register(world);
+            publish_removals(world);
             let RunnerList { runners, conditions, reader, .. } = list;
             let members = &mut runners[segment.runners.clone()];
             if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = members {
@@ -159,6 +172,7 @@ impl PlanRunner {
             }
         }
         triggers.end_run(world, &mut errors);
+        publish_removals(world);
         if self.is_step {
             raw::finish_run(world)
         } else {

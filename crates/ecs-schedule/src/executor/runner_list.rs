@@ -3,6 +3,7 @@
 use super::node_runner::{ConditionResult, NodeRunner};
 use crate::node::{Kind, Node};
 use crate::system::Body;
+use ecs_core::__private::saving::SystemReaders;
 use ecs_core::World;
 use ecs_core::raw::{self, Reader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -73,7 +74,7 @@ impl RunnerList {
     fn register_afresh(&mut self, world: &mut World) {
         raw::register_bookmarks(world, &self.reader, self.runners.len());
         for runner in &mut self.runners {
-            runner.body.states(&mut |state| state.register(world, &self.reader));
+            runner.body.states(&mut |state| state.register(world, &runner.change_reader));
             if runner.reads_changes {
                 raw::register_change_reader(world, &runner.change_reader);
             }
@@ -84,11 +85,36 @@ impl RunnerList {
     /// Drops every `Reader`, so that worlds keep nothing for these runners, and their next run is a first run.
     #[inline]
     pub fn unregister(&mut self) {
-        (self.reader, self.epoch) = (self.reader.sibling(), None);
+        self.set_reader(self.reader.sibling());
+    }
+
+    /// Like `unregister`, and makes the new readers of the kind of `reader`.
+    #[inline]
+    pub fn set_reader(&mut self, reader: Reader) {
+        (self.reader, self.epoch) = (reader, None);
         for runner in &mut self.runners {
             runner.change_reader = self.reader.sibling();
             runner.body.states(&mut |state| state.unregister());
         }
+    }
+
+    /// Each system and condition in the order added, with the name under which a save keeps its progress. `nodes` is
+    /// the list last passed to `add`.
+    #[inline]
+    pub fn readers<'a>(&'a self, nodes: &'a [Node]) -> Vec<(String, SystemReaders<'a>)> {
+        let mut names = Vec::from_iter(nodes.iter().map(|node| node.name.clone()));
+        for node in nodes.iter().rev() {
+            let owner = if node.is_system() { &node.name } else { node.sets.first().unwrap_or(&node.name) };
+            node.conditions.iter().for_each(|&it| names[it] = format!("{owner} if {}", nodes[it].name));
+        }
+        let mut readers = vec![None; nodes.len()];
+        for NodeRunner { node, change_reader: own, .. } in
+            self.runners.iter().filter(|it| !matches!(it.body, Body::None))
+        {
+            readers[*node] =
+                Some(SystemReaders { schedule: &self.reader, index: *node, own, access: &nodes[*node].access });
+        }
+        names.into_iter().zip(readers).filter_map(|(name, readers)| Some((name, readers?))).collect()
     }
 
     /// Drops the commands, events and failures that a panicking run left pending.

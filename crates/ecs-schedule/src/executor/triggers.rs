@@ -2,6 +2,7 @@
 
 use crate::error::{ScheduleError, SystemError};
 use crate::system_list::Systems;
+use ecs_core::__private::saving::SystemReaders;
 use ecs_core::raw;
 use ecs_core::{Applied, CommandBuffer, World};
 
@@ -31,6 +32,12 @@ pub trait Observers: Send {
 
     /// Drops what a panicking run left pending.
     fn discard(&mut self);
+
+    /// See `RunnerList::set_reader`.
+    fn set_reader(&mut self, reader: raw::Reader);
+
+    /// See `RunnerList::readers`.
+    fn readers(&self) -> Vec<(String, SystemReaders<'_>)>;
 }
 
 #[derive(Clone, Copy)]

@@ -239,7 +239,7 @@ impl<E: Send + Sync + 'static> State for EventWriterState<E> {
         Access::events::<E>(true)
     }
 
-    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
+    fn register(&mut self, world: &mut World, _system_reader: &Reader) {
         raw::register_event_writer::<E>(world);
     }
 

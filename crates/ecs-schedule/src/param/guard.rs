@@ -29,8 +29,8 @@ impl<D: QueryData<At<'static> = D> + 'static, F: QueryFilter, G: Guard> State fo
         G::add_needs(needs);
     }
 
-    fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
-        self.0.register(world, schedule_reader);
+    fn register(&mut self, world: &mut World, system_reader: &Reader) {
+        self.0.register(world, system_reader);
     }
 
     #[inline(always)]

@@ -115,8 +115,8 @@ pub trait State: Send + 'static {
     }
 
     /// Called before the first run on a world, and after a restore. A parameter that needs a `Reader` makes a sibling
-    /// of `schedule_reader`.
-    fn register(&mut self, _world: &mut World, _schedule_reader: &Reader) {}
+    /// of `system_reader`.
+    fn register(&mut self, _world: &mut World, _system_reader: &Reader) {}
 
     /// Drops the `Reader` that `register` made, so that no world keeps events for it.
     fn unregister(&mut self) {}
@@ -173,8 +173,8 @@ macro_rules! tuple_param {
                 Access::default()$(.and(self.$index.access()))*
             }
 
-            fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
-                $(self.$index.register(world, schedule_reader);)*
+            fn register(&mut self, world: &mut World, system_reader: &Reader) {
+                $(self.$index.register(world, system_reader);)*
             }
 
             fn unregister(&mut self) {

@@ -44,8 +44,8 @@ impl<S: Members> State for ParamSetState<S> {
         self.0.access_in_turn()
     }
 
-    fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
-        self.0.register(world, schedule_reader);
+    fn register(&mut self, world: &mut World, system_reader: &Reader) {
+        self.0.register(world, system_reader);
     }
 
     fn unregister(&mut self) {

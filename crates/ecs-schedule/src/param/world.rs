@@ -20,7 +20,7 @@ impl<D: QueryData + 'static, F: QueryFilter> State for QueryCache<D, F> {
         needs.one_task |= writes(&self.access());
     }
 
-    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
+    fn register(&mut self, world: &mut World, _system_reader: &Reader) {
         raw::register_query::<F>(world);
         raw::register_query_data::<D>(world);
     }
@@ -80,7 +80,7 @@ impl State for DynamicState {
     }
 
     #[inline]
-    fn register(&mut self, world: &mut World, _schedule_reader: &Reader) {
+    fn register(&mut self, world: &mut World, _system_reader: &Reader) {
         self.0.iter().for_each(|cache| raw::register_dynamic_query(world, cache.query()));
     }
 
@@ -213,8 +213,8 @@ macro_rules! reader_param {
                 $access
             }
 
-            fn register(&mut self, world: &mut World, schedule_reader: &Reader) {
-                raw::$register::<T>(world, self.0.get_or_insert_with(|| schedule_reader.sibling()));
+            fn register(&mut self, world: &mut World, system_reader: &Reader) {
+                raw::$register::<T>(world, self.0.get_or_insert_with(|| system_reader.sibling()));
             }
 
             fn unregister(&mut self) {

@@ -51,8 +51,8 @@ impl<'w> ColumnMarks<'w> {
     #[inline]
     fn is_new(&self, mark: Mark, rows: Range<usize>, own: &[u64]) -> bool {
         rows.enumerate().any(|(index, row)| {
-            let stamp = self.marks.map_or(0, |marks| marks.stamp(mark, row, own.get(index).copied()));
-            stamp >= self.window.since_for(self.chunk, row)
+            let since = self.window.since_for(self.chunk, row);
+            self.marks.map_or(since == 0, |marks| marks.is_new(mark, row, own.get(index).copied(), since))
         })
     }
 }

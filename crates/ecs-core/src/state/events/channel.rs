@@ -7,8 +7,10 @@ use super::log::{AnyLog, Log};
 use crate::base::panics::DeferredPanic;
 use crate::state::reader::{PerReader, Reader, Registration};
 use alloc::boxed::Box;
-use core::any::Any;
+use alloc::vec::Vec;
+use core::any::{Any, type_name};
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use hashbrown::HashMap;
 
 /// How many unread events of one type are kept by default.
 pub const DEFAULT_EVENT_LIMIT: usize = 1 << 20;
@@ -27,11 +29,13 @@ pub(crate) enum Backlog {
 
 pub(crate) struct Channel {
     log: Box<dyn AnyLog>,
+    /// The path of the event's type, or of the component whose removals these are.
+    pub(super) name: &'static str,
     /// The number of the oldest event kept.
     pub(super) start: u64,
     /// The number of the next event to be written.
     pub(super) end: u64,
-    limit: usize,
+    pub(super) limit: usize,
     simulation: PerReader<AtomicU64>,
     presentation: PerReader<AtomicU64>,
     /// The cursor that a new simulation reader gets if there is no other. No simulation reader has a lower cursor.
@@ -57,19 +61,30 @@ fn lowest(cursors: &PerReader<AtomicU64>, floor: u64) -> Option<u64> {
 }
 
 impl Channel {
-    pub(super) fn new<E: Send + Sync + 'static>() -> Self {
-        Self::with_log(Box::new(Log::<E>::default()))
+    pub(super) fn new<Key, E: Send + Sync + 'static>() -> Self {
+        Self::with_log(Box::new(Log::<E>::default()), type_name::<Key>())
     }
 
-    fn with_log(log: Box<dyn AnyLog>) -> Self {
+    fn with_log(log: Box<dyn AnyLog>, name: &'static str) -> Self {
         let (simulation, presentation) = Default::default();
         let limit = DEFAULT_EVENT_LIMIT;
-        Self { log, start: 0, end: 0, limit, simulation, presentation, backlog: 0, end_at_last_run: 0, presented: None }
+        Self {
+            log,
+            name,
+            start: 0,
+            end: 0,
+            limit,
+            simulation,
+            presentation,
+            backlog: 0,
+            end_at_last_run: 0,
+            presented: None,
+        }
     }
 
     /// A new channel for the same type.
     pub(super) fn new_empty(&self) -> Self {
-        Self::with_log(self.log.new_empty())
+        Self::with_log(self.log.new_empty(), self.name)
     }
 
     pub(super) fn log<E: 'static>(&self) -> &Log<E> {
@@ -133,17 +148,17 @@ impl Channel {
     #[inline]
     fn add_cursor(&mut self, reader: Registration, cursor: u64) {
         let cursor = cursor.max(self.start);
-        if reader.is_presentation {
+        if reader.is_presentation() {
             self.presented.get_or_insert(0);
         }
-        let cursors = if reader.is_presentation { &mut self.presentation } else { &mut self.simulation };
+        let cursors = if reader.is_presentation() { &mut self.presentation } else { &mut self.simulation };
         cursors.get_or_insert_with(reader, || cursor.into());
     }
 
     /// Adds a cursor for `reader` at the oldest event that some simulation reader hasn't read. If there is no
     /// simulation reader, the cursor starts at the backlog if `takes_backlog`, and otherwise at `end`.
     pub(super) fn register(&mut self, reader: Registration, takes_backlog: bool) {
-        let cursor = self.oldest_unread().unwrap_or(match (takes_backlog, reader.is_presentation) {
+        let cursor = self.oldest_unread().unwrap_or(match (takes_backlog, reader.is_presentation()) {
             (false, _) => self.end,
             (true, false) => self.backlog,
             (true, true) => self.backlog.max(self.presented.unwrap_or(0)),
@@ -184,5 +199,61 @@ impl Channel {
 
     pub(super) fn bytes(&self) -> usize {
         self.log.bytes()
+    }
+}
+
+/// What a simulation has yet to read of one channel.
+pub struct Unread<E> {
+    /// Each with the tick in which it was written.
+    pub events: Vec<(E, u64)>,
+    /// For each reader, oldest first: the place of its system, and how far it is from the end. That is beyond the first
+    /// event if it has missed some.
+    pub readers: Vec<(usize, u64)>,
+    /// `None` for the default.
+    pub limit: Option<usize>,
+}
+
+/// Saves of a running game. Each of `systems` is the reader of which a system's own are siblings.
+impl Channel {
+    #[inline]
+    fn cursors_of(&self, systems: &[&Reader]) -> Vec<(usize, &AtomicU64)> {
+        let places: HashMap<u64, usize> = systems.iter().map(|system| system.serial()).zip(0..).collect();
+        self.simulation.iter().filter_map(|(reader, cursor)| Some((*places.get(&reader.origin)?, cursor))).collect()
+    }
+
+    /// If none of `systems` reads this channel, its backlog counts as unread if `takes_backlog`.
+    #[inline]
+    pub(super) fn unread(&self, systems: &[&Reader], takes_backlog: bool) -> Unread<&dyn Any> {
+        let cursors =
+            Vec::from_iter(self.cursors_of(systems).into_iter().map(|(system, it)| (system, it.load(Relaxed))));
+        let first = cursors.iter().map(|it| it.1).min().unwrap_or(if takes_backlog { self.backlog } else { self.end });
+        Unread {
+            events: (first.max(self.start)..self.end).map(|number| self.log.get(number)).collect(),
+            readers: cursors.into_iter().map(|(system, cursor)| (system, self.end - cursor)).collect(),
+            limit: Some(self.limit).filter(|&limit| limit != DEFAULT_EVENT_LIMIT),
+        }
+    }
+
+    #[inline]
+    pub(super) fn was_presented(&self) -> bool {
+        self.presented.is_some()
+    }
+
+    /// Fills a channel that has had no event. A reader that `unread` doesn't list starts at the first event.
+    pub fn resume<E: 'static>(&mut self, systems: &[&Reader], Unread { events, readers, limit }: Unread<E>) {
+        self.start_resuming(systems, readers, events.len() as u64, limit);
+        events.into_iter().for_each(|(event, tick)| self.write(core::iter::once(event), tick));
+    }
+
+    fn start_resuming(&mut self, systems: &[&Reader], readers: Vec<(usize, u64)>, count: u64, limit: Option<usize>) {
+        // The events that were missed get numbers too, which leave room for all later ones.
+        let end = readers.iter().map(|it| it.1).fold(count, u64::max).min(u64::MAX / 2);
+        (self.start, self.end, self.limit) = (end - count, end - count, limit.unwrap_or(self.limit));
+        let mut by_system = HashMap::<usize, Vec<u64>>::new();
+        readers.into_iter().rev().for_each(|(system, unread)| by_system.entry(system).or_default().push(unread));
+        for (system, cursor) in self.cursors_of(systems) {
+            let unread = by_system.get_mut(&system).and_then(Vec::pop);
+            cursor.store(end.saturating_sub(unread.unwrap_or(count)), Relaxed);
+        }
     }
 }

@@ -83,6 +83,8 @@ impl<E> Log<E> {
 pub(super) trait AnyLog: Any + Send + Sync {
     fn share(&self) -> Box<dyn AnyLog>;
     fn new_empty(&self) -> Box<dyn AnyLog>;
+    /// An event that was written and not freed, and its tick.
+    fn get(&self, number: u64) -> (&dyn Any, u64);
     fn free_before(&mut self, start: u64, panics: &mut DeferredPanic);
     fn bytes(&self) -> usize;
 }
@@ -95,6 +97,11 @@ impl<E: Send + Sync + 'static> AnyLog for Log<E> {
 
     fn new_empty(&self) -> Box<dyn AnyLog> {
         Box::new(Self::default())
+    }
+
+    fn get(&self, number: u64) -> (&dyn Any, u64) {
+        let (event, tick) = &self.run_from(number)[0];
+        (event, *tick)
     }
 
     fn free_before(&mut self, start: u64, panics: &mut DeferredPanic) {

@@ -4,7 +4,7 @@ mod channel;
 mod log;
 
 pub(crate) use channel::Backlog;
-pub use channel::DEFAULT_EVENT_LIMIT;
+pub use channel::{DEFAULT_EVENT_LIMIT, Unread};
 
 use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
@@ -12,8 +12,9 @@ use crate::base::type_map::{TypeBits, TypeMap, drop_values};
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::state::reader::Reader;
+use alloc::vec::Vec;
 use channel::Channel;
-use core::any::TypeId;
+use core::any::{Any, TypeId};
 use core::fmt;
 use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -33,7 +34,7 @@ pub(crate) type Removals = Channels<false>;
 impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
     /// The channel for `Key`, whose events are of type `E`. Creates the channel if there is none.
     pub fn get_or_create<Key: 'static, E: Send + Sync + 'static>(&mut self) -> &mut Channel {
-        self.get_or_create_with(TypeId::of::<Key>(), Channel::new::<E>)
+        self.get_or_create_with(TypeId::of::<Key>(), Channel::new::<Key, E>)
     }
 
     fn get_or_create_with(&mut self, key: TypeId, new: impl FnOnce() -> Channel) -> &mut Channel {
@@ -98,6 +99,41 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
             self.get_or_create_with(key, || old.get().new_empty())
                 .take_presentation_readers_from(old.get(), TAKES_BACKLOG);
         }
+    }
+
+    #[inline]
+    pub fn contains(&self, key: TypeId) -> bool {
+        self.by_type.contains_key(&key)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: TypeId) -> Option<&mut Channel> {
+        self.by_type.get_mut(&key).map(SyncCell::get_mut)
+    }
+
+    #[inline]
+    pub fn limit(&self, key: TypeId) -> usize {
+        self.by_type.get(&key).map_or(DEFAULT_EVENT_LIMIT, |channel| channel.get().limit)
+    }
+
+    #[inline]
+    pub fn take_limits_from(&mut self, old: &Self) {
+        for (&key, old) in old.by_type.iter().filter(|(_, old)| old.get().limit != DEFAULT_EVENT_LIMIT) {
+            self.get_or_create_with(key, || old.get().new_empty()).set_limit(old.get().limit);
+        }
+    }
+
+    /// `Channel::unread` of every channel, sorted by name. Unless `systems` `are_registered`, they may yet take the
+    /// backlog of events that only frames have read.
+    #[inline]
+    pub fn unread(&self, systems: &[&Reader], are_registered: bool) -> Vec<(TypeId, &'static str, Unread<&dyn Any>)> {
+        let mut unread = Vec::new();
+        for (&key, channel) in self.by_type.iter().map(|(key, channel)| (key, channel.get())) {
+            let takes_backlog = TAKES_BACKLOG && !(are_registered && channel.was_presented());
+            unread.push((key, channel.name, channel.unread(systems, takes_backlog)));
+        }
+        unread.sort_unstable_by_key(|&(key, name, _)| (name, key));
+        unread
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,0 +1,19 @@
+//! What `ecs-save` needs beyond `raw`, for fingerprints, deltas and saves of a running game. It is no part of the API.
+
+mod hashes;
+mod patch;
+mod patch_plan;
+mod progress;
+mod queues;
+mod required;
+mod values;
+
+pub use crate::base::hash::hash_pair;
+pub use crate::state::events::Unread;
+pub use hashes::{RowHasher, WorldHashes, resource_hash, set_resource_hash};
+pub use patch_plan::{Layout, WorldPatch};
+pub use progress::{Marks, Progress, SystemProgress, SystemReaders};
+pub use queues::{PendingTrigger, keep_limits, pending_triggers, push_trigger, resume_events, resume_removals};
+pub use queues::{unread_events, unread_removals};
+pub use required::{add_required, requirements};
+pub use values::{ValueSlice, is_sparse, replace_world, runs, value};

@@ -1,0 +1,91 @@
+//! `Recorder`: makes a `Storage` save its old values, and collects them into a `StorageUndo` at each checkpoint.
+//!
+//! The write gate saves rows. The shapes of tables and chunks are instead compared with a copy, so that spawning and
+//! despawning need no more code than they have.
+
+use super::Storage;
+use super::array_log::Recording;
+use super::chunk::{Chunk, SAVING};
+use super::table::TakenChunks;
+use super::undo::{ChunkShape, ListUndo, StorageUndo, TableShape};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::mem;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Dropping it ends the saving.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub recording: Recording,
+    taken: Arc<TakenChunks>,
+    /// The shapes at the last `seal`.
+    tables: Vec<TableShape>,
+    chunks: Vec<ChunkShape>,
+    free_numbers: Vec<u32>,
+}
+
+/// What takes the list `new` back to `old`.
+#[inline]
+fn compare<Old: Clone, New>(old: &[Old], new: &[New], is_same: impl Fn(&Old, &New) -> bool) -> ListUndo<Old> {
+    let changed =
+        old.iter().zip(0..).filter(|&(old, index)| new.get(index as usize).is_none_or(|new| !is_same(old, new)));
+    ListUndo { len: old.len(), items: changed.map(|(old, index)| (index, old.clone())).collect() }
+}
+
+/// Makes `list` match `new`, given the result of `compare`. `copy` gets each item that differs, with its index.
+#[inline]
+fn catch_up<Old, New>(list: &mut Vec<Old>, new: &mut [New], undo: &ListUndo<Old>, copy: impl Fn(&mut New, u32) -> Old) {
+    list.truncate(new.len());
+    for &index in undo.items.keys() {
+        list.get_mut(index as usize).into_iter().for_each(|old| *old = copy(&mut new[index as usize], index));
+    }
+    list.extend(new.iter_mut().zip(0..).skip(list.len()).map(|(new, index)| copy(new, index)));
+}
+
+impl Recorder {
+    #[inline]
+    fn compare_shapes(&self, storage: &Storage) -> StorageUndo {
+        let tables = &storage.tables;
+        // A chunk loses `SAVING` when it is replaced.
+        let is_same = |shape: &ChunkShape, chunk: &Chunk| chunk.flags() & SAVING != 0 && shape.still_fits(chunk);
+        StorageUndo::new(
+            compare(&self.tables, &tables.metas, |shape, meta| *shape == TableShape::of(meta)),
+            compare(&self.chunks, &tables.chunks, is_same),
+            compare(&self.free_numbers, &tables.free_numbers, u32::eq),
+        )
+    }
+
+    /// What takes `storage` back to the last `seal`. Runs the user's `clone`.
+    #[inline]
+    pub fn peek(&self, storage: &Storage) -> StorageUndo {
+        let mut undo = self.compare_shapes(storage);
+        self.recording.0.0.lock().iter().for_each(|log| undo.rows.push(log.clone_saved()));
+        undo.images.extend(self.taken.lock().iter().map(|(&number, image)| (number, image.share())));
+        (undo.slots, undo.waypoints) = storage.ids.peek_undo(&self.recording);
+        undo
+    }
+
+    /// Like `peek`, but moves the old values, and starts saving afresh.
+    #[inline]
+    pub fn seal(&mut self, storage: &mut Storage) -> StorageUndo {
+        let (mut undo, written) = (self.compare_shapes(storage), &self.recording.0);
+        written.0.lock().drain(..).for_each(|log| log.drain(|saved| undo.add(saved)));
+        undo.images = mem::take(&mut self.taken.lock());
+        (undo.slots, undo.waypoints) = storage.ids.seal(&self.recording);
+
+        let tables = &mut storage.tables;
+        tables.taken = Arc::downgrade(&self.taken);
+        catch_up(&mut self.tables, &mut tables.metas, &undo.tables, |meta, _| TableShape::of(meta));
+        catch_up(&mut self.free_numbers, &mut tables.free_numbers, &undo.free_numbers, |number, _| *number);
+        catch_up(&mut self.chunks, &mut tables.chunks, &undo.chunks, |chunk, number| {
+            // Rows that can't be cloned came after every checkpoint.
+            let len = if chunk.archetype.is_cloneable { chunk.len() } else { 0 };
+            chunk.open_logs();
+            chunk.for_each_log(&mut |log| log.start_saving(written, number, len));
+            chunk.add_flag(SAVING);
+            ChunkShape::of(chunk)
+        });
+        storage.was_shared.store(true, Relaxed);
+        undo
+    }
+}
