@@ -1,7 +1,7 @@
 //! Bindings: type-erased code that takes the values of a component, a resource or an event out of a world, and puts them in.
 
 use crate::value::{Chunked, Decoded, Values, quick_digest};
-use ecs_core::__private::saving::{self, SystemReaders, Unread, ValueSlice, hash_pair};
+use ecs_core::__private::saving::{self, HASHED_ROWS, SystemReaders, Unread, ValueSlice, hash_pair};
 use ecs_core::raw::{Columns, ComponentType, SpawnBatch, TableView, WorldBuilder};
 use ecs_core::{BytesKey, ComponentKey, Entity, Key, Resource, Time, World, WorldError};
 use serde::de::DeserializeOwned;
@@ -29,8 +29,15 @@ pub(crate) trait ComponentBinding: Send + Sync {
     /// The `quick_digest` of each of the `rows` values, or `None` if one fails.
     fn digests(&self, rows: usize, values: ValueSlice<'_>, max_depth: u32) -> Option<Vec<u64>>;
 
-    /// `sum_of_hashes` for `holders` and their values.
-    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, max_depth: u32) -> Option<u64>;
+    /// `add_hashes` for `holders` and their values.
+    fn hash_rows(
+        &self,
+        seed: u64,
+        holders: &[Entity],
+        values: ValueSlice<'_>,
+        max_depth: u32,
+        sums: &mut [u64],
+    ) -> Option<()>;
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError>;
 
@@ -63,13 +70,23 @@ pub(crate) trait EventBinding: Send + Sync {
     fn trigger(&self, world: &mut World, entity: Entity, values: Decoded, is_due: bool);
 }
 
-/// The sum of a hash of `seed`, each holder and the digest of its value. `None` if a digest is.
+/// Does what a `saving::RowHasher` does, with a hash of `seed`, each holder and the `digest` of its value.
 #[inline(always)]
-fn sum_of_hashes(seed: u64, holders: &[Entity], digests: impl Iterator<Item = Option<u64>>) -> Option<u64> {
-    let add = |sum: u64, (holder, digest): (&Entity, Option<u64>)| {
-        Some(sum.wrapping_add(hash_pair(holder.to_bits(), digest? ^ seed)))
-    };
-    holders.iter().zip(digests).try_fold(0, add)
+fn add_hashes<T>(
+    seed: u64,
+    holders: &[Entity],
+    values: &[T],
+    digest: impl Fn(&T) -> Option<u64>,
+    sums: &mut [u64],
+) -> Option<()> {
+    for ((holders, values), sum) in holders.chunks(HASHED_ROWS).zip(values.chunks(HASHED_ROWS)).zip(sums) {
+        let mut own = *sum;
+        for (holder, value) in holders.iter().zip(values) {
+            own = own.wrapping_add(hash_pair(holder.to_bits(), digest(value)? ^ seed));
+        }
+        *sum = own;
+    }
+    Some(())
 }
 
 fn typed<'w, T: 'static>(values: ValueSlice<'w>) -> &'w [T] {
@@ -129,8 +146,15 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
         typed::<T>(values).iter().map(|value| quick_digest(value, max_depth)).collect()
     }
 
-    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, max_depth: u32) -> Option<u64> {
-        sum_of_hashes(seed, holders, typed::<T>(values).iter().map(|value| quick_digest(value, max_depth)))
+    fn hash_rows(
+        &self,
+        seed: u64,
+        holders: &[Entity],
+        values: ValueSlice<'_>,
+        max_depth: u32,
+        sums: &mut [u64],
+    ) -> Option<()> {
+        add_hashes(seed, holders, typed::<T>(values), |value| quick_digest(value, max_depth), sums)
     }
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {
@@ -193,8 +217,15 @@ impl ComponentBinding for Bytes {
         Some(self.rows(rows, values).map(xxh3_64).collect())
     }
 
-    fn hash_rows(&self, seed: u64, holders: &[Entity], values: ValueSlice<'_>, _max_depth: u32) -> Option<u64> {
-        sum_of_hashes(seed, holders, self.rows(holders.len(), values).map(xxh3_64).map(Some))
+    fn hash_rows(
+        &self,
+        seed: u64,
+        holders: &[Entity],
+        values: ValueSlice<'_>,
+        _max_depth: u32,
+        sums: &mut [u64],
+    ) -> Option<()> {
+        add_hashes(seed, holders, &Vec::from_iter(self.rows(holders.len(), values)), |row| Some(xxh3_64(row)), sums)
     }
 
     fn add_column(&self, values: Decoded, columns: &mut Columns) -> Result<(), WorldError> {

@@ -17,7 +17,7 @@ impl Registry {
     /// A number that is equal for equal worlds, whatever their past and platform, within one release of this crate.
     ///
     /// It covers what [`checksum`](Self::checksum) does, and the order of empty tables. The first call hashes the whole
-    /// world, as does the first after a `restore` or with another registry. Later ones hash the blocks of 64 rows and the
+    /// world, as does the first after a `restore` or with another registry. Later ones hash the groups of 16 rows and the
     /// resources that were written since. A change made through `&T`, as to an atomic, is not noticed.
     ///
     /// ```
@@ -51,15 +51,15 @@ impl Registry {
         Ok(self.combine(world, WorldHashes::afresh(world, &mut self.row_hasher()))?.0)
     }
 
-    /// Gives 0 for a component that isn't saved. `Groups::of` reports one that should be.
-    fn row_hasher(&self) -> impl FnMut(&ComponentType, &[Entity], ValueSlice<'_>) -> Option<u64> {
+    /// Adds nothing for a component that isn't saved. `Groups::of` reports one that should be.
+    fn row_hasher(&self) -> impl FnMut(&ComponentType, &[Entity], ValueSlice<'_>, &mut [u64]) -> Option<()> {
         let mut known = HashMap::<*const ComponentType, Option<(u64, &dyn ComponentBinding)>>::new();
-        move |component, holders, values| {
+        move |component, holders, values, sums| {
             let saved = known.entry(component).or_insert_with(|| match role_of(self, component) {
                 Role::Saved(entry) => Some((hash_name(&entry.schema.name), &*entry.binding)),
                 Role::Skipped | Role::Unregistered => None,
             });
-            saved.map_or(Some(0), |(name, binding)| binding.hash_rows(name, holders, values, self.max_depth))
+            saved.map_or(Some(()), |(name, binding)| binding.hash_rows(name, holders, values, self.max_depth, sums))
         }
     }
 

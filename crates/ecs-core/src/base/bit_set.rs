@@ -39,10 +39,16 @@ impl BitSet {
         words(range).for_each(|(word, bits)| self.0[word] |= bits);
     }
 
-    /// `range` is not empty, and was inserted.
+    /// `number` was inserted.
     #[inline]
-    pub fn remove_all(&mut self, range: Range<usize>) {
-        words(range).for_each(|(word, bits)| self.0[word] &= !bits);
+    pub fn remove(&mut self, number: usize) {
+        self.0[number / BITS] &= !(1 << (number % BITS));
+    }
+
+    /// Keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.fill(0);
     }
 
     /// The first consecutive numbers of `range` that are not in the set.

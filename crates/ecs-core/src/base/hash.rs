@@ -1,12 +1,16 @@
 //! The hashing that the parts of a fingerprint share. The results are the same on every platform.
 
+/// Both halves of the product, so that each bit of the result depends on every bit of `a` and `b`. Neither may be likely
+/// to be 0.
+#[inline(always)]
+pub fn fold(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
+}
+
 /// A hash of a position and of what is there. Such hashes can be added up, and a sum updated term by term.
 #[inline(always)]
 pub fn hash_pair(position: u64, value: u64) -> u64 {
-    let fold = |a: u64, b: u64| {
-        let product = u128::from(a) * u128::from(b);
-        product as u64 ^ (product >> 64) as u64
-    };
     fold(fold(value ^ 0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15), position ^ 0xc0ac_29b7_c97c_50dd)
 }
 

@@ -10,8 +10,9 @@ use crate::world::World;
 use alloc::vec::Vec;
 use core::any::TypeId;
 
-/// Gives the sum of a hash of each holder with its value, or `None` to give up.
-pub type RowHasher<'a> = dyn FnMut(&ComponentType, &[Entity], ValueSlice<'_>) -> Option<u64> + 'a;
+/// Hashes each holder with its value. For each `HASHED_ROWS` of them, or the rest, it adds the hashes to an element of its
+/// last argument. It returns `None` to give up.
+pub type RowHasher<'a> = dyn FnMut(&ComponentType, &[Entity], ValueSlice<'_>, &mut [u64]) -> Option<()> + 'a;
 
 /// Each is equal for equal worlds, whatever their past and the lengths of their chunks.
 pub struct WorldHashes {
@@ -26,7 +27,8 @@ impl WorldHashes {
     /// Hashes only what was written since the last call, if that had the same `key`. So `key` stands for what `hash` does.
     #[inline]
     pub fn update(world: &mut World, key: u64, hash: &mut RowHasher<'_>) -> Option<Self> {
-        let chunks = world.storage.update_sums(key, &mut |component, ids, it| hash(component, ids, ValueSlice(it)))?;
+        let chunks =
+            world.storage.update_sums(key, &mut |it, ids, values, sums| hash(it, ids, ValueSlice(values), sums))?;
         let (ids, indexes) = (world.storage.update_id_hash(), world.indexes.update_hashes());
         Some(Self::new(world, ids, indexes, chunks))
     }
@@ -34,8 +36,7 @@ impl WorldHashes {
     /// Hashes everything.
     #[inline]
     pub fn afresh(world: &World, hash: &mut RowHasher<'_>) -> Option<Self> {
-        let chunks =
-            world.storage.sums_afresh(&mut |component, ids, values| hash(component, ids, ValueSlice(values)))?;
+        let chunks = world.storage.sums_afresh(&mut |it, ids, values, sums| hash(it, ids, ValueSlice(values), sums))?;
         let indexes = world.indexes.all().iter().map(|index| (index.component, index.hash(&mut ArraySums::default())));
         Some(Self::new(world, world.storage.ids().hash(&mut ArraySums::default()), indexes.collect(), chunks))
     }

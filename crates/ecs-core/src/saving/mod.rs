@@ -8,8 +8,9 @@ mod queues;
 mod required;
 mod values;
 
-pub use crate::base::hash::hash_pair;
+pub use crate::base::hash::{fold, hash_pair};
 pub use crate::state::events::Unread;
+pub use crate::storage::HASHED_ROWS;
 pub use hashes::{RowHasher, WorldHashes, resource_hash, set_resource_hash};
 pub use patch_plan::{Layout, WorldPatch};
 pub use progress::{Marks, Progress, SystemProgress, SystemReaders};

@@ -55,7 +55,7 @@ impl<T: Copy> ArrayLog<T> {
     /// Like `peek`, and starts afresh.
     pub fn seal(&mut self, recording: &Recording) -> ArrayUndo<T> {
         let undo = self.peek(recording);
-        self.saved.drain(..).for_each(|(index, _)| self.is_saved.remove_all(index as usize..index as usize + 1));
+        self.saved.drain(..).for_each(|(index, _)| self.is_saved.remove(index as usize));
         self.saved.shrink_to(2 * undo.entries.len());
         self.recording = Arc::downgrade(&recording.0);
         undo
@@ -97,7 +97,7 @@ impl ArraySums {
     pub fn update(&mut self, len: u32, hash: impl Fn(u32) -> u64) -> u64 {
         let new_blocks = self.blocks.len() as u32..len.div_ceil(BLOCK_LEN);
         self.blocks.resize(self.blocks.len().max(new_blocks.end as usize), 0);
-        self.stale.iter().for_each(|&block| self.is_stale.remove_all(block as usize..block as usize + 1));
+        self.stale.iter().for_each(|&block| self.is_stale.remove(block as usize));
         for block in self.stale.drain(..).chain(new_blocks) {
             let sum = (block * BLOCK_LEN..(block + 1) * BLOCK_LEN).map(&hash).fold(0, u64::wrapping_add);
             let old = self.blocks.get_mut(block as usize).map_or(0, |old| mem::replace(old, sum));

@@ -1,5 +1,6 @@
 //! `ChunkColumn`: one column of one chunk, with its change marks.
 
+use super::archetype::CHUNK_ROWS;
 use super::column_log::ColumnLog;
 use super::marks::ChangeMarks;
 use super::page::Page;
@@ -12,7 +13,7 @@ use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// A bit of `ChunkColumn::gates`: the component has a change reader.
 const WATCHED: u8 = 1;
-/// A bit of `ChunkColumn::gates`: `log` may have a use.
+/// A bit of `ChunkColumn::gates`: writes must stop for `log`.
 const LOGGED: u8 = 2;
 
 /// The fields that every write reads come first, so that they tend to share a cache line.
@@ -59,7 +60,20 @@ impl ChunkColumn {
         *self.gates.get_mut() &= !LOGGED;
     }
 
-    /// The log, unless it is idle. Writes then no longer stop for it.
+    /// Lets writes pass the log by, until `resume_log` or `open_log`. Call it when the log has saved every row, and some
+    /// write has cleared the chunk's flag `HASHED`.
+    #[cold]
+    pub fn suspend_log(&self) {
+        self.log.iter().for_each(|log| log.mark_stale(0..CHUNK_ROWS));
+        self.gates.fetch_and(!LOGGED, Relaxed);
+    }
+
+    #[inline]
+    pub fn resume_log(&mut self) {
+        *self.gates.get_mut() |= u8::from(self.log.is_some()) * LOGGED;
+    }
+
+    /// The log, unless it is suspended or idle. Writes no longer stop for an idle one.
     #[inline]
     pub fn active_log(&self) -> Option<&Arc<ColumnLog>> {
         let log = self.log.as_ref().filter(|_| self.is_logged())?;

@@ -45,8 +45,8 @@ impl Chunk {
     #[inline(always)]
     pub(crate) unsafe fn write_row(&self, address: ColumnAddress, row: usize, now: u64) -> NonNull<u8> {
         // SAFETY: the first condition is that of `column_at`. The match guard checks that the stamp of `row` is
-        // writable, and the caller has exclusive access to `row`, as `mark_row` needs. `write` gets the column and the
-        // range that the second condition names, and `column` isn't used after it.
+        // writable, and the caller has exclusive access to `row`, as `mark_row` needs. `pass_gate_for_row` has the same
+        // conditions, and `column` isn't used after it.
         unsafe {
             let column = self.column_at(address).get();
             if column.page.is_shared() | column.is_gated() {
@@ -58,10 +58,30 @@ impl Chunk {
                     }
                     _ => {
                         core::hint::cold_path();
-                        return self.write(self.column_index(address), row..row + 1, now);
+                        return self.pass_gate_for_row(address, row, now);
                     }
                 }
             }
+            column.page.start()
+        }
+    }
+
+    /// The slow path of [`Self::write_row`]. Scattered writes after a checkpoint come here, so it is short for those.
+    ///
+    /// # Safety
+    /// The conditions of [`Self::write_row`] hold.
+    #[inline(never)]
+    unsafe fn pass_gate_for_row(&self, address: ColumnAddress, row: usize, now: u64) -> NonNull<u8> {
+        // SAFETY: the conditions are those of `column_at`, `log_row` and `write`. `mark_row` is called only if the stamp
+        // of `row` is writable, and the caller has exclusive access to `row`. `column` isn't used after `write`.
+        unsafe {
+            let column = self.column_at(address).get();
+            let marks = column.marks.as_deref();
+            let is_ready = marks.map_or(!column.is_watched(), |marks| marks.are_rows_writable(row + 1));
+            if !is_ready || column.page.is_shared() || !self.log_row(column, row) {
+                return self.write(self.column_index(address), row..row + 1, now);
+            }
+            marks.into_iter().for_each(|marks| marks.mark_row(row, now));
             column.page.start()
         }
     }
@@ -89,11 +109,13 @@ impl Chunk {
     #[inline(never)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
-        self.log_write(column, self.rows_or_all(rows.clone()));
-        // SAFETY: `unshare_column` needs the conditions on `column`, which the caller guarantees. Unless `is_whole`, it
+        // SAFETY: `log_write` has the conditions of this function, and preparing needs all rows. `unshare_column` needs the conditions on `column`, which the caller guarantees. Unless `is_whole`, it
         // makes all `self.len()` row stamps writable, as `begin_row_writes` needs. `rows` lies within them, and nothing
         // else uses the stamps of `rows`.
         unsafe {
+            if self.column_unchecked(column).get().is_logged() {
+                self.log_write(column, self.rows_or_all(rows.clone()));
+            }
             let Some(marks) = self.unshare_column(column, !is_whole) else { return };
             if is_whole {
                 return marks.set_all(Mark::Changed, now);
@@ -110,13 +132,14 @@ impl Chunk {
     /// The conditions of [`Self::write`] hold for `column` and `rows`.
     #[inline(always)]
     pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
-        // SAFETY: `needs_gate`, `unshare_column` and `read` need the conditions on `column`, which the caller
+        // SAFETY: `log_write` has the conditions of this function. `needs_gate`, `unshare_column` and `read` need the conditions on `column`, which the caller
         // guarantees. `unshare_column(_, true)` makes all `self.len()` row stamps writable, and `rows_or_all` gives a
         // non-empty range within them.
         unsafe {
             let marks = if self.needs_gate(column) {
                 if self.column_unchecked(column).get().is_logged() {
-                    self.log_write_cold(column, self.rows_or_all(rows.clone()));
+                    core::hint::cold_path();
+                    self.log_write(column, self.rows_or_all(rows.clone()));
                 }
                 self.unshare_column(column, true)
             } else {
@@ -125,12 +148,6 @@ impl Chunk {
             let stamps = marks.map_or(ptr::null_mut(), |marks| marks.begin_row_writes(self.rows_or_all(rows), now));
             (self.read(column), stamps)
         }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn log_write_cold(&self, column: usize, rows: Range<usize>) {
-        self.log_write(column, rows);
     }
 
     #[inline(always)]
@@ -193,16 +210,10 @@ impl Chunk {
     }
 
     fn prepare_touched_columns(&mut self, row: usize, transition: &Transition) {
-        for column in transition.written_columns().map(|written| written.column.into()) {
-            self.log_write(column, row..row + 1);
-            self.unshare_page(column);
-        }
-        let written = transition.written.iter().filter(|written| written.is_sparse()).map(|it| it.value_type.type_id());
-        for type_id in written.chain(transition.lost.iter().filter_map(|lost| lost.sparse)) {
-            if let Some(column) = self.sparse_column_mut(type_id) {
-                column.log_write(row);
-                column.unshare();
-            }
+        let written = transition.written.iter().map(|written| (written.id, written.value_type.type_id()));
+        for (id, type_id) in written.chain(transition.lost.iter().filter_map(|lost| Some((lost.id, lost.sparse?)))) {
+            self.log_value(id, type_id, row);
+            self.unshare_component(id, type_id);
         }
     }
 

@@ -59,6 +59,7 @@ pub(crate) use archetype::CHUNK_ROWS;
 pub(crate) use array_log::{ArraySums, ArrayUndo, Recording};
 pub(crate) use chunk::NONE;
 pub use chunk::{Chunk, ColumnAddress};
+pub use column_log::HASHED_ROWS;
 pub(crate) use footprint::Listeners;
 pub(crate) use ids::{IdCounts, Ids, MAX_SLOTS, NextId};
 pub(crate) use marks::{AFTER_ROLLBACK, BLOCK_ROWS, ChangeMarks, Mark, Tracking, set_bits, take_lowest_run};

@@ -48,10 +48,7 @@ impl Storage {
     pub(crate) fn prepare_value(&mut self, entity: Entity, id: ComponentId) {
         let (at, _) = self.locate(entity).expect("the caller checked the entity");
         let (chunk, type_id) = (&mut self.tables.chunks[at.chunk()], self.registry.get(id).0.value_type.type_id());
-        match chunk.column_of(id) {
-            Some(column) => chunk.log_write(column, at.row()..at.row() + 1),
-            None => chunk.sparse_column(type_id).into_iter().for_each(|column| column.log_write(at.row())),
-        }
+        chunk.log_value(id, type_id, at.row());
         chunk.unshare_component(id, type_id);
     }
 

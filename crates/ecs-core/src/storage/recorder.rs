@@ -6,14 +6,16 @@
 use super::Storage;
 use super::array_log::Recording;
 use super::chunk::{Chunk, SAVING};
+use super::column_log::ColumnLog;
 use super::table::TakenChunks;
 use super::undo::{ChunkShape, ListUndo, StorageUndo, TableShape};
+use crate::base::panics::Garbage;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 use core::sync::atomic::Ordering::Relaxed;
 
-/// Dropping it ends the saving.
+/// It is used with the storage of one world only. Dropping it ends the saving.
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub recording: Recording,
@@ -34,7 +36,12 @@ fn compare<Old: Clone, New>(old: &[Old], new: &[New], is_same: impl Fn(&Old, &Ne
 
 /// Makes `list` match `new`, given the result of `compare`. `copy` gets each item that differs, with its index.
 #[inline]
-fn catch_up<Old, New>(list: &mut Vec<Old>, new: &mut [New], undo: &ListUndo<Old>, copy: impl Fn(&mut New, u32) -> Old) {
+fn catch_up<Old, New>(
+    list: &mut Vec<Old>,
+    new: &mut [New],
+    undo: &ListUndo<Old>,
+    mut copy: impl FnMut(&mut New, u32) -> Old,
+) {
     list.truncate(new.len());
     for &index in undo.items.keys() {
         list.get_mut(index as usize).into_iter().for_each(|old| *old = copy(&mut new[index as usize], index));
@@ -59,7 +66,7 @@ impl Recorder {
     #[inline]
     pub fn peek(&self, storage: &Storage) -> StorageUndo {
         let mut undo = self.compare_shapes(storage);
-        self.recording.0.0.lock().iter().for_each(|log| undo.rows.push(log.clone_saved()));
+        self.recording.0.0.lock().iter().for_each(|log| undo.rows.extend(log.clone_saved()));
         undo.images.extend(self.taken.lock().iter().map(|(&number, image)| (number, image.share())));
         (undo.slots, undo.waypoints) = storage.ids.peek_undo(&self.recording);
         undo
@@ -67,9 +74,14 @@ impl Recorder {
 
     /// Like `peek`, but moves the old values, and starts saving afresh.
     #[inline]
-    pub fn seal(&mut self, storage: &mut Storage) -> StorageUndo {
+    pub fn seal(&mut self, storage: &mut Storage, garbage: &mut Garbage) -> StorageUndo {
         let (mut undo, written) = (self.compare_shapes(storage), &self.recording.0);
-        written.0.lock().drain(..).for_each(|log| log.drain(|saved| undo.add(saved)));
+        for log in written.0.lock().drain(..) {
+            // SAFETY: the logs are those of `storage`, the only one that `self` is used with, and it is borrowed mutably.
+            unsafe { log.drain(|saved| undo.add(saved)) };
+            let (number, component) = log.column();
+            storage.tables.chunks.get_mut(number as usize).into_iter().for_each(|chunk| chunk.resume_log(component));
+        }
         undo.images = mem::take(&mut self.taken.lock());
         (undo.slots, undo.waypoints) = storage.ids.seal(&self.recording);
 
@@ -81,7 +93,9 @@ impl Recorder {
             // Rows that can't be cloned came after every checkpoint.
             let len = if chunk.archetype.is_cloneable { chunk.len() } else { 0 };
             chunk.open_logs();
-            chunk.for_each_log(&mut |log| log.start_saving(written, number, len));
+            // SAFETY: the logs are those of `storage`, which is borrowed mutably.
+            let start_saving = |log: &ColumnLog| unsafe { log.start_saving(written, number, len) };
+            chunk.for_each_log(&mut |log| start_saving(log).into_iter().for_each(|left_over| garbage.push(left_over)));
             chunk.add_flag(SAVING);
             ChunkShape::of(chunk)
         });

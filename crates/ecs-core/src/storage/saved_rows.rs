@@ -30,9 +30,10 @@ impl ValueVec {
     }
 
     /// The address after the last value, with room for `count` more. `count` is not 0.
-    #[inline]
+    #[inline(always)]
     fn room(&mut self, count: usize) -> *mut u8 {
         if self.len + count > self.page.capacity() as usize {
+            core::hint::cold_path();
             let capacity = u32::try_from((self.len + count).max(self.len * 2).max(4)).expect("a world has 2^31 rows");
             // SAFETY: the page is empty or has `len` values of `value_type`, and `&mut self` rules out borrows of them.
             unsafe { self.page.make_unique(&self.value_type, self.len, capacity) };
@@ -51,7 +52,7 @@ impl ValueVec {
     }
 
     /// Adds nothing if a `clone` panics. Panics if `values` is empty or of another type.
-    #[inline]
+    #[inline(always)]
     fn push_cloned(&mut self, values: Values<'_>) {
         let (first, count, value_type) = values.into_raw_parts();
         assert!(count > 0 && value_type == self.value_type);
@@ -134,6 +135,11 @@ impl SavedRows {
         Self::new(self.component, self.values.value_type)
     }
 
+    /// Leaves `self` empty, and without memory.
+    pub fn take(&mut self) -> Self {
+        mem::replace(self, self.new_empty())
+    }
+
     #[inline]
     pub fn value_type(&self) -> ValueType {
         self.values.value_type
@@ -160,6 +166,28 @@ impl SavedRows {
         }
     }
 
+    /// `save` for one row, in as few instructions as can be, so that the cache misses of scattered writes overlap.
+    ///
+    /// # Safety
+    /// `page` is the start of a column of this component, in which the row of `run` is initialised and has no writer.
+    #[inline(always)]
+    pub unsafe fn save_row(&mut self, run: SavedRun, page: *const u8, marks: Option<&ChangeMarks>) {
+        let (row, value_type, index) = (usize::from(run.start), self.value_type(), self.values.len);
+        // SAFETY: the caller guarantees the value, and `room` returns room for one, borrowed mutably.
+        unsafe { value_type.clone_values(page.add(row * value_type.size()), self.values.room(1), 1) };
+        self.values.len = index + 1;
+        self.runs.push(SavedRun { len: 1, ..run });
+        if let Some(marks) = marks {
+            self.push_stamps(index, core::iter::once(marks.get(row)));
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.vacant.is_empty()
+    }
+
+    #[inline]
     fn push_stamps(&mut self, first: usize, stamps: impl Iterator<Item = ComponentStamps>) {
         self.stamps.resize(first, ComponentStamps::default());
         self.stamps.extend(stamps);

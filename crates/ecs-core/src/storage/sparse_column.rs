@@ -12,6 +12,7 @@ use super::footprint::Footprint;
 use super::marks::{BLOCK_ROWS, ChangeMarks, ComponentStamps, RowStamps, set_bits, take_lowest_run};
 use super::page::Page;
 use super::registry::ComponentId;
+use super::saved_rows::{SavedRows, SavedRun};
 use super::shared_array::SharedArray;
 use super::sparse_block::SparseBlock;
 use crate::base::bit_set::words;
@@ -115,30 +116,43 @@ impl SparseColumn {
 
     /// `Chunk::log_write` for one row, which need not be a holder.
     #[inline(always)]
-    pub(super) fn log_write(&self, row: usize) {
+    pub(super) fn log_write(&mut self, row: usize) {
         if self.cell().is_logged() {
-            self.log_block(row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS));
+            // SAFETY: `&mut self` excludes other threads.
+            unsafe { self.log_block(row / BLOCK_ROWS, 1 << (row % BLOCK_ROWS)) };
         }
     }
 
+    /// # Safety
+    /// No other thread uses the column, unless `log_holders` has covered all rows and `rows` has only holders.
     #[cold]
     #[inline(never)]
-    fn log_block(&self, block: usize, rows: u64) {
+    unsafe fn log_block(&self, block: usize, rows: u64) {
         let Some(log) = self.cell().active_log() else { return };
         for row in set_bits(rows).map(|bit| block * BLOCK_ROWS + bit) {
             // A component that can't be cloned had no holder at any checkpoint.
-            log.record(row..row + 1, |saved, run, _| match self.holds(row) && self.info.value_type.is_cloneable() {
+            let save = |saved: &mut SavedRows, run: SavedRun, _| match self.holds(row)
+                && self.info.value_type.is_cloneable()
+            {
                 true => saved.save(run, self.values(run.rows()), self.marks(), false),
                 false => saved.vacant.push(run),
-            });
+            };
+            // SAFETY: by the condition, if threads share the column then an earlier call has covered `row`.
+            unsafe { log.record(row..row + 1, save) };
         }
     }
 
     /// `log_write` for the holders among `rows`, which is not empty.
+    ///
+    /// # Safety
+    /// The conditions of `Chunk::write` hold for this column and `rows`.
     #[cold]
     #[inline(never)]
-    fn log_holders(&self, rows: Range<usize>) {
-        words(rows).for_each(|(block, bits)| self.log_block(block, bits & self.held_in_block(block * BLOCK_ROWS)));
+    unsafe fn log_holders(&self, rows: Range<usize>) {
+        for (block, bits) in words(rows) {
+            // SAFETY: threads share a column only once it is prepared, which covers all rows.
+            unsafe { self.log_block(block, bits & self.held_in_block(block * BLOCK_ROWS)) };
+        }
     }
 
     /// A column that shares the values, which must be cloneable.
@@ -263,7 +277,8 @@ impl SparseColumn {
     pub unsafe fn write_unmarked(&self, rows: Range<usize>, chunk_len: usize, now: u64) -> (NonNull<u8>, *mut u64) {
         let marked = if rows.is_empty() { 0..chunk_len } else { rows.clone() };
         if self.cell().is_logged() {
-            self.log_holders(marked.clone());
+            // SAFETY: `log_holders` needs the second condition, and preparing needs all rows.
+            unsafe { self.log_holders(marked.clone()) };
         }
         // SAFETY: the page is full of blocks, and the second condition gives what else `unshare` needs. That
         // makes `chunk_len` stamps writable, and `marked` is a non-empty range within them.

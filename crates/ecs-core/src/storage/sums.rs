@@ -1,21 +1,24 @@
-//! The hashes of a world's rows. They are kept by block, and worked out again only where a `ColumnLog` shows a write.
+//! The hashes of a world's rows. They are kept by group, and worked out again only where a `ColumnLog` shows a write.
 
 use super::Storage;
+use super::archetype::CHUNK_ROWS;
 use super::chunk::{Chunk, HASHED, SPARSE};
-use super::column_log::{ColumnLog, ColumnSums};
+use super::column_log::{ColumnLog, ColumnSums, HASHED_ROWS};
 use super::marks::{BLOCK_ROWS, set_bits, take_lowest_run};
+use super::page::CACHE_LINE;
 use super::registry::ComponentRegistry;
 use super::sparse_column::SparseColumn;
 use crate::base::hash::ListHash;
+use crate::base::simd::prefetch_line;
 use crate::component::ComponentType;
 use crate::entity::Entity;
 use crate::value::Values;
 use alloc::vec::Vec;
-use core::mem;
 use core::ops::Range;
+use core::{mem, slice};
 
-/// Gives the sum of a hash of each holder with its value, or `None` to give up.
-pub(crate) type HashRows<'a> = dyn FnMut(&ComponentType, &[Entity], Values<'_>) -> Option<u64> + 'a;
+/// See `saving::RowHasher`.
+pub(crate) type HashRows<'a> = dyn FnMut(&ComponentType, &[Entity], Values<'_>, &mut [u64]) -> Option<()> + 'a;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ChunkSum {
@@ -43,13 +46,15 @@ impl Storage {
         let sums = self.sums.get_or_insert_default();
         if mem::replace(&mut sums.key, key) != key {
             for chunk in &mut self.tables.chunks {
-                chunk.for_each_log(&mut |log| log.mark_stale(0..BLOCK_ROWS * BLOCK_ROWS));
+                chunk.for_each_log(&mut |log| log.mark_stale(0..CHUNK_ROWS));
                 *chunk.flags.get_mut() &= !HASHED;
             }
         }
         sums.chunks.resize(self.tables.chunks.len(), NO_ROWS);
+        self.tables.chunks.iter().filter(|chunk| chunk.flags() & HASHED == 0).for_each(Chunk::prefetch_stale);
         for (chunk, sum) in self.tables.chunks.iter_mut().zip(&mut sums.chunks) {
-            let is_hashed = |column: &SparseColumn| column.log().is_some_and(|log| log.stale_blocks() == 0);
+            let is_hashed =
+                |column: &SparseColumn| column.log().is_some_and(|log| log.stale_groups().iter().all(|&it| it == 0));
             let is_current = chunk.flags() & HASHED != 0
                 && sum.len == chunk.len()
                 && (chunk.flags() & SPARSE == 0 || chunk.persistent_sparse_columns().all(is_hashed));
@@ -80,60 +85,93 @@ impl Storage {
 }
 
 impl Chunk {
+    /// Lets the cache misses of a few scattered groups overlap. The hardware finds longer runs by itself.
+    fn prefetch_stale(&self) {
+        for (cell, info) in self.columns.iter().zip(&self.archetype.columns) {
+            let stale = cell.get().log.as_ref().map(|log| log.stale_groups()).filter(|it| !it.contains(&u64::MAX));
+            for (word, groups) in stale.into_iter().flatten().enumerate() {
+                for row in set_bits(groups).map(|bit| (word * BLOCK_ROWS + bit) * HASHED_ROWS) {
+                    for (column, size) in [(cell, info.value_type.size()), (&self.columns[0], size_of::<Entity>())] {
+                        let lines = (0..HASHED_ROWS * size).step_by(CACHE_LINE).take(8);
+                        lines.for_each(|offset| {
+                            prefetch_line(column.get().page.values().wrapping_add(row * size + offset))
+                        });
+                    }
+                }
+            }
+        }
+    }
+
     /// The chunk has rows.
     #[inline]
     fn sum(&self, uses_logs: bool, registry: &ComponentRegistry, hash: &mut HashRows<'_>) -> Option<ChunkSum> {
         let (ids, len) = (self.entities(), self.len());
         let log_of = |column: usize| self.columns[column].get().log.as_deref().filter(|_| uses_logs);
-        let order = column_sum(log_of(0), len, &mut |rows| {
-            let before = ListHash::from_sum(0, rows.start);
-            Some(before.then(ListHash::of(ids[rows].iter().map(|entity| entity.to_bits()))).sum)
+        let order = column_sum(log_of(0), len, &mut |rows, sums| {
+            let mut before = ListHash::from_sum(0, rows.start);
+            for (group, sum) in ids[rows].chunks(HASHED_ROWS).zip(sums) {
+                before = before.then(ListHash::of(group.iter().map(|entity| entity.to_bits())));
+                *sum = mem::take(&mut before.sum);
+            }
+            Some(())
         })?;
         let mut values = 0_u64;
         for (column, info) in self.archetype.columns.iter().enumerate().skip(1) {
-            let hash_block =
-                &mut |rows: Range<usize>| hash(registry.get(info.id), &ids[rows.clone()], self.values(column, rows));
-            values = values.wrapping_add(column_sum(log_of(column), len, hash_block)?);
+            let sum = column_sum(log_of(column), len, &mut |rows, sums| {
+                hash(registry.get(info.id), &ids[rows.clone()], self.values(column, rows), sums)
+            });
+            values = values.wrapping_add(sum?);
         }
         for column in self.persistent_sparse_columns() {
-            let hash_block = &mut |block: Range<usize>| {
-                let (mut held, mut sum) = (column.held_in_block(block.start), 0_u64);
-                while held != 0 {
-                    let rows = take_lowest_run(&mut held, 0, block.start);
-                    sum =
-                        sum.wrapping_add(hash(registry.get(column.info.id), &ids[rows.clone()], column.values(rows))?);
+            let sum = column_sum(column.log().filter(|_| uses_logs), len, &mut |rows, sums| {
+                for (first, sum) in rows.step_by(HASHED_ROWS).zip(sums) {
+                    let mut held = column.held_in_block(first) >> (first % BLOCK_ROWS) & ((1 << HASHED_ROWS) - 1);
+                    while held != 0 {
+                        let rows = take_lowest_run(&mut held, 0, first);
+                        hash(
+                            registry.get(column.info.id),
+                            &ids[rows.clone()],
+                            column.values(rows),
+                            slice::from_mut(sum),
+                        )?;
+                    }
                 }
-                Some(sum)
-            };
-            values = values.wrapping_add(column_sum(column.log().filter(|_| uses_logs), len, hash_block)?);
+                Some(())
+            });
+            values = values.wrapping_add(sum?);
         }
         Some(ChunkSum { len, order: ListHash::from_sum(order, len), values })
     }
 }
 
-/// The sum of `hash_block` over the blocks of a column of `len` rows. It is called only for those that `log` shows to be
+/// Given the rows of consecutive groups, adds the hash of each group to its element of the second argument.
+type HashGroups<'a> = dyn FnMut(Range<usize>, &mut [u64]) -> Option<()> + 'a;
+
+/// The sum of the hashes of the groups of a column of `len` rows. `hash` is called only for those that `log` shows to be
 /// stale, or that have gained or lost rows.
 #[inline]
-fn column_sum(
-    log: Option<&ColumnLog>,
-    len: usize,
-    hash_block: &mut dyn FnMut(Range<usize>) -> Option<u64>,
-) -> Option<u64> {
-    let (count, rows) =
-        (len.div_ceil(BLOCK_ROWS), |block: usize| block * BLOCK_ROWS..len.min((block + 1) * BLOCK_ROWS));
+fn column_sum(log: Option<&ColumnLog>, len: usize, hash: &mut HashGroups<'_>) -> Option<u64> {
+    let (count, sum_of) = (len.div_ceil(HASHED_ROWS), |sums: &[u64]| sums.iter().copied().fold(0, u64::wrapping_add));
     let Some(log) = log else {
-        return (0..count).try_fold(0_u64, |sum, block| Some(sum.wrapping_add(hash_block(rows(block))?)));
+        let mut sums = alloc::vec![0; count];
+        return hash(0..len, &mut sums).map(|()| sum_of(&sums));
     };
-    let ColumnSums { len: hashed_len, blocks, total } = &mut *log.sums.lock();
+    let ColumnSums { len: hashed_len, groups, total } = &mut *log.sums.lock();
     if *hashed_len != len {
         log.mark_stale(len.min(*hashed_len)..len.max(*hashed_len));
-        *total = blocks.iter().skip(count).fold(*total, |total, &block| total.wrapping_sub(block));
-        blocks.resize(count, 0);
+        *total = total.wrapping_sub(sum_of(groups.get(count..).unwrap_or_default()));
+        groups.resize(count, 0);
         *hashed_len = len;
     }
-    for block in set_bits(log.stale_blocks()).take_while(|&block| block < count) {
-        let sum = hash_block(rows(block))?;
-        *total = total.wrapping_add(sum).wrapping_sub(mem::replace(&mut blocks[block], sum));
+    for (word, mut stale) in log.stale_groups().into_iter().enumerate() {
+        while stale != 0 {
+            let run = take_lowest_run(&mut stale, 0, word * BLOCK_ROWS);
+            let Some(old) = groups.get_mut(run.start..run.end.min(count)).filter(|old| !old.is_empty()) else { break };
+            let new = &mut [0; BLOCK_ROWS][..old.len()];
+            hash(run.start * HASHED_ROWS..len.min(run.end * HASHED_ROWS), new)?;
+            *total = total.wrapping_add(sum_of(new)).wrapping_sub(sum_of(old));
+            old.copy_from_slice(new);
+        }
     }
     log.set_hashed();
     Some(*total)

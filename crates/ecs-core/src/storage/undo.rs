@@ -110,7 +110,7 @@ impl StorageUndo {
         if saved.is_worth_pooling() {
             pool_for(&mut self.rows, &mut self.pools, saved).append(saved);
         } else {
-            self.rows.push(mem::replace(saved, saved.new_empty()));
+            self.rows.push(saved.take());
         }
     }
 

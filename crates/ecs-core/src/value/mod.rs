@@ -108,6 +108,7 @@ impl ValueType {
     /// # Safety
     /// - `from` is aligned, and points at `count` initialised values of this type that nothing writes during the call.
     /// - `to` is aligned, is valid for writes of `count` values, and doesn't overlap `from`.
+    #[inline]
     pub unsafe fn clone_values(&self, from: *const u8, to: *mut u8, count: usize) {
         let clone = self.methods.clone.expect("only cloneable values are shared or copied");
         // SAFETY: `clone` is `clone_as::<T>` for this type, or `copy_bytes` if the type is `Copy` or plain bytes. Both
@@ -141,7 +142,11 @@ unsafe fn clone_as<T: Clone>(from: *const u8, to: *mut u8, count: usize, _size: 
     // SAFETY: the condition on `from` is that of a `&[T]`, and the one on `to` that of a `&mut [MaybeUninit<T>]`.
     let (from, to) =
         unsafe { (slice::from_raw_parts(from.cast::<T>(), count), slice::from_raw_parts_mut(to.cast(), count)) };
-    <[mem::MaybeUninit<T>]>::write_clone_of_slice(to, from);
+    match (to, from) {
+        // A checkpoint saves single rows, for which a call of `memcpy` would take most of the time.
+        ([to], [from]) => _ = mem::MaybeUninit::write(to, from.clone()),
+        (to, from) => _ = <[mem::MaybeUninit<T>]>::write_clone_of_slice(to, from),
+    }
 }
 
 /// # Safety

@@ -60,14 +60,14 @@ impl History {
     }
 
     #[inline]
-    fn take_undo(&mut self, storage: &mut Storage, indexes: &mut Indexes) -> Undo {
-        Undo { storage: self.recorder.seal(storage), indexes: indexes.seal(&self.recorder.recording) }
+    fn take_undo(&mut self, storage: &mut Storage, indexes: &mut Indexes, garbage: &mut Garbage) -> Undo {
+        Undo { storage: self.recorder.seal(storage, garbage), indexes: indexes.seal(&self.recorder.recording) }
     }
 
     /// Extends the last interval to the present.
     #[inline]
     pub fn seal(&mut self, storage: &mut Storage, indexes: &mut Indexes, garbage: &mut Garbage) {
-        let undo = self.take_undo(storage, indexes);
+        let undo = self.take_undo(storage, indexes, garbage);
         match self.intervals.back_mut() {
             Some(last) => merge(&mut last.undo, Some(undo), garbage),
             None => garbage.push(undo),
@@ -77,7 +77,8 @@ impl History {
     /// Like `seal`, when the world has been rewound to the last checkpoint, and so has nothing to undo.
     #[inline]
     pub fn restart(&mut self, storage: &mut Storage, indexes: &mut Indexes, garbage: &mut Garbage) {
-        garbage.push(self.take_undo(storage, indexes));
+        let undo = self.take_undo(storage, indexes, garbage);
+        garbage.push(undo);
     }
 
     /// Removes the checkpoint `serial`, unless it is lost. The one before takes over what it needs.

@@ -3,7 +3,7 @@
 //! Binary saves and checksums depend on every number here; `docs/save-formats.md` defines them.
 
 use super::{displayed, too_deep};
-use ecs_core::__private::saving::hash_pair;
+use ecs_core::__private::saving::{fold, hash_pair};
 use serde::Serialize;
 use serde::ser::{self, Error as _};
 use std::fmt::{self, Display};
@@ -62,7 +62,7 @@ pub(crate) fn digest<T: Serialize + ?Sized>(value: &T, max_depth: u32) -> Result
 }
 
 /// The digest that fingerprints are made of. That of a number is hardly mixed.
-#[inline]
+#[inline(always)]
 pub(crate) fn quick_digest<T: Serialize + ?Sized>(value: &T, max_depth: u32) -> Option<u64> {
     digest_of::<QUICK, T>(value, max_depth).ok()
 }
@@ -105,7 +105,14 @@ impl<const DETAIL: u8> Digest<DETAIL> {
         if self.depth >= self.max_depth {
             return Err(Error::too_deep(self.max_depth));
         }
-        Ok(Compound { inner: Self { depth: self.depth + 1, ..self }, state, unordered: 0, key: 0 })
+        Ok(Compound {
+            inner: Self { depth: self.depth + 1, ..self },
+            state,
+            unordered: 0,
+            key: 0,
+            salt: mix(state, 1),
+            unpaired: None,
+        })
     }
 
     #[inline(always)]
@@ -170,7 +177,7 @@ impl<const DETAIL: u8> ser::Serializer for Digest<DETAIL> {
         self.open(name("some"))?.only(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result {
         value.serialize(self)
     }
@@ -247,12 +254,25 @@ struct Compound<const DETAIL: u8> {
     unordered: u64,
     /// The map key whose value comes next.
     key: u64,
+    /// For `QUICK`, which multiplies parts in pairs that don't wait for one another: a number that differs for each
+    /// position, and the first part of a pair. The compiler works both out for all but sequences.
+    salt: u64,
+    unpaired: Option<u64>,
 }
 
 impl<const DETAIL: u8> Compound<DETAIL> {
     #[inline(always)]
     fn next<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
-        self.state = mix(self.state, value.serialize(self.inner)?);
+        let value = value.serialize(self.inner)?;
+        if DETAIL != QUICK {
+            self.state = mix(self.state, value);
+            return Ok(());
+        }
+        self.salt = self.salt.wrapping_mul(0xd134_2543_de82_ef95).wrapping_add(1);
+        match self.unpaired.take() {
+            Some(first) => self.state = self.state.wrapping_add(fold(first, value ^ self.salt)),
+            None => self.unpaired = Some(value ^ self.salt),
+        }
         Ok(())
     }
 
@@ -272,7 +292,8 @@ impl<const DETAIL: u8> Compound<DETAIL> {
 
     #[inline(always)]
     fn close(self) -> Result {
-        Ok(self.state.wrapping_add(self.unordered))
+        let last = self.unpaired.map_or(0, |last| fold(last, 0x9e37_79b9_7f4a_7c15));
+        Ok(self.state.wrapping_add(self.unordered).wrapping_add(last))
     }
 }
 
