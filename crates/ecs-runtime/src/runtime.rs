@@ -115,7 +115,8 @@ impl Runtime {
     }
 
     /// Makes the frame systems see a restore, a rewind or a load as a change like any other; see
-    /// [`Schedule::follow_rollbacks`]. A mirror that they keep by `Removed`, `Added` and `Changed` is then always right.
+    /// [`Schedule::follow_rollbacks`]. A mirror that they keep by `Removed`, `Added` and `Changed` is then always
+    /// right.
     ///
     /// ```
     /// # use ecs_runtime::prelude::*;

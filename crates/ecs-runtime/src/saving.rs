@@ -13,9 +13,9 @@ use std::path::Path;
 impl Runtime {
     /// Writes the game to `writer`, so that one which [`load`](Self::load)s it plays on as this one does.
     ///
-    /// Beyond what [`Registry::save`] writes, it keeps unread events and removals, pending triggers, and what each system
-    /// of the simulation has yet to see as added or changed. It is an error if such an event or trigger has a type that
-    /// is neither registered by [`Registry::event`] nor skipped.
+    /// Beyond what [`Registry::save`] writes, it keeps unread events and removals, pending triggers, and what each
+    /// system of the simulation has yet to see as added or changed. It is an error if such an event or trigger has a
+    /// type that is neither registered by [`Registry::event`] nor skipped.
     ///
     /// ```
     /// # use ecs_runtime::prelude::*;
@@ -46,7 +46,8 @@ impl Runtime {
         save_game(registry, &self.world, &self.simulation_systems(), format, &mut writer)
     }
 
-    /// Like [`save`](Self::save), to a file. The new file replaces the old one only once it is complete and on the disk.
+    /// Like [`save`](Self::save), to a file. The new file replaces the old one only once it is complete and on the
+    /// disk.
     pub fn save_file(&self, registry: &Registry, format: Format, path: impl AsRef<Path>) -> Result<(), SaveError> {
         save_game_file(registry, &self.world, &self.simulation_systems(), format, path.as_ref())
     }
@@ -90,7 +91,8 @@ impl Runtime {
         outcome.map_err(|error| SavedGame::system_error(format_args!("the game is loaded, but in `on_load`, {error}")))
     }
 
-    /// The systems whose progress is saved. Those with the same name are numbered, in the order in which they were added.
+    /// The systems whose progress is saved. Those with the same name are numbered, in the order in which they were
+    /// added.
     fn simulation_systems(&self) -> Vec<(String, SystemReaders<'_>)> {
         let side = self.lifecycle.iter().flat_map(|lifecycle| lifecycle.schedules());
         let (mut systems, mut counts) = (Vec::new(), HashMap::<String, usize>::new());

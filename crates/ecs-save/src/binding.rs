@@ -1,4 +1,5 @@
-//! Bindings: type-erased code that takes the values of a component, a resource or an event out of a world, and puts them in.
+//! Bindings: type-erased code that takes the values of a component, a resource or an event out of a world, and puts
+//! them in.
 
 use crate::value::{Chunked, Decoded, Values, quick_digest};
 use ecs_core::__private::saving::{self, HASHED_ROWS, SystemReaders, Unread, ValueSlice, hash_pair};

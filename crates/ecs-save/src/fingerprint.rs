@@ -17,8 +17,8 @@ impl Registry {
     /// A number that is equal for equal worlds, whatever their past and platform, within one release of this crate.
     ///
     /// It covers what [`checksum`](Self::checksum) does, and the order of empty tables. The first call hashes the whole
-    /// world, as does the first after a `restore` or with another registry. Later ones hash the groups of 16 rows and the
-    /// resources that were written since. A change made through `&T`, as to an atomic, is not noticed.
+    /// world, as does the first after a `restore` or with another registry. Later ones hash the groups of 16 rows and
+    /// the resources that were written since. A change made through `&T`, as to an atomic, is not noticed.
     ///
     /// ```
     /// # use {ecs_core::*, ecs_save::*};

@@ -94,9 +94,9 @@ impl Schedule {
         self
     }
 
-    /// Makes the systems of a [presentation](Self::presentation) schedule see a restore or a rewind as a change like any
-    /// other. `Removed` has what is gone, `Added` what is new, and `Changed` at most the rows that were written on either
-    /// branch. An id that now names another entity is removed and added.
+    /// Makes the systems of a [presentation](Self::presentation) schedule see a restore or a rewind as a change like
+    /// any other. `Removed` has what is gone, `Added` what is new, and `Changed` at most the rows that were written on
+    /// either branch. An id that now names another entity is removed and added.
     ///
     /// Call it before the first run, since the next run is a first run. Of a snapshot or checkpoint from before
     /// [`initialize`](Self::initialize), every row counts as changed. A simulation schedule stays as it is.

@@ -47,7 +47,9 @@ impl Simulation {
             let start = Instant::now();
             let result = self.scenario.frame(&mut self.runtime);
             let time = start.elapsed().as_secs_f64() * 1e3;
-            result.and_then(|()| self.scenario.verify()).with_context(|| format!("tick {tick} failed"))?;
+            result
+                .and_then(|()| self.scenario.verify(self.runtime.world()))
+                .with_context(|| format!("tick {tick} failed"))?;
 
             times.push(time);
             self.add_timings(&mut systems);

@@ -2,7 +2,7 @@ use crate::behaviour::Handlers;
 use crate::{Autonomous, GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, registry, systems};
 use ecs_runtime::prelude::*;
 use std::fmt;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 
 const OPENING_SCENE: &str = include_str!("../scenes/opening.json");
 const OPENING_MAP: Map = Map { size: 1800.0, seed: 0 };
@@ -90,6 +90,21 @@ impl Game {
         }
     }
 
+    /// Marks the present, for [`rewind`](Self::rewind).
+    pub fn checkpoint(&mut self) -> Result<Checkpoint, GameError> {
+        Ok(self.world_mut().checkpoint()?)
+    }
+
+    /// Goes back to a checkpoint of this game. The later ones are lost.
+    pub fn rewind(&mut self, checkpoint: &Checkpoint) -> Result<(), GameError> {
+        Ok(self.world_mut().rewind(checkpoint)?)
+    }
+
+    /// A digest of the whole state, to compare with a peer's on every tick.
+    pub fn fingerprint(&mut self) -> Result<u64, GameError> {
+        Ok(self.registry.fingerprint(self.runtime.world_mut())?)
+    }
+
     /// The game as it is now.
     pub fn snapshot(&self) -> Result<Snapshot, GameError> {
         Ok(self.world().snapshot()?)
@@ -100,23 +115,28 @@ impl Game {
         self.world_mut().restore(snapshot);
     }
 
-    /// A digest of the whole state, the same on every platform.
+    /// A digest of the whole state, the same on every platform and in every release.
     pub fn checksum(&self) -> Result<u64, GameError> {
         Ok(self.registry.checksum(self.world())?)
     }
 
-    /// Writes the whole state.
-    pub fn save(&self, format: Format, writer: impl Write) -> Result<(), GameError> {
-        Ok(self.registry.save(self.world(), format, writer)?)
+    /// Writes the whole state. If events of a host's own types are unread, it writes the world alone.
+    pub fn save(&self, format: Format, mut writer: impl Write) -> Result<(), GameError> {
+        Ok(match self.runtime.save(&self.registry, format, &mut writer) {
+            // Nothing is written before this error.
+            Err(error) if error.kind() == SaveErrorKind::Unregistered => {
+                self.registry.save(self.world(), format, writer)
+            }
+            outcome => outcome,
+        }?)
     }
 
     /// Goes on from a save of either format. After an error the game is as it was.
     pub fn load(&mut self, reader: impl Read) -> Result<(), GameError> {
-        let saved = self.registry.load(reader)?;
-        Self::check_world(&saved)?;
-        // Unlike an assignment, a restore keeps the transient resources, and so the registered roles.
-        self.restore(&saved.snapshot()?);
-        Ok(())
+        // The world is checked before it replaces the running one.
+        let mut file = KeepingReader { reader, kept: Vec::new() };
+        Self::check_world(&self.registry.load(&mut file)?)?;
+        Ok(self.runtime.load(&self.registry, file.kept.as_slice())?)
     }
 
     /// Fails as [`load`](Self::load) does if the game can't go on from `world`. It is for a host that
@@ -151,6 +171,18 @@ impl Game {
     /// The runtime, for a host that drives any simulation.
     pub fn into_runtime(self) -> Runtime {
         self.runtime
+    }
+}
+
+/// Keeps the bytes that pass through it.
+struct KeepingReader<R> {
+    reader: R,
+    kept: Vec<u8>,
+}
+
+impl<R: Read> Read for KeepingReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reader.read(buffer).inspect(|&len| self.kept.extend_from_slice(&buffer[..len]))
     }
 }
 

@@ -7,13 +7,13 @@
 //! use space_game::Game;
 //!
 //! let mut game = Game::generate(200, 7)?;
-//! let start = game.snapshot()?;
+//! let start = game.checkpoint()?;
 //! game.tick()?;
-//! let checksum = game.checksum()?;
+//! let fingerprint = game.fingerprint()?;
 //!
-//! game.restore(&start);
+//! game.rewind(&start)?;
 //! game.tick()?;
-//! assert_eq!(game.checksum()?, checksum);
+//! assert_eq!(game.fingerprint()?, fingerprint);
 //! # Ok::<(), space_game::GameError>(())
 //! ```
 //!

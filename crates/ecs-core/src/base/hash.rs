@@ -1,7 +1,7 @@
 //! The hashing that the parts of a fingerprint share. The results are the same on every platform.
 
-/// Both halves of the product, so that each bit of the result depends on every bit of `a` and `b`. Neither may be likely
-/// to be 0.
+/// Both halves of the product, so that each bit of the result depends on every bit of `a` and `b`. Neither may be
+/// likely to be 0.
 #[inline(always)]
 pub fn fold(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);

@@ -9,8 +9,8 @@ use crate::state::reader::Reader;
 use crate::state::resources::Resource;
 use crate::world::World;
 
-/// A number that differs between worlds and changes with each restore and rewind. When the epoch changes, a scheduler repeats its
-/// `register_*` calls. Repeating them at other times does no harm.
+/// A number that differs between worlds and changes with each restore and rewind. When the epoch changes, a scheduler
+/// repeats its `register_*` calls. Repeating them at other times does no harm.
 #[inline]
 pub fn epoch(world: &World) -> u64 {
     world.epoch

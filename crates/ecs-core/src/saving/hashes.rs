@@ -10,8 +10,8 @@ use crate::world::World;
 use alloc::vec::Vec;
 use core::any::TypeId;
 
-/// Hashes each holder with its value. For each `HASHED_ROWS` of them, or the rest, it adds the hashes to an element of its
-/// last argument. It returns `None` to give up.
+/// Hashes each holder with its value. For each `HASHED_ROWS` of them, or the rest, it adds the hashes to an element of
+/// its last argument. It returns `None` to give up.
 pub type RowHasher<'a> = dyn FnMut(&ComponentType, &[Entity], ValueSlice<'_>, &mut [u64]) -> Option<()> + 'a;
 
 /// Each is equal for equal worlds, whatever their past and the lengths of their chunks.
@@ -24,7 +24,8 @@ pub struct WorldHashes {
 }
 
 impl WorldHashes {
-    /// Hashes only what was written since the last call, if that had the same `key`. So `key` stands for what `hash` does.
+    /// Hashes only what was written since the last call, if that had the same `key`. So `key` stands for what `hash`
+    /// does.
     #[inline]
     pub fn update(world: &mut World, key: u64, hash: &mut RowHasher<'_>) -> Option<Self> {
         let chunks =

@@ -17,4 +17,4 @@ pub use progress::{Marks, Progress, SystemProgress, SystemReaders};
 pub use queues::{PendingTrigger, keep_limits, pending_triggers, push_trigger, resume_events, resume_removals};
 pub use queues::{unread_events, unread_removals};
 pub use required::{add_required, requirements};
-pub use values::{ValueSlice, is_sparse, replace_world, runs, value};
+pub use values::{ValueSlice, is_sparse, relations, replace_world, runs, value};

@@ -55,6 +55,20 @@ pub fn runs<'w>(world: &'w World, component: &ComponentType) -> Vec<(&'w [Entity
     runs
 }
 
+/// Each relation for which `is_wanted` holds, with each of its holders and that one's target.
+#[inline]
+pub fn relations<'w>(
+    world: &'w World,
+    is_wanted: &dyn Fn(&ComponentType) -> bool,
+) -> Vec<(&'w ComponentType, Entity, Entity)> {
+    let (mut relations, registry) = (Vec::new(), world.storage.registry());
+    for (index, _) in world.indexes.relations().filter(|(index, _)| is_wanted(registry.get(index.component))) {
+        let holders = world.storage.tables().iter().flat_map(|table| table.holders(index.component, registry));
+        relations.extend(holders.filter_map(|it| Some((registry.get(index.component), it, index.target_of(it)?))));
+    }
+    relations
+}
+
 /// Like `World::restore`, from a world that need not be cloneable. The ids in `new` may mean other entities, so the
 /// transient components are dropped.
 #[inline]

@@ -1,7 +1,6 @@
 //! `ArrayLog`: the record of which elements of a `PagedArray` are written. It is to an array what `ColumnLog` is to a
 //! column.
 
-use super::column_log::WrittenLogs;
 use crate::base::bit_set::BitSet;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
@@ -14,11 +13,11 @@ const BLOCK_LEN: u32 = 16;
 
 /// Stands for the checkpoints of one world. Arrays save their old values while it lives.
 #[derive(Default)]
-pub(crate) struct Recording(pub(super) Arc<WrittenLogs>);
+pub(crate) struct Recording(Arc<()>);
 
 #[derive(Default)]
 pub(super) struct ArrayLog<T> {
-    recording: Weak<WrittenLogs>,
+    recording: Weak<()>,
     is_saved: BitSet,
     saved: Vec<(u32, T)>,
     pub sums: Option<ArraySums>,

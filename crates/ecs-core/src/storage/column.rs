@@ -60,8 +60,8 @@ impl ChunkColumn {
         *self.gates.get_mut() &= !LOGGED;
     }
 
-    /// Lets writes pass the log by, until `resume_log` or `open_log`. Call it when the log has saved every row, and some
-    /// write has cleared the chunk's flag `HASHED`.
+    /// Lets writes pass the log by, until `resume_log` or `open_log`. Call it when the log has saved every row, and
+    /// some write has cleared the chunk's flag `HASHED`.
     #[cold]
     pub fn suspend_log(&self) {
         self.log.iter().for_each(|log| log.mark_stale(0..CHUNK_ROWS));

@@ -6,7 +6,6 @@ use super::registry::ComponentId;
 use super::saved_rows::{SavedRows, SavedRun};
 use crate::base::bit_set::{BitSet, words};
 use crate::base::lock::Lock;
-use crate::base::panics::DeferredPanic;
 use crate::base::sync_cell::SyncCell;
 use crate::value::ValueType;
 use alloc::sync::{Arc, Weak};
@@ -19,23 +18,9 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 pub const HASHED_ROWS: usize = 16;
 const STALE_WORDS: usize = CHUNK_ROWS / HASHED_ROWS / u64::BITS as usize;
 
-/// The logs that were written since the latest checkpoint. The checkpoints own this list, so that dropping the last of
-/// them frees the saved values and ends the saving. That may happen on any thread, hence the locks.
-#[derive(Default)]
-pub(super) struct WrittenLogs(pub Lock<Vec<Arc<ColumnLog>>>);
-
-impl Drop for WrittenLogs {
-    fn drop(&mut self) {
-        DeferredPanic::defer(|panics| {
-            for log in mem::take(&mut *self.0.lock()) {
-                log.is_saving.store(false, Relaxed);
-                // A `clone` that `record` runs with the lock held may be what drops the last checkpoint.
-                let saved = log.saved.try_lock().map(|mut saved| saved.take());
-                panics.catch(|| drop(saved));
-            }
-        });
-    }
-}
+/// The logs that were written since the latest checkpoint, or `None` once the checkpoints are gone. Dropping the last
+/// of them frees the saved values and ends the saving. That may happen on any thread, hence the locks.
+pub(super) type WrittenLogs = Lock<Option<Vec<Arc<ColumnLog>>>>;
 
 /// A log belongs to one column of one world, and `Journal` goes with the column's values: a thread may change it while
 /// it may write the column, unless the column is prepared for several threads. Every row is saved by then, and
@@ -123,22 +108,36 @@ impl ColumnLog {
         self.is_hashed.load(Relaxed)
     }
 
-    /// Starts saving the rows of the chunk numbered `chunk`, which has `len` of them. Returns the rows that are left from
-    /// checkpoints which are gone.
+    /// Whether the log is in some `WrittenLogs`, and hasn't been drained.
+    #[inline]
+    pub fn is_listed(&self) -> bool {
+        self.journal.get().is_listed
+    }
+
+    /// Starts saving the rows of the chunk numbered `chunk`, which has `len` of them. Panics if the log is listed:
+    /// another thread may be about to call `stop_saving` then.
     ///
     /// # Safety
     /// The caller has borrowed the log's world mutably.
-    pub unsafe fn start_saving(&self, written: &Arc<WrittenLogs>, chunk: u32, len: usize) -> Option<SavedRows> {
+    pub unsafe fn start_saving(&self, written: &Arc<WrittenLogs>, chunk: u32, len: usize) {
+        assert!(!self.is_listed());
         // SAFETY: only code that has borrowed the world uses `journal`, and the caller excludes all other.
         let journal = unsafe { self.journal.get_unchecked() };
         (journal.written, journal.chunk, journal.len) = (Arc::downgrade(written), chunk, len);
         self.is_saving.store(len > 0, Relaxed);
-        mem::take(&mut journal.is_listed).then(|| {
-            (journal.mode, journal.scattered) = (Mode::Singly, 0);
-            journal.is_saved.clear();
-            journal.saved_singly.take();
-            self.saved.lock().take()
-        })
+    }
+
+    /// For a listed log whose checkpoints are gone. Returns the rows that any thread may drop.
+    pub fn stop_saving(&self) -> Option<SavedRows> {
+        self.is_saving.store(false, Relaxed);
+        // A `clone` that `record` runs with the lock held may be what drops the last checkpoint.
+        self.saved.try_lock().map(|mut saved| saved.take())
+    }
+
+    /// Whether no row of the checkpoint is left to save.
+    pub fn has_saved_all(&self) -> bool {
+        let Journal { mode, len, is_saved, .. } = self.journal.get();
+        *mode == Mode::AllSaved || is_saved.first_gap(0..*len).is_none()
     }
 
     /// Notes that `rows`, which is not empty, has changed or is about to.
@@ -147,7 +146,8 @@ impl ColumnLog {
         words(rows.start / HASHED_ROWS..rows.end.div_ceil(HASHED_ROWS)).for_each(|(word, it)| self.add_stale(word, it));
     }
 
-    /// A load and a store are enough: threads share a column only once it is prepared, and so stale wherever they write.
+    /// A load and a store are enough: threads share a column only once it is prepared, and so stale wherever they
+    /// write.
     #[inline(always)]
     fn add_stale(&self, word: usize, groups: u64) {
         let stale = &self.stale[word % STALE_WORDS];
@@ -254,7 +254,7 @@ impl ColumnLog {
     #[inline(always)]
     pub fn is_saturated(&self) -> bool {
         let Journal { mode, scattered, len, .. } = *self.journal.get();
-        mode == Mode::AllSaved && usize::from(scattered) >= len / DENSE
+        mode == Mode::AllSaved && usize::from(scattered) >= len / DENSE && self.is_saving.load(Relaxed)
     }
 
     /// The number that the log's chunk had at the checkpoint, and the column's component.
@@ -271,13 +271,12 @@ impl ColumnLog {
     /// Adds `self` to the written logs. If their checkpoints are gone, stops saving and returns false.
     #[cold]
     fn list(self: &Arc<Self>, journal: &mut Journal) -> bool {
-        let Some(written) = journal.written.upgrade() else {
+        let push = |written: Arc<WrittenLogs>| written.lock().as_mut().map(|logs| logs.push(self.clone()));
+        journal.is_listed = journal.written.upgrade().and_then(push).is_some();
+        if !journal.is_listed {
             self.is_saving.store(false, Relaxed);
-            return false;
-        };
-        journal.is_listed = true;
-        written.0.lock().push(self.clone());
-        true
+        }
+        journal.is_listed
     }
 
     /// Passes the saved rows to `take`, which must leave them empty, and starts afresh for the next checkpoint.

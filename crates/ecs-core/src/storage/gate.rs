@@ -72,8 +72,8 @@ impl Chunk {
     /// The conditions of [`Self::write_row`] hold.
     #[inline(never)]
     unsafe fn pass_gate_for_row(&self, address: ColumnAddress, row: usize, now: u64) -> NonNull<u8> {
-        // SAFETY: the conditions are those of `column_at`, `log_row` and `write`. `mark_row` is called only if the stamp
-        // of `row` is writable, and the caller has exclusive access to `row`. `column` isn't used after `write`.
+        // SAFETY: the conditions are those of `column_at`, `log_row` and `write`. `mark_row` is called only if the
+        // stamp of `row` is writable, and the caller has exclusive access to `row`. `column` isn't used after `write`.
         unsafe {
             let column = self.column_at(address).get();
             let marks = column.marks.as_deref();
@@ -109,9 +109,10 @@ impl Chunk {
     #[inline(never)]
     unsafe fn pass_gate(&self, column: usize, rows: Range<usize>, now: u64) {
         let is_whole = rows.end - rows.start == self.len();
-        // SAFETY: `log_write` has the conditions of this function, and preparing needs all rows. `unshare_column` needs the conditions on `column`, which the caller guarantees. Unless `is_whole`, it
-        // makes all `self.len()` row stamps writable, as `begin_row_writes` needs. `rows` lies within them, and nothing
-        // else uses the stamps of `rows`.
+        // SAFETY: `log_write` has the conditions of this function, and preparing needs all rows. `unshare_column` needs
+        // the conditions on `column`, which the caller guarantees. Unless `is_whole`, it makes all `self.len()` row
+        // stamps writable, as `begin_row_writes` needs. `rows` lies within them, and nothing else uses the stamps of
+        // `rows`.
         unsafe {
             if self.column_unchecked(column).get().is_logged() {
                 self.log_write(column, self.rows_or_all(rows.clone()));
@@ -132,9 +133,9 @@ impl Chunk {
     /// The conditions of [`Self::write`] hold for `column` and `rows`.
     #[inline(always)]
     pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
-        // SAFETY: `log_write` has the conditions of this function. `needs_gate`, `unshare_column` and `read` need the conditions on `column`, which the caller
-        // guarantees. `unshare_column(_, true)` makes all `self.len()` row stamps writable, and `rows_or_all` gives a
-        // non-empty range within them.
+        // SAFETY: `log_write` has the conditions of this function. `needs_gate`, `unshare_column` and `read` need the
+        // conditions on `column`, which the caller guarantees. `unshare_column(_, true)` makes all `self.len()` row
+        // stamps writable, and `rows_or_all` gives a non-empty range within them.
         unsafe {
             let marks = if self.needs_gate(column) {
                 if self.column_unchecked(column).get().is_logged() {

@@ -5,6 +5,7 @@ use super::column::ChunkColumn;
 use super::column_log::ColumnLog;
 use super::registry::ComponentId;
 use super::saved_rows::{SavedRows, SavedRun};
+use crate::base::panics::Garbage;
 use core::any::TypeId;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -32,6 +33,29 @@ impl Chunk {
     pub(super) fn resume_log(&mut self, component: ComponentId) {
         let column = self.column_of(component).or((component == ComponentId::UNKNOWN).then_some(0));
         column.and_then(|column| self.columns.get_mut(column)).into_iter().for_each(|cell| cell.get_mut().resume_log());
+    }
+
+    /// Call once a checkpoint has drained its logs. Any that is still listed is of checkpoints that are gone.
+    pub(super) fn close_abandoned_logs(&mut self, garbage: &mut Garbage) {
+        let mut is_any_closed = false;
+        let mut close = |column: &mut ChunkColumn| {
+            if let Some(log) = column.log.take_if(|log| log.is_listed()) {
+                garbage.push(log);
+                is_any_closed = true;
+            }
+        };
+        self.columns.iter_mut().for_each(|cell| close(cell.get_mut()));
+        self.for_each_sparse_mut(|column| close(column.cell_mut()));
+        if is_any_closed {
+            self.clear_hashed();
+        }
+    }
+
+    /// Whether the latest checkpoint needs values that only this chunk has.
+    pub(super) fn has_unsaved_rows(&self) -> bool {
+        let mut has_unsaved = false;
+        self.for_each_log(&mut |log| has_unsaved |= !log.has_saved_all());
+        has_unsaved && self.flags() & SAVING != 0
     }
 
     /// Call when the chunk leaves its number. What its logs have saved stays with the checkpoints.
@@ -80,8 +104,8 @@ impl Chunk {
             return false;
         };
         self.clear_hashed();
-        // SAFETY: threads share a column only once it is prepared, which covers all rows. `row < self.len()`, and nothing
-        // else uses it.
+        // SAFETY: threads share a column only once it is prepared, which covers all rows. `row < self.len()`, and
+        // nothing else uses it.
         let is_recorded = unsafe { log.record_row(row, column.page.values(), column.marks.as_deref()) };
         if log.is_saturated() {
             column.suspend_log();

@@ -19,8 +19,8 @@ use core::slice;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// A bit of a reader's `since`: the reader follows rollbacks, and one has happened since it last ran. It then also looks
-/// at `ChangeMarks::rollback`. No stamp has this bit.
+/// A bit of a reader's `since`: the reader follows rollbacks, and one has happened since it last ran. It then also
+/// looks at `ChangeMarks::rollback`. No stamp has this bit.
 pub(crate) const AFTER_ROLLBACK: u64 = 1 << 63;
 
 /// The current stamp, and which components have a reader.

@@ -134,8 +134,8 @@ impl Storage {
         name.map_or(Ok(()), |name| Err(WorldError::NotCloneable { name: name.into() }))
     }
 
-    /// A copy that shares every page, and has no transient values. Unless `check_cloneable` passes, it is fit only to be
-    /// rewound, as it lacks the rows that can't be cloned.
+    /// A copy that shares every page, and has no transient values. Unless `check_cloneable` passes, it is fit only to
+    /// be rewound, as it lacks the rows that can't be cloned.
     #[inline]
     pub(crate) fn share(&self) -> Self {
         self.was_shared.store(true, Relaxed);

@@ -6,24 +6,45 @@
 use super::Storage;
 use super::array_log::Recording;
 use super::chunk::{Chunk, SAVING};
-use super::column_log::ColumnLog;
+use super::column_log::WrittenLogs;
 use super::table::TakenChunks;
 use super::undo::{ChunkShape, ListUndo, StorageUndo, TableShape};
+use crate::base::lock::Lock;
 use crate::base::panics::Garbage;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 use core::sync::atomic::Ordering::Relaxed;
+use hashbrown::HashMap;
 
 /// It is used with the storage of one world only. Dropping it ends the saving.
-#[derive(Default)]
 pub(crate) struct Recorder {
     pub recording: Recording,
+    written: Arc<WrittenLogs>,
     taken: Arc<TakenChunks>,
     /// The shapes at the last `seal`.
     tables: Vec<TableShape>,
     chunks: Vec<ChunkShape>,
     free_numbers: Vec<u32>,
+}
+
+impl Default for Recorder {
+    #[inline]
+    fn default() -> Self {
+        let (written, taken) = (Arc::new(Lock::new(Some(Vec::new()))), Arc::new(Lock::new(Some(HashMap::new()))));
+        let (recording, tables, chunks, free_numbers) = Default::default();
+        Self { recording, written, taken, tables, chunks, free_numbers }
+    }
+}
+
+/// Empties `written` and `taken` here. The world's thread may hold the last `Arc` to either for a moment, in the middle
+/// of a change, where it must run no user code.
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let (written, taken, mut garbage) = (self.written.lock().take(), self.taken.lock().take(), Garbage::default());
+        written.into_iter().flatten().for_each(|log| garbage.push((log.stop_saving(), log)));
+        taken.into_iter().flatten().for_each(|image| garbage.push(image));
+    }
 }
 
 /// What takes the list `new` back to `old`.
@@ -66,8 +87,8 @@ impl Recorder {
     #[inline]
     pub fn peek(&self, storage: &Storage) -> StorageUndo {
         let mut undo = self.compare_shapes(storage);
-        self.recording.0.0.lock().iter().for_each(|log| undo.rows.extend(log.clone_saved()));
-        undo.images.extend(self.taken.lock().iter().map(|(&number, image)| (number, image.share())));
+        self.written.lock().iter().flatten().for_each(|log| undo.rows.extend(log.clone_saved()));
+        undo.images.extend(self.taken.lock().iter().flatten().map(|(&number, image)| (number, image.share())));
         (undo.slots, undo.waypoints) = storage.ids.peek_undo(&self.recording);
         undo
     }
@@ -75,14 +96,15 @@ impl Recorder {
     /// Like `peek`, but moves the old values, and starts saving afresh.
     #[inline]
     pub fn seal(&mut self, storage: &mut Storage, garbage: &mut Garbage) -> StorageUndo {
-        let (mut undo, written) = (self.compare_shapes(storage), &self.recording.0);
-        for log in written.0.lock().drain(..) {
-            // SAFETY: the logs are those of `storage`, the only one that `self` is used with, and it is borrowed mutably.
+        let (mut undo, written) = (self.compare_shapes(storage), &self.written);
+        for log in written.lock().iter_mut().flat_map(|logs| logs.drain(..)) {
+            // SAFETY: the logs are those of `storage`, the only one that `self` is used with, and it is borrowed
+            // mutably.
             unsafe { log.drain(|saved| undo.add(saved)) };
             let (number, component) = log.column();
             storage.tables.chunks.get_mut(number as usize).into_iter().for_each(|chunk| chunk.resume_log(component));
         }
-        undo.images = mem::take(&mut self.taken.lock());
+        undo.images = self.taken.lock().as_mut().map(mem::take).unwrap_or_default();
         (undo.slots, undo.waypoints) = storage.ids.seal(&self.recording);
 
         let tables = &mut storage.tables;
@@ -92,10 +114,10 @@ impl Recorder {
         catch_up(&mut self.chunks, &mut tables.chunks, &undo.chunks, |chunk, number| {
             // Rows that can't be cloned came after every checkpoint.
             let len = if chunk.archetype.is_cloneable { chunk.len() } else { 0 };
+            chunk.close_abandoned_logs(garbage);
             chunk.open_logs();
             // SAFETY: the logs are those of `storage`, which is borrowed mutably.
-            let start_saving = |log: &ColumnLog| unsafe { log.start_saving(written, number, len) };
-            chunk.for_each_log(&mut |log| start_saving(log).into_iter().for_each(|left_over| garbage.push(left_over)));
+            chunk.for_each_log(&mut |log| unsafe { log.start_saving(written, number, len) });
             chunk.add_flag(SAVING);
             ChunkShape::of(chunk)
         });

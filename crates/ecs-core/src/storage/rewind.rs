@@ -27,7 +27,8 @@ fn is_kept(chunk: &Chunk, shape: &ChunkShape) -> bool {
 type Displaced = Vec<(SparseColumn, Vec<(Entity, usize)>)>;
 
 impl Storage {
-    /// Unshares the pages that `rewind` will write. Runs the user's `clone`, and changes nothing that users can observe.
+    /// Unshares the pages that `rewind` will write. Runs the user's `clone`, and changes nothing that users can
+    /// observe.
     #[inline]
     pub(crate) fn prepare_rewind(&mut self, undo: &mut StorageUndo) {
         let StorageUndo { chunks: shapes, images, rows, .. } = undo;

@@ -260,7 +260,8 @@ impl SavedRows {
                 let wanted = next_wanted(SavedRun::new(run.chunk, rest.clone())).unwrap_or(rest.end..rest.end);
                 assert!(rest.start <= wanted.start && wanted.end <= rest.end);
                 if rest.start < wanted.start && self.value_type().needs_drop() {
-                    // SAFETY: by the assertion these are values of `run`, which `release` gave up. `rest` moves past them.
+                    // SAFETY: by the assertion these are values of `run`, which `release` gave up. `rest` moves past
+                    // them.
                     unsafe { unwanted.push_moved(other.address(index(rest.start)), wanted.start - rest.start) };
                 }
                 if !wanted.is_empty() {

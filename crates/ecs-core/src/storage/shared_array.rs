@@ -62,8 +62,8 @@ impl<T: ArrayElement> SharedArray<T> {
     fn writable_once(&mut self, len: usize) -> &mut [T] {
         let values = self.writable(len).as_mut_ptr();
         self.0.flag_as_shared();
-        // SAFETY: `writable` returned these `len` values, and setting the flag shares nothing. The result borrows `self`
-        // mutably.
+        // SAFETY: `writable` returned these `len` values, and setting the flag shares nothing. The result borrows
+        // `self` mutably.
         unsafe { slice::from_raw_parts_mut(values, len) }
     }
 

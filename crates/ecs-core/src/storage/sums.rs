@@ -147,8 +147,8 @@ impl Chunk {
 /// Given the rows of consecutive groups, adds the hash of each group to its element of the second argument.
 type HashGroups<'a> = dyn FnMut(Range<usize>, &mut [u64]) -> Option<()> + 'a;
 
-/// The sum of the hashes of the groups of a column of `len` rows. `hash` is called only for those that `log` shows to be
-/// stale, or that have gained or lost rows.
+/// The sum of the hashes of the groups of a column of `len` rows. `hash` is called only for those that `log` shows to
+/// be stale, or that have gained or lost rows.
 #[inline]
 fn column_sum(log: Option<&ColumnLog>, len: usize, hash: &mut HashGroups<'_>) -> Option<u64> {
     let (count, sum_of) = (len.div_ceil(HASHED_ROWS), |sums: &[u64]| sums.iter().copied().fold(0, u64::wrapping_add));

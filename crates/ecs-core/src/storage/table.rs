@@ -4,7 +4,7 @@
 //! so that an entity's slot leads straight to its chunk.
 
 use super::archetype::Archetype;
-use super::chunk::{Chunk, NONE, SAVING, SHARED};
+use super::chunk::{Chunk, NONE, SHARED};
 use super::footprint::Footprint;
 use super::ids::{Ids, Location, MAX_CHUNKS};
 use super::marks::Tracking;
@@ -57,7 +57,8 @@ impl TableMeta {
 }
 
 /// By number, the chunks that `Tables::take_chunks` has taken since the latest checkpoint, as they were by then.
-pub(super) type TakenChunks = Lock<HashMap<u32, Chunk>>;
+/// `None` once the checkpoints are gone.
+pub(super) type TakenChunks = Lock<Option<HashMap<u32, Chunk>>>;
 
 /// A view of one table.
 #[derive(Clone, Copy)]
@@ -367,8 +368,8 @@ impl Tables {
         let numbers: Vec<u32> = self.get(table).all_chunks().map(|(number, _)| number).collect();
         let take = |number: u32| {
             let chunk = &mut self.chunks[number as usize];
-            if let Some(taken) = self.taken.upgrade().filter(|_| chunk.flags() & SAVING != 0) {
-                taken.lock().insert(number, chunk.share());
+            if let Some(taken) = self.taken.upgrade().filter(|_| chunk.has_unsaved_rows()) {
+                taken.lock().iter_mut().for_each(|taken| _ = taken.insert(number, chunk.share()));
             }
             chunk.close_logs();
             (number, mem::replace(chunk, chunk.empty_copy()))

@@ -1,7 +1,7 @@
 //! `StorageUndo`: what takes a `Storage` back from one checkpoint to an earlier one.
 //!
-//! To undo a chunk, take its *image* if there is one and otherwise the chunk as it is, give it its old `ChunkShape`, and
-//! put the saved rows back. Every row that has left the chunk is among those.
+//! To undo a chunk, take its *image* if there is one and otherwise the chunk as it is, give it its old `ChunkShape`,
+//! and put the saved rows back. Every row that has left the chunk is among those.
 
 use super::archetype::Archetype;
 use super::array_log::ArrayUndo;

@@ -54,11 +54,21 @@ impl Storage {
     }
 
     /// Unshares the chunks of the last `count` rows of `table`, which fill the holes when `count` rows leave.
-    pub(crate) fn unshare_last_rows(&mut self, table: u32, mut count: usize) {
+    pub(crate) fn unshare_last_rows(&mut self, table: u32, count: usize) {
+        self.prepare_end_of(table, count, false);
+    }
+
+    /// Like `unshare_last_rows`, for chunks that will move whole and then be written. All their rows are logged, or a
+    /// checkpoint would share them again when they move.
+    pub(crate) fn unshare_last_chunks(&mut self, table: u32, count: usize) {
+        self.prepare_end_of(table, count, true);
+    }
+
+    fn prepare_end_of(&mut self, table: u32, mut count: usize, logs_whole_chunks: bool) {
         let mut number = self.tables.metas[table as usize].last;
         while count > 0 && number != NONE {
             let chunk = &mut self.tables.chunks[number as usize];
-            chunk.prepare_rows(chunk.len().saturating_sub(count)..chunk.len());
+            chunk.prepare_rows(if logs_whole_chunks { 0 } else { chunk.len().saturating_sub(count) }..chunk.len());
             (count, number) = (count.saturating_sub(chunk.len()), chunk.previous);
         }
     }

@@ -133,7 +133,7 @@ impl World {
             if let Some(last_table) = earlier.last_table {
                 // A chunk from the end of `last_table` will become the destination's last chunk, and rows of `table`
                 // may be appended to it.
-                self.storage.unshare_last_rows(last_table, CHUNK_ROWS);
+                self.storage.unshare_last_chunks(last_table, CHUNK_ROWS);
             }
             let earlier_rows = earlier.rows;
             if transition.changes_table() {

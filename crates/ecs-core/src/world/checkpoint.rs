@@ -4,9 +4,8 @@
 //! an `Undo`, which leads back to it from the next checkpoint.
 
 use super::World;
-use super::history::{History, Interval, Undo};
+use super::history::{Interval, SharedHistory, Undo};
 use super::snapshot::Snapshot;
-use crate::base::lock::Lock;
 use crate::base::panics::Garbage;
 use crate::base::serial::unique_serial;
 use crate::error::{Result, WorldError};
@@ -38,7 +37,7 @@ use core::{fmt, mem};
 pub struct Checkpoint(Arc<Mark>);
 
 struct Mark {
-    history: Arc<Lock<History>>,
+    history: Arc<SharedHistory>,
     serial: u64,
 }
 
@@ -48,9 +47,7 @@ impl RefUnwindSafe for Checkpoint {}
 
 impl Drop for Mark {
     fn drop(&mut self) {
-        // Declared first, so that it is dropped after the lock is released.
-        let mut garbage = Garbage::default();
-        self.history.lock().remove(self.serial, &mut garbage);
+        self.history.drop_checkpoint(self.serial);
     }
 }
 
@@ -72,69 +69,59 @@ impl World {
         let rest = self.share_with(Storage::new(), Indexes::default());
         // As after a snapshot, no later write may have the stamp of an earlier one.
         self.storage.advance_stamps(1);
-        let (shared, serial, mut garbage) = (self.history.open(), unique_serial(), Garbage::default());
-        let mut history = shared.lock();
-        history.seal(&mut self.storage, &mut self.indexes, &mut garbage);
-        let (ids, indexes) = (self.storage.ids().counts(), self.indexes.counts());
-        history.push(Interval {
-            serial,
-            rest,
-            ids,
-            indexes,
-            disabled_log: self.storage.disabled_log().clone(),
-            undo: None,
+        let checkpoint = Checkpoint(Arc::new(Mark { history: self.history.open(), serial: unique_serial() }));
+        checkpoint.0.history.with(|history, garbage| {
+            history.seal(&mut self.storage, &mut self.indexes, garbage);
+            let (ids, indexes, disabled_log) =
+                (self.storage.ids().counts(), self.indexes.counts(), self.storage.disabled_log().clone());
+            history.push(Interval { serial: checkpoint.0.serial, rest, ids, indexes, disabled_log, undo: None });
         });
-        drop(history);
-        Ok(Checkpoint(Arc::new(Mark { history: shared, serial })))
+        Ok(checkpoint)
     }
 
-    /// Does what a [`restore`](Self::restore) would with a snapshot from the moment of `checkpoint`, at the cost of what
-    /// was written since. It can be repeated.
+    /// Does what a [`restore`](Self::restore) would with a snapshot from the moment of `checkpoint`, at the cost of
+    /// what was written since. It can be repeated.
     ///
     /// Later checkpoints are lost, and a `restore` loses them all. Using a lost one, or one of another world, is the
     /// error [`WorldError::LostCheckpoint`], and changes nothing.
+    ///
+    /// It clones only values that a snapshot shares. If that panics, the world is as it was, without the later
+    /// checkpoints.
     #[inline]
     pub fn rewind(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let mut garbage = Garbage::default();
-        let mut history = self.history_of(checkpoint)?.lock();
-        let place = history.find(checkpoint.0.serial).ok_or(WorldError::LostCheckpoint)?;
-        history.seal(&mut self.storage, &mut self.indexes, &mut garbage);
-        let interval = history.remove_after(place, &mut garbage);
-        let before = self.outline_for_followers();
-        self.storage.prepare_rewind(&mut interval.undo.as_mut().expect("`seal` gave it one").storage);
+        self.history_of(checkpoint)?.with(|history, garbage| {
+            let place = history.find(checkpoint.0.serial).ok_or(WorldError::LostCheckpoint)?;
+            history.seal(&mut self.storage, &mut self.indexes, garbage);
+            let (interval, before) = (history.remove_after(place, garbage), self.outline_for_followers());
+            self.storage.prepare_rewind(&mut interval.undo.as_mut().expect("`seal` gave it one").storage);
 
-        // No user code runs from here until `garbage` is dropped.
-        let undo = interval.undo.take().expect("it was just used");
-        let rewound = rewound(
-            mem::replace(&mut self.storage, Storage::new()),
-            mem::take(&mut self.indexes),
-            interval,
-            undo,
-            &mut garbage,
-        );
-        let mut old = mem::replace(self, rewound);
-        self.history = mem::take(&mut old.history);
-        history.restart(&mut self.storage, &mut self.indexes, &mut garbage);
-        self.carry_over(&mut old, before);
-        garbage.push(old);
-        Ok(())
+            // No user code runs from here until `garbage` is dropped.
+            let undo = interval.undo.take().expect("it was just used");
+            let (storage, indexes) = (mem::replace(&mut self.storage, Storage::new()), mem::take(&mut self.indexes));
+            let mut old = mem::replace(self, rewound(storage, indexes, interval, undo, garbage));
+            self.history = mem::take(&mut old.history);
+            history.restart(&mut self.storage, &mut self.indexes, garbage);
+            self.carry_over(&mut old, before);
+            garbage.push(old);
+            Ok(())
+        })
     }
 
     /// The world as it was at `checkpoint`, as a value. It fails as [`rewind`](Self::rewind) does. The world and its
     /// checkpoints stay as they are.
     #[inline]
     pub fn snapshot_at(&self, checkpoint: &Checkpoint) -> Result<Snapshot> {
-        let mut garbage = Garbage::default();
-        let history = self.history_of(checkpoint)?.lock();
-        let place = history.find(checkpoint.0.serial).ok_or(WorldError::LostCheckpoint)?;
-        let (interval, mut undo) = history.clone_undo(place, &self.storage, &self.indexes, &mut garbage);
-        let mut storage = self.storage.share();
-        storage.prepare_rewind(&mut undo.storage);
-        Ok(Snapshot::of(rewound(storage, self.indexes.clone(), interval, undo, &mut garbage)))
+        self.history_of(checkpoint)?.with(|history, garbage| {
+            let place = history.find(checkpoint.0.serial).ok_or(WorldError::LostCheckpoint)?;
+            let (interval, mut undo) = history.clone_undo(place, &self.storage, &self.indexes, garbage);
+            let mut storage = self.storage.share();
+            storage.prepare_rewind(&mut undo.storage);
+            Ok(Snapshot::of(rewound(storage, self.indexes.clone(), interval, undo, garbage)))
+        })
     }
 
     #[inline]
-    fn history_of<'c>(&self, checkpoint: &'c Checkpoint) -> Result<&'c Lock<History>> {
+    fn history_of<'c>(&self, checkpoint: &'c Checkpoint) -> Result<&'c SharedHistory> {
         let history = &checkpoint.0.history;
         if self.history.is(history) { Ok(history) } else { Err(WorldError::LostCheckpoint) }
     }

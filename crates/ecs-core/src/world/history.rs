@@ -7,6 +7,7 @@ use crate::index::{IndexCounts, Indexes, IndexesUndo};
 use crate::storage::{DisabledLog, IdCounts, Recorder, Storage, StorageUndo};
 use alloc::collections::VecDeque;
 use alloc::sync::{Arc, Weak};
+use alloc::vec::Vec;
 use core::mem;
 
 #[derive(Clone)]
@@ -82,7 +83,7 @@ impl History {
     }
 
     /// Removes the checkpoint `serial`, unless it is lost. The one before takes over what it needs.
-    pub fn remove(&mut self, serial: u64, garbage: &mut Garbage) {
+    fn remove(&mut self, serial: u64, garbage: &mut Garbage) {
         let Some(place) = self.find(serial) else { return };
         let mut removed = self.intervals.remove(place).expect("it was just found");
         if place > 0 {
@@ -121,21 +122,56 @@ impl History {
     }
 }
 
+/// A `History` that any thread may drop checkpoints from, even from a `clone` that runs while it is locked.
+#[derive(Default)]
+pub(super) struct SharedHistory {
+    history: Lock<History>,
+    /// The checkpoints that were dropped, and are yet to be removed by whoever holds the lock.
+    dropped: Lock<Vec<u64>>,
+}
+
+impl SharedHistory {
+    /// What `work` puts in its `Garbage` is dropped once the lock is released.
+    #[inline]
+    pub fn with<R>(&self, work: impl FnOnce(&mut History, &mut Garbage) -> R) -> R {
+        let mut garbage = Garbage::default();
+        let result = work(&mut self.history.lock(), &mut garbage);
+        self.remove_dropped(&mut garbage);
+        // If this panicked after `result` was returned, `result` would leak.
+        drop(garbage);
+        result
+    }
+
+    pub fn drop_checkpoint(&self, serial: u64) {
+        self.dropped.lock().push(serial);
+        self.remove_dropped(&mut Garbage::default());
+    }
+
+    fn remove_dropped(&self, garbage: &mut Garbage) {
+        let has_dropped = || !self.dropped.lock().is_empty();
+        while has_dropped() {
+            let Some(mut history) = self.history.try_lock() else { return };
+            let dropped = self.dropped.lock().pop();
+            dropped.into_iter().for_each(|serial| history.remove(serial, garbage));
+        }
+    }
+}
+
 /// A world's hold on its history. Dropping it loses every checkpoint.
 #[derive(Default)]
-pub(super) struct HistoryLink(Weak<Lock<History>>);
+pub(super) struct HistoryLink(Weak<SharedHistory>);
 
 impl HistoryLink {
     /// The history, which is new if no checkpoint is left.
     #[inline]
-    pub fn open(&mut self) -> Arc<Lock<History>> {
+    pub fn open(&mut self) -> Arc<SharedHistory> {
         let history = self.0.upgrade().unwrap_or_default();
         self.0 = Arc::downgrade(&history);
         history
     }
 
     #[inline]
-    pub fn is(&self, history: &Arc<Lock<History>>) -> bool {
+    pub fn is(&self, history: &Arc<SharedHistory>) -> bool {
         self.0.as_ptr() == Arc::as_ptr(history)
     }
 
@@ -148,10 +184,11 @@ impl HistoryLink {
 impl Drop for HistoryLink {
     fn drop(&mut self) {
         if let Some(history) = self.0.upgrade() {
-            let mut garbage = Garbage::default();
-            let History { intervals, recorder } = mem::take(&mut *history.lock());
-            intervals.into_iter().for_each(|interval| garbage.push(interval));
-            garbage.push(recorder);
+            history.with(|history, garbage| {
+                let History { intervals, recorder } = mem::take(history);
+                intervals.into_iter().for_each(|interval| garbage.push(interval));
+                garbage.push(recorder);
+            });
         }
     }
 }

@@ -8,6 +8,7 @@ mod ledger;
 
 mod bulk;
 mod changes;
+mod checkpoints;
 mod clones;
 mod commands;
 mod components;

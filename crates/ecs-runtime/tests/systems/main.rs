@@ -14,6 +14,7 @@ mod entity_ref;
 mod equivalence;
 mod events;
 mod failures;
+mod following;
 mod graph;
 mod linked;
 mod main_thread;

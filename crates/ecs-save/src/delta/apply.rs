@@ -2,6 +2,7 @@
 
 use super::lists::{Ids, join};
 use super::records::{self, Delta, SIGNATURE, Tables, damaged};
+use super::skipped::keep_skipped;
 use crate::assembly::{describe_holder, mismatch};
 use crate::catalog::{Catalog, Entry, Schema};
 use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
@@ -12,7 +13,6 @@ use crate::value::{Decoded, Fault, OwnedBlock, Rules};
 use ecs_core::__private::saving::{Layout, WorldPatch};
 use ecs_core::raw::{self, Columns, ComponentType};
 use ecs_core::{Entity, World};
-use hashbrown::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 impl Registry {
@@ -59,8 +59,12 @@ impl Registry {
         let component_type = |place| component(place).map(|(entry, _)| entry.binding.component_type().clone());
         let holders = |ids: &Ids| ids.read().filter(|holders| !holders.is_empty()).ok_or_else(bad_list);
         let most_slots = (raw::slot_count(base) as usize).saturating_add(len);
-        let layout = delta.layout.as_ref().map(|layout| self.read_layout(layout, base, most_slots, &component_type));
-        let mut patch = WorldPatch { layout: layout.transpose()?, ..WorldPatch::default() };
+        let mut patch = WorldPatch::default();
+        if let Some(layout) = &delta.layout {
+            let groups = Groups::of(self, base, EmptyTables::Keep)?;
+            patch.layout = Some(read_layout(layout, base, &groups, most_slots, &component_type)?);
+            keep_skipped(&mut patch, self, base, &groups);
+        }
         for (place, ids, block) in &delta.values {
             let ((Entry { schema, binding }, version), holders) = (component(*place)?, holders(ids)?);
             let (values, mut column) = (self.decode(schema, version, block, &holders)?, Columns::new());
@@ -80,75 +84,40 @@ impl Registry {
         }
         Ok(patch)
     }
-
-    fn read_layout(
-        &self,
-        layout: &records::Layout,
-        base: &World,
-        most_slots: usize,
-        component_type: &dyn Fn(u32) -> Result<ComponentType>,
-    ) -> Result<Layout> {
-        let room = &mut Some(layout.slots as usize).filter(|&slots| slots <= most_slots).ok_or_else(bad_list)?;
-        let free = join(&Vec::from_iter(raw::free_ids(base)), &layout.free, room).ok_or_else(bad_list)?;
-        let groups = Groups::of(self, base, EmptyTables::Keep)?;
-        let mut unused = Vec::from_iter(groups.in_order.iter().map(Some));
-        let mut take = |table: u32| {
-            let group = unused.get_mut(table as usize).and_then(Option::take).ok_or_else(bad_list)?;
-            let components = groups.entries(group).into_iter().map(|entry| entry.binding.component_type().clone());
-            Ok::<_, SaveError>((Vec::from_iter(components), group.entities()))
-        };
-        let mut tables = Vec::new();
-        for record in &layout.tables {
-            match record {
-                &Tables::Same { first, count } => {
-                    (first..first.saturating_add(count)).try_for_each(|table| take(table).map(|it| tables.push(it)))?;
-                }
-                Tables::Changed { table, rows } => {
-                    let (components, old) = take(*table)?;
-                    tables.push((components, join(&old, rows, room).ok_or_else(bad_list)?));
-                }
-                Tables::New { components, rows } => {
-                    let components = components.iter().map(|&place| component_type(place)).collect::<Result<_>>()?;
-                    tables.push((components, rows.read().ok_or_else(bad_list)?));
-                }
-            }
-        }
-        Ok(Layout { slots: layout.slots, free, tables: with_skipped_components(tables, &groups) })
-    }
 }
 
-type Table = (Vec<ComponentType>, Vec<Entity>);
-
-/// Splits `tables` so that the entities of the base keep their skipped components. The parts of a table count as joined
-/// in order, so where rows with the same skipped components don't lie together, that table's rows lose them.
-fn with_skipped_components(tables: Vec<Table>, base: &Groups<'_>) -> Vec<Table> {
-    let (mut sets, mut set_of) = (vec![Vec::new()], HashMap::<Entity, usize>::new());
-    for group in &base.in_order {
-        let saved = base.entries(group);
-        for view in group.tables.iter().filter(|view| view.components().len() > saved.len()) {
-            let is_skipped =
-                |component: &&ComponentType| saved.iter().all(|it| it.binding.component_type() != *component);
-            let skipped = Vec::from_iter(view.components().filter(is_skipped).cloned());
-            let set = sets.iter().position(|set| *set == skipped).unwrap_or(sets.len());
-            sets.extend((set == sets.len()).then_some(skipped));
-            set_of.extend(view.entities().flatten().map(|&entity| (entity, set)));
+fn read_layout(
+    layout: &records::Layout,
+    base: &World,
+    groups: &Groups<'_>,
+    most_slots: usize,
+    component_type: &dyn Fn(u32) -> Result<ComponentType>,
+) -> Result<Layout> {
+    let room = &mut Some(layout.slots as usize).filter(|&slots| slots <= most_slots).ok_or_else(bad_list)?;
+    let free = join(&Vec::from_iter(raw::free_ids(base)), &layout.free, room).ok_or_else(bad_list)?;
+    let mut unused = Vec::from_iter(groups.in_order.iter().map(Some));
+    let mut take = |table: u32| {
+        let group = unused.get_mut(table as usize).and_then(Option::take).ok_or_else(bad_list)?;
+        let components = groups.entries(group).into_iter().map(|entry| entry.binding.component_type().clone());
+        Ok::<_, SaveError>((Vec::from_iter(components), group.entities()))
+    };
+    let mut tables = Vec::new();
+    for record in &layout.tables {
+        match record {
+            &Tables::Same { first, count } => {
+                (first..first.saturating_add(count)).try_for_each(|table| take(table).map(|it| tables.push(it)))?;
+            }
+            Tables::Changed { table, rows } => {
+                let (components, old) = take(*table)?;
+                tables.push((components, join(&old, rows, room).ok_or_else(bad_list)?));
+            }
+            Tables::New { components, rows } => {
+                let components = components.iter().map(|&place| component_type(place)).collect::<Result<_>>()?;
+                tables.push((components, rows.read().ok_or_else(bad_list)?));
+            }
         }
     }
-    if set_of.is_empty() {
-        return tables;
-    }
-    let (set, mut split) = (|entity: &Entity| set_of.get(entity).map_or(0, |&set| set), Vec::new());
-    for (components, rows) in tables {
-        let parts = Vec::from_iter(rows.chunk_by(|a, b| set(a) == set(b)));
-        if parts.is_empty() || parts.iter().map(|rows| set(&rows[0])).collect::<HashSet<_>>().len() < parts.len() {
-            split.push((components, rows));
-        } else {
-            split.extend(
-                parts.into_iter().map(|rows| ([&components[..], &sets[set(&rows[0])]].concat(), rows.to_vec())),
-            );
-        }
-    }
-    split
+    Ok(Layout { slots: layout.slots, free, tables })
 }
 
 fn parse(bytes: &[u8]) -> Result<Delta> {

@@ -20,8 +20,8 @@ use xxhash_rust::xxh3::xxh3_64;
 type Component<'a> = &'a Entry<dyn ComponentBinding>;
 
 impl Registry {
-    /// The bytes that make `base` into `world`, for [`apply_delta`](Self::apply_delta). Their number follows what differs.
-    /// Either world may be a snapshot. It fails as [`save`](Self::save) does.
+    /// The bytes that make `base` into `world`, for [`apply_delta`](Self::apply_delta). Their number follows what
+    /// differs. Either world may be a snapshot. It fails as [`save`](Self::save) does.
     ///
     /// ```
     /// # use {ecs_core::*, ecs_save::*};

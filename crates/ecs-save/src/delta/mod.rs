@@ -4,3 +4,4 @@ mod apply;
 mod lists;
 mod make;
 mod records;
+mod skipped;

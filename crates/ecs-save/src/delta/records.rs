@@ -28,7 +28,8 @@ pub(super) struct Delta {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Layout {
     pub slots: u32,
-    /// A byte for each new slot that is retired, so that every slot takes room. That bounds the memory a delta can claim.
+    /// A byte for each new slot that is retired, so that every slot takes room. That bounds the memory a delta can
+    /// claim.
     pub padding: Vec<u8>,
     pub free: Vec<Piece>,
     pub tables: Vec<Tables>,

@@ -12,7 +12,7 @@ use crate::value::{Decoded, OwnedBlock};
 use ecs_core::__private::saving::{self, Progress, SystemProgress, SystemReaders, Unread};
 use ecs_core::World;
 use ecs_core::raw::ComponentType;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde_json::value::RawValue;
 use std::fmt::Display;
 use std::io::Read;
@@ -105,11 +105,9 @@ impl<'r> SavedGame<'r> {
         }
         progress.resume(&mut self.world, &readers);
 
-        let mut resumed = Vec::new();
-        let mut check_once = |key| match resumed.contains(&key) {
-            true => Err(damaged("it has the same events or removals twice")),
-            false => Ok(resumed.push(key)),
-        };
+        let mut resumed = HashSet::new();
+        let mut check_once =
+            |key| resumed.insert(key).then_some(()).ok_or_else(|| damaged("it has the same events or removals twice"));
         for queue in record.events {
             let ticks = &queue.unread.ticks;
             let Some(entry) = self.event(&queue.name, ticks.len())? else { continue };

@@ -94,7 +94,8 @@ impl<'a> Source<'a> {
         if let Role::Saved(entry) = role_of(self.registry, component) { Some(&entry.schema.name) } else { None }
     }
 
-    /// The entry of a type, or `None` if it is skipped. It is an error if it has none, and `pending` says why it needs one.
+    /// The entry of a type, or `None` if it is skipped. It is an error if it has none, and `pending` says why it needs
+    /// one.
     fn entry<B: ?Sized>(
         &self,
         catalog: &'a Catalog<B>,

@@ -3,7 +3,9 @@
 mod bad_files;
 mod comparing;
 mod costs;
+mod deltas;
 mod files;
+mod fingerprints;
 mod fixtures;
 mod game;
 mod inheritance;

@@ -43,7 +43,7 @@ pub trait Scenario {
     }
 
     /// Checks the frame that just ran. It is not timed.
-    fn verify(&mut self) -> Result<()> {
+    fn verify(&mut self, _world: &World) -> Result<()> {
         Ok(())
     }
 

@@ -1,5 +1,5 @@
 //! Rollback netcode at its worst: each frame goes back 8 ticks, replays them and runs one more, with a
-//! snapshot after each. It simulates `churn`, so ids and row order must come back as well as values.
+//! checkpoint after each. It simulates `churn`, so ids and row order must come back as well as values.
 
 use super::churn::Churn;
 use super::{Kind, Scenario};
@@ -21,8 +21,8 @@ const DEPTH: usize = 8;
 #[derive(Default)]
 struct Rollback {
     /// The present, and up to `DEPTH` ticks before it. The oldest is first.
-    history: VecDeque<Snapshot>,
-    /// The checksum that the next replay must arrive at.
+    history: VecDeque<Checkpoint>,
+    /// The fingerprint that the next replay must arrive at.
     expected: Option<u64>,
     replayed_ticks: u64,
     checked_replays: u64,
@@ -39,14 +39,14 @@ impl Scenario for Rollback {
 
     fn frame(&mut self, runtime: &mut Runtime) -> Result<()> {
         if self.history.is_empty() {
-            self.history.push_back(runtime.world().snapshot()?);
+            self.history.push_back(runtime.world_mut().checkpoint()?);
         }
         let replays = self.history.len() - 1;
         self.history.truncate(1);
-        runtime.world_mut().restore(&self.history[0]);
+        runtime.world_mut().rewind(&self.history[0])?;
         for _ in 0..=replays {
             runtime.tick()?;
-            self.history.push_back(runtime.world().snapshot()?);
+            self.history.push_back(runtime.world_mut().checkpoint()?);
         }
         if replays == DEPTH {
             self.history.pop_front();
@@ -55,14 +55,17 @@ impl Scenario for Rollback {
         Ok(())
     }
 
-    fn verify(&mut self) -> Result<()> {
-        let present = self.history.len() - 1;
+    fn verify(&mut self, world: &World) -> Result<()> {
+        let (registry, present) = (self.registry(), self.history.len() - 1);
+        let fingerprint_at = |tick: usize| -> Result<u64> {
+            Ok(registry.fingerprint(&mut world.snapshot_at(&self.history[tick])?.to_world())?)
+        };
         if let Some(expected) = self.expected {
-            let replayed = self.checksum(&self.history[present - 1])?;
-            ensure!(replayed == expected, "the replay has checksum {replayed:016x}, not {expected:016x} as before");
+            let replayed = fingerprint_at(present - 1)?;
+            ensure!(replayed == expected, "the replay has fingerprint {replayed:016x}, not {expected:016x} as before");
             self.checked_replays += 1;
         }
-        self.expected = Some(self.checksum(&self.history[present])?);
+        self.expected = Some(fingerprint_at(present)?);
         Ok(())
     }
 
@@ -84,8 +87,8 @@ mod tests {
             *runs += 1.0;
             positions.iter_mut().for_each(|position| position.0[0] += *runs);
         });
-        let mut frame = || rollback.frame(&mut runtime).and_then(|()| rollback.verify());
+        let mut frame = || rollback.frame(&mut runtime).and_then(|()| rollback.verify(runtime.world()));
         frame().unwrap();
-        assert!(frame().unwrap_err().to_string().starts_with("the replay has checksum"));
+        assert!(frame().unwrap_err().to_string().starts_with("the replay has fingerprint"));
     }
 }

@@ -1,4 +1,4 @@
-//! All that joins the game to `ggrs`: snapshots are its saved states, and the game's checksum is its own.
+//! All that joins the game to `ggrs`: checkpoints are its saved states, and fingerprints its checksums.
 
 use ecs_runtime::prelude::*;
 use ggrs::{Config, Frame, GgrsRequest, PredictRepeatLast};
@@ -18,7 +18,7 @@ pub struct Duel {
 impl Config for Duel {
     type Input = Input;
     type InputPredictor = PredictRepeatLast;
-    type State = Snapshot;
+    type State = Checkpoint;
     type Address = SocketAddr;
 }
 
@@ -31,12 +31,12 @@ impl Duel {
         for request in requests {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
-                    let checksum = self.game.checksum()?;
-                    cell.save(frame, Some(self.game.snapshot()?), Some(checksum.into()));
+                    let checksum = self.game.fingerprint()?;
+                    cell.save(frame, Some(self.game.checkpoint()?), Some(checksum.into()));
                     self.checksums.insert(frame, checksum);
                 }
                 GgrsRequest::LoadGameState { cell, .. } => {
-                    self.game.restore(&cell.load().expect("ggrs loads only what it saved"));
+                    self.game.rewind(&cell.load().expect("ggrs loads only what it saved"))?;
                     self.rollbacks += 1;
                 }
                 GgrsRequest::AdvanceFrame { inputs } => self.advance(inputs.into_iter().map(|(input, _)| input))?,

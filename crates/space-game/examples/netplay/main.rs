@@ -145,7 +145,7 @@ mod tests {
         }
         for peer in play([Duel::new(), Duel::new()], FRAMES)? {
             assert!(peer.rollbacks >= 10, "only {} rollbacks", peer.rollbacks);
-            assert_eq!(peer.checksums[&FRAMES], offline.game.checksum()?);
+            assert_eq!(peer.checksums[&FRAMES], offline.game.fingerprint()?);
         }
         Ok(())
     }

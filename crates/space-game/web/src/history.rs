@@ -1,8 +1,7 @@
 //! The last ten seconds, to the tick.
 //!
-//! The game is deterministic, so a few snapshots stand for all the ticks between them: any tick is
-//! a restore and a short replay away. Only a change from outside can't be replayed, so the tick
-//! after one always gets a snapshot.
+//! The game is deterministic, so a few marks stand for all the ticks between them: any tick is a rewind and a short
+//! replay away. Only a change from outside can't be replayed, so the tick after one always gets a mark.
 
 use ecs_runtime::prelude::*;
 use space_game::{Game, GameError};
@@ -11,22 +10,28 @@ use std::ops::RangeInclusive;
 
 /// How many ticks back the timeline goes.
 const SPAN: u64 = 600;
-/// The most ticks from one snapshot to the next.
+/// The most ticks from one mark to the next.
 const STRIDE: u64 = 15;
+
+/// A kept tick. Going back loses checkpoints, so those that the timeline may go forward to again become snapshots.
+enum Mark {
+    Checkpoint(Checkpoint),
+    Snapshot(Snapshot),
+}
 
 /// A game that can be rewound.
 pub struct History {
     game: Game,
-    snapshots: BTreeMap<u64, Snapshot>,
+    marks: BTreeMap<u64, Mark>,
     ticks: RangeInclusive<u64>,
     is_edited: bool,
 }
 
 impl History {
     /// A history that begins with `game` as it is.
-    pub fn new(game: Game) -> Result<Self, GameError> {
+    pub fn new(mut game: Game) -> Result<Self, GameError> {
         let now = game.ticks();
-        Ok(Self { snapshots: [(now, game.snapshot()?)].into(), game, ticks: now..=now, is_edited: false })
+        Ok(Self { marks: [(now, Mark::Checkpoint(game.checkpoint()?))].into(), game, ticks: now..=now, is_edited: false })
     }
 
     /// The game, at whichever tick it was left.
@@ -51,10 +56,10 @@ impl History {
         let now = self.game.ticks();
         self.ticks = now.saturating_sub(SPAN).max(*self.ticks.start())..=now;
 
-        let oldest_needed = *self.snapshot_for(*self.ticks.start()).0;
-        self.snapshots.retain(|tick, _| (oldest_needed..now).contains(tick));
+        let oldest_needed = self.last_mark(*self.ticks.start());
+        self.marks.retain(|tick, _| (oldest_needed..now).contains(tick));
         if std::mem::take(&mut self.is_edited) || now.is_multiple_of(STRIDE) {
-            self.snapshots.insert(now, self.game.snapshot()?);
+            self.marks.insert(now, Mark::Checkpoint(self.game.checkpoint()?));
         }
         Ok(())
     }
@@ -62,13 +67,24 @@ impl History {
     /// Puts the game as it was on reaching `tick`, or the nearest tick that is kept.
     pub fn seek(&mut self, tick: u64) -> Result<(), GameError> {
         let tick = tick.clamp(*self.ticks.start(), *self.ticks.end());
-        let snapshot = self.snapshot_for(tick).1.clone();
-        self.game.restore(&snapshot);
+        let start = self.last_mark(tick);
+        let first_lost = if let Mark::Checkpoint(_) = self.marks[&start] { start + 1 } else { 0 };
+        for (_, mark) in self.marks.range_mut(first_lost..).rev() {
+            if let Mark::Checkpoint(checkpoint) = mark {
+                self.game.rewind(checkpoint)?;
+                *mark = Mark::Snapshot(self.game.snapshot()?);
+            }
+        }
+        match &self.marks[&start] {
+            Mark::Checkpoint(checkpoint) => self.game.rewind(checkpoint)?,
+            Mark::Snapshot(snapshot) => self.game.restore(snapshot),
+        }
         self.is_edited = false;
         (self.game.ticks()..tick).try_for_each(|_| self.game.tick())
     }
 
-    fn snapshot_for(&self, tick: u64) -> (&u64, &Snapshot) {
-        self.snapshots.range(..=tick).next_back().expect("a snapshot precedes every tick that is kept")
+    /// The tick of the last mark up to `tick`.
+    fn last_mark(&self, tick: u64) -> u64 {
+        *self.marks.range(..=tick).next_back().expect("a mark precedes every tick that is kept").0
     }
 }
