@@ -158,10 +158,12 @@ impl SkippedRows {
 
     /// Updates `disabled` and `enabled` according to whether `entity` is disabled now.
     fn update_entity(&mut self, storage: &Storage, entity: Entity) {
-        let Some((chunk, _)) = storage.find(entity) else { return };
-        match self.disabled.get(entity.index()).filter(|&(known, _)| known == entity) {
-            None if chunk.is_disabled => *self.disabled.get_mut(entity.index()) = Some((entity, self.since)),
-            Some((_, since)) if !chunk.is_disabled => {
+        let is_disabled = storage.find(entity).map(|(chunk, _)| chunk.is_disabled);
+        match (self.disabled.get(entity.index()).filter(|&(known, _)| known == entity), is_disabled) {
+            (None, Some(true)) => *self.disabled.get_mut(entity.index()) = Some((entity, self.since)),
+            // After a rollback, the id may be given out again.
+            (Some(_), None) => *self.disabled.get_mut(entity.index()) = None,
+            (Some((_, since)), Some(false)) => {
                 *self.disabled.get_mut(entity.index()) = None;
                 self.enabled.push(EnabledRow { entity, since, position: (0, 0) });
             }

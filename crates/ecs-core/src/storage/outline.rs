@@ -52,7 +52,8 @@ pub(crate) struct Loss {
     pub added: u64,
     /// The stamp of the rollback that last brought the component back, or 0.
     pub returned: u64,
-    /// Whether a component with the stamp `added` would be this one.
+    /// Whether a rollback that brings back a component with the stamp `added` undoes the loss. It doesn't if the entity
+    /// may have lost transient components on the way, which frames add again when they see `Added`.
     pub can_return: bool,
 }
 
@@ -153,7 +154,7 @@ impl Storage {
                 old.identity
                     .rust_type()
                     .into_iter()
-                    .for_each(|component| report(Loss { component, entity, added, returned, can_return: true }));
+                    .for_each(|component| report(Loss { component, entity, added, returned, can_return: false }));
             };
             let left = self.mark_rows_in_place(id, old, &before.ids, comparison, &mut lose);
             for (entity, column, row) in left {
@@ -229,9 +230,10 @@ impl Storage {
     /// What `entity` is about to lose with its component `id`, if it has one and that is a Rust type.
     pub(crate) fn loss(&mut self, entity: Entity, id: ComponentId) -> Option<Loss> {
         let component = self.registry.get(id).rust_type()?;
+        let can_return = !self.sparse_of(entity).any(|info| info.is_transient);
         let (marks, row, _) = self.marks_of(entity, id)?;
         let returned = marks.rollback.as_ref().map_or(0, |rollback| rollback.get(row).added);
-        Some(Loss { component, entity, added: marks.get(row).added, returned, can_return: true })
+        Some(Loss { component, entity, added: marks.get(row).added, returned, can_return })
     }
 
     /// If a rollback from the stamp `since` on has brought back the very component of `loss`, stops that counting as

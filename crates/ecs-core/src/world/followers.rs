@@ -13,7 +13,8 @@ use hashbrown::HashMap;
 /// A removal that isn't published yet.
 struct Pending {
     loss: Loss,
-    is_from_rollback: bool,
+    /// Whether a rollback has caused it, or has come after it.
+    has_met_rollback: bool,
 }
 
 #[derive(Default)]
@@ -41,17 +42,19 @@ impl World {
 
         let Followers { removals, pending, .. } = &mut self.followers;
         let common = self.storage.tracking().common_stamps(&before.lineage);
-        // In an unrelated world, a component with the same added stamp is still another.
-        pending.iter_mut().for_each(|it| it.loss.can_return &= it.loss.added < common);
+        for earlier in pending.iter_mut() {
+            earlier.has_met_rollback = true;
+            // In an unrelated world, a component with the same added stamp is still another.
+            earlier.loss.can_return &= earlier.loss.added < common;
+        }
         self.storage.mark_rollback(before, &mut |loss| {
-            let loss = Loss { can_return: loss.added < common, ..loss };
-            pending.extend(removals.contains(loss.component).then_some(Pending { loss, is_from_rollback: true }));
+            pending.extend(removals.contains(loss.component).then_some(Pending { loss, has_met_rollback: true }));
         });
     }
 
     #[cold]
     pub(super) fn add_losses(&mut self, losses: Vec<Loss>) {
-        self.followers.pending.extend(losses.into_iter().map(|loss| Pending { loss, is_from_rollback: false }));
+        self.followers.pending.extend(losses.into_iter().map(|loss| Pending { loss, has_met_rollback: false }));
         if self.followers.pending.len() > DEFAULT_EVENT_LIMIT {
             self.publish_removals();
         }
@@ -61,16 +64,16 @@ impl World {
     pub(crate) fn publish_removals(&mut self) {
         let since = mem::replace(&mut self.followers.published_at, self.storage.advance_stamps(1) + 1);
         let mut lost = HashMap::<_, (Vec<_>, usize)>::new();
-        for Pending { loss, is_from_rollback } in mem::take(&mut self.followers.pending) {
+        for Pending { loss, has_met_rollback } in mem::take(&mut self.followers.pending) {
             // What came and went unseen is reported only if no rollback had a part in that.
             let is_news = match loss.added.max(loss.returned) >= since {
-                true => !is_from_rollback && loss.returned < since,
+                true => !has_met_rollback && loss.returned < since,
                 false => !(loss.can_return && self.storage.cancel_loss(loss, since)),
             };
             if is_news {
                 let (entities, from_rollbacks) = lost.entry(loss.component).or_default();
                 entities.push(loss.entity);
-                *from_rollbacks += usize::from(is_from_rollback);
+                *from_rollbacks += usize::from(has_met_rollback);
             }
         }
         for (component, (entities, from_rollbacks)) in lost {

@@ -136,6 +136,48 @@ fn a_change_to_a_disabled_entity_is_seen_once_it_is_enabled() {
 }
 
 #[test]
+fn an_entity_that_comes_back_without_its_transient_component_is_added_again() {
+    #[derive(Component)]
+    #[component(transient)]
+    struct Sprite;
+    each_way(|client, ships, mark| {
+        client.world().insert(ships[3], Sprite).unwrap();
+        client.world().despawn(ships[3]).unwrap();
+        client.go_back(mark);
+        assert_eq!(client.present(), (vec![ships[3]], vec![ships[3]], vec![ships[3]], false));
+    });
+}
+
+#[test]
+fn an_id_that_dies_on_another_branch_is_not_removed_for_good() {
+    each_way(|client, _, mark| {
+        let shot = client.world().spawn(A(1));
+        client.present();
+        let later = Mark::Snapshot(client.world().snapshot().unwrap());
+        client.go_back(mark);
+        assert_eq!(client.world().spawn(A(2)), shot);
+        client.world().despawn(shot).unwrap();
+        client.go_back(&later);
+        let (gone, new, ..) = client.present();
+        assert_eq!((gone, new), (vec![shot], vec![shot]));
+    });
+}
+
+#[test]
+fn an_id_does_not_inherit_what_was_skipped_on_an_abandoned_branch() {
+    each_way(|client, _, mark| {
+        let hidden = client.world().spawn((A(1), Disabled));
+        client.present();
+        client.go_back(mark);
+        client.present();
+        assert_eq!(client.world().spawn(A(2)), hidden);
+        assert_eq!(client.present().1, [hidden]);
+        client.world().disable(hidden).unwrap();
+        client.world().enable(hidden).unwrap();
+    });
+}
+
+#[test]
 fn a_snapshot_of_an_unrelated_world_replaces_everything_whatever_the_limit() {
     each_way(|client, ships, _| {
         let mut other = World::new();

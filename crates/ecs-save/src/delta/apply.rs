@@ -25,8 +25,8 @@ impl Registry {
         let delta = parse(bytes)?;
         if self.fingerprint(base)?.to_le_bytes() != delta.base {
             return Err(SaveErrorKind::WrongBase.because(
-                "the delta is for another base: this world has changed, missed a delta or already has this one, or \
-                 the registries differ. Get a delta from the world as it is, or a whole save",
+                "the delta is for another base: this world has changed (a tick changes its `Time`), missed a delta or \
+                 already has this one, or the registries differ. Get a delta from the world as it is, or a whole save",
             ));
         }
         let patch = self.read_patch(&delta, base, bytes.len())?;
