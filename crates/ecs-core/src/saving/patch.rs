@@ -117,7 +117,11 @@ fn apply_edits(plan: &mut Plan, world: &mut World, panics: &mut DeferredPanic) {
         });
         let existing = Some(entity).filter(|_| from != NONE);
         let transition = existing.map_or_else(|| transition.clone(), |entity| storage.fit(transition.clone(), entity));
-        existing.is_none().then(|| storage.push_free_id(entity));
+        if existing.is_none() {
+            storage.push_free_id(entity);
+            // The id may have been alive before, and a change reader must forget that it skipped it then.
+            storage.disabled_log_mut().push(entity);
+        }
         written.iter().for_each(|&(entry, place)| staged.push_from(&mut plan.values[entry].1, place));
         world.move_without_hooks(&transition, entity, panics, |storage, panics| {
             storage.commit(existing, &transition, &mut staged, 0, panics);

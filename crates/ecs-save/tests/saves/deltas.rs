@@ -66,6 +66,21 @@ fn readers_see_only_what_differed_and_no_hook_runs() -> Result {
 }
 
 #[test]
+fn an_id_that_comes_back_is_added_once() -> Result {
+    let (registry, mut base, mut reader) =
+        (game::registry(), World::new(), QueryState::<Entity, Added<Position>>::new());
+    let [empty, mut enabled, mut disabled] = [(); 3].map(|()| World::new());
+    enabled.spawn(position(0));
+    disabled.spawn((position(0), Disabled));
+    for (world, added) in [(&disabled, 0), (&empty, 0), (&enabled, 1), (&disabled, 0), (&enabled, 0)] {
+        let delta = registry.delta(&base, world)?;
+        registry.apply_delta(&mut base, &delta)?;
+        assert_eq!(reader.query(&mut base).count(), added);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_base_keeps_its_skipped_components_where_the_order_of_rows_allows() -> Result {
     #[derive(Component, Clone)]
     struct Sprite;
