@@ -34,41 +34,6 @@ pub fn check(claims: &mut Claims) {
     // Each of these is a whole copy, so 60 would take 2 GB.
     claims.check("snapshot/memory_8_kept_every_chunk", Target::None, || memory(8, &write_every_chunk));
     claims.check("snapshot/rollback_8_ticks_10k", Target::AtMost(2.0), rollback);
-    claims.check("snapshot/scattered_over_cloning_vecs", Target::None, scattered);
-}
-
-/// A snapshot in each tick, of 200,000 entities of 48 bytes with 200 of them written at random, beside cloning `Vec`s.
-/// Both keep eight ticks.
-fn scattered() -> Figure {
-    #[derive(Component, Clone, Copy)]
-    #[component(clone)]
-    struct Part<const N: usize>([u32; 4]);
-    const ROWS: usize = 200_000;
-
-    let (mut world, mut rng) = (World::new(), fastrand::Rng::with_seed(0));
-    let entities = world.spawn_batch((0..ROWS).map(|_| (Part::<0>([1; 4]), Part::<1>([1; 4]), Part::<2>([1; 4]))));
-    let mut snapshots = VecDeque::from(vec![world.snapshot().unwrap(); ROLLBACK_TICKS]);
-    let mut columns = vec![vec![[1_u32; 4]; ROWS]; 3];
-    let mut copies = VecDeque::from(vec![columns.clone(); ROLLBACK_TICKS]);
-    let [ours, by_hand] = interleave(ROUNDS, |case| match case {
-        0 => repeated(|| {
-            snapshots.pop_front();
-            snapshots.push_back(world.snapshot().unwrap());
-            let mut rows = world.query_mut::<(&mut Part<0>, &mut Part<1>, &mut Part<2>)>();
-            for _ in 0..ROWS / 1000 {
-                let (a, b, c) = rows.get_mut(entities[rng.usize(..ROWS)]).unwrap();
-                [&mut a.0, &mut b.0, &mut c.0].into_iter().for_each(|part| part[0] += 1);
-            }
-        }),
-        _ => repeated(|| {
-            copies.rotate_left(1);
-            black_box(&mut copies[0]).clone_from(&columns);
-            for row in (0..ROWS / 1000).map(|_| rng.usize(..ROWS)) {
-                columns.iter_mut().for_each(|column| column[row][0] += 1);
-            }
-        }),
-    });
-    Figure::ratio(("snapshot and write", &ours), ("clone and write", &by_hand))
 }
 
 fn words() -> (World, Vec<Entity>) {

@@ -16,7 +16,7 @@ const WATCHED: u8 = 1;
 /// A bit of `ChunkColumn::gates`: writes must stop for `log`.
 const LOGGED: u8 = 2;
 
-/// The fields that every write reads come first, so that they tend to share a cache line.
+/// Two fit in a cache line, which loops over many small tables notice.
 #[repr(C)]
 pub(super) struct ChunkColumn {
     pub page: Page,
@@ -24,6 +24,8 @@ pub(super) struct ChunkColumn {
     pub marks: Option<Box<ChangeMarks>>,
     pub log: Option<Arc<ColumnLog>>,
 }
+
+const _: () = assert!(size_of::<ChunkColumn>() <= 32);
 
 impl ChunkColumn {
     pub fn new(page: Page, is_watched: bool) -> Self {

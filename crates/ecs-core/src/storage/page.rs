@@ -23,14 +23,22 @@ const EMPTY: NonZeroUsize = NonZeroUsize::new(CACHE_LINE).unwrap();
 ///
 /// A `Page` stores neither its value type nor its length: the owner passes both in, and must call `release`. A shared
 /// page is never written, so all handles to it agree on the length.
+#[repr(C)]
 pub(super) struct Page {
-    values: NonNull<u8>,
-    capacity: u32,
+    extent: Extent,
     /// False only if no other handle exists. Lets the write gate skip loading the reference count.
     shared: AtomicBool,
     /// False for `Page::empty`, and for zero-sized values without `drop`, which need neither memory nor a reference
     /// count.
     is_allocated: bool,
+}
+
+/// Packed, so that a `Page` has no padding, and a `ChunkColumn` can use the two bytes after it.
+#[derive(Clone, Copy)]
+#[repr(C, packed(2))]
+struct Extent {
+    values: NonNull<u8>,
+    capacity: u32,
 }
 
 // SAFETY: every `ValueType` is `Send + Sync`, so any thread may read, clone or drop the values, and the reference count
@@ -55,8 +63,7 @@ impl Page {
     /// A page with no capacity and no allocation.
     pub const fn empty() -> Self {
         Self {
-            values: NonNull::without_provenance(EMPTY),
-            capacity: 0,
+            extent: Extent { values: NonNull::without_provenance(EMPTY), capacity: 0 },
             shared: AtomicBool::new(false),
             is_allocated: false,
         }
@@ -65,7 +72,7 @@ impl Page {
     pub fn new(value_type: &ValueType, capacity: u32) -> Self {
         assert!(capacity > 0);
         if value_type.size() == 0 && !value_type.needs_drop() {
-            return Self { values: value_type.layout().dangling_ptr(), capacity, ..Self::empty() };
+            return Self { extent: Extent { values: value_type.layout().dangling_ptr(), capacity }, ..Self::empty() };
         }
         let (layout, offset) = allocation_layout(value_type.layout(), capacity);
         // SAFETY: `layout.size() >= offset >= SMALL_ALIGN`, so the size is not 0 and `values` is in bounds. `offset` is
@@ -73,23 +80,23 @@ impl Page {
         unsafe {
             let values = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout)).add(offset);
             values.cast::<AtomicUsize>().sub(1).write(AtomicUsize::new(1));
-            Self { values, capacity, shared: AtomicBool::new(false), is_allocated: true }
+            Self { extent: Extent { values, capacity }, shared: AtomicBool::new(false), is_allocated: true }
         }
     }
 
     #[inline(always)]
     pub fn start(&self) -> NonNull<u8> {
-        self.values
+        self.extent.values
     }
 
     #[inline(always)]
     pub fn values(&self) -> *mut u8 {
-        self.values.as_ptr()
+        self.extent.values.as_ptr()
     }
 
     #[inline(always)]
     pub fn capacity(&self) -> u32 {
-        self.capacity
+        self.extent.capacity
     }
 
     #[inline(always)]
@@ -111,13 +118,13 @@ impl Page {
 
     /// The bytes allocated before the first value, which has the layout `value`.
     pub fn header_bytes(&self, value: Layout) -> usize {
-        if self.is_allocated { allocation_layout(value, self.capacity).1 } else { 0 }
+        if self.is_allocated { allocation_layout(value, self.extent.capacity).1 } else { 0 }
     }
 
     fn ref_count(&self) -> Option<&AtomicUsize> {
         // SAFETY: if `is_allocated`, `new` initialised a count before `values`, and this handle keeps the allocation
         // alive.
-        self.is_allocated.then(|| unsafe { self.values.cast::<AtomicUsize>().sub(1).as_ref() })
+        self.is_allocated.then(|| unsafe { self.extent.values.cast::<AtomicUsize>().sub(1).as_ref() })
     }
 
     pub fn share(&self) -> Self {
@@ -138,11 +145,12 @@ impl Page {
     pub unsafe fn make_unique(&mut self, value_type: &ValueType, len: usize, capacity: u32) {
         let is_unique =
             !self.is_shared() || self.ref_count().is_some_and(|ref_count| ref_count.load(Ordering::Acquire) == 1);
-        if is_unique && capacity <= self.capacity {
+        if is_unique && capacity <= self.extent.capacity {
             *self.shared.get_mut() = false;
             return;
         }
-        let mut guard = ReleaseOnDrop { page: Page::new(value_type, capacity.max(self.capacity)), value_type, len: 0 };
+        let mut guard =
+            ReleaseOnDrop { page: Page::new(value_type, capacity.max(self.extent.capacity)), value_type, len: 0 };
         if !is_unique {
             // SAFETY: `self` has `len` initialised values, which nothing writes while they are shared. `guard.page` is
             // a new allocation with room for `self.capacity >= len` values.
@@ -174,7 +182,7 @@ impl Page {
             // Pairs with the `Release` decrements: reads through other handles happen before the drops.
             ref_count.load(Ordering::Acquire);
         }
-        let (layout, offset) = allocation_layout(value_type.layout(), page.capacity);
+        let (layout, offset) = allocation_layout(value_type.layout(), page.extent.capacity);
         // SAFETY: the page was not shared or the count reached 0, so this handle owns the `len` values. `new` computed
         // the same `layout` and `offset` from `value_type` and `capacity`.
         unsafe {

@@ -16,6 +16,7 @@ pub(crate) trait ArrayElement: Copy + Default + Send + Sync + 'static {}
 impl<T: Copy + Default + Send + Sync + 'static> ArrayElement for T {}
 
 /// An array in one page, initialised up to the page's capacity. Cloning shares the page.
+#[repr(align(8))]
 pub(super) struct SharedArray<T: ArrayElement>(Page, PhantomData<T>);
 
 impl<T: ArrayElement> SharedArray<T> {
