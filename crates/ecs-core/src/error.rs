@@ -85,8 +85,8 @@ impl fmt::Display for WorldError {
                 write!(f, "the state `{state}` was never added; call `add_state` on the runtime, with its first value")
             }
             Self::LostCheckpoint => f.write_str(
-                "the checkpoint is lost, or is of another world. A `rewind` loses the later checkpoints, and a `restore` \
-                 or a load all of them; use `snapshot_at` beforehand to keep one",
+                "the checkpoint is lost, or is of another world. A `rewind` loses the later checkpoints, and a \
+                 `restore` or a load all of them; use `snapshot_at` beforehand to keep one",
             ),
             Self::Invalid(message) => f.write_str(message),
         }

@@ -26,7 +26,9 @@ impl Runtime {
     ///
     /// fn game(runtime: &mut Runtime) {
     ///     runtime.init_resource::<Score>();
-    ///     runtime.on_tick(|mut goals: EventReader<Goal>, mut score: ResMut<Score>| score.0 += goals.read().count() as u32);
+    ///     runtime.on_tick(|mut goals: EventReader<Goal>, mut score: ResMut<Score>| {
+    ///         score.0 += goals.read().count() as u32;
+    ///     });
     /// }
     ///
     /// let mut registry = Registry::new();

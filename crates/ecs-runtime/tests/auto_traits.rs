@@ -37,8 +37,8 @@ macro_rules! assert_values {
 fn core_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
-            Applied, BytesKey, Checkpoint, ChildOf, Description, Disabled, Entity, Time, Uid, Uuid, WorldError, WorldStats,
-            Name, Timer, DespawnOnExit<Plain>, AnyOf<(&Plain,)>, Ref<Plain>,
+            Applied, BytesKey, Checkpoint, ChildOf, Description, Disabled, Entity, Time, Uid, Uuid, WorldError,
+            WorldStats, Name, Timer, DespawnOnExit<Plain>, AnyOf<(&Plain,)>, Ref<Plain>,
             Link, ChildBundle<Plain>, ChildrenBundle<Plain>, Via<ChildOf, &Plain>,
             Added<Plain>, Added<Pinned>, Changed<Plain>, Changed<Pinned>, ComponentKey<Plain>, ComponentKey<Pinned>,
             Has<Plain>, Has<Pinned>, Or<(With<Plain>,)>, Or<(With<Pinned>,)>, Res<Plain>, ResourceOptions<Plain>,

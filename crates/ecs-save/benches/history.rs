@@ -291,7 +291,8 @@ fn main() {
         println!("| {name} | {by_hand:.0} | {:.2} | {:.2} |", new / by_hand, whole / by_hand);
     }
     println!(
-        "\n| The same writes | µs | With ten times the entities | The writes alone, µs | With ten times |\n|---|--:|--:|--:|--:|"
+        "\n| The same writes | µs | With ten times the entities | The writes alone, µs | With ten times |\n\
+         |---|--:|--:|--:|--:|"
     );
     for (name, work, entities, [record, _]) in cases.filter(|case| {
         !matches!(case.1, Work::LoopOverAll | Work::LoopOverPosition | Work::WriteLabel(_, Strings::Reused))

@@ -12,8 +12,8 @@ fn position(x: u32) -> Position {
 #[test]
 fn any_world_becomes_any_other() -> Result {
     let registry = game::registry();
-    let retired = r#"{"format": "ecs-save", "version": 1, "component_versions": {}, "resource_versions": {}, "slots": 900,
-        "free": [], "retired": ALL, "resources": {}, "tables": [], "indexes": {}}"#;
+    let retired = r#"{"format": "ecs-save", "version": 1, "component_versions": {}, "resource_versions": {},
+        "slots": 900, "free": [], "retired": ALL, "resources": {}, "tables": [], "indexes": {}}"#;
     let retired = registry.load(retired.replace("ALL", &format!("{:?}", Vec::from_iter(0..900))).as_bytes())?;
     let mut worlds = [World::new(), game::world()?, game::world_since_2()?, retired];
     for (from, to) in (0..worlds.len()).flat_map(|from| (0..4).map(move |to| (from, to))) {

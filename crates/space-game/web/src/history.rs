@@ -31,7 +31,12 @@ impl History {
     /// A history that begins with `game` as it is.
     pub fn new(mut game: Game) -> Result<Self, GameError> {
         let now = game.ticks();
-        Ok(Self { marks: [(now, Mark::Checkpoint(game.checkpoint()?))].into(), game, ticks: now..=now, is_edited: false })
+        Ok(Self {
+            marks: [(now, Mark::Checkpoint(game.checkpoint()?))].into(),
+            game,
+            ticks: now..=now,
+            is_edited: false,
+        })
     }
 
     /// The game, at whichever tick it was left.
