@@ -190,7 +190,12 @@ impl Bytes {
     }
 
     fn rows<'w>(&self, count: usize, values: ValueSlice<'w>) -> impl Iterator<Item = &'w [u8]> + use<'w> {
-        let (size, bytes) = (self.key.layout().size(), values.as_bytes().expect("the values are those of the key"));
+        self.split(count, values.as_bytes().expect("the values are those of the key"))
+    }
+
+    /// The `count` values in `bytes`. Their size may be 0, which `chunks` refuses.
+    fn split<'w>(&self, count: usize, bytes: &'w [u8]) -> impl Iterator<Item = &'w [u8]> + use<'w> {
+        let size = self.key.layout().size();
         (0..count).map(move |row| &bytes[row * size..][..size])
     }
 }
@@ -201,10 +206,9 @@ impl ComponentBinding for Bytes {
     }
 
     fn values<'w>(&self, tables: &[TableView<'w>]) -> Box<dyn Values + 'w> {
-        let size = self.key.layout().size();
         let rows_of = |table: &TableView<'w>| -> Vec<Vec<u8>> {
             let chunks = table.bytes(&self.component).into_iter().flatten().zip(table.entities());
-            chunks.flat_map(|(bytes, ids)| (0..ids.len()).map(|row| bytes[row * size..][..size].to_vec())).collect()
+            chunks.flat_map(|(bytes, ids)| self.split(ids.len(), bytes)).map(<[u8]>::to_vec).collect()
         };
         Box::new(Chunked::new(tables.iter().map(rows_of)))
     }

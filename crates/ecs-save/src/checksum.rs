@@ -18,8 +18,7 @@ impl Registry {
         let contents = Contents::of(self, world, EmptyTables::LeaveOut)?;
         let mut state = mix(mix_slots(world), contents.resources.len() as u64);
         for resource in &contents.resources {
-            let named = mix_name(state, &resource.schema.name);
-            state = resource.values.mix_into(named, 0..1, self.max_depth).map_err(|it| resource.unsavable(&it))?;
+            state = resource.mix_resource(mix_name(state, &resource.schema.name), self.max_depth)?;
         }
         let mix_table = |state: u64, table: &Table<'_>| {
             let start = mix(mix_ids(state, table.len, table.ids()), table.columns.len() as u64);

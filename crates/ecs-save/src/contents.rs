@@ -124,6 +124,11 @@ impl<'a> Table<'a> {
 }
 
 impl Column<'_> {
+    /// Mixes the one value of a resource's column into `state`.
+    pub fn mix_resource(&self, state: u64, max_depth: u32) -> Result<u64> {
+        self.values.mix_into(state, 0..1, max_depth).map_err(|fault| self.unsavable(&fault))
+    }
+
     pub fn unsavable(&self, Fault { cause, .. }: &Fault) -> SaveError {
         let Schema { name, type_name, .. } = self.schema;
         SaveErrorKind::Unsavable.because(format_args!("`{name}` (`{type_name}`) can't be saved: {cause}"))

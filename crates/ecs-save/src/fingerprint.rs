@@ -82,11 +82,8 @@ impl Registry {
         }
         let mut resources = Vec::new();
         for (resource, entry) in saved_resources(self, world)? {
-            let hash_afresh = || {
-                let column = resource_column(entry, world);
-                let hash = column.values.mix_into(hash_name(&entry.schema.name), 0..1, self.max_depth);
-                hash.map_err(|fault| column.unsavable(&fault))
-            };
+            let hash_afresh =
+                || resource_column(entry, world).mix_resource(hash_name(&entry.schema.name), self.max_depth);
             let hash = saving::resource_hash(world, resource, self.serial).map_or_else(hash_afresh, Ok)?;
             state = mix(state, hash);
             resources.push((resource, hash));

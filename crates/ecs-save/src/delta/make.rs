@@ -170,8 +170,7 @@ impl<'a> Maker<'a> {
 
     fn compare_resources(&mut self) -> Result<()> {
         let max_depth = self.registry.max_depth;
-        let digest =
-            |column: &Column<'_>| column.values.mix_into(0, 0..1, max_depth).map_err(|it| column.unsavable(&it));
+        let digest = |column: &Column<'_>| column.mix_resource(0, max_depth);
         let old = saved_resources(self.registry, self.base)?.into_iter().map(|(_, entry)| (&entry.schema.name, entry));
         let mut old = BTreeMap::from_iter(old);
         for (_, entry) in saved_resources(self.registry, self.world)? {
