@@ -23,21 +23,32 @@
 //!
 //! | Feature, all off by default | |
 //! |---|---|
-//! | `save` | saves, scenes, fingerprints and deltas, through `Registry`; includes `uuid` |
+//! | `save` | saves, scenes, fingerprints, deltas and the desync finder, through `Registry`; includes `uuid` |
+//! | `net` | the module `net`: replication, prediction and replays; includes `save` |
+//! | `ggrs`, `renet` | what `net` has for those two crates; each includes `net` |
 //! | `uuid` | the component `Uid` |
 //! | `tracing` | a span named `system` around each system's work |
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "save")]
+mod desync;
 mod failures;
 mod frame_time;
 mod lifecycle;
 mod runtime;
 #[cfg(feature = "save")]
 mod saving;
+#[cfg(feature = "net")]
+mod simulation;
 mod states;
 
+#[cfg(feature = "save")]
+pub use desync::{CheckError, Desync};
 pub use ecs_core::*;
+#[cfg(feature = "net")]
+#[doc(inline)]
+pub use ecs_net as net;
 #[cfg(feature = "save")]
 pub use ecs_save::*;
 pub use ecs_schedule::*;
@@ -54,6 +65,8 @@ pub mod __private {
 /// All that a game needs: `use ecs_runtime::prelude::*`. It leaves out [`Link`], [`Name`] and [`Timer`], which games
 /// often define themselves.
 pub mod prelude {
+    #[cfg(feature = "save")]
+    pub use crate::{CheckError, Desync};
     pub use crate::{FrameTime, Runtime};
     #[cfg(feature = "uuid")]
     pub use ecs_core::Uid;
@@ -64,6 +77,8 @@ pub mod prelude {
         Lookup, MapEntities, Mut, Or, Query, QueryData, QueryFilter, QueryState, Ref, Removed, Res, ResMut, Resource,
         ResourceOptions, Snapshot, Time, Tree, With, Without, World, WorldError, child, children,
     };
+    #[cfg(feature = "net")]
+    pub use ecs_net::{Ack, NetError, NetErrorKind, Replica, Replicator};
     #[cfg(feature = "save")]
     pub use ecs_save::{Diff, Difference, Format, Registry, SaveError, SaveErrorKind};
     pub use ecs_schedule::{

@@ -29,12 +29,15 @@
 mod assembly;
 mod binary;
 mod binding;
+mod blocks;
 mod catalog;
 mod checksum;
 mod contents;
 mod delta;
 mod diff;
 mod error;
+mod event_watch;
+pub mod feed;
 mod files;
 mod fingerprint;
 mod game;
@@ -57,5 +60,6 @@ pub use registry::Registry;
 /// For `ecs-runtime`. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::event_watch::EventWatch;
     pub use crate::game::{KnownRequirements, SavedGame, Systems, save_game, save_game_file};
 }

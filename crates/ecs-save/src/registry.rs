@@ -69,7 +69,7 @@ enum LastRegistered {
 }
 
 /// Never 0.
-fn new_serial() -> u64 {
+pub(crate) fn new_serial() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Relaxed)
 }

@@ -78,7 +78,8 @@ pub use via::Via;
 pub mod __private {
     pub use crate::each::CopiedParam;
     pub use crate::error::system_error;
+    pub use crate::executor::probe::Probed;
     pub use crate::param::Context;
-    pub use crate::schedule::{SideSchedule, list_readers};
+    pub use crate::schedule::{SideSchedule, list_readers, set_probe};
     pub use ecs_core::WorldError;
 }

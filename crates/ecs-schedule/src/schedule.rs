@@ -6,6 +6,7 @@ use crate::executor::Executor;
 use crate::executor::clock::Clock;
 use crate::executor::observer_runner::ObserverRunner;
 use crate::executor::plan_runner::PlanRunner;
+use crate::executor::probe::Probe;
 use crate::executor::triggers::{DEFAULT_TRIGGER_LIMIT, Observers, Policy, Triggers};
 use crate::graph;
 use crate::system_list::Systems;
@@ -50,6 +51,7 @@ pub struct Schedule {
     runner: PlanRunner,
     observers: Option<Box<dyn Observers>>,
     trigger_limit: usize,
+    probe: Option<Probe>,
 }
 
 impl Schedule {
@@ -66,7 +68,7 @@ impl Schedule {
     }
 
     fn with_runner(runner: PlanRunner) -> Self {
-        Self { systems: Systems::default(), runner, observers: None, trigger_limit: DEFAULT_TRIGGER_LIMIT }
+        Self { systems: Systems::default(), runner, observers: None, trigger_limit: DEFAULT_TRIGGER_LIMIT, probe: None }
     }
 
     /// Adds a system, or a tuple of them.
@@ -140,7 +142,8 @@ impl Schedule {
     pub fn run(&mut self, world: &mut World) -> Result<(), ScheduleError> {
         self.initialize(world)?;
         let policy = Policy { limit: self.trigger_limit, drops_unobserved: self.runner.is_step };
-        run(&mut self.runner, world, Triggers { observers: &mut self.observers, policy, takes_waiting: true })
+        let triggers = Triggers { observers: &mut self.observers, policy, takes_waiting: true };
+        run(&mut self.runner, world, triggers, &mut self.probe)
     }
 
     /// The same as the function [`run_once`].
@@ -172,9 +175,20 @@ pub fn list_readers(schedule: &Schedule) -> Vec<(String, SystemReaders<'_>)> {
     readers
 }
 
+/// While `schedule` has a probe, it and its `SideSchedule`s run one system at a time on the calling thread.
+#[inline]
+pub fn set_probe(schedule: &mut Schedule, probe: Option<Probe>) {
+    schedule.probe = probe;
+}
+
 /// Runs a plan that is initialized, as are the observers of `triggers`.
-fn run(runner: &mut PlanRunner, world: &mut World, mut triggers: Triggers<'_>) -> Result<(), ScheduleError> {
-    match catch_unwind(AssertUnwindSafe(|| runner.run(world, &mut triggers))) {
+fn run(
+    runner: &mut PlanRunner,
+    world: &mut World,
+    mut triggers: Triggers<'_>,
+    probe: &mut Option<Probe>,
+) -> Result<(), ScheduleError> {
+    match catch_unwind(AssertUnwindSafe(|| runner.run(world, &mut triggers, probe))) {
         Ok(errors) if errors.is_empty() => Ok(()),
         Ok(errors) => Err(ScheduleError::Failed(errors)),
         Err(payload) => {
@@ -197,7 +211,8 @@ impl SideSchedule {
         main.initialize(world)?;
         self.0.set_executor(main.runner.executor).set_clock(main.runner.clock.0).initialize(world)?;
         let policy = Policy { limit: main.trigger_limit, drops_unobserved: true };
-        run(&mut self.0.runner, world, Triggers { observers: &mut main.observers, policy, takes_waiting: false })
+        let triggers = Triggers { observers: &mut main.observers, policy, takes_waiting: false };
+        run(&mut self.0.runner, world, triggers, &mut main.probe)
     }
 
     /// Makes worlds keep no more events for these systems, and their next run a first run.

@@ -10,6 +10,7 @@ mod links;
 mod list;
 mod lookup;
 mod order;
+mod ranks;
 mod rings;
 mod undo;
 
@@ -17,6 +18,7 @@ pub use links::Links;
 pub(crate) use list::Indexes;
 pub use lookup::Lookup;
 pub(crate) use order::insertion_order;
+pub(crate) use ranks::Ranks;
 pub use rings::Holders;
 pub(crate) use rings::Probe;
 pub(crate) use undo::{IndexCounts, IndexesUndo};

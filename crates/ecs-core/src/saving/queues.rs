@@ -34,6 +34,18 @@ pub fn unread_removals<'w>(
     world.removals.unread(&own_readers(systems), true)
 }
 
+/// The events of one type that were written since the call that left `next` as it is, or all if that is 0.
+#[inline]
+pub fn new_events<'w>(world: &'w World, event: TypeId, next: &mut u64) -> Vec<&'w dyn Any> {
+    world.events.written_from(event, next)
+}
+
+/// How many ids systems have reserved that are not alive yet.
+#[inline]
+pub fn reserved_ids(world: &World) -> u32 {
+    world.storage.ids().reserved_count()
+}
+
 /// Puts the events of `unread_events` into a new world, with which `systems` are registered.
 pub fn resume_events<E: Send + Sync + 'static>(world: &mut World, systems: &[SystemReaders<'_>], unread: Unread<E>) {
     world.events.get_or_create::<E, E>().resume(&own_readers(systems), unread);

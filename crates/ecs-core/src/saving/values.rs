@@ -2,6 +2,7 @@
 
 use crate::component::ComponentType;
 use crate::entity::Entity;
+use crate::index::Probe;
 use crate::value::Values;
 use crate::world::World;
 use alloc::vec::Vec;
@@ -67,6 +68,26 @@ pub fn relations<'w>(
         relations.extend(holders.filter_map(|it| Some((registry.get(index.component), it, index.target_of(it)?))));
     }
     relations
+}
+
+/// Each entity that has a relation to `target`, with that relation.
+#[inline]
+pub fn sources(world: &World, target: Entity) -> impl Iterator<Item = (&ComponentType, Entity)> {
+    world.indexes.relations().flat_map(move |(index, _)| {
+        let component = world.storage.registry().get(index.component);
+        index.holders(&world.storage, Probe::Target(target)).map(move |holder| (component, holder))
+    })
+}
+
+/// What `value`, which is one of `component`, points at. Nothing unless that is a relation.
+#[inline]
+pub fn targets(component: &ComponentType, value: ValueSlice<'_>) -> impl Iterator<Item = Entity> {
+    component.relations().map(move |relation| (relation.target)(value.0))
+}
+
+#[inline]
+pub fn move_transient_resources(from: &mut World, to: &mut World) {
+    to.resources.take_transient_from(&mut from.resources);
 }
 
 /// Like `World::restore`, from a world that need not be cloneable. The ids in `new` may mean other entities, so the

@@ -104,4 +104,17 @@ impl ArraySums {
         }
         self.total
     }
+
+    /// The indexes in each block that differs from `seen`, a total and the blocks' sums. Brings `seen` up to date.
+    #[inline]
+    pub fn differences(&self, (total, blocks): &mut (u64, Vec<u64>)) -> Vec<u32> {
+        if mem::replace(total, self.total) == self.total {
+            return Vec::new();
+        }
+        blocks.resize(self.blocks.len(), 0);
+        let differing = blocks.iter_mut().zip(&self.blocks).zip(0..).filter_map(|((seen, &sum), block)| {
+            (mem::replace(seen, sum) != sum).then_some(block * BLOCK_LEN..(block + 1) * BLOCK_LEN)
+        });
+        differing.flatten().collect()
+    }
 }

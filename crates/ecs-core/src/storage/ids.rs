@@ -272,6 +272,11 @@ impl Ids {
     }
 
     #[inline]
+    pub fn reserved_count(&self) -> u32 {
+        self.reserved.load(Relaxed)
+    }
+
+    #[inline]
     pub(super) fn take_reserved(&mut self) -> u32 {
         core::mem::take(self.reserved.get_mut())
     }

@@ -56,6 +56,9 @@ enum Step {
     /// Sends a delta to the replica.
     #[cfg(feature = "save")]
     Replicate,
+    /// Sends a packet to each client.
+    #[cfg(feature = "net")]
+    Serve,
 }
 
 const STEPS: &[(Step, u32)] = &[
@@ -86,6 +89,8 @@ const STEPS: &[(Step, u32)] = &[
     (Step::Fingerprint, 20),
     #[cfg(feature = "save")]
     (Step::Replicate, 8),
+    #[cfg(feature = "net")]
+    (Step::Serve, 30),
 ];
 
 /// What has been tried, over all episodes.
@@ -141,6 +146,8 @@ pub struct Episode<'t> {
     mirror: Option<Mirror>,
     #[cfg(feature = "save")]
     replica: crate::replica::Replica,
+    #[cfg(feature = "net")]
+    clients: crate::clients::Clients,
     /// Those of these that are alive hold `Picked`.
     picked: BTreeSet<Entity>,
     tally: &'t mut Tally,
@@ -172,6 +179,8 @@ impl<'t> Episode<'t> {
             mirror,
             #[cfg(feature = "save")]
             replica: crate::replica::Replica::new(),
+            #[cfg(feature = "net")]
+            clients: crate::clients::Clients::new(),
             picked,
             tally,
         }
@@ -244,6 +253,8 @@ impl<'t> Episode<'t> {
             Step::Fingerprint => self.compare_fingerprints(),
             #[cfg(feature = "save")]
             Step::Replicate => self.replica.catch_up(self.game.world_mut(), &self.model, &mut self.rng),
+            #[cfg(feature = "net")]
+            Step::Serve => self.clients.serve(self.game.world_mut(), &self.model, &mut self.rng),
         }
     }
 
@@ -424,6 +435,8 @@ impl<'t> Episode<'t> {
         if self.junction.is_none() {
             #[cfg(feature = "save")]
             drop(std::mem::replace(&mut self.replica, crate::replica::Replica::new()));
+            #[cfg(feature = "net")]
+            drop(std::mem::replace(&mut self.clients, crate::clients::Clients::new()));
             assert_matches(self.twin.world(), &self.model);
             let kinds = self.model.entities.values().flat_map(|row| row.keys());
             let stored = kinds.filter(|kind| matches!(kind, Kind::Counted | Kind::Keyed | Kind::Burn)).count();

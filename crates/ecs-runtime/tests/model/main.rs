@@ -8,11 +8,13 @@
 //!
 //! ```text
 //! CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=true MODEL_OPERATIONS=10000000 \
-//!     cargo test --release -p ecs-runtime --features save --test model -- --nocapture
+//!     cargo test --release -p ecs-runtime --features net --test model -- --nocapture
 //! ```
 
 #[path = "../../../ecs-core/tests/support/allocator.rs"]
 mod allocator;
+#[cfg(feature = "net")]
+mod clients;
 mod compare;
 mod components;
 mod edit;

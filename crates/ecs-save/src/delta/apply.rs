@@ -3,16 +3,14 @@
 use super::lists::{Ids, join};
 use super::records::{self, Delta, SIGNATURE, Tables, damaged};
 use super::skipped::keep_skipped;
-use crate::assembly::{describe_holder, mismatch};
-use crate::catalog::{Catalog, Entry, Schema};
+use crate::catalog::{Catalog, Entry};
 use crate::error::{Result, SaveError, SaveErrorKind, without_remedy};
 use crate::grouping::{EmptyTables, Groups};
 use crate::limits::check_size;
 use crate::registry::Registry;
-use crate::value::{Decoded, Fault, OwnedBlock, Rules};
 use ecs_core::__private::saving::{Layout, WorldPatch};
-use ecs_core::raw::{self, Columns, ComponentType};
-use ecs_core::{Entity, World};
+use ecs_core::World;
+use ecs_core::raw::{self, ComponentType};
 use xxhash_rust::xxh3::xxh3_64;
 
 impl Registry {
@@ -43,13 +41,6 @@ impl Registry {
         Ok(())
     }
 
-    /// The values of `holders`, or of a resource if there are none.
-    fn decode(&self, schema: &Schema, version: u32, block: &OwnedBlock, holders: &[Entity]) -> Result<Decoded> {
-        let values = schema.decoder_for(version)?(block.source(holders.len().max(1)), Rules::for_saves(self.max_depth));
-        let holder = |row| if holders.is_empty() { "resource".into() } else { describe_holder(holders, row) };
-        values.map_err(|Fault { row, cause, .. }| mismatch(schema, cause).about(holder(row)))
-    }
-
     /// `len` is the number of the delta's bytes.
     fn read_patch(&self, delta: &Delta, base: &World, len: usize) -> Result<WorldPatch> {
         let component = |place: u32| {
@@ -66,10 +57,9 @@ impl Registry {
             keep_skipped(&mut patch, self, base, &groups);
         }
         for (place, ids, block) in &delta.values {
-            let ((Entry { schema, binding }, version), holders) = (component(*place)?, holders(ids)?);
-            let (values, mut column) = (self.decode(schema, version, block, &holders)?, Columns::new());
-            binding.add_column(values, &mut column).map_err(|cause| mismatch(schema, cause))?;
-            patch.values.push((binding.component_type().clone(), holders, column));
+            let ((entry, version), holders) = (component(*place)?, holders(ids)?);
+            let column = self.decode_column(entry, version, block, &holders)?;
+            patch.values.push((entry.binding.component_type().clone(), holders, column));
         }
         for (place, ids) in &delta.removed {
             patch.removed.push((component_type(*place)?, holders(ids)?));

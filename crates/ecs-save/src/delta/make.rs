@@ -9,7 +9,6 @@ use crate::error::{Result, SaveError};
 use crate::grouping::{EmptyTables, Groups};
 use crate::limits::check_size;
 use crate::registry::Registry;
-use crate::value::OwnedBlock;
 use ecs_core::__private::saving::{self, ValueSlice};
 use ecs_core::{Entity, World, raw};
 use hashbrown::HashMap;
@@ -112,16 +111,14 @@ impl<'a> Maker<'a> {
     }
 
     fn compare_component(&mut self, component: Component<'a>) -> Result<()> {
-        let (Entry { schema, binding }, component_type) = (component, component.binding.component_type());
+        let (binding, component_type) = (&component.binding, component.binding.component_type());
         let old_runs = saving::runs(self.base, component_type);
         let written = self.written(&**binding, &old_runs).ok_or_else(|| self.registry.first_unsavable(self.world))?;
         if !written.is_empty() {
             let value = |entity| {
                 (slice::from_ref(entity), saving::value(self.world, *entity, component_type).expect("it is a holder"))
             };
-            let column = Column { schema, values: binding.values_in(&Vec::from_iter(written.iter().map(value))) };
-            let block = OwnedBlock::of(&*column.values, written.len(), self.registry.max_depth)
-                .map_err(|fault| column.unsavable(&fault).about(format_args!("entity {}", written[fault.row])))?;
+            let block = self.registry.encode_column(component, &Vec::from_iter(written.iter().map(value)))?;
             let place = self.place(component);
             self.delta.values.push((place, Ids::new(&written), block));
         }
@@ -176,7 +173,7 @@ impl<'a> Maker<'a> {
         for (_, entry) in saved_resources(self.registry, self.world)? {
             let (column, before) = (resource_column(entry, self.world), old.remove(&entry.schema.name));
             if before.map(|entry| digest(&resource_column(entry, self.base))).transpose()? != Some(digest(&column)?) {
-                let block = OwnedBlock::of(&*column.values, 1, max_depth).map_err(|fault| column.unsavable(&fault))?;
+                let block = self.registry.encode_resource(entry, self.world)?;
                 self.delta.resources.push((entry.schema.name.clone(), entry.schema.version, block));
             }
         }

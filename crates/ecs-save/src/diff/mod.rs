@@ -20,7 +20,7 @@ pub struct Diff(Vec<Difference>);
 /// world that lacks them. NaN, infinity and map keys of any type are JSON strings there.
 ///
 /// It prints small values whole. Of large ones it prints the first few parts that differ, each with
-/// its path, and how many more do.
+/// its path, and how many more do. With `{:#}` it prints small values that way too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
@@ -162,7 +162,8 @@ impl Display for Diff {
 
 impl Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let both = |a: &Option<String>, b: &Option<String>| values::describe([a.as_deref(), b.as_deref()]);
+        let names_parts = f.alternate();
+        let both = |a: &Option<String>, b: &Option<String>| values::describe([a.as_deref(), b.as_deref()], names_parts);
         match self {
             Self::OnlyInA { entity, components } => write!(f, "entity {entity} with {components:?} is only in a"),
             Self::OnlyInB { entity, components } => write!(f, "entity {entity} with {components:?} is only in b"),

@@ -16,10 +16,10 @@ const MAX_DEPTH: usize = 32;
 /// The JSON of a value in each world that has it.
 type Sides<'a> = [Option<&'a str>; 2];
 
-/// The words that follow the name of the component or resource.
-pub(super) fn describe(sides: Sides<'_>) -> String {
+/// The words that follow the name of the component or resource. With `names_parts`, small values too are shown by part.
+pub(super) fn describe(sides: Sides<'_>, names_parts: bool) -> String {
     let [a, b] = sides.map(|side| side.unwrap_or("absent"));
-    if a != b && a.len().max(b.len()) <= SMALL {
+    if !names_parts && a != b && a.len().max(b.len()) <= SMALL {
         return format!("is {a} in a, {b} in b");
     }
     let mut parts = Parts::default();

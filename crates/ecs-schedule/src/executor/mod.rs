@@ -3,6 +3,7 @@
 //! A run goes down through `plan_runner`, `segment_runner` and `step` to the systems, which `node_runner` holds.
 //! `tuner` decides whether to use threads, and `threads` and `helpers` hand work to rayon. While commands
 //! apply, `triggers` passes each trigger to `observer_runner`, which calls observers through `observer_nodes`.
+//! A run with a `probe` takes the systems one at a time.
 
 pub(crate) mod clock;
 mod helpers;
@@ -10,6 +11,7 @@ mod node_runner;
 mod observer_nodes;
 pub(crate) mod observer_runner;
 pub(crate) mod plan_runner;
+pub(crate) mod probe;
 mod runner_list;
 mod segment_runner;
 mod step;

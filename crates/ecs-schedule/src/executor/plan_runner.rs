@@ -3,6 +3,7 @@
 use super::Executor;
 use super::clock::Clock;
 use super::node_runner::{NodeRunner, report_and_apply, run_exclusive};
+use super::probe::{Probe, Probed, run_probed, tell};
 use super::runner_list::RunnerList;
 use super::segment_runner::{SAMPLE_EVERY, SegmentRunner};
 use super::step::{SegmentContext, Splitting, StepScratch};
@@ -119,7 +120,12 @@ impl PlanRunner {
     }
 
     /// Runs the plan once. `initialize` must have succeeded.
-    pub fn run(&mut self, world: &mut World, triggers: &mut Triggers<'_>) -> Vec<SystemError> {
+    pub fn run(
+        &mut self,
+        world: &mut World,
+        triggers: &mut Triggers<'_>,
+        probe: &mut Option<Probe>,
+    ) -> Vec<SystemError> {
         let Self { list, segments, executor, clock, .. } = self;
         let is_sampled = self.runs.is_multiple_of(SAMPLE_EVERY);
         self.runs = self.runs.wrapping_add(1);
@@ -128,6 +134,7 @@ impl PlanRunner {
         let publish_removals = |world: &mut World| _ = follows_rollbacks.then(|| raw::publish_removals(world));
         publish_removals(world);
         triggers.start_run(world, &mut errors);
+        tell(probe, Probed::Start, world);
         for segment in segments.as_mut().expect("`initialize` made the plan") {
             // The segment before may have restored or replaced the world.
             list.register(world);
@@ -137,38 +144,45 @@ impl PlanRunner {
             if let [runner @ NodeRunner { body: Body::Exclusive(_), .. }] = members {
                 run_exclusive(runner, world, conditions, *clock, &mut errors);
                 triggers.deliver_due(world, &mut errors);
+                tell(probe, Probed::System(&runner.name), world);
                 continue;
             }
-            let splitting = match executor {
-                Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
-                Executor::Adaptive if segment.tuner.uses_threads() && rayon::current_num_threads() > 1 => {
-                    Splitting::WhereItPays
-                }
-                _ => Splitting::Never,
-            };
-            let timed = (is_sampled || segment.is_worth_timing).then_some(*clock);
-            let (cell, start) = (WorldCell::new(world, members.len() as u32), clock.nanos());
-            let bookmarks = cell.bookmarks(reader);
             let has_failures = AtomicBool::new(false);
-            let context = SegmentContext {
-                cell,
-                bookmarks,
-                conditions,
-                has_failures: &has_failures,
-                clock: timed,
-                splitting,
-                delivery: None,
-            };
-            // SAFETY: `arrange` made `segment` and sorted `runners`, and `add` discards the plan (*Planned*).
-            // `register` has just seen this world (*Registered*). `cell` borrows the world mutably (*Sole use*).
-            unsafe { segment.run(members, &context) };
-            segment.record(clock.nanos().saturating_sub(start), timed.is_some());
+            if let Some(probe) = probe {
+                // SAFETY: `arrange` made `segment` and sorted `runners`, and `add` discards the plan (*Planned*).
+                // `register` has just seen this world (*Registered*).
+                unsafe { run_probed(runners, &segment.in_order, conditions, reader, &has_failures, world, probe) };
+            } else {
+                let splitting = match executor {
+                    Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
+                    Executor::Adaptive if segment.tuner.uses_threads() && rayon::current_num_threads() > 1 => {
+                        Splitting::WhereItPays
+                    }
+                    _ => Splitting::Never,
+                };
+                let timed = (is_sampled || segment.is_worth_timing).then_some(*clock);
+                let (cell, start) = (WorldCell::new(world, members.len() as u32), clock.nanos());
+                let bookmarks = cell.bookmarks(reader);
+                let context = SegmentContext {
+                    cell,
+                    bookmarks,
+                    conditions,
+                    has_failures: &has_failures,
+                    clock: timed,
+                    splitting,
+                    delivery: None,
+                };
+                // SAFETY: *Planned* and *Registered* hold as above. `cell` borrows the world mutably (*Sole use*).
+                unsafe { segment.run(members, &context) };
+                segment.record(clock.nanos().saturating_sub(start), timed.is_some());
+            }
 
             raw::spawn_reserved(world);
             for &index in if has_failures.into_inner() { &segment.in_order } else { &segment.with_buffers } {
                 let apply =
                     &mut |commands: &mut _, world: &mut _, errors: &mut _| triggers.apply(commands, world, errors);
                 report_and_apply(&mut runners[index], world, conditions, apply, &mut errors);
+                tell(probe, Probed::Commands(&runners[index].name), world);
             }
         }
         triggers.end_run(world, &mut errors);

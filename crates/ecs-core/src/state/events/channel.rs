@@ -234,6 +234,12 @@ impl Channel {
         }
     }
 
+    /// The events from the number `next` on that are still kept. `next` becomes the number of the next to be written.
+    #[inline]
+    pub(super) fn written_from(&self, next: &mut u64) -> Vec<&dyn Any> {
+        (core::mem::replace(next, self.end).max(self.start)..self.end).map(|number| self.log.get(number).0).collect()
+    }
+
     #[inline]
     pub(super) fn was_presented(&self) -> bool {
         self.presented.is_some()

@@ -136,6 +136,12 @@ impl<const TAKES_BACKLOG: bool> Channels<TAKES_BACKLOG> {
         unread
     }
 
+    /// `Channel::written_from` of the channel of `key`.
+    #[inline]
+    pub fn written_from(&self, key: TypeId, next: &mut u64) -> Vec<&dyn Any> {
+        self.by_type.get(&key).map_or_else(Vec::new, |channel| channel.get().written_from(next))
+    }
+
     pub fn bytes(&self) -> usize {
         self.by_type.values().map(|channel| channel.get().bytes()).sum()
     }

@@ -1,0 +1,160 @@
+//! `SeenRows`: finds the rows that differ from an earlier look at a world, by comparing the sums of their groups.
+//!
+//! The sums stand for contents. So it finds every change by any route, a restore too, and none that was undone.
+
+use super::Storage;
+use super::chunk::Chunk;
+use super::column_log::{ColumnLog, ColumnSums, HASHED_ROWS};
+use super::marks::BLOCK_ROWS;
+use super::sparse_column::SparseColumn;
+use crate::component::ComponentType;
+use crate::entity::Entity;
+use crate::value::Values;
+use alloc::vec::Vec;
+use core::mem;
+use core::ops::Range;
+
+/// What `SeenRows::update` reports. For one entity, `Placed` comes before `Values`.
+pub(crate) enum RowChange<'w> {
+    /// The entity is no longer in its row. It may be dead.
+    Left(Entity),
+    /// The entity is new, or has another table or row.
+    Placed { entity: Entity, table: u32, row: u32 },
+    /// Some of these holders may be new, or have another value.
+    Values(&'w ComponentType, &'w [Entity], Values<'w>),
+    /// These entities lack the component, and some may have had it.
+    Lacking(&'w ComponentType, &'w [Entity]),
+}
+
+#[derive(Default)]
+pub(crate) struct SeenRows {
+    /// By chunk number.
+    chunks: Vec<SeenChunk>,
+}
+
+#[derive(Default)]
+struct SeenChunk {
+    /// The table, and the number of the chunk's first row in it.
+    place: (u32, u32),
+    ids: Vec<Entity>,
+    id_sums: SeenSums,
+    columns: Vec<(ComponentType, SeenSums)>,
+}
+
+#[derive(Default)]
+struct SeenSums {
+    groups: Vec<u64>,
+    total: u64,
+}
+
+impl SeenSums {
+    /// Takes on the sums of `log`, and calls `visit` with the rows below `len` of each group that differed.
+    fn update(&mut self, log: &ColumnLog, len: usize, mut visit: impl FnMut(Range<usize>)) {
+        let ColumnSums { groups, total, .. } = &*log.sums.lock();
+        if mem::replace(&mut self.total, *total) == *total {
+            return;
+        }
+        self.groups.resize(groups.len(), 0);
+        for (group, (seen, sum)) in self.groups.iter_mut().zip(groups).enumerate() {
+            if mem::replace(seen, *sum) != *sum {
+                visit(group * HASHED_ROWS..len.min((group + 1) * HASHED_ROWS));
+            }
+        }
+    }
+}
+
+const HASHED_FIRST: &str = "`update_sums` gave every column a log";
+
+impl SeenRows {
+    /// Reports what differs from the last call. Call it right after `Storage::update_sums`, always with the same key.
+    #[inline]
+    pub fn update(&mut self, storage: &Storage, report: &mut dyn FnMut(RowChange<'_>)) {
+        let chunks = storage.tables.chunks();
+        self.chunks.resize_with(self.chunks.len().max(chunks.len()), SeenChunk::default);
+        for (number, seen) in self.chunks.iter_mut().enumerate() {
+            if chunks.get(number).is_none_or(|chunk| chunk.len == 0) {
+                mem::take(seen).ids.into_iter().for_each(|entity| report(RowChange::Left(entity)));
+            }
+        }
+        self.chunks.truncate(chunks.len());
+        for (table, number) in storage.tables.iter().zip(0..) {
+            let mut first_row = 0;
+            for (chunk_number, chunk) in table.chunks() {
+                let seen = &mut self.chunks[chunk_number as usize];
+                seen.update_ids(chunk, (number, first_row), report);
+                seen.update_values(chunk, storage, report);
+                first_row += chunk.len;
+            }
+        }
+    }
+}
+
+impl SeenChunk {
+    #[inline]
+    fn update_ids(&mut self, chunk: &Chunk, place: (u32, u32), report: &mut dyn FnMut(RowChange<'_>)) {
+        let ids = chunk.entities();
+        let kept = if mem::replace(&mut self.place, place) == place { ids.len().min(self.ids.len()) } else { 0 };
+        self.ids.drain(kept..).for_each(|entity| report(RowChange::Left(entity)));
+        let placed = |row: usize| RowChange::Placed { entity: ids[row], table: place.0, row: place.1 + row as u32 };
+        self.id_sums.update(chunk.columns[0].get().log.as_deref().expect(HASHED_FIRST), kept, |rows| {
+            for row in rows {
+                let old = mem::replace(&mut self.ids[row], ids[row]);
+                if old != ids[row] {
+                    report(RowChange::Left(old));
+                    report(placed(row));
+                }
+            }
+        });
+        self.ids.extend_from_slice(&ids[kept..]);
+        (kept..ids.len()).for_each(|row| report(placed(row)));
+    }
+
+    #[inline]
+    fn update_values(&mut self, chunk: &Chunk, storage: &Storage, report: &mut dyn FnMut(RowChange<'_>)) {
+        let (ids, mut met) = (chunk.entities(), 0);
+        for (column, info) in chunk.archetype.columns.iter().enumerate().skip(1) {
+            let (component, log) = (storage.registry.get(info.id), chunk.columns[column].get().log.as_deref());
+            self.next_column(&mut met, component).update(log.expect(HASHED_FIRST), ids.len(), |rows| {
+                report(RowChange::Values(component, &ids[rows.clone()], chunk.values(column, rows)));
+            });
+        }
+        for column in chunk.persistent_sparse_columns() {
+            let component = storage.registry.get(column.info.id);
+            self.next_column(&mut met, component).update(column.log().expect(HASHED_FIRST), ids.len(), |rows| {
+                report_sparse(component, column, ids, rows, report);
+            });
+        }
+        self.columns.drain(met..).for_each(|(component, _)| report(RowChange::Lacking(&component, ids)));
+    }
+
+    /// The sums of `component`, which moves to the place `met` in `columns`. Mostly it is there already.
+    fn next_column(&mut self, met: &mut usize, component: &ComponentType) -> &mut SeenSums {
+        let found = (*met..self.columns.len()).find(|&place| self.columns[place].0 == *component);
+        let place = found.unwrap_or_else(|| {
+            self.columns.push((component.clone(), SeenSums::default()));
+            self.columns.len() - 1
+        });
+        self.columns.swap(place, *met);
+        *met += 1;
+        &mut self.columns[*met - 1].1
+    }
+}
+
+/// Reports `rows`, which lie in one block, as runs of holders and runs of others.
+fn report_sparse(
+    component: &ComponentType,
+    column: &SparseColumn,
+    ids: &[Entity],
+    mut rows: Range<usize>,
+    report: &mut dyn FnMut(RowChange<'_>),
+) {
+    while !rows.is_empty() {
+        let held = column.held_in_block(rows.start) >> (rows.start % BLOCK_ROWS);
+        let run = rows.start..rows.end.min(rows.start + held.trailing_ones().max(held.trailing_zeros()) as usize);
+        rows.start = run.end;
+        report(match held & 1 {
+            1 => RowChange::Values(component, &ids[run.clone()], column.values(run)),
+            _ => RowChange::Lacking(component, &ids[run]),
+        });
+    }
+}

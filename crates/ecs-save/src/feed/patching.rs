@@ -1,0 +1,242 @@
+//! `Patching`: reads the `Changes` of an update into a `WorldPatch` for a mirror, and changes nothing itself.
+
+use super::layout::{Arrangement, Place, Reshape, check_table_count};
+use super::numbering::Numbering;
+use super::records::{Changes, ColumnChanges, ListEnd, damaged, slots_after};
+use crate::binding::ResourceBinding;
+use crate::catalog::Entry;
+use crate::error::Result;
+use crate::registry::Registry;
+use crate::value::Decoded;
+use ecs_core::__private::saving::{self, WorldPatch};
+use ecs_core::raw::{self, ComponentType};
+use ecs_core::{Entity, World};
+use hashbrown::HashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What a mirror knows of the feed's world, beyond what its own world shows.
+#[derive(Default)]
+pub(super) struct Known {
+    /// `None` until the first whole update.
+    numbering: Option<Arc<Numbering>>,
+    arrangement: Arrangement,
+    /// By component and slot; see `saving::IndexRanks`.
+    ranks: HashMap<u32, Vec<u64>>,
+}
+
+/// What an update adds to `Known`, once its patch has applied.
+pub(super) struct News {
+    numbering: Arc<Numbering>,
+    arrangement: Option<Arrangement>,
+    /// Each with its component and its holder.
+    ranks: Vec<(u32, Entity, u64)>,
+}
+
+impl Known {
+    pub fn learn(&mut self, News { numbering, arrangement, ranks }: News) {
+        self.numbering = Some(numbering);
+        if let Some(arrangement) = arrangement {
+            self.arrangement = arrangement;
+        }
+        for (component, holder, rank) in ranks {
+            let (ranks, slot) = (self.ranks.entry(component).or_default(), holder.index() as usize);
+            ranks.resize(ranks.len().max(slot + 1), 0);
+            ranks[slot] = rank;
+        }
+    }
+}
+
+/// Each resource that changes, with its new value if it has one.
+type Resources = Vec<(Arc<dyn ResourceBinding>, Option<Decoded>)>;
+
+pub(super) struct Patching<'a> {
+    registry: &'a Registry,
+    world: &'a World,
+    known: &'a Known,
+    numbering: &'a Numbering,
+    /// Borrowed from `known` until something differs.
+    arrangement: Cow<'a, Arrangement>,
+    reshapes: BTreeMap<Entity, Reshape>,
+    /// The entities that come whole, and that the mirror has already.
+    renewed: Vec<Entity>,
+    ranks: Vec<(u32, Entity, u64)>,
+    patch: WorldPatch,
+}
+
+impl Patching<'_> {
+    pub fn read(
+        registry: &Registry,
+        world: &World,
+        known: &Known,
+        changes: &Changes,
+    ) -> Result<(WorldPatch, Resources, News)> {
+        let (numbering, arrangement) = match (&changes.types, &known.numbering) {
+            (Some(types), _) => (Arc::new(Numbering::agreed(registry, types)?), Cow::Owned(Arrangement::default())),
+            (None, Some(numbering)) => (numbering.clone(), Cow::Borrowed(&known.arrangement)),
+            (None, None) => return Err(damaged("the first must be whole")),
+        };
+        let (reshapes, renewed, ranks, patch) = Default::default();
+        let mut patching =
+            Patching { registry, world, known, numbering: &numbering, arrangement, reshapes, renewed, ranks, patch };
+        patching.read_lists(changes)?;
+        patching.read_places(changes)?;
+        patching.read_columns(&changes.columns)?;
+        let resources = patching.read_resources(changes)?;
+
+        let Patching { arrangement, reshapes, ranks, mut patch, .. } = patching;
+        if matches!(arrangement, Cow::Owned(_)) || !reshapes.is_empty() {
+            patch.layout = Some(arrangement.layout(world, &numbering, &reshapes)?);
+        }
+        let arrangement = if let Cow::Owned(arrangement) = arrangement { Some(arrangement) } else { None };
+        Ok((patch, resources, News { numbering, arrangement, ranks }))
+    }
+
+    fn read_lists(&mut self, Changes { slots, free, tables, .. }: &Changes) -> Result<()> {
+        if self.arrangement.slots != *slots {
+            let arrangement = self.arrangement.to_mut();
+            arrangement.slots = *slots;
+            arrangement.places.truncate(*slots as usize);
+        }
+        if let Some(free) = with_end(&self.arrangement.free, free)? {
+            self.arrangement.to_mut().free = free;
+        }
+        let old = self.arrangement.tables.as_deref();
+        let new = tables.as_ref().map(|end| with_end(old.unwrap_or_default(), end)).transpose()?;
+        match (old, new) {
+            (None, None) | (Some(_), Some(None)) => {}
+            (_, new) => self.arrangement.to_mut().tables = new.map(Option::unwrap_or_default),
+        }
+        check_table_count(self.arrangement.tables.as_ref().map_or(0, Vec::len))
+    }
+
+    fn read_places(&mut self, Changes { slots, emptied, placed, .. }: &Changes) -> Result<()> {
+        for slot in emptied.read() {
+            if self.arrangement.place(slot).is_some() {
+                self.arrangement.to_mut().places[slot] = None;
+            }
+        }
+        let mut row = 0_u32;
+        for (slot, placed) in slots_after(placed.iter().map(|placed| placed.gap)).zip(placed) {
+            let entity = Entity::from_bits(u64::from(placed.generation) << 32 | slot as u64);
+            let entity = entity.filter(|&it| slot < *slots as usize && (placed.is_whole || self.arrangement.has(it)));
+            let entity = entity.ok_or_else(unknown_entity)?;
+            row = row.wrapping_add_signed(placed.row_step);
+            let places = &mut self.arrangement.to_mut().places;
+            places.resize(places.len().max(slot + 1), None);
+            places[slot] = Some(Place { table: placed.table, row, entity });
+            if placed.is_whole {
+                self.reshapes.insert(entity, Reshape { is_whole: true, ..Reshape::default() });
+                self.renewed.extend(self.world.contains(entity).then_some(entity));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_columns(&mut self, columns: &[ColumnChanges]) -> Result<()> {
+        let mut columns = columns.iter().peekable();
+        for (entry, number) in self.numbering.components.iter().zip(0..) {
+            let component = entry.binding.component_type();
+            let (mut written, mut lost) = (Vec::new(), Vec::new());
+            let column = columns.next_if(|column| column.component == number);
+            if let Some(column) = column {
+                [written, lost] = [self.holders(column.written.read())?, self.holders(column.lost.read())?];
+                self.read_values(number, column, &written)?;
+            }
+            let is_written = |entity: &Entity| written.binary_search_by_key(&entity.index(), |it| it.index()).is_ok();
+            if saving::is_sparse(component) {
+                lost.extend(self.renewed.iter().filter(|entity| !is_written(entity)));
+                lost.retain(|&entity| self.is_held(entity, component));
+                self.patch.removed.extend((!lost.is_empty()).then(|| (component.clone(), lost.clone())));
+            } else {
+                self.reshape(number, &written, &lost);
+            }
+            if let Some(column) = column.filter(|_| component.is_indexed() && !written.is_empty()) {
+                self.order_index(number, &written, &column.ranks, lost)?;
+            }
+        }
+        columns.next().map_or(Ok(()), |_| Err(damaged("it has an unknown component")))
+    }
+
+    fn holders(&self, slots: impl Iterator<Item = usize>) -> Result<Vec<Entity>> {
+        slots.map(|slot| Some(self.arrangement.place(slot)?.entity)).collect::<Option<_>>().ok_or_else(unknown_entity)
+    }
+
+    fn is_held(&self, entity: Entity, component: &ComponentType) -> bool {
+        saving::value(self.world, entity, component).is_some()
+    }
+
+    fn is_whole(&self, entity: Entity) -> bool {
+        self.reshapes.get(&entity).is_some_and(|reshape| reshape.is_whole)
+    }
+
+    fn read_values(&mut self, number: u32, column: &ColumnChanges, holders: &[Entity]) -> Result<()> {
+        let entry = &self.numbering.components[number as usize];
+        let block = match (&column.values, holders) {
+            (None, []) => return Ok(()),
+            (Some(block), [_, ..]) => block,
+            _ => return Err(damaged("its values don't match their holders")),
+        };
+        let values = self.registry.decode_column(entry, entry.schema.version, block, holders)?;
+        self.patch.values.push((entry.binding.component_type().clone(), holders.to_vec(), values));
+        Ok(())
+    }
+
+    /// For a component that isn't sparse.
+    fn reshape(&mut self, number: u32, written: &[Entity], lost: &[Entity]) {
+        let component = self.numbering.component_type(number);
+        for &entity in written {
+            if self.is_whole(entity) || !self.is_held(entity, component) {
+                self.reshapes.entry(entity).or_default().gained.push(number);
+            }
+        }
+        for &entity in lost {
+            if self.is_held(entity, component) {
+                self.reshapes.entry(entity).or_default().lost.push(number);
+            }
+        }
+    }
+
+    fn order_index(&mut self, number: u32, written: &[Entity], ranks: &[u64], lost: Vec<Entity>) -> Result<()> {
+        if ranks.len() != written.len() {
+            return Err(damaged("its ranks don't match their holders"));
+        }
+        let component = self.numbering.component_type(number);
+        let replaced: hashbrown::HashSet<Entity> = written.iter().copied().chain(lost).collect();
+        let stays = |&it: &Entity| self.arrangement.has(it) && !self.is_whole(it) && !replaced.contains(&it);
+        let known = self.known.ranks.get(&number).map_or(&[][..], Vec::as_slice);
+        let old = raw::index_order(self.world, component).into_iter().filter(stays);
+        let old = old.map(|holder| (known.get(holder.index() as usize).copied().unwrap_or(0), holder));
+        let new = ranks.iter().copied().zip(written.iter().copied());
+        let mut order = Vec::from_iter(old.chain(new.clone()));
+        order.sort_unstable();
+        self.patch.index_orders.push((component.clone(), order.into_iter().map(|(_, holder)| holder).collect()));
+        self.ranks.extend(new.map(|(rank, holder)| (number, holder, rank)));
+        Ok(())
+    }
+
+    fn read_resources(&self, changes: &Changes) -> Result<Resources> {
+        if !changes.resources.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(damaged("its resources are out of order"));
+        }
+        let read = |(number, block): &(u32, Option<_>)| {
+            let entry = self.numbering.resources.get(*number as usize);
+            let Entry { schema, binding } = entry.ok_or_else(|| damaged("it has an unknown resource"))?;
+            let value = block.as_ref().map(|block| self.registry.decode(schema, schema.version, block, &[]));
+            Ok((binding.clone(), value.transpose()?))
+        };
+        changes.resources.iter().map(read).collect()
+    }
+}
+
+/// `list` with another end, or `None` if that leaves it as it is.
+fn with_end<T: Clone + PartialEq>(list: &[T], (kept, end): &ListEnd<T>) -> Result<Option<Vec<T>>> {
+    let (kept, old_end) =
+        list.split_at_checked(*kept as usize).ok_or_else(|| damaged("it keeps too much of a list"))?;
+    Ok((old_end != end).then(|| [kept, end].concat()))
+}
+
+fn unknown_entity() -> crate::error::SaveError {
+    damaged("it names an entity that the mirror lacks")
+}
