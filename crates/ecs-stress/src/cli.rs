@@ -14,6 +14,11 @@ pub const MAX_ENTITIES: usize = 4_000_000_000;
 /// Each frame's time is kept. This is 19 days of play.
 const MAX_TICKS: usize = 100_000_000;
 const MAX_THREADS: usize = 1024;
+/// The space game numbers its players in a byte.
+const MAX_CLIENTS: usize = 256;
+/// Beyond these two, connections time out.
+const MAX_LAG_MS: u32 = 2000;
+const MAX_LOSS_PERCENT: u32 = 50;
 
 /// Runs a simulation, and reports its frame times against 60 FPS, its memory and its checksum
 #[derive(Parser)]
@@ -63,12 +68,48 @@ pub struct Options {
     /// Start from a save of the same scenario
     #[arg(long, value_name = "FILE", conflicts_with_all = ["entities", "seed"])]
     pub load: Option<PathBuf>,
+
+    /// For `net`: how many clients play [default: 4]
+    #[arg(long, value_name = "N", value_parser = count::up_to(MAX_CLIENTS))]
+    clients: Option<usize>,
+
+    /// For `net`: the delay in each direction, in milliseconds [default: 50]
+    #[arg(long, value_name = "MS", value_parser = count::in_unit("ms", MAX_LAG_MS))]
+    lag: Option<u32>,
+
+    /// For `net`: how many datagrams in a hundred are lost, in each direction [default: 2]
+    #[arg(long, value_name = "PERCENT", value_parser = count::in_unit("%", MAX_LOSS_PERCENT))]
+    loss: Option<u32>,
 }
 
 impl Options {
     /// The count that was asked for, or the scenario's own.
     pub fn entities(&self) -> usize {
         self.entities.unwrap_or(self.scenario.default_entities)
+    }
+
+    /// Refuses the options of `net` for another scenario.
+    pub fn check(&self) -> Result<(), String> {
+        let has_net_options = self.clients.is_some() || self.lag.is_some() || self.loss.is_some();
+        match has_net_options && self.clients() == 0 {
+            true => Err(format!("--clients, --lag and --loss are for the scenario net, not {}", self.scenario.name)),
+            false => Ok(()),
+        }
+    }
+
+    /// 0 unless the scenario is `net`.
+    pub fn clients(&self) -> usize {
+        if self.scenario.name == scenario::net::KIND.name { self.clients.unwrap_or(4) } else { 0 }
+    }
+
+    /// In milliseconds.
+    pub fn lag(&self) -> usize {
+        self.lag.unwrap_or(50) as usize
+    }
+
+    /// In percent.
+    pub fn loss(&self) -> u32 {
+        self.loss.unwrap_or(2)
     }
 }
 

@@ -12,6 +12,14 @@ pub fn up_to(most: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
     }
 }
 
+/// A parser of whole numbers from 0 to `most`, which may be followed by `unit`.
+pub fn in_unit(unit: &'static str, most: u32) -> impl Fn(&str) -> Result<u32, String> + Clone {
+    move |text| {
+        let count = parse(text.trim().strip_suffix(unit).unwrap_or(text)).ok().and_then(|it| u32::try_from(it).ok());
+        count.filter(|&count| count <= most).ok_or_else(|| format!("it must be a whole number from 0 to {most} {unit}"))
+    }
+}
+
 /// Reads a count. `1,5M` and `100.000` mean different things in different countries, so they are refused.
 pub fn parse(text: &str) -> Result<u64, String> {
     let text = text.trim().to_ascii_lowercase().replace('_', "");

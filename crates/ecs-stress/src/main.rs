@@ -28,6 +28,9 @@ fn main() -> ExitCode {
         Err(help) if !help.use_stderr() => help.exit(),
         Err(error) => return fail(&cli::explain(&error), 2),
     };
+    if let Err(message) = options.check() {
+        return fail(&message, 2);
+    }
     match stress(&options) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(&format!("{error:#}"), 1),

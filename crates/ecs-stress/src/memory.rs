@@ -1,6 +1,7 @@
 //! How much memory a run may take, and how much it took.
 
 use crate::cli::{MAX_ENTITIES, Options};
+use crate::scenario::net::BYTES_PER_CLIENT_AND_ENTITY;
 use anyhow::{Result, ensure};
 use indicatif::{HumanBytes, HumanCount};
 use std::path::Path;
@@ -42,11 +43,15 @@ pub fn check_save(path: &Path) -> Result<()> {
 /// The most entities that pass [`check`], with a margin for what other programs take meanwhile.
 pub fn most_entities(options: &Options) -> usize {
     let room = (free() / 10 * 9).saturating_sub(needed(options, 0));
-    (room / options.scenario.bytes_per_entity).min(MAX_ENTITIES as u64) as usize
+    (room / bytes_per_entity(options)).min(MAX_ENTITIES as u64) as usize
 }
 
 fn needed(options: &Options, entities: usize) -> u64 {
-    entities as u64 * options.scenario.bytes_per_entity + options.ticks as u64 * BYTES_PER_TICK
+    entities as u64 * bytes_per_entity(options) + options.ticks as u64 * BYTES_PER_TICK
+}
+
+fn bytes_per_entity(options: &Options) -> u64 {
+    options.scenario.bytes_per_entity + options.clients() as u64 * BYTES_PER_CLIENT_AND_ENTITY
 }
 
 /// The least of what the machine, the container and the address space have left.

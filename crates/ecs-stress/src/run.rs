@@ -24,7 +24,8 @@ impl Simulation {
         let entities = loaded.as_ref().map_or(entities, World::len);
         memory::check(options, entities)?;
 
-        let scenario = (options.scenario.create)();
+        let mut scenario = (options.scenario.create)();
+        scenario.prepare(options)?;
         let mut runtime = scenario.start(if loaded.is_some() { 1 } else { entities }, options.seed)?;
         if let Some(world) = loaded {
             *runtime.world_mut() = world;

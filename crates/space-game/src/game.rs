@@ -1,5 +1,5 @@
 use crate::behaviour::Handlers;
-use crate::{Autonomous, GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, registry, systems};
+use crate::{GameError, Handler, Input, Map, PlayerControlled, Role, Statistics, players, registry, systems};
 use ecs_runtime::prelude::*;
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -69,9 +69,7 @@ impl Game {
 
     /// Gives `player` a ship that is flying itself.
     pub fn take_over(&mut self, ship: Entity, player: u8) -> Result<(), GameError> {
-        let world = self.world_mut();
-        let relieved = Some(world.take::<Autonomous>(ship)?);
-        Ok(world.insert(ship, PlayerControlled { player, input: Input::default(), relieved })?)
+        players::take_over(self.world_mut(), ship, player)
     }
 
     /// Gives a ship back to the autopilot that [`take_over`](Self::take_over) relieved.
@@ -83,11 +81,7 @@ impl Game {
 
     /// Holds these keys on the ships that `player` now has, until the next call.
     pub fn set_input(&mut self, player: u8, input: Input) {
-        for pilot in self.world_mut().query_mut::<&mut PlayerControlled>() {
-            if pilot.player == player {
-                pilot.input = input;
-            }
-        }
+        players::set_input(self.world_mut(), player, input);
     }
 
     /// Marks the present, for [`rewind`](Self::rewind).

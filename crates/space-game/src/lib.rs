@@ -31,6 +31,7 @@ mod game;
 mod geometry;
 mod grid;
 mod map;
+mod players;
 mod roles;
 mod saving;
 mod systems;
@@ -44,5 +45,6 @@ pub use components::{
 pub use error::GameError;
 pub use game::Game;
 pub use map::{MAX_ENTITIES, Map};
+pub use players::play;
 pub use saving::registry;
 pub use systems::Statistics;

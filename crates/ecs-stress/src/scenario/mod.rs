@@ -3,16 +3,18 @@
 mod churn;
 mod fragmented;
 mod motion;
+pub mod net;
 mod particles;
 mod rng;
 mod rollback;
 mod space;
 
+use crate::cli::Options;
 use anyhow::Result;
 use ecs_runtime::prelude::*;
 
 /// Every scenario. The first is the default.
-pub static ALL: &[Kind] = &[particles::KIND, churn::KIND, fragmented::KIND, rollback::KIND, space::KIND];
+pub static ALL: &[Kind] = &[particles::KIND, churn::KIND, fragmented::KIND, rollback::KIND, space::KIND, net::KIND];
 
 /// What the command line knows of a scenario before it runs.
 pub struct Kind {
@@ -28,6 +30,11 @@ pub struct Kind {
 pub trait Scenario {
     /// The systems, and a world of `entities` that depends on `seed`.
     fn start(&self, entities: usize, seed: u64) -> Result<Runtime>;
+
+    /// Sets up what is outside the world, before the first frame.
+    fn prepare(&mut self, _options: &Options) -> Result<()> {
+        Ok(())
+    }
 
     /// The types that go into saves and checksums.
     fn registry(&self) -> Registry;

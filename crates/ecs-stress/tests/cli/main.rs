@@ -2,13 +2,14 @@
 
 mod determinism;
 mod input;
+mod net;
 mod output;
 mod saves;
 
 use serde_json::Value;
 use std::process::Command;
 
-const SCENARIOS: [&str; 5] = ["particles", "churn", "fragmented", "rollback", "space"];
+const SCENARIOS: [&str; 6] = ["particles", "churn", "fragmented", "rollback", "space", "net"];
 
 /// The binary with these arguments, which are separated by spaces.
 fn stress(arguments: &str) -> Command {

@@ -20,7 +20,8 @@ fn churn_for_600_ticks_equals_300_and_300_more() {
 
 #[test]
 fn every_scenario_resumes_from_either_format() {
-    for scenario in SCENARIOS {
+    // A save of `net` has the server's world, but not its clients.
+    for scenario in SCENARIOS.into_iter().filter(|&scenario| scenario != "net") {
         assert_resumes(scenario, 300, 15, "world.save");
         assert_resumes(scenario, 300, 15, "world.json");
     }

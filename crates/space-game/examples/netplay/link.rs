@@ -1,6 +1,6 @@
 //! A UDP socket on the loopback interface that is as slow as a real network.
 
-use ggrs::{Message, NonBlockingSocket};
+use ecs_runtime::net::ggrs::{Message, NonBlockingSocket};
 use std::collections::VecDeque;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};

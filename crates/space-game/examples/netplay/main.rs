@@ -1,25 +1,24 @@
-//! Rollback netcode with `ggrs`. Two peers play over loopback UDP with a lag of four frames. Each
-//! guesses the other's keys, rolls back when it guessed wrong, and ends with the same world.
+//! Rollback netcode with `ggrs`. Two peers play over loopback UDP with a lag of four frames. Each guesses the other's
+//! keys, rolls back when it guessed wrong, and ends with the same world. One records a replay, which is then verified.
 //!
 //! `cargo run -p space-game --example netplay`
 
-mod duel;
 mod link;
 
-use duel::Duel;
-use ggrs::{DesyncDetection, Frame, GgrsEvent, P2PSession, PlayerHandle, PlayerType, SessionBuilder, SessionState};
+use ecs_runtime::net::ggrs::{Frame, GgrsEvent, PlayerHandle, PlayerType, SessionBuilder};
+use ecs_runtime::net::{Peer, PeerConfig, PlayedTick, Recorder, Replay, Verdict};
+use ecs_runtime::prelude::*;
 use link::SlowLink;
-use space_game::Input;
+use space_game::{Game, Input, registry};
 use std::error::Error;
+use std::io::Cursor;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const FRAMES: Frame = 600;
+const FRAMES: usize = 600;
 const LAG_FRAMES: usize = 4;
-/// How often the peers send each other a checksum.
-const FRAMES_PER_CHECK: u32 = 10;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Stands in for a keyboard, with new keys five times a second.
@@ -28,124 +27,137 @@ fn scripted_input(player: PlayerHandle, frame: Frame) -> Input {
     Input { thrust: keys.u8(..4) > 0, left: keys.bool(), right: keys.bool(), fire: keys.bool() }
 }
 
-struct Peer {
-    player: PlayerHandle,
-    session: P2PSession<Duel>,
-    duel: Duel,
+fn apply_inputs(world: &mut World, inputs: &[Option<Input>]) {
+    (0..).zip(inputs).for_each(|(player, input)| space_game::play(world, player, input.unwrap_or_default()));
 }
 
-impl Peer {
-    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr, duel: Duel) -> Result<Self> {
+struct Machine {
+    game: Runtime,
+    peer: Peer<PeerConfig<Input>>,
+    confirmed: Vec<PlayedTick<Input>>,
+}
+
+impl Machine {
+    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr, game: Game) -> Result<Self> {
         let session = SessionBuilder::new()
             .with_disconnect_timeout(PATIENCE)
-            .with_desync_detection_mode(DesyncDetection::On { interval: FRAMES_PER_CHECK })
             .add_player(PlayerType::Local, player)?
-            .add_player(PlayerType::Remote(other), 1 - player)?
-            .start_p2p_session(link)?;
-        Ok(Self { player, session, duel })
+            .add_player(PlayerType::Remote(other), 1 - player)?;
+        let peer = Peer::start(session, link, &registry(), apply_inputs)?;
+        Ok(Self { game: game.into_runtime(), peer, confirmed: Vec::new() })
     }
 
     /// What a game does in each of its frames.
     fn step(&mut self) -> Result<()> {
-        if self.session.current_state() == SessionState::Running {
-            self.session.add_local_input(self.player, scripted_input(self.player, self.session.current_frame()))?;
-            self.duel.fulfil(self.session.advance_frame()?)?;
-        } else {
-            self.session.poll_remote_clients();
+        let frame = self.peer.session().current_frame();
+        let events = self.peer.advance(&mut self.game, |player| scripted_input(player, frame))?;
+        self.confirmed.extend_from_slice(self.peer.confirmed());
+        match events.iter().any(|event| matches!(event, GgrsEvent::Disconnected { .. })) {
+            true => Err("a peer lost the other".into()),
+            false => Ok(()),
         }
-        self.session.events().try_for_each(|event| match event {
-            GgrsEvent::Disconnected { .. } => Err(format!("player {} lost the other peer", self.player).into()),
-            GgrsEvent::DesyncDetected { frame, .. } => {
-                Err(format!("the peers' games differ at frame {frame}; `Registry::diff` of their saves shows where")
-                    .into())
-            }
-            _ => Ok(()),
-        })
     }
 }
 
-/// Plays until both peers have every input of the first `frames`.
-fn play([ours, theirs]: [Duel; 2], frames: Frame) -> Result<[Duel; 2]> {
+/// Plays until both peers have every input of the first `FRAMES`.
+fn play([ours, theirs]: [Game; 2]) -> Result<[Machine; 2]> {
     let (first, second) = (SlowLink::bind(LAG_FRAMES)?, SlowLink::bind(LAG_FRAMES)?);
     let addresses = (first.address()?, second.address()?);
-    let mut peers = [Peer::new(0, first, addresses.1, ours)?, Peer::new(1, second, addresses.0, theirs)?];
+    let mut machines = [Machine::new(0, first, addresses.1, ours)?, Machine::new(1, second, addresses.0, theirs)?];
 
     let start = Instant::now();
-    while peers.iter().any(|peer| peer.session.confirmed_frame() < frames) {
-        peers.iter_mut().try_for_each(Peer::step)?;
-        if start.elapsed() > PATIENCE && peers.iter().any(|peer| peer.session.current_frame() == 0) {
+    while machines.iter().any(|machine| machine.confirmed.len() < FRAMES) {
+        machines.iter_mut().try_for_each(Machine::step)?;
+        if start.elapsed() > PATIENCE && machines.iter().any(|machine| machine.confirmed.is_empty()) {
             return Err("the peers could not reach each other over loopback UDP".into());
         }
     }
-    Ok(peers.map(|peer| peer.duel))
+    Ok(machines)
+}
+
+/// Writes `ticks` as a replay, and plays that on a new game.
+fn verify(ticks: &[PlayedTick<Input>]) -> Result<Verdict> {
+    let mut recorder = Recorder::start(Game::opening().runtime_mut(), &registry(), Vec::new())?;
+    ticks.iter().try_for_each(|tick| recorder.record_fingerprint(&tick.inputs, tick.fingerprint))?;
+
+    let file = Cursor::new(recorder.into_inner());
+    let mut replay = Replay::open(file, &registry(), |world, inputs: &Vec<_>| apply_inputs(world, inputs))?;
+    Ok(replay.verify(Game::opening().runtime_mut())?)
 }
 
 fn main() -> Result<()> {
-    let duels = play([Duel::new(), Duel::new()], FRAMES)?;
-    for (player, Duel { rollbacks, checksums, .. }) in duels.iter().enumerate() {
-        println!("player {player}: {rollbacks} rollbacks, checksum {:016x} at frame {FRAMES}", checksums[&FRAMES]);
+    let machines = play([Game::opening(), Game::opening()])?;
+    for (player, Machine { peer, confirmed, .. }) in machines.iter().enumerate() {
+        let (replayed, fingerprint) = (peer.replayed_ticks(), confirmed[FRAMES - 1].fingerprint);
+        println!(
+            "player {player}: {replayed} ticks played again, fingerprint {fingerprint:016x} after {FRAMES} frames"
+        );
     }
-    if duels[0].checksums[&FRAMES] == duels[1].checksums[&FRAMES] { Ok(()) } else { Err("the peers disagree".into()) }
+    println!("the replay: {}", verify(&machines[0].confirmed)?);
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use ggrs::GgrsError;
+    use ecs_runtime::net::Rollback;
     use space_game::Map;
 
-    /// In each frame `ggrs` goes back seven, plays them again, and compares the checksums.
-    fn sync_test(duel: &mut Duel, frames: Frame) -> Result<()> {
-        let mut session = SessionBuilder::<Duel>::new().with_check_distance(7).start_synctest_session()?;
+    /// In each frame `ggrs` goes back seven, plays them again, and compares the checksums. Returns the ticks played.
+    fn sync_test(game: &mut Game, frames: Frame) -> std::result::Result<usize, NetError> {
+        let mut session = SessionBuilder::<PeerConfig<Input>>::new().with_check_distance(7).start_synctest_session()?;
+        let (mut rollback, mut played) = (Rollback::new(&registry(), apply_inputs), 0);
         for frame in 0..frames {
             for player in 0..2 {
                 session.add_local_input(player, scripted_input(player, frame))?;
             }
-            duel.fulfil(session.advance_frame()?)?;
+            rollback.fulfil(game.runtime_mut(), session.advance_frame()?, |_| played += 1)?;
         }
-        Ok(())
+        Ok(played)
     }
 
     #[test]
     fn a_thousand_frames_replay_exactly_from_seven_frames_back() -> Result<()> {
-        let mut duel = Duel::new();
-        sync_test(&mut duel, 1000)?;
-        assert_eq!(duel.game.ticks(), 1000);
-        assert!(duel.rollbacks > 990);
-        assert!(duel.game.statistics().kills > 0, "the replays should cover despawns");
+        let mut game = Game::opening();
+        assert!(sync_test(&mut game, 1000)? > 7900);
+        assert_eq!(game.ticks(), 1000);
+        assert!(game.statistics().kills > 0, "the replays should cover despawns");
         Ok(())
     }
 
     #[test]
     fn the_sync_test_catches_state_that_is_kept_outside_the_world() {
-        use ecs_runtime::prelude::{Local, ResMut};
-
-        let mut duel = Duel::new();
-        duel.game.runtime_mut().on_tick(|mut runs: Local<u64>, mut map: ResMut<Map>| {
+        let mut game = Game::opening();
+        game.runtime_mut().on_tick(|mut runs: Local<u64>, mut map: ResMut<Map>| {
             *runs += 1;
             map.seed = *runs;
         });
-        let error = sync_test(&mut duel, 20).unwrap_err();
-        assert!(matches!(error.downcast_ref(), Some(GgrsError::MismatchedChecksum { .. })), "{error}");
+        assert_eq!(sync_test(&mut game, 20).unwrap_err().kind(), NetErrorKind::Desync);
     }
 
     #[test]
     fn peers_whose_games_differ_are_told_so() {
-        let mut altered = Duel::new();
-        altered.game.world_mut().resource_mut::<Map>().seed += 1;
-        let error = play([Duel::new(), altered], FRAMES).unwrap_err();
-        assert!(error.to_string().contains("differ at frame"), "{error}");
+        let mut altered = Game::opening();
+        altered.world_mut().resource_mut::<Map>().seed += 1;
+        let error = play([Game::opening(), altered]).err().unwrap();
+        assert_eq!(error.downcast_ref().map(NetError::kind), Some(NetErrorKind::Desync));
+        assert!(error.to_string().contains("differ at frame 10"), "{error}");
     }
 
     #[test]
-    fn two_lagging_peers_roll_back_and_agree_with_an_offline_game() -> Result<()> {
-        let mut offline = Duel::new();
-        for frame in 0..FRAMES {
-            offline.advance([scripted_input(0, frame), scripted_input(1, frame)])?;
+    fn two_lagging_peers_roll_back_and_confirm_the_ticks_of_an_offline_game() -> Result<()> {
+        let (mut offline, mut expected) = (Game::opening(), Vec::new());
+        for frame in 0..FRAMES as Frame {
+            let inputs = vec![Some(scripted_input(0, frame)), Some(scripted_input(1, frame))];
+            apply_inputs(offline.world_mut(), &inputs);
+            offline.tick()?;
+            expected.push((frame, inputs, offline.fingerprint()?));
         }
-        for peer in play([Duel::new(), Duel::new()], FRAMES)? {
-            assert!(peer.rollbacks >= 10, "only {} rollbacks", peer.rollbacks);
-            assert_eq!(peer.checksums[&FRAMES], offline.game.fingerprint()?);
+        for Machine { peer, confirmed, .. } in play([Game::opening(), Game::opening()])? {
+            assert!(peer.replayed_ticks() >= 20, "only {} ticks were played again", peer.replayed_ticks());
+            let ticks = confirmed.iter().map(|tick| (tick.frame, tick.inputs.clone(), tick.fingerprint));
+            assert_eq!(Vec::from_iter(ticks.take(FRAMES)), expected);
+            assert_eq!(verify(&confirmed)?, Verdict::Matches);
         }
         Ok(())
     }
