@@ -31,25 +31,27 @@ pub(super) struct Start {
     pub fingerprint: u64,
 }
 
-/// Where a record is.
+/// Where the payload of a record is.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Extent {
     start: u64,
     len: u32,
+    pub earlier_ticks: u64,
 }
 
-fn checksum(kind: Kind, payload: &[u8]) -> [u8; TAIL as usize] {
-    (xxh3_64_with_seed(payload, kind as u64) as u32).to_le_bytes()
+/// It covers the number of ticks before the record, so that a damaged kind or length can't drop ticks unnoticed.
+fn checksum(kind: Kind, earlier_ticks: u64, payload: &[u8]) -> [u8; TAIL as usize] {
+    (xxh3_64_with_seed(payload, earlier_ticks << 8 | kind as u64) as u32).to_le_bytes()
 }
 
 pub(super) fn append_opening(bytes: &mut Vec<u8>) {
     bytes.extend(SIGNATURE.into_iter().chain(VERSION.to_le_bytes()));
 }
 
-pub(super) fn append_record(bytes: &mut Vec<u8>, kind: Kind, payload: &[u8]) -> Result<()> {
+pub(super) fn append_record(bytes: &mut Vec<u8>, kind: Kind, earlier_ticks: u64, payload: &[u8]) -> Result<()> {
     let len = u32::try_from(payload.len())
         .map_err(|_| NetErrorKind::TooLarge.because("a save or an input in a replay must be under 4 GiB"))?;
-    [&[kind as u8][..], &len.to_le_bytes(), payload, &checksum(kind, payload)]
+    [&[kind as u8][..], &len.to_le_bytes(), payload, &checksum(kind, earlier_ticks, payload)]
         .into_iter()
         .try_for_each(|part| Ok(bytes.write_all(part)?))
 }
@@ -59,6 +61,8 @@ pub(super) struct Records<R> {
     /// The end of the records that `next` has given, and that of the file.
     position: u64,
     end: u64,
+    /// How many of those records were ticks.
+    ticks: u64,
 }
 
 impl<R: Read + Seek> Records<R> {
@@ -69,7 +73,7 @@ impl<R: Read + Seek> Records<R> {
         let (mut reader, mut opening) = (BufReader::new(reader), Vec::new());
         reader.by_ref().take(SIGNATURE.len() as u64 + 4).read_to_end(&mut opening)?;
         match opening.strip_prefix(&SIGNATURE).and_then(|it| it.try_into().ok()).map(u32::from_le_bytes) {
-            Some(VERSION) => Ok(Self { reader, position: start + opening.len() as u64, end }),
+            Some(VERSION) => Ok(Self { reader, position: start + opening.len() as u64, end, ticks: 0 }),
             Some(version @ VERSION..) => Err(NetErrorKind::Incompatible.because(format!(
                 "the replay has format version {version}, newer than this program's {VERSION}; update the program"
             ))),
@@ -88,14 +92,15 @@ impl<R: Read + Seek> Records<R> {
         let mut head = [0; HEAD as usize];
         self.reader.read_exact(&mut head)?;
         let [kind, len @ ..] = head;
-        let extent = Extent { start: self.position + HEAD, len: u32::from_le_bytes(len) };
+        let extent = Extent { start: self.position + HEAD, len: u32::from_le_bytes(len), earlier_ticks: self.ticks };
         let kind = [Kind::Start, Kind::Save, Kind::Tick].into_iter().find(|&known| known as u8 == kind);
         let Some(kind) = kind.filter(|_| u64::from(extent.len) <= room) else { return Ok(None) };
         let payload = match kind {
             Kind::Save => self.reader.seek_relative(i64::from(extent.len) + TAIL as i64).map(|()| Some(Vec::new()))?,
-            _ => self.read_payload(kind, extent.len)?,
+            _ => self.read_payload(kind, extent)?,
         };
         self.position += payload.as_ref().map_or(0, |_| HEAD + u64::from(extent.len) + TAIL);
+        self.ticks += u64::from(kind == Kind::Tick);
         Ok(payload.map(|payload| (kind, extent, payload)))
     }
 
@@ -107,13 +112,13 @@ impl<R: Read + Seek> Records<R> {
     /// `None` if it is damaged.
     pub fn read_save(&mut self, extent: Extent) -> io::Result<Option<Vec<u8>>> {
         self.reader.seek(SeekFrom::Start(extent.start))?;
-        self.read_payload(Kind::Save, extent.len)
+        self.read_payload(Kind::Save, extent)
     }
 
-    fn read_payload(&mut self, kind: Kind, len: u32) -> io::Result<Option<Vec<u8>>> {
+    fn read_payload(&mut self, kind: Kind, Extent { len, earlier_ticks, .. }: Extent) -> io::Result<Option<Vec<u8>>> {
         let (mut payload, mut tail) = (vec![0; len as usize], [0; TAIL as usize]);
         self.reader.read_exact(&mut payload)?;
         self.reader.read_exact(&mut tail)?;
-        Ok((tail == checksum(kind, &payload)).then_some(payload))
+        Ok((tail == checksum(kind, earlier_ticks, &payload)).then_some(payload))
     }
 }

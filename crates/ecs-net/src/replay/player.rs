@@ -20,8 +20,8 @@ pub struct Replay<I, R> {
     start: Start,
     /// Each input, with the fingerprint after it.
     ticks: Vec<(I, u64)>,
-    /// Each with its position. The first is at 0.
-    saves: Vec<(u64, Extent)>,
+    /// The first is at position 0.
+    saves: Vec<Extent>,
     position: Option<u64>,
 }
 
@@ -58,11 +58,11 @@ impl<I: DeserializeOwned, R: Read + Seek> Replay<I, R> {
         let (mut ticks, mut saves) = (Vec::new(), Vec::new());
         while let Some((kind, extent, payload)) = records.next()? {
             match kind {
-                Kind::Save => saves.push((ticks.len() as u64, extent)),
+                Kind::Save => saves.push(extent),
                 _ => ticks.push(read_tick(&payload).ok_or_else(|| other_input(ticks.len()))?),
             }
         }
-        saves.first().filter(|(position, _)| *position == 0).ok_or_else(no_start)?;
+        saves.first().filter(|save| save.earlier_ticks == 0).ok_or_else(no_start)?;
         Ok(Self { registry: registry.clone(), apply: Box::new(apply), records, start, ticks, saves, position: None })
     }
 
@@ -131,11 +131,11 @@ impl<I: DeserializeOwned, R: Read + Seek> Replay<I, R> {
 
     /// Loads the last intact save up to `position`, and returns its own.
     fn load(&mut self, game: &mut dyn Simulation, position: u64) -> Result<u64> {
-        for &(saved, extent) in self.saves[..self.saves.partition_point(|(saved, _)| *saved <= position)].iter().rev() {
+        for &extent in self.saves.iter().rev().skip_while(|save| save.earlier_ticks > position) {
             if let Some(save) = self.records.read_save(extent)? {
                 self.position = None;
                 game.load_state(&self.registry, &mut save.as_slice())?;
-                return Ok(*self.position.insert(saved));
+                return Ok(*self.position.insert(extent.earlier_ticks));
             }
         }
         Err(NetErrorKind::Malformed.because(format!("every save in the replay up to position {position} is damaged")))

@@ -18,7 +18,8 @@ pub struct Recorder<I, W> {
     registry: Registry,
     writer: W,
     save_interval: u64,
-    ticks_since_save: u64,
+    ticks: u64,
+    ticks_at_save: u64,
     /// Whether a tick is missing, or may be written in part. No later one could be played.
     is_broken: bool,
     input: PhantomData<fn(&I)>,
@@ -30,10 +31,16 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
         let start = Start { release: Release::own(), fingerprint: registry.fingerprint(game.world_mut())? };
         let mut bytes = Vec::new();
         append_opening(&mut bytes);
-        append_record(&mut bytes, Kind::Start, &postcard::to_allocvec(&start).expect("it can be written to memory"))?;
+        append_record(
+            &mut bytes,
+            Kind::Start,
+            0,
+            &postcard::to_allocvec(&start).expect("it can be written to memory"),
+        )?;
 
         let (registry, input) = (registry.clone(), PhantomData);
-        let mut recorder = Self { registry, writer, save_interval: 600, ticks_since_save: 0, is_broken: false, input };
+        let mut recorder =
+            Self { registry, writer, save_interval: 600, ticks: 0, ticks_at_save: 0, is_broken: false, input };
         recorder.append_save(game, &mut bytes)?;
         recorder.write(&bytes).map(|()| recorder)
     }
@@ -51,7 +58,7 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
     pub fn record(&mut self, game: &mut dyn Simulation, input: &I) -> Result<(), NetError> {
         let fingerprint = self.registry.fingerprint(game.world_mut()).inspect_err(|_| self.is_broken = true)?;
         self.record_fingerprint(input, fingerprint)?;
-        if self.ticks_since_save >= self.save_interval {
+        if self.ticks - self.ticks_at_save >= self.save_interval {
             let mut bytes = Vec::new();
             self.append_save(game, &mut bytes)?;
             self.write(&bytes)?;
@@ -74,8 +81,8 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
         let payload = postcard::to_extend(input, fingerprint.to_le_bytes().to_vec()).map_err(unfit)?;
         postcard::from_bytes::<I>(&payload[size_of::<u64>()..]).map_err(unfit)?;
         let mut bytes = Vec::new();
-        append_record(&mut bytes, Kind::Tick, &payload)?;
-        self.ticks_since_save += 1;
+        append_record(&mut bytes, Kind::Tick, self.ticks, &payload)?;
+        self.ticks += 1;
         self.write(&bytes)
     }
 
@@ -86,9 +93,9 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
 
     fn append_save(&mut self, game: &mut dyn Simulation, bytes: &mut Vec<u8>) -> Result<()> {
         let mut save = Vec::new();
-        self.ticks_since_save = 0;
+        self.ticks_at_save = self.ticks;
         game.save_state(&self.registry, &mut save)?;
-        append_record(bytes, Kind::Save, &save)
+        append_record(bytes, Kind::Save, self.ticks, &save)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {

@@ -61,8 +61,8 @@ impl Replicator {
         self
     }
 
-    /// Makes this client see what the client of `other` does, as for a team. Their rule is then asked once for all of
-    /// them in each round of `encode`. One that is given a new rule leaves the team.
+    /// Makes this client see what the client of `other` does, as for a team. The rule's answers then serve them all,
+    /// until the world changes or one of them encodes a second time. One that is given a new rule leaves the team.
     pub fn share_visibility(&mut self, other: &Replicator) -> &mut Self {
         self.feed.share_visibility(&other.feed);
         self

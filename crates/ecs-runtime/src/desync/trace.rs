@@ -70,12 +70,26 @@ pub(super) fn compare(registry: &Registry, [a, b]: [Vec<State>; 2]) -> Result<Op
     let pairs = side_by_side(&a, &b);
     let differ = |pair: &&Pair<'_>| pair.states[0].fingerprint != pair.states[1].fingerprint;
     let shown = pairs.last().filter(differ).and_then(|_| pairs.iter().position(|pair| differ(&pair)));
+    if let Some((moment, [a, b])) = shown.filter(|&place| place > 0).and_then(|_| lone_change(&a, &b)) {
+        return Ok(Some(Desync::of_worlds(None, moment.clone(), registry.diff(a, b)?, a)));
+    }
     let earlier = &pairs[..shown.unwrap_or(pairs.len())];
     let origin = earlier.iter().find_map(|pair| Some((pair.moment.clone(), pair.other_output(shown.is_some())?)));
     let Some(Pair { moment, states: [a, b], .. }) = shown.map(|place| &pairs[place]) else {
         return Ok(origin.map(Desync::of_output));
     };
     Ok(Some(Desync::of_worlds(origin, (*moment).clone(), registry.diff(&a.world, &b.world)?, &a.world)))
+}
+
+/// The first change by a system that only one of the ticks has, with the world with it and without it, as `a` and `b`.
+/// Such a system may also move the points at which commands apply, so that no pairing of states would single it out.
+fn lone_change<'a>(a: &'a [State], b: &'a [State]) -> Option<(&'a Moment, [&'a World; 2])> {
+    let first_in = |own: &'a [State], other: &[State]| {
+        let mut changes = own.array_windows().filter(|[before, after]| before.fingerprint != after.fingerprint);
+        changes.find(|[_, after]| other.iter().all(|state| state.moment != after.moment))
+    };
+    let in_a = first_in(a, b).map(|[before, after]| (&after.moment, [&*after.world, &*before.world]));
+    in_a.or_else(|| first_in(b, a).map(|[before, after]| (&after.moment, [&*before.world, &*after.world])))
 }
 
 /// The states of two ticks at one moment.

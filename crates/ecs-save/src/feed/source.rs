@@ -108,21 +108,20 @@ impl Feed {
         self.set_rule(Rule::ByOwnComponents(Box::new(rule)));
     }
 
-    /// Takes on the present rule of `other`, a feed of the same world. The rule is then asked once for both, as long as
-    /// they take turns.
+    /// Takes on the present rule of `other`, a feed of the same world. The rule's answers then serve both, until the
+    /// world changes or one of them updates a second time.
     pub fn share_visibility(&mut self, other: &Feed) {
         (self.view, self.view_step) = (other.view.clone(), None);
     }
 
     fn set_rule(&mut self, rule: Rule) {
-        self.view_step = None;
         if let Some(own) = self.view.as_ref().filter(|view| Arc::strong_count(view) == 1) {
             let own = &mut *lock(own);
             own.view.ask_again();
             own.rule = rule;
         } else {
             let view = SharedView { rule, view: View::default(), serial: 0, journal: 0, encoded: Encoded::new() };
-            self.view = Some(Arc::new(Mutex::new(view)));
+            (self.view, self.view_step) = (Some(Arc::new(Mutex::new(view))), None);
         }
     }
 
@@ -191,7 +190,7 @@ impl SharedView {
         if self.journal != journal_serial {
             (self.view, self.serial, self.journal) = (View::default(), new_serial(), journal_serial);
         }
-        if self.view.journal_step != journal.step || seen.is_none_or(|seen| seen == self.view.step) {
+        if !self.view.is_current(journal) || seen == Some(self.view.step) {
             self.encoded.clear();
             self.view.evaluate(&mut self.rule, journal, world);
         }

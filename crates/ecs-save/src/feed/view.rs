@@ -23,7 +23,7 @@ pub(super) struct View {
     /// The first step since which nothing has been hidden.
     pub is_complete_since: Option<u64>,
     /// The `Journal::step` at the last `evaluate`.
-    pub journal_step: u64,
+    journal_step: u64,
     /// The same, or 0 if the rule is new.
     asked_until: u64,
     by_slot: Vec<Slot>,
@@ -40,6 +40,11 @@ struct Slot {
 impl View {
     pub fn is_visible(&self, slot: u32) -> bool {
         self.by_slot.get(slot as usize).is_some_and(|slot| slot.is_visible)
+    }
+
+    /// Whether the rule has been asked since `journal` took its last step.
+    pub fn is_current(&self, journal: &Journal) -> bool {
+        self.asked_until == journal.step
     }
 
     /// Makes the next `evaluate` ask about every entity, for a new rule.

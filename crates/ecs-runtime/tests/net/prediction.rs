@@ -1,0 +1,108 @@
+use crate::game::{self, Position, Score, Ship, registry};
+use crate::{Wire, assert_fails};
+use ecs_runtime::net::{Correction, Predictor};
+use ecs_runtime::prelude::*;
+
+/// A client whose inputs and packets take no time, but whose server plays only when it is told to.
+struct Match {
+    server: Runtime,
+    client: Runtime,
+    wire: Wire,
+    predictor: Predictor<i8>,
+    played: u64,
+}
+
+impl Match {
+    fn new() -> Self {
+        let (wire, predictor) = (Wire::new(&registry()), Predictor::new(&registry(), game::steer));
+        let mut new = Self { server: game::runtime(), client: game::runtime(), wire, predictor, played: 0 };
+        assert!(!new.predict(1), "there is no world to predict from");
+        new.server.tick().unwrap();
+        assert_eq!(new.correct(), Correction::Joined);
+        new
+    }
+
+    fn predict(&mut self, input: i8) -> bool {
+        self.predictor.predict(&mut self.client, input).unwrap()
+    }
+
+    fn serve(&mut self) -> Correction {
+        let (number, input) = self.predictor.pending().next().unwrap();
+        game::steer(self.server.world_mut(), input);
+        self.server.tick().unwrap();
+        self.played = number;
+        self.correct()
+    }
+
+    fn correct(&mut self) -> Correction {
+        self.wire.send(self.server.world_mut());
+        self.predictor.correct(&mut self.client, &mut self.wire.replica, self.played).unwrap()
+    }
+}
+
+#[test]
+fn an_undisturbed_prediction_is_exact_with_its_events_and_its_ids() {
+    let mut game = Match::new();
+    (0..6).for_each(|tick| assert!(game.predict(game::input(tick))));
+    for tick in 6..100 {
+        assert!(game.predict(game::input(tick)));
+        assert_eq!(game.serve(), Correction::Confirmed, "in tick {tick}");
+    }
+    assert!(game.client.world().resource::<Score>().0 > game.server.world().resource::<Score>().0);
+}
+
+#[test]
+fn a_correction_replays_the_later_inputs_and_keeps_what_is_local() {
+    #[derive(Component)]
+    #[component(transient)]
+    struct Sprite;
+
+    let mut game = Match::new();
+    let ship = game.client.world().query::<Entity>().filter::<With<Ship>>().single().unwrap();
+    game.client.world_mut().insert(ship, Sprite).unwrap();
+    (0..12).for_each(|_| assert!(game.predict(1)));
+    (0..4).for_each(|_| assert_eq!(game.serve(), Correction::Confirmed));
+
+    game.server.world_mut().get_mut::<Position>(ship).unwrap().x += 100.0;
+    game.server.world_mut().spawn(Position { x: 0.0, y: 0.0 });
+    assert_eq!(game.serve(), Correction::Mispredicted { replayed_ticks: 7 });
+    assert_eq!(game.client.world().get::<Position>(ship).unwrap().x, 112.0);
+    assert!(game.client.world().get::<Sprite>(ship).is_some());
+
+    // The ids of the sparks differed, so a reader of `Added` may be off once more.
+    game.serve();
+    (0..6).for_each(|_| assert_eq!(game.serve(), Correction::Confirmed));
+    assert_eq!(registry().diff(game.client.world(), game.server.world()).unwrap().to_string(), "");
+}
+
+#[test]
+fn a_server_that_ticks_without_an_input_is_followed() {
+    let mut game = Match::new();
+    game.predict(-1);
+    game.server.tick().unwrap();
+    assert_eq!(game.correct(), Correction::Mispredicted { replayed_ticks: 1 });
+    assert_eq!(game.serve(), Correction::Confirmed);
+}
+
+#[test]
+fn prediction_waits_at_its_limit_and_refuses_a_false_count() {
+    let mut game = Match::new();
+    game.predictor.set_max_ahead(2);
+    assert_eq!([game.predict(1), game.predict(2), game.predict(3)], [true, true, false]);
+    game.serve();
+    assert!(game.predict(4) && game.predictor.pending().eq([(2, &2), (3, &4)]));
+    for count in [0, 4] {
+        let result = game.predictor.correct(&mut game.client, &mut game.wire.replica, count);
+        assert_fails(result, NetErrorKind::Request, "it had played 1, and there are 3");
+    }
+    assert_eq!(game.serve(), Correction::Confirmed);
+}
+
+#[test]
+fn a_failing_system_is_reported_and_its_tick_counts() {
+    let mut game = Match::new();
+    game.client.on_tick(|| Err::<(), _>(std::io::Error::other("no sound")));
+    let error = game.predictor.predict(&mut game.client, 1).unwrap_err();
+    assert!(error.kind() == NetErrorKind::Tick && error.downcast_ref::<ScheduleError>().is_some(), "{error}");
+    assert_eq!(game.serve(), Correction::Confirmed);
+}
