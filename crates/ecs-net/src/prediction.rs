@@ -61,8 +61,8 @@ impl<I> Predictor<I> {
         self.pending.iter().enumerate().map(|(place, (input, _))| (self.confirmed_inputs + 1 + place as u64, input))
     }
 
-    /// Plays one tick with `input`, and returns true. Before the first [`correct`](Self::correct), and while the game is
-    /// as far ahead as it may be, it drops `input` and returns false.
+    /// Plays one tick with `input`, and returns true. Before the first [`correct`](Self::correct), and while the game
+    /// is as far ahead as it may be, it drops `input` and returns false.
     ///
     /// A tick in which a system fails is played all the same, and then reported.
     pub fn predict(&mut self, game: &mut dyn Simulation, input: I) -> Result<bool, NetError> {

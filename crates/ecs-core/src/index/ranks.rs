@@ -3,8 +3,11 @@
 //! Linking the holders by ascending rank rebuilds the rings, and so does linking any part of them. A holder that joins
 //! or leaves the end of a ring changes no other's rank, so ranks can be sent where a whole order would be too long.
 
-use super::rings::Index;
+use super::rings::{Index, Probe};
+use crate::entity::Entity;
+use crate::storage::Storage;
 use alloc::vec::Vec;
+use core::iter::successors;
 use hashbrown::HashMap;
 
 #[derive(Default)]
@@ -23,6 +26,31 @@ impl Index {
     fn slot_after(&self, slot: u32) -> Option<u32> {
         let node = self.nodes.get(slot);
         (node.key != 0 && !self.is_first(node.next)).then_some(node.next)
+    }
+
+    /// Sorts the rings by `rank` and then by slot. `appended` were linked last and in that order, and all other holders
+    /// are in order. It takes time for the holders that `appended` must pass.
+    #[inline]
+    pub fn sort_in(&mut self, storage: &Storage, appended: &[Entity], rank: &dyn Fn(u32) -> u64) {
+        let order = |slot: u32| (rank(slot), slot);
+        for slot in appended.iter().map(|holder| holder.index()) {
+            let earlier = successors(self.slot_before(slot), |&slot| self.slot_before(slot));
+            let mut end = Vec::from_iter(earlier.take_while(|&earlier| order(earlier) > order(slot)));
+            if end.is_empty() {
+                continue;
+            }
+            end.extend(successors(Some(slot), |&slot| self.slot_after(slot)));
+            let mut first = self.next_slot(end[end.len() - 1]);
+            end.sort_unstable_by_key(|&slot| order(slot));
+            for holder in end.into_iter().map(|slot| storage.ids().occupant(slot)) {
+                first = if holder.index() == first { self.next_slot(first) } else { first };
+                let probe = match self.relation().and(self.target_of(holder)) {
+                    Some(target) => Probe::Target(target),
+                    None => Probe::Value { hash: self.nodes.get(holder.index()).key as u32, first: Some(first) },
+                };
+                self.link(storage, holder, probe);
+            }
+        }
     }
 }
 

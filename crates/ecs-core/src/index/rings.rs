@@ -9,7 +9,7 @@ use crate::storage::{ArraySums, ComponentId, Ids, PagedArray, Storage};
 use crate::value::Values;
 use alloc::vec::Vec;
 use core::iter;
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 /// A holder's neighbours in its ring, as entity slots.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,16 +59,6 @@ impl Index {
             Indexing::ByTarget(relation) => Firsts::ByTarget(TargetTable::default(), relation),
         };
         Self { component, nodes: PagedArray::default(), firsts, holder_count: 0 }
-    }
-
-    /// An index without holders, whose probes are valid for `self` once that is empty too.
-    #[inline]
-    pub fn new_empty(&self) -> Self {
-        let firsts = match &self.firsts {
-            Firsts::ByValue(_, methods, hasher) => Firsts::ByValue(ValueTable::new(), *methods, hasher.clone()),
-            Firsts::ByTarget(_, relation) => Firsts::ByTarget(TargetTable::default(), *relation),
-        };
-        Self { component: self.component, nodes: PagedArray::default(), firsts, holder_count: 0 }
     }
 
     /// A hash of the order within each ring, or 0 if there is none. `sums` are those of `nodes`: a holder becomes the
@@ -122,9 +112,35 @@ impl Index {
         holders: impl Iterator<Item = (Entity, Values<'a>)>,
         leaving: Option<Entity>,
     ) -> impl Iterator<Item = (Entity, Probe)> {
+        self.join_new_rings(holders.map(move |(entity, value)| (entity, value, self.probe(storage, value, leaving))))
+    }
+
+    /// Like `probe_many`, for a change that first takes all holders out of their rings but those that `stays` holds
+    /// for.
+    pub fn probe_after_leaving<'a>(
+        &self,
+        storage: &Storage,
+        holders: impl Iterator<Item = (Entity, Values<'a>)>,
+        stays: &dyn Fn(Entity) -> bool,
+    ) -> impl Iterator<Item = (Entity, Probe)> {
+        let mut new_firsts = HashMap::<u32, Option<u32>>::new();
+        self.join_new_rings(holders.map(move |(entity, value)| match self.probe(storage, value, None) {
+            Probe::Value { hash, first: Some(old) } => {
+                let first_staying = || self.ring(storage, Some(old)).find(|&holder| stays(holder)).map(Entity::index);
+                (entity, value, Probe::Value { hash, first: *new_firsts.entry(old).or_insert_with(first_staying) })
+            }
+            probe => (entity, value, probe),
+        }))
+    }
+
+    /// Points the probes of equal values that have no ring at the first of those holders.
+    fn join_new_rings<'a>(
+        &self,
+        probes: impl Iterator<Item = (Entity, Values<'a>, Probe)>,
+    ) -> impl Iterator<Item = (Entity, Probe)> {
         let mut new_rings = HashTable::<(u32, u32, Values<'a>)>::new();
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        holders.map(move |(entity, value)| match (self.probe(storage, value, leaving), &self.firsts) {
+        probes.map(move |(entity, value, probe)| match (probe, &self.firsts) {
             (Probe::Value { hash, first: None }, Firsts::ByValue(_, methods, _)) => {
                 let is_same = |ring: &(u32, u32, Values<'_>)| ring.0 == hash && (methods.equal)(ring.2, value);
                 let first = new_rings.find(spread(hash), is_same).map(|&(_, first, _)| first);

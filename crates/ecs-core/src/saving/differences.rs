@@ -18,8 +18,9 @@ pub trait RowVisitor {
     /// The entity is new, or has another table or row.
     fn placed(&mut self, entity: Entity, table: u32, row: u32);
 
-    /// Some of `holders` may be new, or have another value.
-    fn values(&mut self, component: &ComponentType, holders: &[Entity], values: ValueSlice<'_>);
+    /// Some of `holders` may be new, or have another value. Each of `memos` is as the last call for that row and
+    /// component left it, or 0 if the row has lacked the component since.
+    fn values(&mut self, component: &ComponentType, holders: &[Entity], values: ValueSlice<'_>, memos: &mut [u64]);
 
     /// Some of `entities` may have lost the component without being `placed`.
     fn lacking(&mut self, component: &ComponentType, entities: &[Entity]);
@@ -35,7 +36,9 @@ impl RowWatch {
         self.0.update(&world.storage, &mut |change| match change {
             RowChange::Left(entity) => visitor.left(entity),
             RowChange::Placed { entity, table, row } => visitor.placed(entity, table, row),
-            RowChange::Values(component, holders, values) => visitor.values(component, holders, ValueSlice(values)),
+            RowChange::Values(component, holders, values, memos) => {
+                visitor.values(component, holders, ValueSlice(values), memos)
+            }
             RowChange::Lacking(component, entities) => visitor.lacking(component, entities),
         });
     }
@@ -56,6 +59,14 @@ impl IndexRanks {
     pub fn get(&self, slot: u32) -> u64 {
         self.0.get(slot)
     }
+}
+
+/// Sorts the holders of each value of `component` by `rank`, which takes a slot. A `WorldPatch` has just linked
+/// `appended` by ascending rank and slot, and all other holders are in that order.
+#[inline]
+pub fn sort_by_rank(world: &mut World, component: &ComponentType, appended: &[Entity], rank: &dyn Fn(u32) -> u64) {
+    let id = world.storage.registry().id(&component.0.identity);
+    world.indexes.of_mut(id).iter_mut().for_each(|index| index.sort_in(&world.storage, appended, rank));
 }
 
 /// `WorldHashes::ids`.

@@ -11,16 +11,16 @@ use crate::value::StagedValues;
 use crate::world::World;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-/// For one index of a component, by its place among them: every holder in order, with where it belongs.
+/// For one index of a component, by its place among them: each holder that is linked again, with where it belongs.
 type Relinking = (ComponentId, usize, Vec<(Entity, Probe)>);
 
 impl WorldPatch {
     /// Changes nothing if the result would be no valid world, or if a `clone`, `Hash` or `Eq` panics.
     #[inline]
     pub fn apply(self, world: &mut World) -> Result<()> {
-        let mut plan = Plan::new(self, &world.storage)?;
+        let mut plan = Plan::new(self, world)?;
         let relinkings = probe_indexes(&plan, world)?;
         prepare_rows(&plan, &mut world.storage);
         DeferredPanic::defer(|panics| {
@@ -42,10 +42,12 @@ fn probe_indexes(plan: &Plan, world: &mut World) -> Result<Vec<Relinking>> {
     let mut relinkings = Vec::new();
     for (component, order) in &plan.index_orders {
         let (id, storage) = (world.storage.register(component)?, &world.storage);
+        let leaving: HashSet<Entity> = order.iter().copied().collect();
+        let stays = |holder| !leaving.contains(&holder) && plan.value(holder, component, storage).is_some();
         for (part, index) in world.indexes.open(storage, id).iter().enumerate() {
             let holders =
                 order.iter().map(|&it| (it, plan.value(it, component, storage).expect("the plan checked it")));
-            relinkings.push((id, part, index.new_empty().probe_many(storage, holders, None).collect()));
+            relinkings.push((id, part, index.probe_after_leaving(storage, holders, &stays).collect()));
         }
     }
     Ok(relinkings)
@@ -89,8 +91,7 @@ fn start_layout(layout: &Layout, plan: &Plan, world: &mut World, panics: &mut De
         spawn.expect("the plan checked the components").destination()
     };
     let tables = layout.tables.iter().map(table_of).collect();
-    let entities = world.storage.tables().iter().flat_map(|table| table.entities());
-    for entity in Vec::from_iter(entities.filter(|&entity| plan.place(entity).is_none())) {
+    for &entity in &plan.despawned {
         let transition = world.despawn_transition(entity);
         world.move_without_hooks(&transition, entity, panics, |storage, panics| storage.despawn(entity, panics));
     }

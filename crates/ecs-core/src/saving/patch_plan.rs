@@ -1,5 +1,6 @@
 //! `WorldPatch`, and the checks that turn one into a `Plan`, which can't fail.
 
+use super::values::sources;
 use crate::component::ComponentType;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
@@ -8,7 +9,7 @@ use crate::error::{Result, WorldError};
 use crate::raw::Columns;
 use crate::storage::{MAX_SLOTS, Storage, TOO_MANY_CHUNKS};
 use crate::value::{StagedValues, Values};
-use crate::world::first_on_cycle;
+use crate::world::{World, first_on_cycle};
 use alloc::format;
 use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
@@ -31,7 +32,8 @@ pub struct WorldPatch {
     pub values: Vec<(ComponentType, Vec<Entity>, Columns)>,
     /// The sparse components that surviving entities lose.
     pub removed: Vec<(ComponentType, Vec<Entity>)>,
-    /// All holders of each indexed component whose values or order change, as `raw::index_order` gives them.
+    /// For each indexed component whose values or order change: the holders that become the last of their value, one
+    /// after another. Those that have a new value are among them. `raw::index_order` gives a list of all.
     pub index_orders: Vec<(ComponentType, Vec<Entity>)>,
 }
 
@@ -47,6 +49,7 @@ pub(super) struct Plan {
     pub layout: Option<Layout>,
     /// By slot, if there is a `layout`: the entity, and its place in `Layout::tables`.
     places: Vec<Option<(Entity, u32)>>,
+    pub despawned: Vec<Entity>,
     pub values: Vec<(ComponentType, StagedValues)>,
     /// The keys of `edits`, in the order in which they are made.
     pub edited: Vec<Entity>,
@@ -63,11 +66,15 @@ fn invalid<T>(entity: Entity, fault: &str, component: &ComponentType) -> Result<
 
 impl Plan {
     #[inline]
-    pub fn new(patch: WorldPatch, storage: &Storage) -> Result<Self> {
-        let WorldPatch { layout, values, removed, index_orders } = patch;
+    pub fn new(patch: WorldPatch, world: &World) -> Result<Self> {
+        let (WorldPatch { layout, values, removed, index_orders }, storage) = (patch, &world.storage);
         let places = layout.as_ref().map_or(Ok(Vec::new()), |layout| check_layout(layout, storage))?;
-        let mut plan =
-            Self { layout, places, values: Vec::new(), edited: Vec::new(), edits: HashMap::new(), index_orders };
+        let (despawned, staged, edited, edits) = Default::default();
+        let mut plan = Self { layout, places, despawned, values: staged, edited, edits, index_orders };
+        if plan.layout.is_some() {
+            let entities = storage.tables().iter().flat_map(|table| table.entities());
+            plan.despawned = entities.filter(|&entity| plan.place(entity).is_none()).collect();
+        }
         for (component, holders, mut column) in values {
             storage.registry().checked_id(&component)?;
             if !column.0.holds(holders.len(), core::iter::once(component.0.value_type)) {
@@ -94,7 +101,8 @@ impl Plan {
             }
         }
         plan.add_moves(storage)?;
-        plan.check_indexes(storage).map(|()| plan)
+        plan.check_orders(storage)?;
+        plan.check_relations(world).map(|()| plan)
     }
 
     fn edit(&mut self, entity: Entity) -> &mut Edit {
@@ -160,40 +168,50 @@ impl Plan {
         Ok(())
     }
 
-    /// Checks that `index_orders` lists the right holders, and that every relation has a live target afterwards.
-    fn check_indexes(&self, storage: &Storage) -> Result<()> {
-        let registry = storage.registry();
+    /// Checks that `index_orders` lists only holders, each once, and all that have a new value.
+    fn check_orders(&self, storage: &Storage) -> Result<()> {
         let listed = Vec::from_iter(self.index_orders.iter().map(|(component, _)| component.clone()));
         let written = self.values.iter().map(|(component, _)| component).filter(|component| component.is_indexed());
         let misfit = written.into_iter().find(|it| !listed.contains(it)).or(listed.iter().find(|it| !it.is_indexed()));
         if let Some(component) = misfit.or(first_repeat(&listed)) {
             return Err(WorldError::Invalid(format!("the order of `{}` is missing or out of place", component.name())));
         }
-        // Where nothing is despawned, the relations that don't change stay valid.
-        let others = registry.ids().map(|id| registry.get(id)).filter(|it| self.layout.is_some() && it.is_indexed());
-        for component in listed.iter().chain(others.filter(|component| !listed.contains(component))) {
-            let id = registry.checked_id(component)?;
-            let old = storage.tables().iter().flat_map(|table| table.holders(id, registry));
-            let candidates = old.filter(|it| !self.edits.contains_key(it)).chain(self.edited.iter().copied());
-            let holders = Vec::from_iter(candidates.filter_map(|it| Some((it, self.value(it, component, storage)?))));
-            if let Some((_, order)) = self.index_orders.iter().find(|(own, _)| own == component) {
-                let distinct: HashSet<Entity> = order.iter().copied().collect();
-                if order.len() != holders.len() || !holders.iter().all(|(holder, _)| distinct.contains(holder)) {
-                    return Err(WorldError::Invalid(format!("the order of `{}` has other holders", component.name())));
-                }
-            }
-            for relation in component.relations() {
-                let links = Vec::from_iter(holders.iter().map(|&(holder, value)| (holder, (relation.target)(value))));
-                if let Some(&(entity, target)) = links.iter().find(|(_, target)| !self.is_alive(*target, storage)) {
-                    return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
-                } else if let Some((entity, parent)) =
-                    component.is::<ChildOf>().then(|| first_on_cycle(&links)).flatten()
-                {
-                    return Err(WorldError::HierarchyCycle { entity, parent });
-                }
+        for (component, order) in &self.index_orders {
+            storage.registry().checked_id(component)?;
+            let distinct: HashSet<Entity> = order.iter().copied().collect();
+            if distinct.len() != order.len()
+                || order.iter().any(|&holder| self.value(holder, component, storage).is_none())
+                || self.edited.iter().any(|&it| self.new_value(it, component).is_some() && !distinct.contains(&it))
+            {
+                return Err(WorldError::Invalid(format!("the order of `{}` has other holders", component.name())));
             }
         }
         Ok(())
+    }
+
+    /// Checks that every relation has a live target afterwards, and that no entity is its own ancestor. Only a new
+    /// value or a despawn can break either.
+    fn check_relations(&self, world: &World) -> Result<()> {
+        let listed =
+            self.index_orders.iter().flat_map(|(component, order)| order.iter().map(move |&it| (component, it)));
+        for (component, entity) in listed.chain(self.despawned.iter().flat_map(|&target| sources(world, target))) {
+            let Some(value) = self.value(entity, component, &world.storage) else { continue };
+            let mut targets = component.relations().map(|relation| (relation.target)(value));
+            if let Some(target) = targets.find(|&target| !self.is_alive(target, &world.storage)) {
+                return Err(WorldError::DeadTarget { entity, relation: component.name().into(), target });
+            }
+        }
+        let Some((child_of, children)) = self.index_orders.iter().find(|it| it.0.is::<ChildOf>()) else {
+            return Ok(());
+        };
+        let (mut links, mut is_met) = (Vec::new(), HashSet::new());
+        for mut child in children.iter().copied() {
+            while let Some(value) = self.value(child, child_of, &world.storage).filter(|_| is_met.insert(child)) {
+                let parent = value.expect::<ChildOf>().0;
+                links.push((core::mem::replace(&mut child, parent), parent));
+            }
+        }
+        first_on_cycle(&links).map_or(Ok(()), |(entity, parent)| Err(WorldError::HierarchyCycle { entity, parent }))
     }
 }
 

@@ -20,8 +20,9 @@ pub(crate) enum RowChange<'w> {
     Left(Entity),
     /// The entity is new, or has another table or row.
     Placed { entity: Entity, table: u32, row: u32 },
-    /// Some of these holders may be new, or have another value.
-    Values(&'w ComponentType, &'w [Entity], Values<'w>),
+    /// Some of these holders may be new, or have another value. Each comes with a *memo*: what was put there when the
+    /// component in this row was last reported, or 0 if the row has lacked it since.
+    Values(&'w ComponentType, &'w [Entity], Values<'w>, &'w mut [u64]),
     /// These entities lack the component, and some may have had it.
     Lacking(&'w ComponentType, &'w [Entity]),
 }
@@ -38,7 +39,14 @@ struct SeenChunk {
     place: (u32, u32),
     ids: Vec<Entity>,
     id_sums: SeenSums,
-    columns: Vec<(ComponentType, SeenSums)>,
+    columns: Vec<SeenColumn>,
+}
+
+struct SeenColumn {
+    component: ComponentType,
+    sums: SeenSums,
+    /// By row; see `RowChange::Values`.
+    memos: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -114,29 +122,38 @@ impl SeenChunk {
         let (ids, mut met) = (chunk.entities(), 0);
         for (column, info) in chunk.archetype.columns.iter().enumerate().skip(1) {
             let (component, log) = (storage.registry.get(info.id), chunk.columns[column].get().log.as_deref());
-            self.next_column(&mut met, component).update(log.expect(HASHED_FIRST), ids.len(), |rows| {
-                report(RowChange::Values(component, &ids[rows.clone()], chunk.values(column, rows)));
+            let SeenColumn { sums, memos, .. } = self.next_column(&mut met, component);
+            sums.update(log.expect(HASHED_FIRST), ids.len(), |rows| {
+                let values = chunk.values(column, rows.clone());
+                report(RowChange::Values(component, &ids[rows.clone()], values, &mut memos[rows]));
             });
         }
         for column in chunk.persistent_sparse_columns() {
             let component = storage.registry.get(column.info.id);
-            self.next_column(&mut met, component).update(column.log().expect(HASHED_FIRST), ids.len(), |rows| {
-                report_sparse(component, column, ids, rows, report);
+            let SeenColumn { sums, memos, .. } = self.next_column(&mut met, component);
+            sums.update(column.log().expect(HASHED_FIRST), ids.len(), |rows| {
+                report_sparse(component, column, ids, rows, memos, report);
             });
         }
-        self.columns.drain(met..).for_each(|(component, _)| report(RowChange::Lacking(&component, ids)));
+        self.columns.drain(met..).for_each(|column| report(RowChange::Lacking(&column.component, ids)));
     }
 
-    /// The sums of `component`, which moves to the place `met` in `columns`. Mostly it is there already.
-    fn next_column(&mut self, met: &mut usize, component: &ComponentType) -> &mut SeenSums {
-        let found = (*met..self.columns.len()).find(|&place| self.columns[place].0 == *component);
+    /// The column of `component`, which moves to the place `met` in `columns`. Mostly it is there already.
+    fn next_column(&mut self, met: &mut usize, component: &ComponentType) -> &mut SeenColumn {
+        let found = (*met..self.columns.len()).find(|&place| self.columns[place].component == *component);
         let place = found.unwrap_or_else(|| {
-            self.columns.push((component.clone(), SeenSums::default()));
+            self.columns.push(SeenColumn {
+                component: component.clone(),
+                sums: SeenSums::default(),
+                memos: Vec::new(),
+            });
             self.columns.len() - 1
         });
         self.columns.swap(place, *met);
+        let column = &mut self.columns[*met];
+        column.memos.resize(self.ids.len(), 0);
         *met += 1;
-        &mut self.columns[*met - 1].1
+        column
     }
 }
 
@@ -146,15 +163,19 @@ fn report_sparse(
     column: &SparseColumn,
     ids: &[Entity],
     mut rows: Range<usize>,
+    memos: &mut [u64],
     report: &mut dyn FnMut(RowChange<'_>),
 ) {
     while !rows.is_empty() {
         let held = column.held_in_block(rows.start) >> (rows.start % BLOCK_ROWS);
         let run = rows.start..rows.end.min(rows.start + held.trailing_ones().max(held.trailing_zeros()) as usize);
         rows.start = run.end;
-        report(match held & 1 {
-            1 => RowChange::Values(component, &ids[run.clone()], column.values(run)),
-            _ => RowChange::Lacking(component, &ids[run]),
-        });
+        let (entities, memos) = (&ids[run.clone()], &mut memos[run.clone()]);
+        if held & 1 == 1 {
+            report(RowChange::Values(component, entities, column.values(run), memos));
+        } else {
+            memos.fill(0);
+            report(RowChange::Lacking(component, entities));
+        }
     }
 }

@@ -25,7 +25,8 @@ const LONGEST_INPUT: usize = 256;
 pub fn connection_config() -> ConnectionConfig {
     let channels = |unreliable_bytes, reliable_bytes| {
         let mut channels = DefaultChannel::config();
-        let reliable = SendType::ReliableOrdered { resend_time: Duration::from_millis(250) };
+        // Shorter than many round trips. Some slices then go twice, but a long state waits less for a lost one.
+        let reliable = SendType::ReliableOrdered { resend_time: Duration::from_millis(100) };
         channels.extend([
             ChannelConfig {
                 channel_id: UNRELIABLE,

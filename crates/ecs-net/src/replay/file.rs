@@ -85,8 +85,8 @@ impl<R: Read + Seek> Records<R> {
         }
     }
 
-    /// The next record, or `None` from the first that is cut or damaged. A save is passed over, and has no payload here.
-    /// Call it only before any `read_save`.
+    /// The next record, or `None` from the first that is cut or damaged. A save is passed over, and has no payload
+    /// here. Call it only before any `read_save`.
     pub fn next(&mut self) -> io::Result<Option<(Kind, Extent, Vec<u8>)>> {
         let Some(room) = self.unread_bytes().checked_sub(HEAD + TAIL) else { return Ok(None) };
         let mut head = [0; HEAD as usize];

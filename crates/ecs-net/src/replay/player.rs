@@ -108,8 +108,8 @@ impl<I: DeserializeOwned, R: Read + Seek> Replay<I, R> {
         ticks.finish().map(|()| from < self.ticks())
     }
 
-    /// Plays the whole replay on `game`, and compares each tick's fingerprint with the recorded one. A system that fails
-    /// is no error here, since it may have failed in the recorded game too.
+    /// Plays the whole replay on `game`, and compares each tick's fingerprint with the recorded one. A system that
+    /// fails is no error here, since it may have failed in the recorded game too.
     pub fn verify(&mut self, game: &mut dyn Simulation) -> Result<Verdict, NetError> {
         self.load(game, 0)?;
         if self.start.release != Release::own() {

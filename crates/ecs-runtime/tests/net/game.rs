@@ -1,5 +1,5 @@
-//! A small game in which a ship leaves sparks, which burn out. The replay fixtures and a fuzz target use it, so its types,
-//! names and rules must stay as they are.
+//! A small game in which a ship leaves sparks, which burn out. The replay fixtures and a fuzz target use it, so its
+//! types, names and rules must stay as they are.
 
 use ecs_runtime::prelude::*;
 use serde::{Deserialize, Serialize};

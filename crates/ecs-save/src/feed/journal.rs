@@ -8,7 +8,7 @@ use super::stamps::{SlotStamps, StampedList};
 use crate::error::Result;
 use crate::grouping::{Role, role_of};
 use crate::registry::Registry;
-use ecs_core::__private::saving::{self, IndexRanks, RowVisitor, RowWatch, ValueSlice};
+use ecs_core::__private::saving::{self, IndexRanks, RowVisitor, RowWatch, ValueSlice, hash_pair};
 use ecs_core::raw::{self, ComponentType, TableView, WorldCell};
 use ecs_core::{Entity, World};
 use hashbrown::HashMap;
@@ -71,8 +71,8 @@ impl Journal {
         self.fingerprint == Some(fingerprint)
     }
 
-    /// Takes a step to `world`, of which `registry` has just given `fingerprint`. After an error or a panic, the journal
-    /// is of no more use.
+    /// Takes a step to `world`, of which `registry` has just given `fingerprint`. After an error or a panic, the
+    /// journal is of no more use.
     pub fn record(&mut self, registry: &Registry, world: &mut World, fingerprint: u64) -> Result<()> {
         (self.step, self.fingerprint) = (self.step + 1, Some(fingerprint));
         let Self { numbering, entities, step, .. } = self;
@@ -162,7 +162,7 @@ impl RowVisitor for Visitor<'_> {
         self.entities.stamps.set(entity.index(), self.now);
     }
 
-    fn values(&mut self, component: &ComponentType, holders: &[Entity], values: ValueSlice<'_>) {
+    fn values(&mut self, component: &ComponentType, holders: &[Entity], values: ValueSlice<'_>, memos: &mut [u64]) {
         let number = *self.numbers.entry(component).or_insert_with(|| self.numbering.number_of(component));
         let Some(number) = number else { return };
         let binding = &self.numbering.components[number as usize].binding;
@@ -170,7 +170,12 @@ impl RowVisitor for Visitor<'_> {
             self.has_failed = true;
             return;
         };
-        for (holder, digest) in holders.iter().zip(digests) {
+        for ((holder, digest), memo) in holders.iter().zip(digests).zip(memos) {
+            // Most rows of a group are as they were, and the memo shows that without two cache misses for the cell.
+            let hash = hash_pair(holder.to_bits(), digest);
+            if std::mem::replace(memo, hash) == hash {
+                continue;
+            }
             let record = &mut self.entities.by_slot[holder.index() as usize];
             let new = Cell { component: number, is_held: true, stamp: self.now, digest };
             match record.cell_mut(number) {

@@ -31,7 +31,8 @@ impl Mirror {
         &self.world
     }
 
-    /// [`Registry::fingerprint`] of the world. With nothing hidden, it is that of the feed's world at the latest update.
+    /// [`Registry::fingerprint`] of the world. With nothing hidden, it is that of the feed's world at the latest
+    /// update.
     pub fn fingerprint(&mut self) -> Result<u64, SaveError> {
         self.registry.fingerprint(&mut self.world)
     }
@@ -54,7 +55,7 @@ impl Mirror {
         }
         let (patch, resources, news) = Patching::read(&self.registry, &self.world, &self.known, changes)?;
         patch.apply(&mut self.world).map_err(|error| damaged(without_remedy(&error)))?;
-        self.known.learn(news);
+        self.known.learn(news, &mut self.world);
         for (binding, value) in resources {
             match value {
                 Some(value) => binding.insert(value, &mut self.world),

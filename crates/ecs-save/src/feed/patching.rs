@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::registry::Registry;
 use crate::value::Decoded;
 use ecs_core::__private::saving::{self, WorldPatch};
-use ecs_core::raw::{self, ComponentType};
+use ecs_core::raw::ComponentType;
 use ecs_core::{Entity, World};
 use hashbrown::HashMap;
 use std::borrow::Cow;
@@ -30,20 +30,27 @@ pub(super) struct Known {
 pub(super) struct News {
     numbering: Arc<Numbering>,
     arrangement: Option<Arrangement>,
-    /// Each with its component and its holder.
-    ranks: Vec<(u32, Entity, u64)>,
+    ranks: Ranks,
 }
 
+/// For each indexed component that is written: those holders, each after its rank, in ascending order.
+type Ranks = Vec<(u32, Vec<(u64, Entity)>)>;
+
 impl Known {
-    pub fn learn(&mut self, News { numbering, arrangement, ranks }: News) {
+    /// Also finishes the indexes of `world`, in which the patch has put the written holders last.
+    pub fn learn(&mut self, News { numbering, arrangement, ranks }: News, world: &mut World) {
+        for (component, ranked) in ranks {
+            let known = self.ranks.entry(component).or_default();
+            for &(rank, holder) in &ranked {
+                known.resize(known.len().max(holder.index() as usize + 1), 0);
+                known[holder.index() as usize] = rank;
+            }
+            let appended = Vec::from_iter(ranked.into_iter().map(|(_, holder)| holder));
+            saving::sort_by_rank(world, numbering.component_type(component), &appended, &|slot| known[slot as usize]);
+        }
         self.numbering = Some(numbering);
         if let Some(arrangement) = arrangement {
             self.arrangement = arrangement;
-        }
-        for (component, holder, rank) in ranks {
-            let (ranks, slot) = (self.ranks.entry(component).or_default(), holder.index() as usize);
-            ranks.resize(ranks.len().max(slot + 1), 0);
-            ranks[slot] = rank;
         }
     }
 }
@@ -54,14 +61,13 @@ type Resources = Vec<(Arc<dyn ResourceBinding>, Option<Decoded>)>;
 pub(super) struct Patching<'a> {
     registry: &'a Registry,
     world: &'a World,
-    known: &'a Known,
     numbering: &'a Numbering,
     /// Borrowed from `known` until something differs.
     arrangement: Cow<'a, Arrangement>,
     reshapes: BTreeMap<Entity, Reshape>,
     /// The entities that come whole, and that the mirror has already.
     renewed: Vec<Entity>,
-    ranks: Vec<(u32, Entity, u64)>,
+    ranks: Ranks,
     patch: WorldPatch,
 }
 
@@ -79,7 +85,7 @@ impl Patching<'_> {
         };
         let (reshapes, renewed, ranks, patch) = Default::default();
         let mut patching =
-            Patching { registry, world, known, numbering: &numbering, arrangement, reshapes, renewed, ranks, patch };
+            Patching { registry, world, numbering: &numbering, arrangement, reshapes, renewed, ranks, patch };
         patching.read_lists(changes)?;
         patching.read_places(changes)?;
         patching.read_columns(&changes.columns)?;
@@ -148,12 +154,12 @@ impl Patching<'_> {
             if saving::is_sparse(component) {
                 lost.extend(self.renewed.iter().filter(|entity| !is_written(entity)));
                 lost.retain(|&entity| self.is_held(entity, component));
-                self.patch.removed.extend((!lost.is_empty()).then(|| (component.clone(), lost.clone())));
+                self.patch.removed.extend((!lost.is_empty()).then(|| (component.clone(), lost)));
             } else {
                 self.reshape(number, &written, &lost);
             }
             if let Some(column) = column.filter(|_| component.is_indexed() && !written.is_empty()) {
-                self.order_index(number, &written, &column.ranks, lost)?;
+                self.order_index(number, &written, &column.ranks)?;
             }
         }
         columns.next().map_or(Ok(()), |_| Err(damaged("it has an unknown component")))
@@ -198,21 +204,16 @@ impl Patching<'_> {
         }
     }
 
-    fn order_index(&mut self, number: u32, written: &[Entity], ranks: &[u64], lost: Vec<Entity>) -> Result<()> {
+    fn order_index(&mut self, number: u32, written: &[Entity], ranks: &[u64]) -> Result<()> {
         if ranks.len() != written.len() {
             return Err(damaged("its ranks don't match their holders"));
         }
-        let component = self.numbering.component_type(number);
-        let replaced: hashbrown::HashSet<Entity> = written.iter().copied().chain(lost).collect();
-        let stays = |&it: &Entity| self.arrangement.has(it) && !self.is_whole(it) && !replaced.contains(&it);
-        let known = self.known.ranks.get(&number).map_or(&[][..], Vec::as_slice);
-        let old = raw::index_order(self.world, component).into_iter().filter(stays);
-        let old = old.map(|holder| (known.get(holder.index() as usize).copied().unwrap_or(0), holder));
-        let new = ranks.iter().copied().zip(written.iter().copied());
-        let mut order = Vec::from_iter(old.chain(new.clone()));
-        order.sort_unstable();
-        self.patch.index_orders.push((component.clone(), order.into_iter().map(|(_, holder)| holder).collect()));
-        self.ranks.extend(new.map(|(rank, holder)| (number, holder, rank)));
+        let mut ranked = Vec::from_iter(ranks.iter().copied().zip(written.iter().copied()));
+        // `written` is in the order of slots, and the sort is stable.
+        ranked.sort_by_key(|&(rank, _)| rank);
+        let order = ranked.iter().map(|&(_, holder)| holder).collect();
+        self.patch.index_orders.push((self.numbering.component_type(number).clone(), order));
+        self.ranks.push((number, ranked));
         Ok(())
     }
 

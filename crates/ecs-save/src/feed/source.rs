@@ -102,8 +102,8 @@ impl Feed {
         self.set_rule(Rule::ByWorld(Box::new(rule)));
     }
 
-    /// Like [`set_visible`](Self::set_visible), for a rule that depends only on the entity's own saved components. It is
-    /// asked about every entity once, and then about those that change.
+    /// Like [`set_visible`](Self::set_visible), for a rule that depends only on the entity's own saved components. It
+    /// is asked about every entity once, and then about those that change.
     pub fn set_visible_by_components(&mut self, rule: impl FnMut(EntityRef<'_>) -> bool + Send + 'static) {
         self.set_rule(Rule::ByOwnComponents(Box::new(rule)));
     }

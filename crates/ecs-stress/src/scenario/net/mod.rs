@@ -1,5 +1,6 @@
 //! The space game on a server, with predicting clients over loopback UDP. A frame is the server's; the clients and the
-//! network run between frames. All go by the count of ticks and not by the clock, so the lag is the same on any machine.
+//! network run between frames. All go by the count of ticks and not by the clock, so the lag is the same on any
+//! machine.
 
 mod player;
 mod relay;
