@@ -38,9 +38,7 @@ impl<I: Serialize> Client<I> {
         let played_inputs = self.receive(renet)?;
         let correction = played_inputs.map(|played| self.predictor.correct(game, &mut self.replica, played));
         let predicted = self.predictor.predict(game, input);
-        if let Some(ack) = self.ack {
-            renet.send_message(UNRELIABLE, Inputs::new(ack, self.predictor.pending()).write()?);
-        }
+        renet.send_message(UNRELIABLE, Inputs::new(self.ack, self.predictor.pending()).write()?);
         correction.transpose().and_then(|correction| predicted.map(|_| correction))
     }
 

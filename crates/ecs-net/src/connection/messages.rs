@@ -57,7 +57,7 @@ pub(super) fn read_state(state: &[u8]) -> Result<(u64, &[u8])> {
 
 #[derive(Serialize, Deserialize)]
 struct InputsHeader {
-    ack: Ack,
+    ack: Option<Ack>,
     /// The number of the last input.
     last: u64,
     count: u8,
@@ -65,14 +65,15 @@ struct InputsHeader {
 
 /// What a client sends in each tick.
 pub(super) struct Inputs<I> {
-    pub ack: Ack,
+    /// `None` until the client has a world.
+    pub ack: Option<Ack>,
     /// Each with its number, from the oldest.
     pub inputs: Vec<(u64, I)>,
 }
 
 impl<'a, I: Serialize> Inputs<&'a I> {
     /// With the last of `pending`, whose numbers are consecutive.
-    pub fn new(ack: Ack, pending: impl ExactSizeIterator<Item = (u64, &'a I)>) -> Self {
+    pub fn new(ack: Option<Ack>, pending: impl ExactSizeIterator<Item = (u64, &'a I)>) -> Self {
         let too_old = pending.len().saturating_sub(REPEATED_INPUTS);
         Self { ack, inputs: pending.skip(too_old).collect() }
     }

@@ -27,7 +27,7 @@ pub struct Server<I> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ClientEvent {
-    /// It has connected, and has been sent nothing yet. This is the time to limit what it sees.
+    /// Its first message has come, and it has been sent nothing yet. This is the time to limit what it sees.
     Joined(ClientId),
     /// It has gone.
     Left(ClientId),
@@ -57,12 +57,20 @@ impl<I: DeserializeOwned> Server<I> {
         let (mut events, mut ids) = (Vec::new(), renet.clients_id());
         ids.sort_unstable();
         for id in ids {
+            let messages = Vec::from_iter(std::iter::from_fn(|| renet.receive_message(id, UNRELIABLE)));
+            // A client joins by its first message. `renet_netcode` repeats a lost end of its handshake only while
+            // nothing else is sent, so states that came earlier could keep the client from ever connecting.
+            if messages.is_empty() && !self.clients.contains_key(&id) {
+                continue;
+            }
             let connection = self.clients.entry(id).or_insert_with(|| {
                 events.push(ClientEvent::Joined(id));
                 let replicator = Replicator::new(&self.registry);
                 Connection { replicator, waiting: VecDeque::new(), played: None, is_busy: false }
             });
-            if let Err(reason) = connection.receive(renet, id) {
+            let refusal = renet.receive_message(id, RELIABLE);
+            let refusal = refusal.map(|reason| String::from_utf8_lossy(&reason).replace(char::is_control, " "));
+            if let Some(reason) = refusal.or_else(|| messages.iter().try_for_each(|it| connection.receive(it)).err()) {
                 renet.disconnect(id);
                 events.push(ClientEvent::Refused(id, reason));
             }
@@ -107,18 +115,13 @@ impl<I: DeserializeOwned> Server<I> {
 
 impl<I: DeserializeOwned> Connection<I> {
     /// An error is the reason to refuse the client.
-    fn receive(&mut self, renet: &mut RenetServer, id: ClientId) -> Result<(), String> {
-        if let Some(reason) = renet.receive_message(id, RELIABLE) {
-            return Err(String::from_utf8_lossy(&reason).replace(char::is_control, " "));
-        }
-        while let Some(message) = renet.receive_message(id, UNRELIABLE) {
-            let unreadable = "its inputs can't be read; use the same type of input on both sides";
-            let Inputs { ack, inputs } = Inputs::read(&message).ok_or(unreadable)?;
-            self.replicator.acknowledge(ack);
-            let newest = self.waiting.back().or(self.played.as_ref()).map_or(0, |(number, _)| *number);
-            self.waiting.extend(inputs.into_iter().filter(|(number, _)| *number > newest));
-            self.waiting.drain(..self.waiting.len().saturating_sub(MAX_WAITING_INPUTS));
-        }
+    fn receive(&mut self, message: &[u8]) -> Result<(), String> {
+        let unreadable = "its inputs can't be read; use the same type of input on both sides";
+        let Inputs { ack, inputs } = Inputs::read(message).ok_or(unreadable)?;
+        ack.into_iter().for_each(|ack| self.replicator.acknowledge(ack));
+        let newest = self.waiting.back().or(self.played.as_ref()).map_or(0, |(number, _)| *number);
+        self.waiting.extend(inputs.into_iter().filter(|(number, _)| *number > newest));
+        self.waiting.drain(..self.waiting.len().saturating_sub(MAX_WAITING_INPUTS));
         Ok(())
     }
 

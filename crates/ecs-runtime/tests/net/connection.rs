@@ -31,7 +31,9 @@ impl Host {
         self.renet.add_connection(id);
         let mut renet = RenetClient::new(connection_config());
         renet.set_connected();
-        Guest { id, renet, client: Client::new(registry, game::steer), game: game::runtime() }
+        let mut guest = Guest { id, renet, client: Client::new(registry, game::steer), game: game::runtime() };
+        guest.update(self, 0, || true).unwrap();
+        guest
     }
 
     /// Returns the bytes sent.
@@ -86,6 +88,13 @@ fn a_late_joiner_gets_a_world_of_hundreds_of_datagrams_through_loss_and_then_pre
 
     host.renet.remove_connection(9);
     assert_eq!(host.receive(), [ClientEvent::Left(9)]);
+}
+
+#[test]
+fn a_connection_is_sent_nothing_until_its_client_speaks() {
+    let mut host = Host::new();
+    host.renet.add_connection(1);
+    assert_eq!((host.receive(), host.tick()), (vec![], 0));
 }
 
 #[test]

@@ -24,6 +24,12 @@ fn clients_converge_on_a_world_of_many_datagrams() {
     assert!(counter("state_bytes") / counter("states") > 9600);
 }
 
+/// At this loss, the end of some client's handshake is all but sure to be lost.
+#[test]
+fn every_client_connects_through_heavy_loss() {
+    assert_eq!(counters("net --entities 1 --ticks 600 --clients 16 --lag 0 --loss 30")("converged_clients"), 16);
+}
+
 #[test]
 fn a_lone_client_on_a_perfect_network_predicts_almost_all() {
     let arguments = "net --entities 60 --ticks 200 --clients 1 --lag 0 --loss 0";
