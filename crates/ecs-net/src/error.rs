@@ -27,11 +27,13 @@ pub enum NetErrorKind {
     Incompatible,
     /// A packet builds on one that this replica doesn't have.
     WrongBase,
+    /// The connection to the server has ended.
+    Disconnected,
     /// The worlds of two peers differ.
     Desync,
     /// A system failed, or the schedule has no valid plan.
     Tick,
-    /// The world or an input can't be saved or cloned, or a checkpoint was lost to a restore.
+    /// The world or an input can't be saved or cloned, or a peer's checkpoint was lost to a restore.
     World,
     /// The call doesn't suit the session or the replay as it is.
     Request,

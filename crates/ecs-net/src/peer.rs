@@ -5,7 +5,7 @@ use crate::rollback::{PlayedTick, Rollback};
 use crate::simulation::Simulation;
 use ecs_core::{Checkpoint, World};
 use ecs_save::Registry;
-use ggrs::{Config, DesyncDetection, GgrsEvent, NonBlockingSocket, P2PSession, PlayerHandle};
+use ggrs::{Config, DesyncDetection, Frame, GgrsEvent, NonBlockingSocket, P2PSession, PlayerHandle};
 use ggrs::{SessionBuilder, SessionState};
 use std::fmt;
 
@@ -22,6 +22,9 @@ pub struct Peer<C: Config> {
     /// The ticks that may still be played again, from the oldest.
     unconfirmed: Vec<PlayedTick<C::Input>>,
     confirmed: Vec<PlayedTick<C::Input>>,
+    /// The frame of the first tick that isn't confirmed, and that of the first that was never played.
+    next_to_confirm: Frame,
+    next_to_play: Frame,
     replayed_ticks: u64,
     /// How many calls of `advance` are to let the other peers catch up.
     frames_to_wait: u32,
@@ -39,8 +42,18 @@ impl<C: Config<State = Checkpoint>> Peer<C> {
     ) -> Result<Self, NetError> {
         let builder = builder.with_desync_detection_mode(DesyncDetection::On { interval: FRAMES_PER_CHECK });
         let (session, rollback) = (builder.start_p2p_session(socket)?, Rollback::new(registry, apply));
-        let (unconfirmed, confirmed, replayed_ticks, frames_to_wait) = Default::default();
-        Ok(Self { session, rollback, unconfirmed, confirmed, replayed_ticks, frames_to_wait })
+        let (unconfirmed, confirmed, next_to_confirm, next_to_play, replayed_ticks, frames_to_wait) =
+            Default::default();
+        Ok(Self {
+            session,
+            rollback,
+            unconfirmed,
+            confirmed,
+            next_to_confirm,
+            next_to_play,
+            replayed_ticks,
+            frames_to_wait,
+        })
     }
 
     /// Call it at the game's rate, in place of a tick. `input` gives the input of each local player.
@@ -53,6 +66,7 @@ impl<C: Config<State = Checkpoint>> Peer<C> {
         mut input: impl FnMut(PlayerHandle) -> C::Input,
     ) -> Result<Vec<GgrsEvent<C>>, NetError> {
         self.confirmed.clear();
+        self.rollback.check()?;
         if self.session.current_state() == SessionState::Running && self.frames_to_wait == 0 {
             for player in self.session.local_player_handles() {
                 self.session.add_local_input(player, input(player))?;
@@ -80,12 +94,15 @@ impl<C: Config<State = Checkpoint>> Peer<C> {
 
     fn play(&mut self, game: &mut dyn Simulation) -> Result<()> {
         let outcome = self.rollback.fulfil(game, self.session.advance_frame()?, |tick| {
-            let earlier = self.unconfirmed.partition_point(|it| it.frame < tick.frame);
-            self.replayed_ticks += self.unconfirmed.drain(earlier..).count() as u64;
-            self.unconfirmed.push(tick);
+            self.replayed_ticks += u64::from(tick.frame < self.next_to_play);
+            self.next_to_play = self.next_to_play.max(tick.frame + 1);
+            self.unconfirmed.retain(|earlier| earlier.frame < tick.frame);
+            // With sparse saving, a rollback also goes through ticks that are final.
+            self.unconfirmed.extend((tick.frame >= self.next_to_confirm).then_some(tick));
         });
         let confirmed = self.unconfirmed.partition_point(|tick| tick.frame <= self.session.confirmed_frame());
         self.confirmed.extend(self.unconfirmed.drain(..confirmed));
+        self.next_to_confirm += confirmed as Frame;
         outcome
     }
 

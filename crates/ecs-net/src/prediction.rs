@@ -17,10 +17,11 @@ pub struct Predictor<I> {
     apply: ApplyInput<I>,
     max_ahead: usize,
     confirmed_inputs: u64,
-    /// The game after those. `None` until the first `correct`.
+    has_joined: bool,
+    /// The game after the confirmed inputs. A mark is `None` where an error or a panic came before it was made.
     confirmed: Option<Mark>,
     /// The later inputs, each with the game after it.
-    pending: VecDeque<(I, Mark)>,
+    pending: VecDeque<(I, Option<Mark>)>,
 }
 
 struct Mark {
@@ -47,7 +48,15 @@ impl<I> Predictor<I> {
     /// `apply` puts this client's input into the world before a tick, as the server does.
     pub fn new(registry: &Registry, apply: impl FnMut(&mut World, &I) + Send + 'static) -> Self {
         let (registry, apply) = (registry.clone(), Box::new(apply));
-        Self { registry, apply, max_ahead: 120, confirmed_inputs: 0, confirmed: None, pending: VecDeque::new() }
+        Self {
+            registry,
+            apply,
+            max_ahead: 120,
+            confirmed_inputs: 0,
+            has_joined: false,
+            confirmed: None,
+            pending: VecDeque::new(),
+        }
     }
 
     /// Sets how many ticks the game may run ahead of the confirmed world. The default is 120.
@@ -66,12 +75,13 @@ impl<I> Predictor<I> {
     ///
     /// A tick in which a system fails is played all the same, and then reported.
     pub fn predict(&mut self, game: &mut dyn Simulation, input: I) -> Result<bool, NetError> {
-        if self.confirmed.is_none() || self.pending.len() >= self.max_ahead {
+        if !self.has_joined || self.pending.len() >= self.max_ahead {
             return Ok(false);
         }
         let mut ticks = Ticks::default();
-        ticks.play(game, &mut self.apply, &input);
-        self.pending.push_back((input, Mark::of(&self.registry, game)?));
+        let (input, mark) = self.pending.push_back_mut((input, None));
+        ticks.play(game, &mut self.apply, input);
+        *mark = Some(Mark::of(&self.registry, game)?);
         ticks.finish().map(|()| true)
     }
 
@@ -84,20 +94,25 @@ impl<I> Predictor<I> {
         played_inputs: u64,
     ) -> Result<Correction, NetError> {
         self.confirm(played_inputs)?;
-        let correction = match &self.confirmed {
-            None => Correction::Joined,
-            Some(mark) if mark.fingerprint == replica.fingerprint()? => return Ok(Correction::Confirmed),
-            Some(mark) => {
-                game.world_mut().rewind(&mark.checkpoint)?;
-                Correction::Mispredicted { replayed_ticks: self.pending.len() }
-            }
-        };
+        let fingerprint = replica.fingerprint()?;
+        let is_intact = self.pending.iter().all(|(_, mark)| mark.is_some());
+        if is_intact && self.confirmed.as_ref().is_some_and(|mark| mark.fingerprint == fingerprint) {
+            return Ok(Correction::Confirmed);
+        }
+        self.pending.iter_mut().for_each(|(_, mark)| *mark = None);
+        // The rewind takes back the events of the later ticks. Without it, as after a restore, the world is still
+        // right.
+        _ = self.confirmed.take().map(|mark| game.world_mut().rewind(&mark.checkpoint));
         replica.copy_to(game.world_mut())?;
+        let correction = match std::mem::replace(&mut self.has_joined, true) {
+            true => Correction::Mispredicted { replayed_ticks: self.pending.len() },
+            false => Correction::Joined,
+        };
         self.confirmed = Some(Mark::of(&self.registry, game)?);
         let mut ticks = Ticks::default();
         for (input, mark) in &mut self.pending {
             ticks.play(game, &mut self.apply, input);
-            *mark = Mark::of(&self.registry, game)?;
+            *mark = Some(Mark::of(&self.registry, game)?);
         }
         ticks.finish().map(|()| correction)
     }
@@ -110,7 +125,7 @@ impl<I> Predictor<I> {
             )));
         }
         let newest = self.pending.drain(..(played_inputs - least) as usize).next_back();
-        self.confirmed = newest.map(|(_, mark)| mark).or(self.confirmed.take());
+        self.confirmed = newest.map_or(self.confirmed.take(), |(_, mark)| mark);
         self.confirmed_inputs = played_inputs;
         Ok(())
     }

@@ -45,22 +45,26 @@ pub struct Rollback<I> {
     registry: Registry,
     apply: ApplyInput<[Option<I>]>,
     next_frame: ggrs::Frame,
+    /// Whether an error or a panic has left requests undone, which the session counts as done.
+    is_broken: bool,
 }
 
 impl<I> Rollback<I> {
     /// `apply` puts the inputs into the world before each tick. They come by player, with `None` for one who has left.
     pub fn new(registry: &Registry, apply: impl FnMut(&mut World, &[Option<I>]) + Send + 'static) -> Self {
-        Self { registry: registry.clone(), apply: Box::new(apply), next_frame: 0 }
+        Self { registry: registry.clone(), apply: Box::new(apply), next_frame: 0, is_broken: false }
     }
 
     /// Carries out `requests`, and calls `played` after each tick. A failing system stops nothing, and is reported at
-    /// the end.
+    /// the end. Any other error ends the session.
     pub fn fulfil<C: Config<Input = I, State = Checkpoint>>(
         &mut self,
         game: &mut dyn Simulation,
         requests: Vec<GgrsRequest<C>>,
         mut played: impl FnMut(PlayedTick<I>),
     ) -> Result<(), NetError> {
+        self.check()?;
+        self.is_broken = true;
         let mut ticks = Ticks::default();
         for request in requests {
             match request {
@@ -69,7 +73,7 @@ impl<I> Rollback<I> {
                     cell.save(frame, Some(game.world_mut().checkpoint()?), Some(fingerprint.into()));
                 }
                 GgrsRequest::LoadGameState { cell, frame } => {
-                    let unsaved = || NetErrorKind::Request.because("the session can't go on after an earlier error");
+                    let unsaved = || NetErrorKind::Request.because("the session asks for a frame that was never saved");
                     game.world_mut().rewind(&cell.load().ok_or_else(unsaved)?)?;
                     self.next_frame = frame;
                 }
@@ -83,7 +87,15 @@ impl<I> Rollback<I> {
                 }
             }
         }
+        self.is_broken = false;
         ticks.finish()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), NetError> {
+        match self.is_broken {
+            true => Err(NetErrorKind::Request.because("the session has ended at an earlier error; start another")),
+            false => Ok(()),
+        }
     }
 }
 

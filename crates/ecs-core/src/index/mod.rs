@@ -18,7 +18,7 @@ pub use links::Links;
 pub(crate) use list::Indexes;
 pub use lookup::Lookup;
 pub(crate) use order::insertion_order;
-pub(crate) use ranks::Ranks;
+pub(crate) use ranks::{Ranks, with_followers};
 pub use rings::Holders;
 pub(crate) use rings::Probe;
 pub(crate) use undo::{IndexCounts, IndexesUndo};

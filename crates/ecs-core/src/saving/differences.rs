@@ -5,7 +5,7 @@
 use super::values::ValueSlice;
 use crate::component::ComponentType;
 use crate::entity::Entity;
-use crate::index::Ranks;
+use crate::index::{Ranks, with_followers};
 use crate::storage::{RowChange, SeenRows};
 use crate::world::World;
 use alloc::vec::Vec;
@@ -44,29 +44,28 @@ impl RowWatch {
     }
 }
 
-/// For one indexed component, a number by slot. Holders that are linked by ascending rank come in the right orders.
+/// The orders of the holders of one indexed component, as they were last seen.
 #[derive(Default)]
-pub struct IndexRanks(Ranks);
+pub struct OrderWatch(Ranks);
 
-impl IndexRanks {
-    /// Returns the slots whose rank has changed.
+impl OrderWatch {
+    /// Returns the slots of some holders. Any two others that still share a ring have kept their order in it.
     #[inline]
     pub fn update(&mut self, world: &mut World, component: &ComponentType) -> Vec<u32> {
         self.0.update(world.indexes.of_mut(world.storage.registry().id(&component.0.identity)))
     }
-
-    #[inline]
-    pub fn get(&self, slot: u32) -> u64 {
-        self.0.get(slot)
-    }
 }
 
-/// Sorts the holders of each value of `component` by `rank`, which takes a slot. A `WorldPatch` has just linked
-/// `appended` by ascending rank and slot, and all other holders are in that order.
+/// The slots for `WorldPatch::index_orders` that put the holders in `slots` in their places: those, and all after them.
+/// It passes over the holders that `is_shown` refuses, and tells nothing of them.
 #[inline]
-pub fn sort_by_rank(world: &mut World, component: &ComponentType, appended: &[Entity], rank: &dyn Fn(u32) -> u64) {
-    let id = world.storage.registry().id(&component.0.identity);
-    world.indexes.of_mut(id).iter_mut().for_each(|index| index.sort_in(&world.storage, appended, rank));
+pub fn relinking(
+    world: &World,
+    component: &ComponentType,
+    slots: Vec<u32>,
+    is_shown: &dyn Fn(u32) -> bool,
+) -> Vec<u32> {
+    with_followers(world.indexes.of(world.storage.registry().id(&component.0.identity)), slots, is_shown)
 }
 
 /// `WorldHashes::ids`.

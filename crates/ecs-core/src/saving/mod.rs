@@ -13,7 +13,7 @@ mod values;
 pub use crate::base::hash::{fold, hash_pair};
 pub use crate::state::events::Unread;
 pub use crate::storage::HASHED_ROWS;
-pub use differences::{IndexRanks, RowVisitor, RowWatch, id_hash, sort_by_rank};
+pub use differences::{OrderWatch, RowVisitor, RowWatch, id_hash, relinking};
 pub use hashes::{RowHasher, WorldHashes, resource_hash, set_resource_hash};
 pub use patch_plan::{Layout, WorldPatch};
 pub use progress::{Marks, Progress, SystemProgress, SystemReaders};

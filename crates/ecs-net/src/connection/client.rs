@@ -1,6 +1,6 @@
 //! `Client`: a replica and a predictor on a `RenetClient`.
 
-use super::messages::{Inputs, RELIABLE, UNRELIABLE, read_state};
+use super::messages::{Inputs, RELIABLE, UNRELIABLE, append_input, read_state};
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::prediction::{Correction, Predictor};
 use crate::replication::{Ack, Replica};
@@ -10,11 +10,13 @@ use ecs_save::Registry;
 use renet::RenetClient;
 use serde::Serialize;
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 
 /// A predicting client of a [`Server`](crate::Server), for one connection. Its input is an `I`.
 pub struct Client<I> {
     replica: Replica,
     predictor: Predictor<I>,
+    session: u32,
     /// Of the newest packet.
     ack: Option<Ack>,
 }
@@ -22,7 +24,8 @@ pub struct Client<I> {
 impl<I: Serialize> Client<I> {
     /// `apply` puts this client's input into the world before a tick, as the server does.
     pub fn new(registry: &Registry, apply: impl FnMut(&mut World, &I) + Send + 'static) -> Self {
-        Self { replica: Replica::new(registry), predictor: Predictor::new(registry, apply), ack: None }
+        let session = RandomState::new().hash_one(()) as u32;
+        Self { replica: Replica::new(registry), predictor: Predictor::new(registry, apply), session, ack: None }
     }
 
     /// Call it at the game's rate, in place of a tick.
@@ -35,10 +38,14 @@ impl<I: Serialize> Client<I> {
         game: &mut dyn Simulation,
         input: I,
     ) -> Result<Option<Correction>, NetError> {
+        if let Some(reason) = renet.disconnect_reason() {
+            return Err(NetErrorKind::Disconnected.because(format!("the connection has ended: {reason}")));
+        }
+        append_input(&input, &mut Vec::new())?;
         let played_inputs = self.receive(renet)?;
         let correction = played_inputs.map(|played| self.predictor.correct(game, &mut self.replica, played));
         let predicted = self.predictor.predict(game, input);
-        renet.send_message(UNRELIABLE, Inputs::new(self.ack, self.predictor.pending()).write()?);
+        renet.send_message(UNRELIABLE, Inputs::new(self.session, self.ack, self.predictor.pending()).write()?);
         correction.transpose().and_then(|correction| predicted.map(|_| correction))
     }
 

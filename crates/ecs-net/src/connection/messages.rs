@@ -22,6 +22,9 @@ const LONGEST_INPUT: usize = 256;
 /// The configuration for `RenetServer::new` and `RenetClient::new`.
 ///
 /// It has renet's default channels, which are left to the game, and those numbered 200 and 201.
+///
+/// `RenetServer::new_local_client` swaps the two sides' limits, so such a client can't get a packet of over 9,600
+/// bytes.
 pub fn connection_config() -> ConnectionConfig {
     let channels = |unreliable_bytes, reliable_bytes| {
         let mut channels = DefaultChannel::config();
@@ -57,6 +60,7 @@ pub(super) fn read_state(state: &[u8]) -> Result<(u64, &[u8])> {
 
 #[derive(Serialize, Deserialize)]
 struct InputsHeader {
+    session: u32,
     ack: Option<Ack>,
     /// The number of the last input.
     last: u64,
@@ -65,6 +69,8 @@ struct InputsHeader {
 
 /// What a client sends in each tick.
 pub(super) struct Inputs<I> {
+    /// A random number of each `Client`, which tells the server that another has taken its id.
+    pub session: u32,
     /// `None` until the client has a world.
     pub ack: Option<Ack>,
     /// Each with its number, from the oldest.
@@ -73,28 +79,31 @@ pub(super) struct Inputs<I> {
 
 impl<'a, I: Serialize> Inputs<&'a I> {
     /// With the last of `pending`, whose numbers are consecutive.
-    pub fn new(ack: Option<Ack>, pending: impl ExactSizeIterator<Item = (u64, &'a I)>) -> Self {
+    pub fn new(session: u32, ack: Option<Ack>, pending: impl ExactSizeIterator<Item = (u64, &'a I)>) -> Self {
         let too_old = pending.len().saturating_sub(REPEATED_INPUTS);
-        Self { ack, inputs: pending.skip(too_old).collect() }
+        Self { session, ack, inputs: pending.skip(too_old).collect() }
     }
 
     pub fn write(&self) -> Result<Vec<u8>> {
         let last = self.inputs.last().map_or(0, |(number, _)| *number);
-        let header = InputsHeader { ack: self.ack, last, count: self.inputs.len() as u8 };
+        let header = InputsHeader { session: self.session, ack: self.ack, last, count: self.inputs.len() as u8 };
         let mut message = postcard::to_allocvec(&header).expect("a header can be written to memory");
-        for (_, input) in &self.inputs {
-            let unfit = |error| format!("an input must take at most {LONGEST_INPUT} bytes in postcard: {error}");
-            let buffer = &mut [0; LONGEST_INPUT];
-            let bytes = postcard::to_slice(input, buffer).map_err(|it| NetErrorKind::TooLarge.because(unfit(it)))?;
-            message.extend_from_slice(bytes);
-        }
+        self.inputs.iter().try_for_each(|(_, input)| append_input(input, &mut message))?;
         Ok(message)
     }
 }
 
+pub(super) fn append_input(input: &impl Serialize, message: &mut Vec<u8>) -> Result<()> {
+    let unfit = |error| format!("an input must take at most {LONGEST_INPUT} bytes in postcard: {error}");
+    let buffer = &mut [0; LONGEST_INPUT];
+    message
+        .extend_from_slice(postcard::to_slice(input, buffer).map_err(|it| NetErrorKind::TooLarge.because(unfit(it)))?);
+    Ok(())
+}
+
 impl<I: DeserializeOwned> Inputs<I> {
     pub fn read(message: &[u8]) -> Option<Self> {
-        let (InputsHeader { ack, last, count }, mut rest) = postcard::take_from_bytes(message).ok()?;
+        let (InputsHeader { session, ack, last, count }, mut rest) = postcard::take_from_bytes(message).ok()?;
         let before = last.checked_sub(count.into()).filter(|_| usize::from(count) <= REPEATED_INPUTS)?;
         let mut inputs = Vec::new();
         for number in before..last {
@@ -104,6 +113,6 @@ impl<I: DeserializeOwned> Inputs<I> {
             rest = &rest[own.len() - unread.len()..];
             inputs.push((number + 1, input));
         }
-        rest.is_empty().then_some(Self { ack, inputs })
+        rest.is_empty().then_some(Self { session, ack, inputs })
     }
 }

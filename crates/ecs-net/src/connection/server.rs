@@ -8,7 +8,7 @@ use ecs_save::Registry;
 use renet::{ClientId, RenetServer};
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
+use std::{fmt, iter};
 
 /// A client's inputs wait for their ticks, which evens out jitter. Beyond this many the oldest are dropped, so that a
 /// burst leaves no lasting delay.
@@ -31,12 +31,13 @@ pub enum ClientEvent {
     Joined(ClientId),
     /// It has gone.
     Left(ClientId),
-    /// It has another registry or release, or sent what can't be read. It is disconnected, and `Left` follows. The
-    /// reason may be the client's own words.
+    /// It has another registry or release, or sent what can't be read. It is disconnected, and `Left` follows if it had
+    /// joined. The reason may be the client's own words.
     Refused(ClientId, String),
 }
 
 struct Connection<I> {
+    session: u32,
     replicator: Replicator,
     /// Each with its number, from the oldest.
     waiting: VecDeque<(u64, I)>,
@@ -57,20 +58,7 @@ impl<I: DeserializeOwned> Server<I> {
         let (mut events, mut ids) = (Vec::new(), renet.clients_id());
         ids.sort_unstable();
         for id in ids {
-            let messages = Vec::from_iter(std::iter::from_fn(|| renet.receive_message(id, UNRELIABLE)));
-            // A client joins by its first message. `renet_netcode` repeats a lost end of its handshake only while
-            // nothing else is sent, so states that came earlier could keep the client from ever connecting.
-            if messages.is_empty() && !self.clients.contains_key(&id) {
-                continue;
-            }
-            let connection = self.clients.entry(id).or_insert_with(|| {
-                events.push(ClientEvent::Joined(id));
-                let replicator = Replicator::new(&self.registry);
-                Connection { replicator, waiting: VecDeque::new(), played: None, is_busy: false }
-            });
-            let refusal = renet.receive_message(id, RELIABLE);
-            let refusal = refusal.map(|reason| String::from_utf8_lossy(&reason).replace(char::is_control, " "));
-            if let Some(reason) = refusal.or_else(|| messages.iter().try_for_each(|it| connection.receive(it)).err()) {
+            if let Err(reason) = self.receive_from(renet, id, &mut events) {
                 renet.disconnect(id);
                 events.push(ClientEvent::Refused(id, reason));
             }
@@ -78,6 +66,35 @@ impl<I: DeserializeOwned> Server<I> {
         let gone = self.clients.extract_if(.., |&id, _| !renet.is_connected(id));
         events.extend(gone.map(|(id, _)| ClientEvent::Left(id)));
         events
+    }
+
+    /// An error is the reason to refuse the client.
+    fn receive_from(
+        &mut self,
+        renet: &mut RenetServer,
+        id: ClientId,
+        events: &mut Vec<ClientEvent>,
+    ) -> Result<(), String> {
+        if let Some(reason) = renet.receive_message(id, RELIABLE) {
+            return Err(String::from_utf8_lossy(&reason).replace(char::is_control, " "));
+        }
+        let messages = iter::from_fn(|| renet.receive_message(id, UNRELIABLE)).map(|message| Inputs::read(&message));
+        let unreadable = "its inputs can't be read; use the same release and type of input on both sides";
+        let messages = messages.collect::<Option<Vec<Inputs<I>>>>().ok_or(unreadable)?;
+        // A client joins by its first message. `renet_netcode` repeats a lost end of its handshake only while nothing
+        // else is sent, so states that came earlier could keep the client from ever connecting.
+        let Some(session) = messages.last().map(|message| message.session) else { return Ok(()) };
+        if self.clients.get(&id).is_some_and(|connection| connection.session != session) {
+            self.clients.remove(&id);
+            events.push(ClientEvent::Left(id));
+        }
+        let connection = self.clients.entry(id).or_insert_with(|| {
+            events.push(ClientEvent::Joined(id));
+            let replicator = Replicator::new(&self.registry);
+            Connection { session, replicator, waiting: VecDeque::new(), played: None, is_busy: false }
+        });
+        messages.into_iter().filter(|message| message.session == session).for_each(|it| connection.receive(it));
+        Ok(())
     }
 
     /// The input of each client for the coming tick, by ascending id. Call it once in each tick.
@@ -113,16 +130,12 @@ impl<I: DeserializeOwned> Server<I> {
     }
 }
 
-impl<I: DeserializeOwned> Connection<I> {
-    /// An error is the reason to refuse the client.
-    fn receive(&mut self, message: &[u8]) -> Result<(), String> {
-        let unreadable = "its inputs can't be read; use the same type of input on both sides";
-        let Inputs { ack, inputs } = Inputs::read(message).ok_or(unreadable)?;
+impl<I> Connection<I> {
+    fn receive(&mut self, Inputs { ack, inputs, .. }: Inputs<I>) {
         ack.into_iter().for_each(|ack| self.replicator.acknowledge(ack));
         let newest = self.waiting.back().or(self.played.as_ref()).map_or(0, |(number, _)| *number);
         self.waiting.extend(inputs.into_iter().filter(|(number, _)| *number > newest));
         self.waiting.drain(..self.waiting.len().saturating_sub(MAX_WAITING_INPUTS));
-        Ok(())
     }
 
     fn send(&mut self, renet: &mut RenetServer, id: ClientId, world: &mut World) -> Result<usize> {

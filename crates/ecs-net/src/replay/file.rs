@@ -4,6 +4,7 @@
 
 use crate::error::{NetErrorKind, Result};
 use crate::release::Release;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -42,6 +43,13 @@ pub(super) struct Extent {
 /// It covers the number of ticks before the record, so that a damaged kind or length can't drop ticks unnoticed.
 fn checksum(kind: Kind, earlier_ticks: u64, payload: &[u8]) -> [u8; TAIL as usize] {
     (xxh3_64_with_seed(payload, earlier_ticks << 8 | kind as u64) as u32).to_le_bytes()
+}
+
+/// The input and the fingerprint in the payload of a `Kind::Tick`.
+pub(super) fn read_tick<I: DeserializeOwned>(payload: &[u8]) -> Option<(I, u64)> {
+    let (&fingerprint, input) = payload.split_first_chunk()?;
+    let (input, rest) = postcard::take_from_bytes(input).ok()?;
+    rest.is_empty().then_some((input, u64::from_le_bytes(fingerprint)))
 }
 
 pub(super) fn append_opening(bytes: &mut Vec<u8>) {

@@ -1,6 +1,6 @@
 //! `Replay`: plays, seeks and verifies what a `Recorder` wrote.
 
-use super::file::{Extent, Kind, Records, Start};
+use super::file::{Extent, Kind, Records, Start, read_tick};
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::release::Release;
 use crate::simulation::{ApplyInput, Simulation, Ticks};
@@ -145,12 +145,6 @@ impl<I: DeserializeOwned, R: Read + Seek> Replay<I, R> {
         self.position = Some(from + 1);
         ticks.play(game, &mut self.apply, &self.ticks[from as usize].0);
     }
-}
-
-fn read_tick<I: DeserializeOwned>(payload: &[u8]) -> Option<(I, u64)> {
-    let (&fingerprint, input) = payload.split_first_chunk()?;
-    let (input, rest) = postcard::take_from_bytes(input).ok()?;
-    rest.is_empty().then_some((input, u64::from_le_bytes(fingerprint)))
 }
 
 fn other_input(earlier_ticks: usize) -> NetError {

@@ -1,6 +1,6 @@
 //! `Recorder`: writes a replay.
 
-use super::file::{Kind, Start, append_opening, append_record};
+use super::file::{Kind, Start, append_opening, append_record, read_tick};
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::release::Release;
 use crate::simulation::Simulation;
@@ -72,14 +72,11 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
         if std::mem::replace(&mut self.is_broken, true) {
             return Err(NetErrorKind::Request.because("the replay has ended at an earlier error; start another"));
         }
-        let unfit = |error| {
-            NetErrorKind::World.because(format!(
-                "the input would not load from postcard ({error}), which can't hold types that use serde's \
-                 `untagged`, `tag`, `flatten` or `skip_serializing_if`"
-            ))
-        };
-        let payload = postcard::to_extend(input, fingerprint.to_le_bytes().to_vec()).map_err(unfit)?;
-        postcard::from_bytes::<I>(&payload[size_of::<u64>()..]).map_err(unfit)?;
+        let unfit = "the input would not load from postcard, which can't hold types that use serde's `untagged`, `tag`, \
+                     `flatten`, `skip_serializing_if` or `skip_deserializing`";
+        let payload = postcard::to_extend(input, fingerprint.to_le_bytes().to_vec()).ok();
+        let payload =
+            payload.filter(|it| read_tick::<I>(it).is_some()).ok_or_else(|| NetErrorKind::World.because(unfit))?;
         let mut bytes = Vec::new();
         append_record(&mut bytes, Kind::Tick, self.ticks, &payload)?;
         self.ticks += 1;

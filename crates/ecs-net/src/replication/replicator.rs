@@ -63,6 +63,8 @@ impl Replicator {
 
     /// Makes this client see what the client of `other` does, as for a team. The rule's answers then serve them all,
     /// until the world changes or one of them encodes a second time. One that is given a new rule leaves the team.
+    ///
+    /// Give `other` its rule first. If it has none, this client sees everything too.
     pub fn share_visibility(&mut self, other: &Replicator) -> &mut Self {
         self.feed.share_visibility(&other.feed);
         self

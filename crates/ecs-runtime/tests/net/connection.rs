@@ -153,3 +153,40 @@ fn a_burst_of_inputs_leaves_a_short_queue_and_a_late_input_is_held() {
     let played = Vec::from_iter((0..10).map(|_| *host.server.next_inputs()[0].1));
     assert_eq!(played, [13, 14, 15, 16, 17, 18, 19, 20, 20, 20]);
 }
+
+#[test]
+fn a_client_that_comes_back_under_its_id_at_once_joins_anew() {
+    let mut host = Host::new();
+    for events in [vec![ClientEvent::Joined(1)], vec![ClientEvent::Left(1), ClientEvent::Joined(1)]] {
+        let mut guest = host.admit(1, &registry());
+        assert_eq!(host.receive(), events);
+        for _ in 0..5 {
+            host.tick();
+            assert!(guest.update(&mut host, 1, || true).unwrap().is_some());
+            host.receive();
+        }
+        host.renet.remove_connection(1);
+        guest.renet.disconnect();
+        assert_fails(guest.client.update(&mut guest.renet, &mut guest.game, 0), NetErrorKind::Disconnected, "ended");
+    }
+}
+
+#[test]
+fn an_input_that_is_too_long_is_refused_and_holds_up_no_other() {
+    let (mut host, mut server) = (Host::new(), Server::<String>::new(&registry()));
+    let Guest { mut renet, mut game, .. } = host.admit(1, &registry());
+    host.receive();
+    let mut client = Client::new(&registry(), |_, _: &String| {});
+    let mut say = |text: &str| {
+        let result = client.update(&mut renet, &mut game, text.into());
+        renet.get_packets_to_send().iter().for_each(|it| host.renet.process_packet_from(it, 1).unwrap());
+        server.receive(&mut host.renet);
+        let heard = server.next_inputs().first().map(|(_, text)| text.to_string());
+        server.send(&mut host.renet, host.game.world_mut()).unwrap();
+        host.renet.get_packets_to_send(1).unwrap().iter().for_each(|it| renet.process_packet(it));
+        result.map(|_| heard)
+    };
+    assert_eq!([say("a").unwrap(), say("b").unwrap()], [None, Some("b".into())]);
+    assert_fails(say(&"x".repeat(300)), NetErrorKind::TooLarge, "at most 256 bytes");
+    assert_eq!(say("c").unwrap(), Some("c".into()));
+}

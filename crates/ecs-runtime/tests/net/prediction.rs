@@ -106,3 +106,23 @@ fn a_failing_system_is_reported_and_its_tick_counts() {
     assert!(error.kind() == NetErrorKind::Tick && error.downcast_ref::<ScheduleError>().is_some(), "{error}");
     assert_eq!(game.serve(), Correction::Confirmed);
 }
+
+#[test]
+fn the_next_correction_mends_a_replay_that_panicked_or_a_world_that_was_restored() {
+    #[derive(Resource)]
+    #[resource(transient)]
+    struct Fuse;
+
+    let mut game = Match::new();
+    game.client.on_tick(|world: &mut World| assert!(world.remove_resource::<Fuse>().is_none()));
+    (0..6).for_each(|_| assert!(game.predict(-1)));
+    game.server.tick().unwrap();
+    game.client.insert_resource(Fuse);
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| game.serve())).is_err());
+    assert_eq!([game.serve(), game.serve()], [Correction::Mispredicted { replayed_ticks: 4 }, Correction::Confirmed]);
+
+    let snapshot = game.client.world().snapshot().unwrap();
+    game.client.world_mut().restore(&snapshot);
+    game.server.tick().unwrap();
+    assert_eq!([game.serve(), game.serve()], [Correction::Mispredicted { replayed_ticks: 2 }, Correction::Confirmed]);
+}

@@ -165,6 +165,15 @@ fn after_a_failed_write_no_tick_is_recorded_out_of_place() {
     assert_eq!((replay.ticks(), replay.verify(&mut game::runtime()).unwrap()), (1, Verdict::Matches));
 }
 
+#[test]
+fn an_input_that_would_not_load_is_refused_when_it_is_recorded() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Lopsided(u8, #[serde(skip_deserializing)] u8);
+    let mut game = game::runtime();
+    let mut recorder = Recorder::start(&mut game, &registry(), Vec::new()).unwrap();
+    assert_fails(recorder.record(&mut game, &Lopsided(1, 2)), NetErrorKind::World, "would not load");
+}
+
 /// The fixture is what `record` gave in the first release with replays. It must open in every later one. A release
 /// whose fingerprints differ must raise `REVISION` in `ecs-net`.
 #[test]

@@ -39,18 +39,25 @@ fn no_byte_of_a_hidden_component_is_in_any_packet() {
         let hidden = |more: u8| (Secret([secret ^ more; 16]), Whisper("x".repeat((secret + more).into())));
         let spy = world.spawn((Cloaked, hidden(0), child((hidden(1), child(hidden(2))))));
         let (guard, defector) = (world.spawn((Spark(1), Targets(spy))), world.spawn(Secret([200; 16])));
+        let [decoy, _] = [(); 2].map(|()| world.spawn(()));
+        let aims = |tick: u8| Targets(if (secret + tick).is_multiple_of(2) { guard } else { decoy });
+        let stalker = world.spawn((Cloaked, aims(0)));
+        let escorts = world.spawn_batch([Targets(guard), Targets(decoy), Targets(guard)]);
         world.link(guard, spy, Secret([secret; 16])).unwrap();
         for tick in 0..300 {
             // One server writes the same value again and again.
             world.insert(spy, Secret([secret.wrapping_mul(tick as u8); 16])).unwrap();
-            if tick == 5 {
+            if tick < 3 {
+                world.insert(stalker, aims(tick as u8)).unwrap();
+                world.insert(escorts[tick], Targets([decoy, guard, decoy][tick])).unwrap();
+            } else if tick == 5 {
                 world.insert(defector, (Cloaked, hidden(3))).unwrap();
                 world.spawn((hidden(4), ChildOf(defector)));
             }
             // The later ones are unacknowledged, and end in whole resends.
             packets.push(if tick < 10 { wire.send(&mut world) } else { wire.replicator.encode(&mut world).unwrap() });
         }
-        assert_eq!(wire.world().len(), 1);
+        assert_eq!(wire.world().len(), 6);
         packets
     };
     for (first, second) in wires().into_iter().zip(wires()) {
@@ -134,4 +141,11 @@ fn a_rule_that_panics_reveals_nothing_and_breaks_nothing() {
     world.insert(stray, Spark(1)).unwrap();
     wire.send(&mut world);
     assert!(wire.world().contains(seen) && wire.world().len() == 1);
+}
+
+#[test]
+fn a_rule_is_refused_where_it_could_not_hide_children() {
+    let mut replicator = Replicator::new(registry().skip::<ChildOf>());
+    let result = replicator.set_visible(|_, _| true).encode(&mut World::new());
+    crate::assert_fails(result, NetErrorKind::World, "can't skip `ChildOf`");
 }

@@ -8,7 +8,7 @@ use super::stamps::{SlotStamps, StampedList};
 use crate::error::Result;
 use crate::grouping::{Role, role_of};
 use crate::registry::Registry;
-use ecs_core::__private::saving::{self, IndexRanks, RowVisitor, RowWatch, ValueSlice, hash_pair};
+use ecs_core::__private::saving::{self, OrderWatch, RowVisitor, RowWatch, ValueSlice, hash_pair};
 use ecs_core::raw::{self, ComponentType, TableView, WorldCell};
 use ecs_core::{Entity, World};
 use hashbrown::HashMap;
@@ -19,13 +19,13 @@ pub(super) struct Journal {
     pub numbering: Numbering,
     pub step: u64,
     pub entities: Entities,
-    /// By component, for those that are indexed.
-    pub ranks: Vec<IndexRanks>,
     pub free: StampedList<Entity>,
     pub tables: StampedList<Shape>,
     /// By resource: its hash if the world has it, and a stamp.
     pub resources: Vec<(Option<u64>, u64)>,
     rows: RowWatch,
+    /// By component, for those that are indexed.
+    orders: Vec<OrderWatch>,
     /// Each of these three is what `record` last saw, and spares it work while it stays the same.
     fingerprint: Option<u64>,
     id_hash: Option<u64>,
@@ -62,8 +62,8 @@ pub(super) struct Cell {
 impl Journal {
     pub fn new(registry: &Registry) -> Self {
         let numbering = Numbering::of(registry);
-        let ranks = numbering.components.iter().map(|_| IndexRanks::default()).collect();
-        Self { ranks, resources: vec![(None, 0); numbering.resources.len()], numbering, ..Self::default() }
+        let orders = numbering.components.iter().map(|_| OrderWatch::default()).collect();
+        Self { orders, resources: vec![(None, 0); numbering.resources.len()], numbering, ..Self::default() }
     }
 
     /// Whether `record` would find nothing in a world that has this fingerprint.
@@ -82,7 +82,7 @@ impl Journal {
         if visitor.has_failed {
             return Err(registry.first_unsavable(world));
         }
-        self.record_ranks(world);
+        self.record_orders(world);
         self.record_lists(registry, world);
         for (entry, (hash, stamp)) in self.numbering.resources.iter().zip(&mut self.resources) {
             let new = saving::resource_hash(world, entry.binding.resource_type(), registry.serial);
@@ -93,10 +93,11 @@ impl Journal {
         Ok(())
     }
 
-    fn record_ranks(&mut self, world: &mut World) {
-        for (ranks, number) in self.ranks.iter_mut().zip(0..) {
+    /// A holder that has moved in its index counts as written.
+    fn record_orders(&mut self, world: &mut World) {
+        for (order, number) in self.orders.iter_mut().zip(0..) {
             let component = self.numbering.component_type(number);
-            for slot in if component.is_indexed() { ranks.update(world, component) } else { Vec::new() } {
+            for slot in if component.is_indexed() { order.update(world, component) } else { Vec::new() } {
                 let cell = self.entities.by_slot[slot as usize].cell_mut(number).expect("a holder has a cell");
                 cell.stamp = self.step;
                 self.entities.stamps.set(slot, self.step);

@@ -11,14 +11,14 @@ use std::fmt;
 pub struct Mirror {
     registry: Registry,
     world: World,
-    known: Known,
+    known: Option<Known>,
     max_entities: u32,
 }
 
 impl Mirror {
     /// An empty world, which needs a whole update first.
     pub fn new(registry: &Registry) -> Self {
-        Self { registry: registry.clone(), world: World::new(), known: Known::default(), max_entities: 1 << 22 }
+        Self { registry: registry.clone(), world: World::new(), known: None, max_entities: 1 << 22 }
     }
 
     /// Sets how many entity slots the feed's world may have, hidden and free ones included. The default is 4,194,304.
@@ -53,9 +53,9 @@ impl Mirror {
                 self.max_entities
             )));
         }
-        let (patch, resources, news) = Patching::read(&self.registry, &self.world, &self.known, changes)?;
+        let (patch, resources, known) = Patching::read(&self.registry, &self.world, self.known.as_ref(), changes)?;
         patch.apply(&mut self.world).map_err(|error| damaged(without_remedy(&error)))?;
-        self.known.learn(news, &mut self.world);
+        self.known = known.or(self.known.take());
         for (binding, value) in resources {
             match value {
                 Some(value) => binding.insert(value, &mut self.world),

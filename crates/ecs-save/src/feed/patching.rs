@@ -11,48 +11,14 @@ use crate::value::Decoded;
 use ecs_core::__private::saving::{self, WorldPatch};
 use ecs_core::raw::ComponentType;
 use ecs_core::{Entity, World};
-use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What a mirror knows of the feed's world, beyond what its own world shows.
-#[derive(Default)]
 pub(super) struct Known {
-    /// `None` until the first whole update.
-    numbering: Option<Arc<Numbering>>,
-    arrangement: Arrangement,
-    /// By component and slot; see `saving::IndexRanks`.
-    ranks: HashMap<u32, Vec<u64>>,
-}
-
-/// What an update adds to `Known`, once its patch has applied.
-pub(super) struct News {
-    numbering: Arc<Numbering>,
-    arrangement: Option<Arrangement>,
-    ranks: Ranks,
-}
-
-/// For each indexed component that is written: those holders, each after its rank, in ascending order.
-type Ranks = Vec<(u32, Vec<(u64, Entity)>)>;
-
-impl Known {
-    /// Also finishes the indexes of `world`, in which the patch has put the written holders last.
-    pub fn learn(&mut self, News { numbering, arrangement, ranks }: News, world: &mut World) {
-        for (component, ranked) in ranks {
-            let known = self.ranks.entry(component).or_default();
-            for &(rank, holder) in &ranked {
-                known.resize(known.len().max(holder.index() as usize + 1), 0);
-                known[holder.index() as usize] = rank;
-            }
-            let appended = Vec::from_iter(ranked.into_iter().map(|(_, holder)| holder));
-            saving::sort_by_rank(world, numbering.component_type(component), &appended, &|slot| known[slot as usize]);
-        }
-        self.numbering = Some(numbering);
-        if let Some(arrangement) = arrangement {
-            self.arrangement = arrangement;
-        }
-    }
+    pub numbering: Arc<Numbering>,
+    pub arrangement: Arrangement,
 }
 
 /// Each resource that changes, with its new value if it has one.
@@ -67,36 +33,37 @@ pub(super) struct Patching<'a> {
     reshapes: BTreeMap<Entity, Reshape>,
     /// The entities that come whole, and that the mirror has already.
     renewed: Vec<Entity>,
-    ranks: Ranks,
     patch: WorldPatch,
 }
 
 impl Patching<'_> {
+    /// `known` is `None` before the first update. The last result replaces it once the patch has applied, if it is
+    /// `Some`.
     pub fn read(
         registry: &Registry,
         world: &World,
-        known: &Known,
+        known: Option<&Known>,
         changes: &Changes,
-    ) -> Result<(WorldPatch, Resources, News)> {
-        let (numbering, arrangement) = match (&changes.types, &known.numbering) {
+    ) -> Result<(WorldPatch, Resources, Option<Known>)> {
+        let (numbering, arrangement) = match (&changes.types, known) {
             (Some(types), _) => (Arc::new(Numbering::agreed(registry, types)?), Cow::Owned(Arrangement::default())),
-            (None, Some(numbering)) => (numbering.clone(), Cow::Borrowed(&known.arrangement)),
+            (None, Some(known)) => (known.numbering.clone(), Cow::Borrowed(&known.arrangement)),
             (None, None) => return Err(damaged("the first must be whole")),
         };
-        let (reshapes, renewed, ranks, patch) = Default::default();
-        let mut patching =
-            Patching { registry, world, numbering: &numbering, arrangement, reshapes, renewed, ranks, patch };
+        let (reshapes, renewed, patch) = Default::default();
+        let mut patching = Patching { registry, world, numbering: &numbering, arrangement, reshapes, renewed, patch };
         patching.read_lists(changes)?;
         patching.read_places(changes)?;
         patching.read_columns(&changes.columns)?;
         let resources = patching.read_resources(changes)?;
 
-        let Patching { arrangement, reshapes, ranks, mut patch, .. } = patching;
+        let Patching { arrangement, reshapes, mut patch, .. } = patching;
         if matches!(arrangement, Cow::Owned(_)) || !reshapes.is_empty() {
             patch.layout = Some(arrangement.layout(world, &numbering, &reshapes)?);
         }
-        let arrangement = if let Cow::Owned(arrangement) = arrangement { Some(arrangement) } else { None };
-        Ok((patch, resources, News { numbering, arrangement, ranks }))
+        let known =
+            if let Cow::Owned(arrangement) = arrangement { Some(Known { numbering, arrangement }) } else { None };
+        Ok((patch, resources, known))
     }
 
     fn read_lists(&mut self, Changes { slots, free, tables, .. }: &Changes) -> Result<()> {
@@ -145,8 +112,7 @@ impl Patching<'_> {
         for (entry, number) in self.numbering.components.iter().zip(0..) {
             let component = entry.binding.component_type();
             let (mut written, mut lost) = (Vec::new(), Vec::new());
-            let column = columns.next_if(|column| column.component == number);
-            if let Some(column) = column {
+            if let Some(column) = columns.next_if(|column| column.component == number) {
                 [written, lost] = [self.holders(column.written.read())?, self.holders(column.lost.read())?];
                 self.read_values(number, column, &written)?;
             }
@@ -157,9 +123,6 @@ impl Patching<'_> {
                 self.patch.removed.extend((!lost.is_empty()).then(|| (component.clone(), lost)));
             } else {
                 self.reshape(number, &written, &lost);
-            }
-            if let Some(column) = column.filter(|_| component.is_indexed() && !written.is_empty()) {
-                self.order_index(number, &written, &column.ranks)?;
             }
         }
         columns.next().map_or(Ok(()), |_| Err(damaged("it has an unknown component")))
@@ -185,6 +148,11 @@ impl Patching<'_> {
             _ => return Err(damaged("its values don't match their holders")),
         };
         let values = self.registry.decode_column(entry, entry.schema.version, block, holders)?;
+        if entry.binding.component_type().is_indexed() {
+            let relinked = self.holders(column.relinked.iter().map(|&slot| slot as usize))?;
+            let order = if relinked.is_empty() { holders.to_vec() } else { relinked };
+            self.patch.index_orders.push((entry.binding.component_type().clone(), order));
+        }
         self.patch.values.push((entry.binding.component_type().clone(), holders.to_vec(), values));
         Ok(())
     }
@@ -202,19 +170,6 @@ impl Patching<'_> {
                 self.reshapes.entry(entity).or_default().lost.push(number);
             }
         }
-    }
-
-    fn order_index(&mut self, number: u32, written: &[Entity], ranks: &[u64]) -> Result<()> {
-        if ranks.len() != written.len() {
-            return Err(damaged("its ranks don't match their holders"));
-        }
-        let mut ranked = Vec::from_iter(ranks.iter().copied().zip(written.iter().copied()));
-        // `written` is in the order of slots, and the sort is stable.
-        ranked.sort_by_key(|&(rank, _)| rank);
-        let order = ranked.iter().map(|&(_, holder)| holder).collect();
-        self.patch.index_orders.push((self.numbering.component_type(number).clone(), order));
-        self.ranks.push((number, ranked));
-        Ok(())
     }
 
     fn read_resources(&self, changes: &Changes) -> Result<Resources> {

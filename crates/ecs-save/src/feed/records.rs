@@ -65,8 +65,9 @@ pub(super) struct ColumnChanges {
     pub component: u32,
     pub lost: Slots,
     pub written: Slots,
-    /// One for each of `written`, if the component is indexed; see `saving::IndexRanks`.
-    pub ranks: Vec<u64>,
+    /// For an indexed component: the slots of the holders that become the last of their value, one after another.
+    /// Empty if they are those of `written`, in that order.
+    pub relinked: Vec<u32>,
     /// `None` if `written` is empty.
     pub values: Option<OwnedBlock>,
 }

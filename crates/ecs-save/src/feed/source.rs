@@ -139,7 +139,7 @@ impl Feed {
         let mut own_view = self.view.as_deref().map(lock);
         let (view, view_serial, encoded) = match own_view.as_deref_mut() {
             Some(own) => {
-                own.evaluate(self.view_step, *journal_serial, journal, world);
+                own.evaluate(self.view_step, *journal_serial, journal, world)?;
                 self.view_step = Some(own.view.step);
                 (Some(&own.view), own.serial, &mut own.encoded)
             }
@@ -186,14 +186,15 @@ impl SharedJournal {
 
 impl SharedView {
     /// Asks the rule, unless another feed has just done so. `seen` is the step that this feed last had.
-    fn evaluate(&mut self, seen: Option<u64>, journal_serial: u64, journal: &Journal, world: &World) {
+    fn evaluate(&mut self, seen: Option<u64>, journal_serial: u64, journal: &Journal, world: &World) -> Result<()> {
         if self.journal != journal_serial {
             (self.view, self.serial, self.journal) = (View::default(), new_serial(), journal_serial);
         }
         if !self.view.is_current(journal) || seen == Some(self.view.step) {
             self.encoded.clear();
-            self.view.evaluate(&mut self.rule, journal, world);
+            self.view.evaluate(&mut self.rule, journal, world)?;
         }
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::journal::{Journal, Record};
 use super::stamps::SlotStamps;
+use crate::error::{Result, SaveErrorKind};
 use ecs_core::__private::saving;
 use ecs_core::raw::ComponentType;
 use ecs_core::{ChildOf, Entity, EntityRef, Link, World};
@@ -53,7 +54,14 @@ impl View {
     }
 
     /// Brings the view up to date with `journal`, which has recorded `world`. If the rule panics, nothing changes.
-    pub fn evaluate(&mut self, rule: &mut Rule, journal: &Journal, world: &World) {
+    pub fn evaluate(&mut self, rule: &mut Rule, journal: &Journal, world: &World) -> Result<()> {
+        let owning = [ComponentType::of::<ChildOf>(), ComponentType::of::<Link>()];
+        let [Some(child_of), Some(link)] = owning.map(|component| journal.numbering.number_of(&component)) else {
+            return Err(SaveErrorKind::Registration.because(
+                "a visibility rule hides children and links with their owners, so the registry can't skip `ChildOf` or `Link`",
+            ));
+        };
+        let owning = [child_of, link];
         let records = &journal.entities.by_slot;
         self.by_slot.resize(records.len(), Slot::default());
         let changed = journal.entities.stamps.after(self.asked_until);
@@ -70,8 +78,6 @@ impl View {
         };
         answers.iter().for_each(|&(slot, passes)| self.by_slot[slot as usize].passes_rule = passes);
 
-        let owning = [ComponentType::of::<ChildOf>(), ComponentType::of::<Link>()];
-        let owning = Vec::from_iter(owning.iter().filter_map(|component| journal.numbering.number_of(component)));
         let has_new_owners = |&slot: &u32| {
             let Record { replaced, cells, .. } = &records[slot as usize];
             let stamps = cells.iter().filter(|cell| owning.contains(&cell.component)).map(|cell| cell.stamp);
@@ -84,6 +90,7 @@ impl View {
         settled.into_iter().for_each(|(slot, is_visible)| self.set(slot, is_visible, journal, world));
         let is_complete = self.visible_count == world.len();
         self.is_complete_since = is_complete.then(|| self.is_complete_since.unwrap_or(self.step));
+        Ok(())
     }
 
     /// The visibility of the slots in `unvisited`, and of all that they own. An entity's *owners* are its parent, and

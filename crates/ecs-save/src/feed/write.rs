@@ -109,12 +109,14 @@ impl<'a> Writer<'a> {
 
     fn column(&self, component: u32, Cells { lost, written }: Cells<'a>) -> Result<ColumnChanges> {
         let entry = &self.journal.numbering.components[component as usize];
-        let slots = written.iter().map(|(holder, _)| holder[0].index());
-        let ranks = slots.clone().map(|slot| self.journal.ranks[component as usize].get(slot));
+        let slots = Vec::from_iter(written.iter().map(|(holder, _)| holder[0].index()));
+        let indexed = Some(entry.binding.component_type()).filter(|component| component.is_indexed());
+        let relinked =
+            indexed.map(|it| saving::relinking(self.world, it, slots.clone(), &|slot| self.is_visible(slot)));
         Ok(ColumnChanges {
             component,
             lost: Slots::new(lost),
-            ranks: if entry.binding.component_type().is_indexed() { ranks.collect() } else { Vec::new() },
+            relinked: relinked.filter(|relinked| *relinked != slots).unwrap_or_default(),
             written: Slots::new(slots),
             values: (!written.is_empty()).then(|| self.registry.encode_column(entry, &written)).transpose()?,
         })

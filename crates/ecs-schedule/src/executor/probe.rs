@@ -54,7 +54,7 @@ pub unsafe fn run_probed(
         let (bookmarks, splitting) = (cell.bookmarks(reader), Splitting::Never);
         let context =
             SegmentContext { cell, bookmarks, conditions, has_failures, clock: None, splitting, delivery: None };
-        // SAFETY: by *Planned*, the runner is a member of a `Step`, and one member alone is a valid step. *Registered*
+        // SAFETY: by *Planned*, the runner is a member of a `Step`. *Registered*
         // held at first, and the assertion below keeps it. `cell` borrows the world mutably, which gives *No overlap*.
         unsafe { context.run_step(slice::from_mut(runner), &mut StepScratch::default()) };
         probe(Probed::System(&runner.name), world);

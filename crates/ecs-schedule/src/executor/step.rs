@@ -96,8 +96,8 @@ impl<'w> SegmentContext<'w> {
     /// Runs one step, if its conditions allow.
     ///
     /// # Safety
-    /// - *Planned*: `runners` are the members of one `Step` from `Planner`. So none has an `own_conflict`, and every
-    ///   two pass `Planner::can_fuse`.
+    /// - *Planned*: `runners` are some or all members of one `Step` from `Planner`. So none has an `own_conflict`, and
+    ///   every two pass `Planner::can_fuse`.
     /// - *Registered*: their states are registered with the world of `self.cell`, in its current epoch.
     /// - *No overlap*: during the call, no code outside the step uses the world in a way that conflicts with a runner's
     ///   access.

@@ -38,9 +38,10 @@ struct Machine {
 }
 
 impl Machine {
-    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr, game: Game) -> Result<Self> {
+    fn new(player: PlayerHandle, link: SlowLink, other: SocketAddr, game: Game, saves_sparsely: bool) -> Result<Self> {
         let session = SessionBuilder::new()
             .with_disconnect_timeout(PATIENCE)
+            .with_sparse_saving_mode(saves_sparsely)
             .add_player(PlayerType::Local, player)?
             .add_player(PlayerType::Remote(other), 1 - player)?;
         let peer = Peer::start(session, link, &registry(), apply_inputs)?;
@@ -60,10 +61,13 @@ impl Machine {
 }
 
 /// Plays until both peers have every input of the first `FRAMES`.
-fn play([ours, theirs]: [Game; 2]) -> Result<[Machine; 2]> {
+fn play([ours, theirs]: [Game; 2], saves_sparsely: bool) -> Result<[Machine; 2]> {
     let (first, second) = (SlowLink::bind(LAG_FRAMES)?, SlowLink::bind(LAG_FRAMES)?);
     let addresses = (first.address()?, second.address()?);
-    let mut machines = [Machine::new(0, first, addresses.1, ours)?, Machine::new(1, second, addresses.0, theirs)?];
+    let mut machines = [
+        Machine::new(0, first, addresses.1, ours, saves_sparsely)?,
+        Machine::new(1, second, addresses.0, theirs, saves_sparsely)?,
+    ];
 
     let start = Instant::now();
     while machines.iter().any(|machine| machine.confirmed.len() < FRAMES) {
@@ -86,7 +90,7 @@ fn verify(ticks: &[PlayedTick<Input>]) -> Result<Verdict> {
 }
 
 fn main() -> Result<()> {
-    let machines = play([Game::opening(), Game::opening()])?;
+    let machines = play([Game::opening(), Game::opening()], false)?;
     for (player, Machine { peer, confirmed, .. }) in machines.iter().enumerate() {
         let (replayed, fingerprint) = (peer.replayed_ticks(), confirmed[FRAMES - 1].fingerprint);
         println!(
@@ -139,9 +143,26 @@ mod tests {
     fn peers_whose_games_differ_are_told_so() {
         let mut altered = Game::opening();
         altered.world_mut().resource_mut::<Map>().seed += 1;
-        let error = play([Game::opening(), altered]).err().unwrap();
+        let error = play([Game::opening(), altered], false).err().unwrap();
         assert_eq!(error.downcast_ref().map(NetError::kind), Some(NetErrorKind::Desync));
         assert!(error.to_string().contains("differ at frame 10"), "{error}");
+    }
+
+    #[test]
+    fn a_peer_whose_world_could_not_be_saved_plays_no_further() -> Result<()> {
+        #[derive(Resource)]
+        struct Stray;
+
+        let session =
+            SessionBuilder::<PeerConfig<Input>>::new().with_num_players(1)?.add_player(PlayerType::Local, 0)?;
+        let (mut peer, mut game) =
+            (Peer::start(session, SlowLink::bind(0)?, &registry(), apply_inputs)?, Runtime::new());
+        let mut advance = |game: &mut Runtime| peer.advance(game, |_| Input::default()).err().map(|error| error.kind());
+        assert_eq!(advance(&mut game), None);
+        assert_eq!(advance(game.insert_resource(Stray)), Some(NetErrorKind::World));
+        game.world_mut().remove_resource::<Stray>();
+        assert_eq!(advance(&mut game), Some(NetErrorKind::Request));
+        Ok(())
     }
 
     #[test]
@@ -153,7 +174,9 @@ mod tests {
             offline.tick()?;
             expected.push((frame, inputs, offline.fingerprint()?));
         }
-        for Machine { peer, confirmed, .. } in play([Game::opening(), Game::opening()])? {
+        let [usual, sparse] =
+            [false, true].map(|saves_sparsely| play([Game::opening(), Game::opening()], saves_sparsely));
+        for Machine { peer, confirmed, .. } in usual?.into_iter().chain(sparse?) {
             assert!(peer.replayed_ticks() >= 20, "only {} ticks were played again", peer.replayed_ticks());
             let ticks = confirmed.iter().map(|tick| (tick.frame, tick.inputs.clone(), tick.fingerprint));
             assert_eq!(Vec::from_iter(ticks.take(FRAMES)), expected);
