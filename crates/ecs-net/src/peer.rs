@@ -83,7 +83,8 @@ impl<C: Config<State = Checkpoint>> Peer<C> {
                 GgrsEvent::DesyncDetected { frame, addr, .. } => {
                     return Err(NetErrorKind::Desync.because(format!(
                         "this world and that of the peer {addr:?} differ at frame {frame}; check that both have the \
-                         same release and start from the same world, and then find the system with `tick_checked`"
+                         same release and start from the same world, and then find the system with `tick_checked` or \
+                         `tick_beside`"
                     )));
                 }
                 _ => {}

@@ -3,7 +3,7 @@
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::replication::Replica;
 use crate::simulation::{ApplyInput, Simulation, Ticks};
-use ecs_core::{Checkpoint, World};
+use ecs_core::{Checkpoint, Time, World};
 use ecs_save::Registry;
 use std::collections::VecDeque;
 use std::fmt;
@@ -93,28 +93,42 @@ impl<I> Predictor<I> {
         replica: &mut Replica,
         played_inputs: u64,
     ) -> Result<Correction, NetError> {
+        let mut ticks = Ticks::starting(game);
+        check_rates(game.world_mut(), replica.world())?;
+        let earlier = self.confirmed.as_ref().map(|mark| mark.checkpoint.clone());
         self.confirm(played_inputs)?;
-        let fingerprint = replica.fingerprint()?;
-        let is_intact = self.pending.iter().all(|(_, mark)| mark.is_some());
-        if is_intact && self.confirmed.as_ref().is_some_and(|mark| mark.fingerprint == fingerprint) {
-            return Ok(Correction::Confirmed);
+        if self.is_right(game.world_mut(), replica)? {
+            return ticks.finish().map(|()| Correction::Confirmed);
         }
+        let world = game.world_mut();
+        let earlier = earlier.and_then(|checkpoint| world.snapshot_at(&checkpoint).ok());
         self.pending.iter_mut().for_each(|(_, mark)| *mark = None);
         // The rewind takes back the events of the later ticks. Without it, as after a restore, the world is still
         // right.
-        _ = self.confirmed.take().map(|mark| game.world_mut().rewind(&mark.checkpoint));
-        replica.copy_to(game.world_mut())?;
+        _ = self.confirmed.take().map(|mark| world.rewind(&mark.checkpoint));
+        replica.mirror.copy_to(world, |entity| earlier.as_ref().is_none_or(|earlier| !earlier.contains(entity)))?;
         let correction = match std::mem::replace(&mut self.has_joined, true) {
             true => Correction::Mispredicted { replayed_ticks: self.pending.len() },
             false => Correction::Joined,
         };
         self.confirmed = Some(Mark::of(&self.registry, game)?);
-        let mut ticks = Ticks::default();
         for (input, mark) in &mut self.pending {
             ticks.play(game, &mut self.apply, input);
             *mark = Some(Mark::of(&self.registry, game)?);
         }
         ticks.finish().map(|()| correction)
+    }
+
+    /// Whether the game at the confirmed mark is the replica's world, and has played on from there.
+    fn is_right(&self, world: &World, replica: &mut Replica) -> Result<bool> {
+        let is_intact = self.pending.iter().all(|(_, mark)| mark.is_some());
+        let Some(mark) = self.confirmed.as_ref().filter(|_| is_intact) else { return Ok(false) };
+        if mark.fingerprint == replica.fingerprint()? {
+            return Ok(true);
+        }
+        // A replica that lacks some entities isn't told of empty tables. Fingerprints cover those, and checksums don't.
+        let Ok(predicted) = world.snapshot_at(&mark.checkpoint) else { return Ok(false) };
+        Ok(self.registry.checksum(&predicted)? == self.registry.checksum(replica.world())?)
     }
 
     fn confirm(&mut self, played_inputs: u64) -> Result<()> {
@@ -128,6 +142,14 @@ impl<I> Predictor<I> {
         self.confirmed = newest.map_or(self.confirmed.take(), |(_, mark)| mark);
         self.confirmed_inputs = played_inputs;
         Ok(())
+    }
+}
+
+fn check_rates(client: &World, server: &World) -> Result<()> {
+    match [client, server].map(|world| world.get_resource().map(Time::rate)) {
+        [Some(client), Some(server)] if client != server => Err(NetErrorKind::Incompatible
+            .because(format!("the server ticks at {server} Hz, and the client at {client} Hz; use one rate"))),
+        _ => Ok(()),
     }
 }
 

@@ -65,7 +65,7 @@ impl<I> Rollback<I> {
     ) -> Result<(), NetError> {
         self.check()?;
         self.is_broken = true;
-        let mut ticks = Ticks::default();
+        let mut ticks = Ticks::starting(game);
         for request in requests {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {

@@ -11,6 +11,10 @@ pub trait Simulation {
     /// The world, which must hold all that decides the later ticks.
     fn world_mut(&mut self) -> &mut World;
 
+    /// Sets the game up, unless the world shows that this is done. It is called before the first input is applied, so
+    /// that nothing depends on whether a frame came first.
+    fn start_up(&mut self) -> Result<(), Box<dyn Error + Send + Sync>>;
+
     /// Runs one step. It counts as completed even if it fails.
     fn step(&mut self) -> Result<(), Box<dyn Error + Send + Sync>>;
 
@@ -31,6 +35,10 @@ pub(crate) struct Ticks {
 }
 
 impl Ticks {
+    pub fn starting(game: &mut dyn Simulation) -> Self {
+        Self { first_failure: game.start_up().err().map(|error| NetErrorKind::Tick.because(error)) }
+    }
+
     pub fn play<I: ?Sized>(&mut self, game: &mut dyn Simulation, apply: &mut ApplyInput<I>, input: &I) {
         apply(game.world_mut(), input);
         if let Err(error) = game.step() {

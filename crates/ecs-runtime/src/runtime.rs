@@ -279,6 +279,16 @@ impl Runtime {
         &self.frame
     }
 
+    /// Runs the start-up systems and enters the first states, unless that is done. The first tick or frame does this by
+    /// itself; call it to have the world set up before either.
+    #[inline]
+    pub fn start(&mut self) -> Result<(), ScheduleError> {
+        self.initialize_schedules()?;
+        let mut failures = Failures::default();
+        self.run_lifecycle(false, &mut failures)?;
+        failures.into_result()
+    }
+
     /// Runs one step. It counts as completed even if a system fails.
     #[inline]
     pub fn tick(&mut self) -> Result<(), ScheduleError> {

@@ -12,6 +12,10 @@ impl Simulation for Runtime {
         &mut self.world
     }
 
+    fn start_up(&mut self) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Ok(self.start()?)
+    }
+
     fn step(&mut self) -> Result<(), Box<dyn Error + Send + Sync>> {
         Ok(self.tick()?)
     }

@@ -4,10 +4,13 @@
 
 use crate::error::{NetErrorKind, Result};
 use crate::release::Release;
+use ecs_core::World;
+use ecs_save::Registry;
+use ecs_save::feed::Feed;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const SIGNATURE: [u8; 8] = *b"\x89ECSPLAY";
 const VERSION: u32 = 1;
@@ -30,6 +33,13 @@ pub(super) struct Start {
     pub release: Release,
     /// The fingerprint of the first save's world.
     pub fingerprint: u64,
+    /// The `hash_types` of the recorder's registry.
+    pub types: u64,
+}
+
+/// A hash of the names and versions in `registry`. They are all that the first update of an empty world holds.
+pub(super) fn hash_types(registry: &Registry) -> Result<u64> {
+    Ok(xxh3_64(Feed::new(registry).update(&mut World::new(), None)?.bytes()))
 }
 
 /// Where the payload of a record is.

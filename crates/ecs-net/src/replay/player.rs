@@ -1,6 +1,6 @@
 //! `Replay`: plays, seeks and verifies what a `Recorder` wrote.
 
-use super::file::{Extent, Kind, Records, Start, read_tick};
+use super::file::{Extent, Kind, Records, Start, hash_types, read_tick};
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::release::Release;
 use crate::simulation::{ApplyInput, Simulation, Ticks};
@@ -122,9 +122,13 @@ impl<I: DeserializeOwned, R: Read + Seek> Replay<I, R> {
         }
         for from in 0..self.ticks() {
             self.play(game, from, &mut Ticks::default());
-            if self.registry.fingerprint(game.world_mut())? != self.ticks[from as usize].1 {
+            if self.registry.fingerprint(game.world_mut())? == self.ticks[from as usize].1 {
+                continue;
+            } else if hash_types(&self.registry)? == self.start.types {
                 return Ok(Verdict::Differs { position: from + 1 });
             }
+            let reason = format!("it has another registry, and its fingerprints differ from tick {} on", from + 1);
+            return Ok(Verdict::OtherRelease { reason });
         }
         Ok(Verdict::Matches)
     }

@@ -1,9 +1,9 @@
 //! `Recorder`: writes a replay.
 
-use super::file::{Kind, Start, append_opening, append_record, read_tick};
+use super::file::{Kind, Start, append_opening, append_record, hash_types, read_tick};
 use crate::error::{NetError, NetErrorKind, Result};
 use crate::release::Release;
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, Ticks};
 use ecs_save::Registry;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,9 +26,11 @@ pub struct Recorder<I, W> {
 }
 
 impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
-    /// Starts a replay with a save of `game` as it is.
+    /// Starts a replay with a save of `game`, whose start-up systems run first if they have yet to.
     pub fn start(game: &mut dyn Simulation, registry: &Registry, writer: W) -> Result<Self, NetError> {
-        let start = Start { release: Release::own(), fingerprint: registry.fingerprint(game.world_mut())? };
+        Ticks::starting(game).finish()?;
+        let fingerprint = registry.fingerprint(game.world_mut())?;
+        let start = Start { release: Release::own(), fingerprint, types: hash_types(registry)? };
         let mut bytes = Vec::new();
         append_opening(&mut bytes);
         append_record(

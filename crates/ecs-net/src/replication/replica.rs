@@ -12,8 +12,8 @@ use std::collections::VecDeque;
 /// [`Replicator`](crate::Replicator).
 #[derive(Debug)]
 pub struct Replica {
-    mirror: Mirror,
-    registry: Registry,
+    pub(crate) mirror: Mirror,
+    has_copied: bool,
     /// The latest packets that were applied, from the oldest.
     applied: VecDeque<Ack>,
     max_bytes: usize,
@@ -22,8 +22,12 @@ pub struct Replica {
 impl Replica {
     /// An empty world.
     pub fn new(registry: &Registry) -> Self {
-        let (mirror, registry) = (Mirror::new(registry), registry.clone());
-        Self { mirror, registry, applied: VecDeque::new(), max_bytes: DEFAULT_MAX_BYTES }
+        Self {
+            mirror: Mirror::new(registry),
+            has_copied: false,
+            applied: VecDeque::new(),
+            max_bytes: DEFAULT_MAX_BYTES,
+        }
     }
 
     /// Sets the size of the largest packet that is read. The default is 64 MiB.
@@ -82,8 +86,12 @@ impl Replica {
 
     /// Makes `world` equal to the replica's, for systems to run on. Its readers see only what differed, and no hook
     /// runs. It keeps what is transient or skipped, and loses any entity that the server doesn't have.
-    pub fn copy_to(&self, world: &mut World) -> Result<(), NetError> {
-        let delta = self.registry.delta(world, self.world())?;
-        Ok(self.registry.apply_delta(world, &delta)?)
+    ///
+    /// The first call takes the entities of `world` for its own. One that differs from the server's with the same id is
+    /// despawned and spawned again.
+    pub fn copy_to(&mut self, world: &mut World) -> Result<(), NetError> {
+        self.mirror.copy_to(world, |_| !self.has_copied)?;
+        self.has_copied = true;
+        Ok(())
     }
 }

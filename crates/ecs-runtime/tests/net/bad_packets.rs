@@ -89,13 +89,13 @@ fn another_registry_is_refused_with_the_reason() {
     struct SparseSpark(u8);
 
     let cases: [(fn(&mut Registry) -> &mut Registry, _); 7] = [
-        (|it| it, "the component `spark` is registered by the sender alone"),
-        (|it| it.component::<Spark>("spark").component::<Other>("mod"), "`mod` is registered by the receiver alone"),
-        (|it| it.component::<Spark>("spark").version(2), "`spark` has version 1 at the sender, and 2 at the receiver"),
-        (|it| it.component::<Spark>("spark").skip::<Score>(), "the resource `score` is skipped by the receiver alone"),
+        (|it| it, "the component `spark` is registered by the server alone"),
+        (|it| it.component::<Spark>("spark").component::<Other>("mod"), "`mod` is registered by the client alone"),
+        (|it| it.component::<Spark>("spark").version(2), "`spark` has version 1 at the server, and 2 at the client"),
+        (|it| it.component::<Spark>("spark").skip::<Score>(), "the resource `score` is skipped by the client alone"),
         (|it| it.component::<SparseSpark>("spark"), "`spark` is sparse, indexed or a relation on one side alone"),
         (|it| it.component::<Other>("spark"), "spark"),
-        (|it| it.component::<Spark>("ember").renamed_from("spark"), "`spark` is registered by the sender alone"),
+        (|it| it.component::<Spark>("ember").renamed_from("spark"), "`spark` is registered by the server alone"),
     ];
     for (finish, reason) in cases {
         let mut other = Registry::new();

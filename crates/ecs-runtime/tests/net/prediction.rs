@@ -126,3 +126,76 @@ fn the_next_correction_mends_a_replay_that_panicked_or_a_world_that_was_restored
     game.server.tick().unwrap();
     assert_eq!([game.serve(), game.serve()], [Correction::Mispredicted { replayed_ticks: 2 }, Correction::Confirmed]);
 }
+
+#[derive(Component, Debug, PartialEq)]
+#[component(transient)]
+struct IsSparkSprite(bool);
+
+fn draw(new: Query<(Entity, Has<game::Spark>), Added<Position>>, mut commands: Commands) {
+    new.iter().for_each(|(entity, is_spark)| commands.insert(entity, IsSparkSprite(is_spark)));
+}
+
+#[track_caller]
+fn assert_drawn_right(client: &mut Runtime) {
+    client.present(std::time::Duration::ZERO).unwrap();
+    for (entity, is_spark) in client.world().query::<(Entity, Has<game::Spark>)>().iter() {
+        assert_eq!(client.world().get(entity), Some(&IsSparkSprite(is_spark)), "of {entity}");
+    }
+}
+
+#[test]
+fn an_id_that_the_server_gave_to_another_entity_is_drawn_anew() {
+    let mut game = Match::new();
+    game.client.on_frame(draw).follow_rollbacks();
+    (0..3).for_each(|_| assert!(game.predict(2)));
+    for tick in 0..30 {
+        assert_drawn_right(&mut game.client);
+        (tick % 4 == 0).then(|| game.server.world_mut().spawn(Position { x: 0.0, y: 0.0 }));
+        game.predict(2);
+        game.serve();
+    }
+}
+
+#[test]
+fn a_client_starts_up_before_it_joins_and_keeps_no_sprite_of_that() {
+    #[derive(Resource)]
+    #[resource(transient)]
+    struct Window;
+
+    for (draws_first, predicts) in [(true, true), (false, true), (true, false)] {
+        let (mut server, mut client, mut wire) = (World::new(), Runtime::new(), Wire::new(&registry()));
+        client.on_frame(draw).follow_rollbacks().on_start(|world: &mut World| {
+            world.insert_resource(Window);
+            world.spawn((Position { x: 0.0, y: 0.0 }, game::Spark(1)));
+        });
+        draws_first.then(|| assert_drawn_right(&mut client));
+        server.insert_resource(Time::new(60.0).at_tick(9));
+        server.spawn(Position { x: 0.0, y: 0.0 });
+        wire.send(&mut server);
+        match predicts {
+            true => _ = Predictor::new(&registry(), game::steer).correct(&mut client, &mut wire.replica, 0).unwrap(),
+            false => wire.replica.copy_to(client.world_mut()).unwrap(),
+        }
+        assert_drawn_right(&mut client);
+        assert!(client.world().contains_resource::<Window>() && client.world().len() == 1);
+    }
+}
+
+#[test]
+fn a_hidden_entity_that_does_nothing_costs_no_correction() {
+    let mut game = Match::new();
+    let hidden = game.server.world_mut().spawn(());
+    game.wire.replicator.set_visible(move |_, entity| entity != hidden);
+    game.correct();
+    for tick in 0..60 {
+        game.predict(i8::from(tick % 10 == 0));
+        assert_eq!(game.serve(), Correction::Confirmed, "in tick {tick}");
+    }
+}
+
+#[test]
+fn another_tick_rate_is_refused() {
+    let mut game = Match::new();
+    let result = game.predictor.correct(&mut Runtime::with_rate(30), &mut game.wire.replica, 0);
+    assert_fails(result, NetErrorKind::Incompatible, "at 60 Hz, and the client at 30 Hz");
+}

@@ -174,6 +174,26 @@ fn an_input_that_would_not_load_is_refused_when_it_is_recorded() {
     assert_fails(recorder.record(&mut game, &Lopsided(1, 2)), NetErrorKind::World, "would not load");
 }
 
+#[test]
+fn a_replay_from_before_start_up_is_the_same_with_frames_or_without() {
+    let mut game = game::runtime();
+    let mut recorder = Recorder::start(&mut game, &registry(), Vec::new()).unwrap();
+    game.present(std::time::Duration::ZERO).unwrap();
+    game::steer(game.world_mut(), &1);
+    game.tick().unwrap();
+    recorder.record(&mut game, &1_i8).unwrap();
+    let file = recorder.into_inner();
+    assert_eq!(open(&file).unwrap().verify(&mut game::runtime()).unwrap(), Verdict::Matches);
+
+    // The first save has no spark, so it loads as the same world.
+    let mut renamed = Registry::new();
+    renamed.component::<game::Position>("position").component::<game::Ship>("ship").resource::<Score>("score");
+    renamed.component::<game::Spark>("ember").renamed_from("spark");
+    let verdict =
+        Replay::open(Cursor::new(&file), &renamed, game::steer).unwrap().verify(&mut game::runtime()).unwrap();
+    assert!(matches!(verdict, Verdict::OtherRelease { reason } if reason.contains("another registry")));
+}
+
 /// The fixture is what `record` gave in the first release with replays. It must open in every later one. A release
 /// whose fingerprints differ must raise `REVISION` in `ecs-net`.
 #[test]

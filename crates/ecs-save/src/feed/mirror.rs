@@ -2,9 +2,11 @@
 
 use super::patching::{Known, Patching};
 use super::records::{Changes, damaged};
+use crate::catalog::Entry;
 use crate::error::{SaveError, SaveErrorKind, without_remedy};
 use crate::registry::Registry;
-use ecs_core::World;
+use ecs_core::__private::saving;
+use ecs_core::{Entity, World, raw};
 use std::fmt;
 
 /// A world that follows the updates of one [`Feed`](super::Feed). Its ids are those of the feed's world.
@@ -63,6 +65,33 @@ impl Mirror {
             }
         }
         Ok(())
+    }
+
+    /// Makes `world` equal to the mirror's, as [`Registry::apply_delta`] does.
+    ///
+    /// `is_guessed` holds for the ids that `world` has given out by itself, and that may name other entities here. If
+    /// such an entity differs in any way, it is despawned and spawned again. So readers see it as removed and added,
+    /// and it loses its transient components. That needs a cloneable world.
+    pub fn copy_to(&self, world: &mut World, is_guessed: impl Fn(Entity) -> bool) -> Result<(), SaveError> {
+        let entities = raw::tables(world).flat_map(|table| table.entities()).flatten().copied();
+        let others = entities.filter(|&it| is_guessed(it) && self.world.contains(it) && self.differs(world, it));
+        let others = Vec::from_iter(others);
+        if !others.is_empty() {
+            // This world has no hooks, so despawning here runs none.
+            let mut without = self.world.fork().map_err(|error| SaveErrorKind::Unsavable.because(error))?;
+            others.into_iter().for_each(|entity| _ = without.despawn(entity));
+            self.registry.apply_delta(world, &self.registry.delta(world, &without)?)?;
+        }
+        self.registry.apply_delta(world, &self.registry.delta(world, &self.world)?)
+    }
+
+    fn differs(&self, world: &World, entity: Entity) -> bool {
+        self.known.iter().flat_map(|known| &known.numbering.components).any(|Entry { binding, .. }| {
+            let value_in = |world| saving::value(world, entity, binding.component_type());
+            let [own, other] =
+                [&self.world, world].map(|it| value_in(it).map(|it| binding.digests(1, it, self.registry.max_depth)));
+            own != other
+        })
     }
 }
 

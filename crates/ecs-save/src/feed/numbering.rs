@@ -72,7 +72,7 @@ impl Types {
     }
 }
 
-/// The entries of the types that are sent. One that the sender skips may be registered here or not.
+/// The entries of the types that are sent. One that the server skips may be registered here or not.
 fn agreed_entries<B: ?Sized>(catalog: &Catalog<B>, own: &[Type], sent: &[Type]) -> Result<Vec<Entry<B>>> {
     let refuse = |name: &str, cause: &str| {
         Err(SaveErrorKind::Mismatch.because(format_args!(
@@ -87,12 +87,12 @@ fn agreed_entries<B: ?Sized>(catalog: &Catalog<B>, own: &[Type], sent: &[Type]) 
     let mut entries = Vec::new();
     for Type { name, version, is_sparse, is_indexed, .. } in sent.iter().filter(|it| !it.is_skipped) {
         match place_in(own, name).map(|place| &own[place]) {
-            None => return refuse(name, "is registered by the sender alone"),
-            Some(own) if own.is_skipped => return refuse(name, "is skipped by the receiver alone"),
+            None => return refuse(name, "is registered by the server alone"),
+            Some(own) if own.is_skipped => return refuse(name, "is skipped by the client alone"),
             Some(own) if own.version != *version => {
                 return refuse(
                     name,
-                    &format!("has version {version} at the sender, and {} at the receiver", own.version),
+                    &format!("has version {version} at the server, and {} at the client", own.version),
                 );
             }
             Some(own) if (own.is_sparse, own.is_indexed) != (*is_sparse, *is_indexed) => {
@@ -102,7 +102,7 @@ fn agreed_entries<B: ?Sized>(catalog: &Catalog<B>, own: &[Type], sent: &[Type]) 
         }
     }
     match own.iter().find(|it| !it.is_skipped && place_in(sent, &it.name).is_none()) {
-        Some(extra) => refuse(&extra.name, "is registered by the receiver alone"),
+        Some(extra) => refuse(&extra.name, "is registered by the client alone, which doesn't `skip` it"),
         None => Ok(entries),
     }
 }

@@ -166,6 +166,19 @@ mod tests {
     }
 
     #[test]
+    fn start_up_comes_before_the_first_input() -> Result<()> {
+        let session =
+            SessionBuilder::<PeerConfig<Input>>::new().with_num_players(1)?.add_player(PlayerType::Local, 0)?;
+        let mut peer =
+            Peer::start(session, SlowLink::bind(0)?, &registry(), |world, _| world.resource_mut::<Map>().seed += 1)?;
+        let mut game = Runtime::new();
+        game.on_start(|world: &mut World| world.insert_resource(Map { size: 1.0, seed: 0 }));
+        peer.advance(&mut game, |_| Input::default())?;
+        assert_eq!(game.world().resource::<Map>().seed, 1);
+        Ok(())
+    }
+
+    #[test]
     fn two_lagging_peers_roll_back_and_confirm_the_ticks_of_an_offline_game() -> Result<()> {
         let (mut offline, mut expected) = (Game::opening(), Vec::new());
         for frame in 0..FRAMES as Frame {
