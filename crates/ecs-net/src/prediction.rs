@@ -103,8 +103,8 @@ impl<I> Predictor<I> {
         let world = game.world_mut();
         let earlier = earlier.and_then(|checkpoint| world.snapshot_at(&checkpoint).ok());
         self.pending.iter_mut().for_each(|(_, mark)| *mark = None);
-        // The rewind takes back the events of the later ticks. Without it, as after a restore, the world is still
-        // right.
+        // The rewind takes back the events of the later ticks. If a restore has lost the checkpoint, the copy still
+        // gives the right world.
         _ = self.confirmed.take().map(|mark| world.rewind(&mark.checkpoint));
         replica.mirror.copy_to(world, |entity| earlier.as_ref().is_none_or(|earlier| !earlier.contains(entity)))?;
         let correction = match std::mem::replace(&mut self.has_joined, true) {
@@ -135,7 +135,8 @@ impl<I> Predictor<I> {
         let (least, most) = (self.confirmed_inputs, self.confirmed_inputs + self.pending.len() as u64);
         if !(least..=most).contains(&played_inputs) {
             return Err(NetErrorKind::Request.because(format!(
-                "the server is said to have played {played_inputs} inputs, but it had played {least}, and there are {most}"
+                "the server is said to have played {played_inputs} inputs, but it had played {least}, and there are \
+                 {most}"
             )));
         }
         let newest = self.pending.drain(..(played_inputs - least) as usize).next_back();

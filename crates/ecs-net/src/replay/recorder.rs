@@ -74,8 +74,8 @@ impl<I: Serialize + DeserializeOwned, W: Write> Recorder<I, W> {
         if std::mem::replace(&mut self.is_broken, true) {
             return Err(NetErrorKind::Request.because("the replay has ended at an earlier error; start another"));
         }
-        let unfit = "the input would not load from postcard, which can't hold types that use serde's `untagged`, `tag`, \
-                     `flatten`, `skip_serializing_if` or `skip_deserializing`";
+        let unfit = "the input would not load from postcard, which can't hold types that use serde's `untagged`, \
+                     `tag`, `flatten`, `skip_serializing_if` or `skip_deserializing`";
         let payload = postcard::to_extend(input, fingerprint.to_le_bytes().to_vec()).ok();
         let payload =
             payload.filter(|it| read_tick::<I>(it).is_some()).ok_or_else(|| NetErrorKind::World.because(unfit))?;

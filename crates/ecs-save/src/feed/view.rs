@@ -58,7 +58,8 @@ impl View {
         let owning = [ComponentType::of::<ChildOf>(), ComponentType::of::<Link>()];
         let [Some(child_of), Some(link)] = owning.map(|component| journal.numbering.number_of(&component)) else {
             return Err(SaveErrorKind::Registration.because(
-                "a visibility rule hides children and links with their owners, so the registry can't skip `ChildOf` or `Link`",
+                "a visibility rule hides children and links with their owners, so the registry can't skip `ChildOf` \
+                 or `Link`",
             ));
         };
         let owning = [child_of, link];

@@ -76,7 +76,7 @@ fn main() {
         }
     }
     println!(
-        "{CHANGED} positions of 8 bytes change in each tick. Medians of {ROUNDS} ticks, with 100,000 entities unless stated"
+        "{CHANGED} positions of 8 bytes change in each tick. Medians of {ROUNDS} ticks; 100,000 entities by default"
     );
     println!("{:<48} {:>10} {:>10} {:>8}", "", "server µs", "client µs", "bytes");
     for ((name, ..), ticks) in cases.iter().zip(&ticks) {
