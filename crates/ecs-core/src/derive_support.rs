@@ -41,6 +41,13 @@ impl<T: Component + Debug> Probe<T> {
 }
 
 #[allow(missing_docs)]
+impl<T: Debug + 'static> Probe<T> {
+    pub fn debug_resource(self, options: ResourceOptions<T>) -> ResourceOptions<T> {
+        options.debuggable()
+    }
+}
+
+#[allow(missing_docs)]
 #[expect(drop_bounds, reason = "only a `Drop` of the type's own keeps its fields from moving")]
 impl<T: Drop> Probe<T> {
     pub fn move_field(self, _field: impl FieldOfDropBundle<T>) {}
@@ -71,6 +78,10 @@ pub trait Fallback: Sized {
     }
 
     fn debug_component<O>(self, options: O) -> O {
+        options
+    }
+
+    fn debug_resource<O>(self, options: O) -> O {
         options
     }
 }

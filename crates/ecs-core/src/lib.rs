@@ -91,7 +91,8 @@ pub use query::{AnyOf, EntityRef, Has, Mut, QueryData, Ref};
 pub use query::{DynamicChunk, DynamicChunks, DynamicFilter, DynamicQuery, DynamicTerm};
 pub use query::{Query, QueryChunks, QueryIter, QueryView, ReadOnlyQueryData, Tree};
 pub use state::events::{DEFAULT_EVENT_LIMIT, EventReader, Removed};
-pub use state::resources::{Res, ResMut, Resource, ResourceOptions};
+pub use state::res::{Res, ResMut};
+pub use state::resources::{Resource, ResourceOptions};
 pub use state::time::Time;
 pub use state::timer::Timer;
 #[cfg(feature = "uuid")]

@@ -17,8 +17,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             #[inline]
             fn options() -> #ecs::ResourceOptions<Self> {
                 use #ecs::__private::Fallback as _;
-                let __probe = #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
-                __probe.clone_resource(#ecs::ResourceOptions::<Self>::new() #transient)
+                let __probe = || #ecs::__private::Probe::<Self>(::core::marker::PhantomData);
+                __probe().debug_resource(__probe().clone_resource(#ecs::ResourceOptions::<Self>::new() #transient))
             }
         }
     })

@@ -26,6 +26,7 @@
 //! | `save` | saves, scenes, fingerprints, deltas and the desync finder, through `Registry`; includes `uuid` |
 //! | `net` | the module `net`: replication, prediction and replays; includes `save` |
 //! | `ggrs`, `renet` | what `net` has for those two crates; each includes `net` |
+//! | `inspect` | `Runtime::inspect`, which serves a page that shows the running game; includes `save` |
 //! | `uuid` | the component `Uid` |
 //! | `tracing` | a span named `system` around each system's work |
 
@@ -35,6 +36,8 @@
 mod desync;
 mod failures;
 mod frame_time;
+#[cfg(feature = "inspect")]
+mod inspection;
 mod lifecycle;
 mod runtime;
 #[cfg(feature = "save")]
@@ -46,6 +49,9 @@ mod states;
 #[cfg(feature = "save")]
 pub use desync::{CheckError, Desync};
 pub use ecs_core::*;
+#[cfg(feature = "inspect")]
+#[doc(inline)]
+pub use ecs_inspect as inspect;
 #[cfg(feature = "net")]
 #[doc(inline)]
 pub use ecs_net as net;

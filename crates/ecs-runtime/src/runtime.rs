@@ -32,12 +32,14 @@ pub struct Runtime {
     pub(crate) lifecycle: Option<Lifecycle>,
     #[cfg(feature = "save")]
     pub(crate) on_load: Option<ecs_schedule::__private::SideSchedule>,
+    #[cfg(feature = "inspect")]
+    pub(crate) inspector: Option<ecs_inspect::Inspector>,
     follows_rollbacks: bool,
     clock: Time,
     speed: f64,
     /// Wall time that no step has covered yet, in the units of `STEP`.
     accumulator: u128,
-    max_steps: u32,
+    pub(crate) max_steps: u32,
     dropped_steps: u64,
     /// The `raw::epoch` of the world at the last frame, for `FrameTime::restored`.
     presented_epoch: u64,
@@ -67,6 +69,8 @@ impl Runtime {
             lifecycle,
             #[cfg(feature = "save")]
             on_load: None,
+            #[cfg(feature = "inspect")]
+            inspector: None,
             follows_rollbacks: false,
             clock,
             speed: 1.0,
@@ -292,6 +296,15 @@ impl Runtime {
     /// Runs one step. It counts as completed even if a system fails.
     #[inline]
     pub fn tick(&mut self) -> Result<(), ScheduleError> {
+        #[cfg(feature = "inspect")]
+        if self.is_inspected() {
+            return self.wait_then_record(Self::run_tick);
+        }
+        self.run_tick()
+    }
+
+    #[inline]
+    pub(crate) fn run_tick(&mut self) -> Result<(), ScheduleError> {
         self.initialize_schedules()?;
         let mut failures = Failures::default();
         self.run_lifecycle(true, &mut failures)?;
@@ -311,17 +324,37 @@ impl Runtime {
     #[inline]
     pub fn frame(&mut self, elapsed: Duration) -> Result<u32, ScheduleError> {
         self.initialize_schedules()?;
+        #[cfg(feature = "inspect")]
+        if self.is_inspected() {
+            return self.inspected_frame(elapsed);
+        }
+        let steps = self.take_due_steps(elapsed);
+        self.run_frame(elapsed, steps, Self::run_tick)
+    }
+
+    /// Adds `elapsed` to the accumulator, and takes out the steps that it covers.
+    #[inline]
+    pub(crate) fn take_due_steps(&mut self, elapsed: Duration) -> u32 {
         let microhertz = (self.clock.rate() * 1e6 * self.speed).round() as u128;
         let accumulator = self.accumulator.saturating_add(elapsed.as_nanos().saturating_mul(microhertz));
         let due = u64::try_from(accumulator / STEP).unwrap_or(u64::MAX);
         let steps = due.min(self.max_steps.into());
         self.accumulator = accumulator % STEP;
         self.dropped_steps = self.dropped_steps.saturating_add(due - steps);
+        steps as u32
+    }
 
+    #[inline]
+    pub(crate) fn run_frame(
+        &mut self,
+        elapsed: Duration,
+        steps: u32,
+        tick: fn(&mut Self) -> Result<(), ScheduleError>,
+    ) -> Result<u32, ScheduleError> {
         let mut failures = Failures::default();
-        (0..steps).try_for_each(|_| failures.collect(self.tick()))?;
+        (0..steps).try_for_each(|_| failures.collect(tick(self)))?;
         failures.collect(self.present(elapsed))?;
-        failures.into_result().map(|()| steps as u32)
+        failures.into_result().map(|()| steps)
     }
 
     /// Runs the frame systems alone, for a caller that drives the ticks itself.
@@ -335,6 +368,8 @@ impl Runtime {
         let alpha = ((self.accumulator as f64 / STEP as f64) as f32).min(1.0_f32.next_down());
         self.set(FrameTime { delta: elapsed, alpha, restored });
         failures.collect(self.frame.run(&mut self.world))?;
+        #[cfg(feature = "inspect")]
+        self.answer_inspector();
         failures.into_result()
     }
 

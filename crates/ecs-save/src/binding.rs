@@ -44,6 +44,9 @@ pub(crate) trait ComponentBinding: Send + Sync {
 
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError>;
 
+    /// Inserts the one value of `values`.
+    fn insert(&self, values: Decoded, world: &mut World, entity: Entity) -> Result<(), WorldError>;
+
     /// See [`ComponentType::map_entities`]. Only a Rust type can have such ids.
     fn map_entities(&self, _values: &mut Decoded, _map: &mut dyn FnMut(Entity) -> Entity) {}
 
@@ -102,6 +105,7 @@ fn unpack<T: 'static>(values: Decoded) -> Vec<T> {
 pub(crate) struct Typed<T> {
     component: ComponentType,
     add: Box<dyn Fn(&mut SpawnBatch, T) + Send + Sync>,
+    insert: Box<dyn Fn(&mut World, Entity, T) -> Result<(), WorldError> + Send + Sync>,
     allow_dead_targets: fn(&mut WorldBuilder, &[Entity]),
 }
 
@@ -110,6 +114,7 @@ impl<T: ecs_core::Component> Typed<T> {
         Self {
             component: ComponentType::of::<T>(),
             add: Box::new(|batch, value| _ = batch.add(value)),
+            insert: Box::new(World::insert),
             allow_dead_targets: WorldBuilder::allow_dead_targets::<T>,
         }
     }
@@ -117,9 +122,11 @@ impl<T: ecs_core::Component> Typed<T> {
 
 impl<T: Clone + Send + Sync + 'static> Typed<T> {
     pub fn key(key: ComponentKey<T>) -> Self {
+        let same_key = key.clone();
         Self {
             component: key.component_type(),
             add: Box::new(move |batch, value| _ = batch.add_by_key(&key, value)),
+            insert: Box::new(move |world, entity, value| world.insert_by_key(entity, &same_key, value)),
             allow_dead_targets: |_, _| {},
         }
     }
@@ -166,6 +173,10 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> ComponentBinding f
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
         unpack(values).into_iter().for_each(|value| (self.add)(batch, value));
         Ok(())
+    }
+
+    fn insert(&self, values: Decoded, world: &mut World, entity: Entity) -> Result<(), WorldError> {
+        unpack(values).into_iter().try_for_each(|value| (self.insert)(world, entity, value))
     }
 
     fn map_entities(&self, values: &mut Decoded, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -243,6 +254,10 @@ impl ComponentBinding for Bytes {
 
     fn add_to_batch(&self, values: Decoded, batch: &mut SpawnBatch) -> Result<(), WorldError> {
         unpack::<Vec<u8>>(values).iter().try_for_each(|bytes| batch.add_bytes(&self.key, bytes).map(drop))
+    }
+
+    fn insert(&self, values: Decoded, world: &mut World, entity: Entity) -> Result<(), WorldError> {
+        unpack::<Vec<u8>>(values).iter().try_for_each(|bytes| world.insert_bytes(entity, &self.key, bytes))
     }
 }
 

@@ -46,6 +46,7 @@ mod input;
 mod json;
 mod limits;
 mod output;
+pub mod reflect;
 mod registry;
 mod scene;
 mod section;

@@ -45,6 +45,7 @@ mod graph;
 mod label;
 #[allow(unsafe_code)]
 mod main_thread;
+mod mermaid;
 mod node;
 mod parallel;
 #[allow(unsafe_code)]
@@ -63,7 +64,9 @@ pub use each::{Each, each};
 pub use ecs_macros::SystemParam;
 pub use error::{ScheduleError, SystemError};
 pub use executor::Executor;
+pub use executor::probe::Probed;
 pub use executor::triggers::DEFAULT_TRIGGER_LIMIT;
+pub use graph::{PlanEdge, PlanGraph, PlanNode, PlanNodeKind};
 pub use label::Label;
 pub use main_thread::main_thread;
 pub use parallel::{ParallelForEach, ParallelQuery};
@@ -78,8 +81,7 @@ pub use via::Via;
 pub mod __private {
     pub use crate::each::CopiedParam;
     pub use crate::error::system_error;
-    pub use crate::executor::probe::Probed;
     pub use crate::param::Context;
-    pub use crate::schedule::{SideSchedule, list_readers, set_probe};
+    pub use crate::schedule::{SideSchedule, list_readers, set_probe_mut};
     pub use ecs_core::WorldError;
 }

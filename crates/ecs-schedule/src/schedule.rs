@@ -6,9 +6,10 @@ use crate::executor::Executor;
 use crate::executor::clock::Clock;
 use crate::executor::observer_runner::ObserverRunner;
 use crate::executor::plan_runner::PlanRunner;
-use crate::executor::probe::Probe;
+use crate::executor::probe::{Probe, Probed};
 use crate::executor::triggers::{DEFAULT_TRIGGER_LIMIT, Observers, Policy, Triggers};
-use crate::graph;
+use crate::graph::PlanGraph;
+use crate::mermaid;
 use crate::system_list::Systems;
 use ecs_core::__private::saving::SystemReaders;
 use ecs_core::World;
@@ -162,7 +163,29 @@ impl Schedule {
     /// The plan as a Mermaid flowchart, with the reason for each edge and a box around fused systems.
     #[inline]
     pub fn graph(&self) -> String {
-        graph::mermaid(&self.systems.nodes)
+        mermaid::flowchart(self.plan())
+    }
+
+    /// What [`graph`](Self::graph) draws, as data. It fails on a cycle, an unknown name or a system that conflicts with
+    /// itself.
+    #[inline]
+    pub fn plan(&self) -> Result<PlanGraph, ScheduleError> {
+        PlanGraph::of(&self.systems.nodes)
+    }
+
+    /// Shows the world to `probe` after each system, and after each system's commands. It replaces an earlier probe.
+    ///
+    /// Systems then neither overlap nor fuse, though an `each` system still uses threads. The result stays the same.
+    pub fn set_probe(&mut self, mut probe: impl FnMut(Probed<'_>, &World) + Send + 'static) -> &mut Self {
+        self.probe = Some(Box::new(move |probed, world| probe(probed, world)));
+        self
+    }
+
+    /// Drops the probe of [`set_probe`](Self::set_probe), if there is one.
+    #[inline]
+    pub fn remove_probe(&mut self) -> &mut Self {
+        self.probe = None;
+        self
     }
 }
 
@@ -175,10 +198,10 @@ pub fn list_readers(schedule: &Schedule) -> Vec<(String, SystemReaders<'_>)> {
     readers
 }
 
-/// While `schedule` has a probe, it and its `SideSchedule`s run one system at a time on the calling thread.
+/// `Schedule::set_probe` for a probe that takes fingerprints. The `SideSchedule`s of `schedule` use its probe too.
 #[inline]
-pub fn set_probe(schedule: &mut Schedule, probe: Option<Probe>) {
-    schedule.probe = probe;
+pub fn set_probe_mut(schedule: &mut Schedule, probe: Probe) {
+    schedule.probe = Some(probe);
 }
 
 /// Runs a plan that is initialized, as are the observers of `triggers`.

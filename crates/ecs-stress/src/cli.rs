@@ -69,6 +69,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["entities", "seed"])]
     pub load: Option<PathBuf>,
 
+    /// Serve the inspector on this port (0 picks one), and run at 60 Hz until stopped
+    #[arg(long, value_name = "PORT", conflicts_with_all = ["ticks", "json", "plot", "find_max", "save"])]
+    pub inspect: Option<u16>,
+
     /// For `net`: how many clients play [default: 4]
     #[arg(long, value_name = "N", value_parser = count::up_to(MAX_CLIENTS))]
     clients: Option<usize>,

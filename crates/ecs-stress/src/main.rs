@@ -46,6 +46,9 @@ fn stress(options: &Options) -> Result<()> {
         return publish(&search::find_max(options)?, options);
     }
     let mut simulation = Simulation::start(options, options.entities())?;
+    if let Some(port) = options.inspect {
+        return simulation.inspect(options, port);
+    }
     // Neither a report nor a save is lost because the other can't be written.
     let published = publish(&simulation.measure(options)?, options);
     if let Some(path) = &options.save {

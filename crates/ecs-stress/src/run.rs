@@ -8,7 +8,9 @@ use crate::{memory, save};
 use anyhow::{Context, Result};
 use ecs_runtime::{Runtime, World, raw};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
-use std::time::Instant;
+use std::io::{self, Write};
+use std::thread;
+use std::time::{Duration, Instant};
 
 /// A scenario with its world.
 pub struct Simulation {
@@ -62,6 +64,32 @@ impl Simulation {
         }
         systems.iter_mut().for_each(|system| system.mean_ms /= times.len() as f64);
         self.report(options, Frames::new(times), systems)
+    }
+
+    /// Prints the inspector's address, and runs a frame every `BUDGET_MS` without end.
+    pub fn inspect(&mut self, options: &Options, port: u16) -> Result<()> {
+        let address = self.runtime.inspect(&self.scenario.registry(), port)?.address();
+        writeln!(io::stdout(), "{address}").context("can't print the address")?;
+        let (period, mut due, mut has_failed) = (Duration::from_secs_f64(BUDGET_MS / 1e3), Instant::now(), false);
+        loop {
+            let outcome =
+                self.scenario.frame(&mut self.runtime).and_then(|()| self.scenario.verify(self.runtime.world()));
+            if let Err(error) = &outcome {
+                if !has_failed {
+                    _ = writeln!(
+                        io::stderr(),
+                        "warning: a frame failed, and the scenario goes on from here: {error:#}"
+                    );
+                }
+                // After an edit or a restore, what the scenario keeps outside the world may no longer fit it.
+                self.scenario = (options.scenario.create)();
+                self.scenario.prepare(options)?;
+            }
+            has_failed = outcome.is_err();
+            // Time that a pause or a slow frame has taken is not made up for.
+            due = Instant::now().max(due + period);
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+        }
     }
 
     /// It draws only if standard error is a terminal.

@@ -1,13 +1,14 @@
 //! `Access`: what code reads and writes, in terms that hold for every world.
 
 use super::table_set::TableSet;
-use crate::component::{Component, Identity};
+use crate::component::{Component, ComponentType, Identity};
 use crate::query::{DynamicQuery, QueryData, QueryDescription, QueryFilter, describe};
 use crate::state::resources::Resource;
 use alloc::string::{String, ToString};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{format, vec};
+use core::any::TypeId;
 
 #[derive(Clone, Debug, PartialEq)]
 enum AccessTarget {
@@ -178,6 +179,21 @@ impl Access {
     #[inline]
     pub(crate) fn watches(&self, component: &Identity) -> bool {
         self.watched.contains(component)
+    }
+
+    /// Whether the access can write `component` on an entity that has exactly `components`.
+    #[inline]
+    pub fn writes_component(&self, component: &ComponentType, components: &[&ComponentType]) -> bool {
+        let used = (AccessTarget::Component(component.0.identity.clone()), true);
+        let has = |identity: &Identity| components.iter().any(|held| held.0.identity == *identity);
+        self.claims.iter().any(|claim| claim.uses.contains(&used) && claim.tables.contains(&has))
+    }
+
+    /// Whether the access can write the resource of this type.
+    #[inline]
+    pub fn writes_resource(&self, resource: TypeId) -> bool {
+        let used = (AccessTarget::Resource(Identity::Type(resource, "")), true);
+        self.claims.iter().any(|claim| claim.uses.contains(&used))
     }
 
     /// Whether either access writes something that the other uses.

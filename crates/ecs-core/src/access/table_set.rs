@@ -47,6 +47,12 @@ impl TableSet {
         Self(both)
     }
 
+    /// Whether the set has the table of the components for which `has` holds.
+    #[inline]
+    pub fn contains(&self, has: &dyn Fn(&Identity) -> bool) -> bool {
+        self.0.iter().any(|alternative| alternative.iter().all(|(component, is_needed)| has(component) == *is_needed))
+    }
+
     /// `false` only if no table can be in both sets.
     pub fn overlaps(&self, other: &Self) -> bool {
         let contradict = |ours: &Alternative, theirs: &Alternative| {

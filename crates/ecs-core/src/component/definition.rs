@@ -115,7 +115,7 @@ impl<T: Component> ComponentOptions<T> {
     where
         T: fmt::Debug,
     {
-        self.0.debug = Some(|value| alloc::format!("{:?}", value.expect::<T>()));
+        self.0.debug = Some(|value| value.expect::<T>());
         self
     }
 
@@ -274,7 +274,7 @@ pub(crate) struct ComponentInfo {
     /// Always `Component::SPARSE`, which typed code goes by. False for a key.
     is_sparse: bool,
     is_transient: bool,
-    pub debug: Option<fn(Values<'_>) -> String>,
+    pub debug: Option<fn(Values<'_>) -> &dyn fmt::Debug>,
     /// `Link` has three, and other components at most one.
     pub indexes: Vec<Indexing>,
     pub stage_mapped: Option<StageMapped>,
@@ -356,6 +356,17 @@ impl ComponentType {
             Indexing::ByTarget(relation) => Some(relation),
             Indexing::ByValue(_) => None,
         })
+    }
+
+    /// `value` as `Debug` text, if the type has any. Plain bytes are shown in hexadecimal.
+    #[inline]
+    pub(crate) fn debug<'a>(&self, value: Values<'a>) -> Option<impl fmt::Debug + use<'a>> {
+        let (typed, bytes) = (self.0.debug.map(|debug| debug(value)), value.as_bytes());
+        let write = move |f: &mut fmt::Formatter<'_>| match typed {
+            Some(value) => value.fmt(f),
+            None => write!(f, "{:02x?}", bytes.unwrap_or_default()),
+        };
+        (typed.is_some() || bytes.is_some()).then(|| fmt::from_fn(write))
     }
 
     /// The type of the values, for messages.

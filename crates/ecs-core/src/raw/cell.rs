@@ -12,7 +12,8 @@ use crate::query::{
 };
 use crate::state::events::{EventReader, Removed};
 use crate::state::reader::Reader;
-use crate::state::resources::{Res, ResMut, Resource};
+use crate::state::res::{Res, ResMut};
+use crate::state::resources::Resource;
 use crate::world::{CommandBuffer, World};
 use alloc::vec::Vec;
 use core::marker::PhantomData;

@@ -71,6 +71,18 @@ impl<'w> TableView<'w> {
         self.table.archetype().components().map(|id| self.storage.registry().get(id))
     }
 
+    /// The table's part of [`WorldStats::bytes_used`](crate::WorldStats::bytes_used).
+    #[inline]
+    pub fn bytes_used(self) -> usize {
+        self.table.bytes_used()
+    }
+
+    /// The table's part of [`WorldStats::bytes_held`](crate::WorldStats::bytes_held).
+    #[inline]
+    pub fn bytes_held(self) -> usize {
+        self.table.bytes_held()
+    }
+
     /// The ids, chunk by chunk.
     pub fn entities(self) -> impl Iterator<Item = &'w [Entity]> {
         self.table.chunks().map(|(_, chunk)| chunk.entities())

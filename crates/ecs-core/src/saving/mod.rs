@@ -20,6 +20,4 @@ pub use progress::{Marks, Progress, SystemProgress, SystemReaders};
 pub use queues::{PendingTrigger, keep_limits, pending_triggers, push_trigger, resume_events, resume_removals};
 pub use queues::{new_events, reserved_ids, unread_events, unread_removals};
 pub use required::{add_required, requirements};
-pub use values::{
-    ValueSlice, is_sparse, move_transient_resources, relations, replace_world, runs, sources, targets, value,
-};
+pub use values::{ValueSlice, is_sparse, move_transient_resources, relations, replace_world, runs, targets, value};

@@ -1,12 +1,12 @@
 //! `WorldPatch`, and the checks that turn one into a `Plan`, which can't fail.
 
-use super::values::sources;
 use crate::component::ComponentType;
 use crate::component::builtin::ChildOf;
 use crate::component::bundle::first_repeat;
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::raw::Columns;
+use crate::raw::sources;
 use crate::storage::{MAX_SLOTS, Storage, TOO_MANY_CHUNKS};
 use crate::value::{StagedValues, Values};
 use crate::world::{World, first_on_cycle};

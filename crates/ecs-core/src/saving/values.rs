@@ -2,7 +2,6 @@
 
 use crate::component::ComponentType;
 use crate::entity::Entity;
-use crate::index::Probe;
 use crate::value::Values;
 use crate::world::World;
 use alloc::vec::Vec;
@@ -68,15 +67,6 @@ pub fn relations<'w>(
         relations.extend(holders.filter_map(|it| Some((registry.get(index.component), it, index.target_of(it)?))));
     }
     relations
-}
-
-/// Each entity that has a relation to `target`, with that relation.
-#[inline]
-pub fn sources(world: &World, target: Entity) -> impl Iterator<Item = (&ComponentType, Entity)> {
-    world.indexes.relations().flat_map(move |(index, _)| {
-        let component = world.storage.registry().get(index.component);
-        index.holders(&world.storage, Probe::Target(target)).map(move |holder| (component, holder))
-    })
 }
 
 /// What `value`, which is one of `component`, points at. Nothing unless that is a relation.

@@ -2,6 +2,7 @@
 
 pub(crate) mod events;
 pub(crate) mod reader;
+pub(crate) mod res;
 pub(crate) mod resources;
 pub(crate) mod time;
 pub(crate) mod timer;

@@ -7,8 +7,7 @@ use crate::storage::AFTER_ROLLBACK;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::any::{Any, TypeId, type_name};
-use core::ops::{Deref, DerefMut};
-use core::{fmt, mem};
+use core::{fmt, ptr};
 
 /// A type of which a world holds at most one value. Derive it, and `Clone` too if the world is to
 /// have snapshots.
@@ -42,13 +41,16 @@ pub trait Resource: Send + Sync + Sized + 'static {
 #[must_use]
 pub struct ResourceOptions<R> {
     clone: Option<fn(&R) -> R>,
+    debug: Option<AsDebug>,
     is_transient: bool,
 }
+
+type AsDebug = fn(&dyn Any) -> &dyn fmt::Debug;
 
 impl<R> ResourceOptions<R> {
     /// A resource that is only stored.
     pub fn new() -> Self {
-        Self { clone: None, is_transient: false }
+        Self { clone: None, debug: None, is_transient: false }
     }
 
     /// Allows snapshots and forks.
@@ -57,6 +59,14 @@ impl<R> ResourceOptions<R> {
         R: Clone,
     {
         Self { clone: Some(R::clone), ..self }
+    }
+
+    /// Shows the value in the inspector, and in [`ResourceView::debug`].
+    pub fn debuggable(self) -> Self
+    where
+        R: fmt::Debug + 'static,
+    {
+        Self { debug: Some(|value| value.downcast_ref::<R>().expect("it is kept with an `R`")), ..self }
     }
 
     /// Leaves the resource out of snapshots, forks, saves and checksums.
@@ -78,8 +88,8 @@ impl<R> Default for ResourceOptions<R> {
 
 /// A resource, shared with snapshots until it is written.
 pub(crate) struct Stored<R> {
-    value: Arc<R>,
-    meta: ResourceMeta,
+    pub(super) value: Arc<R>,
+    pub(super) meta: ResourceMeta,
     clone: Option<fn(&R) -> R>,
 }
 
@@ -96,7 +106,7 @@ pub(crate) struct ResourceMeta {
 
 impl ResourceMeta {
     #[inline(always)]
-    fn is_changed(&self, since: u64) -> bool {
+    pub(super) fn is_changed(&self, since: u64) -> bool {
         let first = since & !AFTER_ROLLBACK;
         self.changed >= first || since != first && self.rolled_back >= first
     }
@@ -118,8 +128,8 @@ impl<R: Resource> Stored<R> {
 
 trait AnyStored: Any + Send + Sync {
     fn share(&self) -> Box<dyn AnyStored>;
-    /// Also returns the address of the value.
-    fn meta(&self) -> (&ResourceMeta, usize);
+    fn value(&self) -> &dyn Any;
+    fn meta(&self) -> &ResourceMeta;
     fn meta_mut(&mut self) -> &mut ResourceMeta;
 }
 
@@ -129,8 +139,12 @@ impl<R: Resource> AnyStored for SyncCell<Stored<R>> {
         Box::new(SyncCell::new(Stored { value: stored.value.clone(), ..*stored }))
     }
 
-    fn meta(&self) -> (&ResourceMeta, usize) {
-        (&self.get().meta, Arc::as_ptr(&self.get().value).addr())
+    fn value(&self) -> &dyn Any {
+        &*self.get().value
+    }
+
+    fn meta(&self) -> &ResourceMeta {
+        &self.get().meta
     }
 
     fn meta_mut(&mut self) -> &mut ResourceMeta {
@@ -141,8 +155,52 @@ impl<R: Resource> AnyStored for SyncCell<Stored<R>> {
 struct Entry {
     stored: Box<dyn AnyStored>,
     name: &'static str,
+    debug: Option<AsDebug>,
     is_cloneable: bool,
     is_transient: bool,
+}
+
+/// A resource of any type, for tools.
+#[derive(Clone, Copy)]
+pub struct ResourceView<'w>(&'w Entry);
+
+impl<'w> ResourceView<'w> {
+    /// The resource's type.
+    #[inline]
+    pub fn rust_type(self) -> TypeId {
+        Any::type_id(self.0.stored.value())
+    }
+
+    /// The type's path, which may change between builds.
+    #[inline]
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    /// Whether snapshots and saves leave it out.
+    #[inline]
+    pub fn is_transient(self) -> bool {
+        self.0.is_transient
+    }
+
+    /// The value, if its type is [`debuggable`](ResourceOptions::debuggable).
+    #[inline]
+    pub fn debug(self) -> Option<&'w dyn fmt::Debug> {
+        self.0.debug.map(|debug| debug(self.0.stored.value()))
+    }
+
+    /// Whether the two are one value, which a world shares with its snapshots until it is written.
+    #[inline]
+    pub fn is_shared_with(self, other: ResourceView<'_>) -> bool {
+        ptr::addr_eq(self.0.stored.value(), other.0.stored.value())
+    }
+}
+
+impl fmt::Debug for ResourceView<'_> {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 #[derive(Default)]
@@ -156,10 +214,10 @@ impl Drop for Resources {
 
 impl Resources {
     pub fn insert<R: Resource>(&mut self, value: R, now: u64) {
-        let ResourceOptions { clone, is_transient } = R::options();
+        let ResourceOptions { clone, debug, is_transient } = R::options();
         let meta = ResourceMeta { changed: now, ..ResourceMeta::default() };
         let stored = Box::new(SyncCell::new(Stored { value: Arc::new(value), meta, clone }));
-        let entry = Entry { stored, name: type_name::<R>(), is_cloneable: clone.is_some(), is_transient };
+        let entry = Entry { stored, name: type_name::<R>(), debug, is_cloneable: clone.is_some(), is_transient };
         self.0.insert(TypeId::of::<R>(), entry);
     }
 
@@ -182,12 +240,6 @@ impl Resources {
     }
 
     #[inline]
-    pub fn get<R: Resource>(&self, since: u64) -> Option<Res<'_, R>> {
-        let stored = self.cell::<R>()?.get();
-        Some(Res { value: &stored.value, is_changed: stored.meta.is_changed(since) })
-    }
-
-    #[inline]
     pub fn get_mut<R: Resource>(&mut self, now: u64) -> Option<&mut R> {
         let stored: &mut dyn Any = &mut *self.0.get_mut(&TypeId::of::<R>())?.stored;
         Some(stored.downcast_mut::<SyncCell<Stored<R>>>()?.get_mut().write(now))
@@ -196,6 +248,12 @@ impl Resources {
     /// The type and name of each resource that isn't transient, in no fixed order.
     pub fn persistent(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
         self.0.iter().filter(|(_, entry)| !entry.is_transient).map(|(&type_id, entry)| (type_id, entry.name))
+    }
+
+    /// In no fixed order.
+    #[inline]
+    pub fn views(&self) -> impl Iterator<Item = ResourceView<'_>> {
+        self.0.values().map(ResourceView)
     }
 
     #[inline]
@@ -213,7 +271,7 @@ impl Resources {
 
     #[inline]
     pub fn meta(&self, resource: TypeId) -> Option<&ResourceMeta> {
-        Some(self.0.get(&resource)?.stored.meta().0)
+        Some(self.0.get(&resource)?.stored.meta())
     }
 
     #[inline]
@@ -225,173 +283,13 @@ impl Resources {
     #[inline]
     pub fn mark_rollback(&mut self, old: &Resources, now: u64) {
         for (key, entry) in self.0.iter_mut().filter(|(_, entry)| !entry.is_transient) {
-            let same = old.0.get(key).map(|old| old.stored.meta()).filter(|old| old.1 == entry.stored.meta().1);
-            entry.stored.meta_mut().rolled_back = same.map_or(now, |(old, _)| old.rolled_back);
+            let same = old.0.get(key).filter(|old| ResourceView(old).is_shared_with(ResourceView(entry)));
+            entry.stored.meta_mut().rolled_back = same.map_or(now, |old| old.stored.meta().rolled_back);
         }
     }
 
     #[inline]
     pub fn take_transient_from(&mut self, old: &mut Resources) {
         self.0.extend(old.0.extract_if(|_, entry| entry.is_transient));
-    }
-}
-
-/// A system's shared borrow of a resource.
-///
-/// ```
-/// # use ecs_core::*;
-/// # #[derive(Component)] struct Speed(f32);
-/// #[derive(Resource)]
-/// struct Gravity(f32);
-///
-/// fn fall(mut bodies: Query<&mut Speed>, gravity: Res<Gravity>) {
-///     bodies.iter_mut().for_each(|speed| speed.0 += gravity.0);
-/// }
-/// # let mut world = World::new();
-/// # let stone = world.spawn(Speed(1.0));
-/// # world.insert_resource(Gravity(9.0));
-/// # let (cell, mut cache) = (raw::WorldCell::new(&mut world, 1), raw::QueryCache::new());
-/// # let stamps = raw::Stamps { since: 0, now: cell.stamp(0) };
-/// # unsafe { fall(cell.query(&mut cache, stamps), cell.resource(stamps).unwrap()) };
-/// # assert_eq!(world.get::<Speed>(stone).unwrap().0, 10.0);
-/// ```
-pub struct Res<'w, R> {
-    value: &'w R,
-    is_changed: bool,
-}
-
-impl<'w, R> Res<'w, R> {
-    /// Whether the resource was inserted or written since this system last ran.
-    #[inline]
-    pub fn is_changed(&self) -> bool {
-        self.is_changed
-    }
-
-    /// The plain reference.
-    #[inline]
-    pub fn into_inner(self) -> &'w R {
-        self.value
-    }
-}
-
-impl<R> Clone for Res<'_, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R> Copy for Res<'_, R> {}
-
-impl<R> Deref for Res<'_, R> {
-    type Target = R;
-
-    #[inline(always)]
-    fn deref(&self) -> &R {
-        self.value
-    }
-}
-
-impl<R: fmt::Debug> fmt::Debug for Res<'_, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.value.fmt(f)
-    }
-}
-
-/// A system's exclusive borrow of a resource. The first write marks it changed, and copies it if a
-/// snapshot shares it.
-///
-/// ```
-/// # use ecs_core::*;
-/// #[derive(Resource)]
-/// struct Score(u32);
-///
-/// fn reward(mut score: ResMut<Score>) {
-///     score.0 += 10;
-/// }
-/// # let mut world = World::new();
-/// # world.insert_resource(Score(5));
-/// # let cell = raw::WorldCell::new(&mut world, 1);
-/// # reward(unsafe { cell.resource_mut(raw::Stamps { since: 0, now: cell.stamp(0) }) }.unwrap());
-/// # assert_eq!(world.resource::<Score>().0, 15);
-/// ```
-pub struct ResMut<'w, R> {
-    /// Set until the first write. Exactly one of `unwritten` and `written` is set.
-    unwritten: Option<&'w mut Stored<R>>,
-    written: Option<&'w mut R>,
-    was_changed: bool,
-    now: u64,
-}
-
-impl<'w, R: Resource> ResMut<'w, R> {
-    #[inline]
-    pub(crate) fn new(stored: &'w mut Stored<R>, since: u64, now: u64) -> Self {
-        Self { was_changed: stored.meta.is_changed(since), unwritten: Some(stored), written: None, now }
-    }
-
-    /// Whether the resource was inserted or written between this system's last run and this one.
-    pub fn is_changed(&self) -> bool {
-        self.was_changed
-    }
-
-    /// Writes `value` unless it equals the current value, and returns whether it wrote.
-    pub fn set_if_neq(&mut self, value: R) -> bool
-    where
-        R: PartialEq,
-    {
-        let differs = **self != value;
-        if differs {
-            **self = value;
-        }
-        differs
-    }
-
-    /// The same borrow for a shorter time, to pass by value.
-    #[inline]
-    pub fn reborrow(&mut self) -> ResMut<'_, R> {
-        // If an earlier reborrow has written, `begin_write` here spares each later one that step.
-        if self.unwritten.as_ref().is_some_and(|stored| stored.meta.changed == self.now) {
-            self.begin_write();
-        }
-        ResMut { unwritten: self.unwritten.as_deref_mut(), written: self.written.as_deref_mut(), ..*self }
-    }
-
-    /// Marks the resource changed and gives the plain reference.
-    pub fn into_inner(mut self) -> &'w mut R {
-        self.begin_write();
-        self.written.expect("it was just opened")
-    }
-
-    #[cold]
-    fn begin_write(&mut self) {
-        // Unshare before taking `unwritten`, so that `self` stays usable if `clone` panics.
-        self.unwritten.iter_mut().for_each(|stored| _ = stored.write(self.now));
-        if let Some(stored) = mem::take(&mut self.unwritten) {
-            self.written = Some(stored.write(self.now));
-        }
-    }
-}
-
-impl<R> Deref for ResMut<'_, R> {
-    type Target = R;
-
-    #[inline]
-    fn deref(&self) -> &R {
-        self.written.as_deref().unwrap_or_else(|| &self.unwritten.as_ref().expect("one of the two is set").value)
-    }
-}
-
-impl<R: Resource> DerefMut for ResMut<'_, R> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut R {
-        if self.written.is_none() {
-            self.begin_write();
-        }
-        self.written.as_mut().expect("it was just opened")
-    }
-}
-
-impl<R: fmt::Debug> fmt::Debug for ResMut<'_, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
     }
 }

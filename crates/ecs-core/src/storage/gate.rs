@@ -227,7 +227,7 @@ impl Chunk {
     }
 
     #[inline]
-    fn unshare_page(&mut self, column: usize) {
+    pub(super) fn unshare_page(&mut self, column: usize) {
         let page = &mut self.columns[column].get_mut().page;
         if page.is_shared() {
             // SAFETY: the page has `self.len` values of the type of `column`, and `&mut self` rules out borrows of

@@ -43,6 +43,18 @@ impl Storage {
         rows_leaving.into_iter().for_each(|(table, count)| self.unshare_last_rows(table, count));
     }
 
+    /// Unshares each page of a table for which `choose` holds. It gets the page's chunk number, column and address.
+    #[inline]
+    pub(crate) fn unshare_chosen(&mut self, choose: &mut dyn FnMut(usize, usize, usize) -> bool) {
+        for (number, chunk) in self.tables.chunks.iter_mut().enumerate().filter(|(_, chunk)| chunk.len() > 0) {
+            for column in 0..chunk.columns.len() {
+                if choose(number, column, chunk.columns[column].get().page.start().addr().get()) {
+                    chunk.unshare_page(column);
+                }
+            }
+        }
+    }
+
     /// Unshares the chunk that the next row through `transition` joins.
     pub(crate) fn unshare_destination(&mut self, transition: &Transition) {
         if transition.to != NONE {

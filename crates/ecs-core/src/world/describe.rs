@@ -5,7 +5,7 @@ use super::names::shortened;
 use crate::component::name::Name;
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::storage::Table;
+use crate::storage::{ComponentId, Table};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -64,19 +64,21 @@ impl World {
     /// The components of `entity` by name, with `Debug` text where the type has it.
     #[inline]
     pub fn describe(&self, entity: Entity) -> Result<Description> {
-        let table = self.table(self.storage.table_of(entity)?);
         let describe = |id| {
             let component = self.storage.registry().get(id);
-            let text = self.storage.value(entity, id).and_then(|value| match component.0.debug {
-                Some(debug) => Some(debug(value)),
-                None => value.as_bytes().map(|bytes| alloc::format!("{bytes:02x?}")),
-            });
-            (String::from(component.name()), text)
+            let value = self.storage.value(entity, id).and_then(|value| component.debug(value));
+            (String::from(component.name()), value.map(|value| alloc::format!("{value:?}")))
         };
-        let sparse = self.storage.sparse_of(entity).map(|info| info.id);
-        let mut components: Vec<_> = table.archetype().components().chain(sparse).map(describe).collect();
+        let mut components: Vec<_> = self.component_ids(entity)?.map(describe).collect();
         components.sort();
         Ok(Description { entity, name: self.get(entity).cloned(), components })
+    }
+
+    /// Those of the entity's table, and then the sparse ones.
+    #[inline]
+    pub(crate) fn component_ids(&self, entity: Entity) -> Result<impl Iterator<Item = ComponentId>> {
+        let in_table = self.table(self.storage.table_of(entity)?).archetype().components();
+        Ok(in_table.chain(self.storage.sparse_of(entity).map(|info| info.id)))
     }
 
     /// Counts of tables, chunks and bytes.

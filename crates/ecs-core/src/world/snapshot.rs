@@ -51,7 +51,7 @@ impl World {
 
     /// A copy that is not to be written beside `self`; see `Lineage`.
     #[inline]
-    fn share(&self) -> Result<World> {
+    pub(crate) fn share(&self) -> Result<World> {
         self.resources.check_cloneable()?;
         self.storage.check_cloneable()?;
         Ok(self.share_with(self.storage.share(), self.indexes.clone()))
@@ -153,7 +153,7 @@ impl World {
 
 impl Snapshot {
     #[inline]
-    pub(super) fn of(world: World) -> Self {
+    pub(crate) fn of(world: World) -> Self {
         Self(Arc::new(world))
     }
 

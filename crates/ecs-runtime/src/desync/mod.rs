@@ -39,6 +39,10 @@ impl Runtime {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn tick_checked(&mut self, registry: &Registry) -> Result<Option<Desync>, CheckError> {
+        self.as_one_tick(|runtime| runtime.play_twice(registry))
+    }
+
+    fn play_twice(&mut self, registry: &Registry) -> Result<Option<Desync>, CheckError> {
         self.initialize_schedules()?;
         let mut other = self.world.fork()?;
         let (first, outcome) = Trace::start(self, registry)?.tick(self)?;
@@ -59,6 +63,19 @@ impl Runtime {
     /// That finds what differs between two machines, or between a game that was loaded and one that was played through.
     /// Both worlds end as after [`tick`](Self::tick).
     pub fn tick_beside(&mut self, other: &mut Runtime, registry: &Registry) -> Result<Option<Desync>, CheckError> {
+        self.as_one_tick(|runtime| other.as_one_tick(|other| runtime.play_beside(other, registry)))
+    }
+
+    /// An inspector pauses before `play`, and records the world after it.
+    fn as_one_tick<T>(&mut self, play: impl FnOnce(&mut Self) -> T) -> T {
+        #[cfg(feature = "inspect")]
+        if self.is_inspected() {
+            return self.wait_then_record(play);
+        }
+        play(self)
+    }
+
+    fn play_beside(&mut self, other: &mut Runtime, registry: &Registry) -> Result<Option<Desync>, CheckError> {
         let (first, second) = (Trace::start(self, registry)?, Trace::start(other, registry)?);
         let [first, second] = [first.tick(self), second.tick(other)];
         let ((first, outcome), (second, other_outcome)) = (first?, second?);

@@ -2,8 +2,7 @@
 
 use ecs_core::{Entity, World, WorldError};
 use ecs_save::{Diff, Difference, SaveError};
-use ecs_schedule::__private::Probed;
-use ecs_schedule::ScheduleError;
+use ecs_schedule::{Probed, ScheduleError};
 use std::error::Error;
 use std::fmt;
 

@@ -6,8 +6,8 @@ use ecs_core::__private::saving::reserved_ids;
 use ecs_core::{Snapshot, World};
 use ecs_save::__private::EventWatch;
 use ecs_save::Registry;
-use ecs_schedule::__private::{Probed, set_probe};
-use ecs_schedule::ScheduleError;
+use ecs_schedule::__private::set_probe_mut;
+use ecs_schedule::{Probed, ScheduleError};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
@@ -45,9 +45,9 @@ impl Trace {
         let probe = move |probed: Probed<'_>, world: &mut World| {
             _ = own.lock().map(|mut trace| trace.push(probed.into(), world));
         };
-        set_probe(&mut runtime.tick, Some(Box::new(probe)));
-        let outcome = catch_unwind(AssertUnwindSafe(|| runtime.tick()));
-        set_probe(&mut runtime.tick, None);
+        set_probe_mut(&mut runtime.tick, Box::new(probe));
+        let outcome = catch_unwind(AssertUnwindSafe(|| runtime.run_tick()));
+        runtime.tick.remove_probe();
         let outcome = outcome.unwrap_or_else(|payload| resume_unwind(payload));
 
         let trace = &mut *shared.lock().expect("a panic in the probe has been passed on");

@@ -4,7 +4,7 @@ use super::journal::{Journal, Record};
 use super::stamps::SlotStamps;
 use crate::error::{Result, SaveErrorKind};
 use ecs_core::__private::saving;
-use ecs_core::raw::ComponentType;
+use ecs_core::raw::{self, ComponentType};
 use ecs_core::{ChildOf, Entity, EntityRef, Link, World};
 use hashbrown::HashMap;
 
@@ -101,7 +101,7 @@ impl View {
         let owning = Vec::from_iter(owning.iter().map(|&number| journal.numbering.component_type(number)));
         let entity_in = |slot: u32| journal.entities.by_slot[slot as usize].entity;
         let owned_by = |slot: u32| {
-            let sources = entity_in(slot).into_iter().flat_map(|owner| saving::sources(world, owner));
+            let sources = entity_in(slot).into_iter().flat_map(|owner| raw::sources(world, owner));
             sources.filter(|(relation, _)| owning.contains(relation)).map(|(_, owned)| owned.index())
         };
         let mut settled = HashMap::new();
@@ -133,7 +133,7 @@ impl View {
         self.visible_count = if is_visible { self.visible_count + 1 } else { self.visible_count - 1 };
         self.stamps.set(slot, self.step);
         let entity = journal.entities.by_slot[slot as usize].entity;
-        for (_, holder) in entity.into_iter().flat_map(|target| saving::sources(world, target)) {
+        for (_, holder) in entity.into_iter().flat_map(|target| raw::sources(world, target)) {
             // A hidden holder is left alone, so that no update tells of it.
             if self.is_visible(holder.index()) {
                 self.stamps.set(holder.index(), self.step);

@@ -7,6 +7,7 @@ use super::{Block, Encoding, Fault, Rules, Source, digest, mix, without_position
 use postcard::ser_flavors::{Flavor, Slice};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::io::Write;
 use std::ops::{Deref, Range};
 
 /// The values of one column, or one resource, whatever their type.
@@ -20,8 +21,16 @@ pub(crate) trait Values {
     /// Encodes `rows`, with `buffer` as the block's memory.
     fn block<'b>(&self, rows: Range<usize>, max_depth: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>, Fault>;
 
-    /// One value as JSON for people to read.
-    fn show(&self, row: usize) -> Result<String, Fault>;
+    /// Writes one value as JSON for people to read.
+    fn show_into(&self, row: usize, out: &mut dyn Write) -> Result<(), Fault>;
+}
+
+impl dyn Values + '_ {
+    pub fn show(&self, row: usize) -> Result<String, Fault> {
+        let mut json = Vec::new();
+        self.show_into(row, &mut json)?;
+        String::from_utf8(json).map_err(|error| Fault::new(row, error))
+    }
 }
 
 /// A `Block` with its own memory.
@@ -140,10 +149,8 @@ impl<T: Serialize + DeserializeOwned, C: Deref<Target = [T]>> Values for Chunked
         Ok(Block { encoding: Encoding::Json, fingerprint, bytes: buffer })
     }
 
-    fn show(&self, row: usize) -> Result<String, Fault> {
-        let mut json = Vec::new();
-        to_json(self.get(row), Purpose::Show, &mut json).map_err(|error| Fault::new(row, error))?;
-        String::from_utf8(json).map_err(|error| Fault::new(row, error))
+    fn show_into(&self, row: usize, out: &mut dyn Write) -> Result<(), Fault> {
+        to_json(self.get(row), Purpose::Show, out).map_err(|error| Fault::new(row, error))
     }
 }
 
@@ -181,7 +188,7 @@ fn write_json<T: Serialize + DeserializeOwned>(value: &T, rules: Rules, out: &mu
     // First, since it stops at the depth limit and serde_json doesn't.
     let contents = contents_of(value)?;
     let start = out.len();
-    let read_back = to_json(value, Purpose::Save, out)
+    let read_back = to_json(value, Purpose::Save, &mut *out)
         .and_then(|()| from_json::<T>(&out[start..], rules))
         .map_err(|error| format!("it would not load ({}). {LIMITS}", without_position(&error)))?;
     match contents_of(&read_back)? == contents {

@@ -3,6 +3,7 @@
 use super::displayed;
 use serde::ser::{self, Error as _, Serialize, Serializer};
 use std::fmt::Display;
+use std::io::Write;
 
 /// What the JSON is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +15,7 @@ pub(super) enum Purpose {
 }
 
 /// Appends the JSON of `value`.
-pub(super) fn to_json<T: Serialize + ?Sized>(value: &T, purpose: Purpose, out: &mut Vec<u8>) -> serde_json::Result<()> {
+pub(super) fn to_json<T: Serialize + ?Sized>(value: &T, purpose: Purpose, out: impl Write) -> serde_json::Result<()> {
     serde_json::to_writer(out, &Wrapped(value, purpose))
 }
 

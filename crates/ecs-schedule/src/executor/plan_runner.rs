@@ -148,18 +148,18 @@ impl PlanRunner {
                 continue;
             }
             let has_failures = AtomicBool::new(false);
+            let splitting = match executor {
+                Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
+                Executor::Adaptive if segment.tuner.uses_threads() && rayon::current_num_threads() > 1 => {
+                    Splitting::WhereItPays
+                }
+                _ => Splitting::Never,
+            };
             if let Some(probe) = probe {
                 // SAFETY: `arrange` made `segment` and sorted `runners`, and `add` discards the plan (*Planned*).
                 // `register` has just seen this world (*Registered*).
-                unsafe { run_probed(runners, &segment.in_order, conditions, reader, &has_failures, world, probe) };
+                unsafe { run_probed(list, &segment.in_order, splitting, *clock, &has_failures, world, probe) };
             } else {
-                let splitting = match executor {
-                    Executor::Parallel if rayon::current_num_threads() > 1 => Splitting::Always,
-                    Executor::Adaptive if segment.tuner.uses_threads() && rayon::current_num_threads() > 1 => {
-                        Splitting::WhereItPays
-                    }
-                    _ => Splitting::Never,
-                };
                 let timed = (is_sampled || segment.is_worth_timing).then_some(*clock);
                 let (cell, start) = (WorldCell::new(world, members.len() as u32), clock.nanos());
                 let bookmarks = cell.bookmarks(reader);
@@ -178,6 +178,7 @@ impl PlanRunner {
             }
 
             raw::spawn_reserved(world);
+            let RunnerList { runners, conditions, .. } = list;
             for &index in if has_failures.into_inner() { &segment.in_order } else { &segment.with_buffers } {
                 let apply =
                     &mut |commands: &mut _, world: &mut _, errors: &mut _| triggers.apply(commands, world, errors);

@@ -1,13 +1,14 @@
-//! Probes, which look at the world after each system of a run. The desync finder is one.
+//! Probes, which look at the world after each system of a run. The desync finder and the inspector have one.
 
-use super::node_runner::{ConditionResult, NodeRunner};
+use super::clock::Clock;
+use super::runner_list::RunnerList;
 use super::step::{SegmentContext, Splitting, StepScratch};
 use ecs_core::World;
-use ecs_core::raw::{self, Reader, WorldCell};
+use ecs_core::raw::{self, WorldCell};
 use std::slice;
 use std::sync::atomic::AtomicBool;
 
-/// What has just happened in a run.
+/// What has just happened in a run; see [`Schedule::set_probe`](crate::Schedule::set_probe).
 #[derive(Clone, Copy, Debug)]
 pub enum Probed<'a> {
     /// The triggers that waited for the run are delivered.
@@ -39,10 +40,10 @@ pub fn tell(probe: &mut Option<Probe>, probed: Probed<'_>, world: &mut World) {
 /// If `probe` restores or replaces the world.
 #[cold]
 pub unsafe fn run_probed(
-    runners: &mut [NodeRunner],
+    RunnerList { runners, conditions, reader, .. }: &mut RunnerList,
     in_order: &[usize],
-    conditions: &[ConditionResult],
-    reader: &Reader,
+    splitting: Splitting,
+    clock: Clock,
     has_failures: &AtomicBool,
     world: &mut World,
     probe: &mut Probe,
@@ -51,9 +52,8 @@ pub unsafe fn run_probed(
     for &index in in_order {
         let runner = &mut runners[index];
         let cell = WorldCell::new(world, runner.plan_index + 1);
-        let (bookmarks, splitting) = (cell.bookmarks(reader), Splitting::Never);
-        let context =
-            SegmentContext { cell, bookmarks, conditions, has_failures, clock: None, splitting, delivery: None };
+        let (bookmarks, clock) = (cell.bookmarks(reader), Some(clock));
+        let context = SegmentContext { cell, bookmarks, conditions, has_failures, clock, splitting, delivery: None };
         // SAFETY: by *Planned*, the runner is a member of a `Step`. *Registered*
         // held at first, and the assertion below keeps it. `cell` borrows the world mutably, which gives *No overlap*.
         unsafe { context.run_step(slice::from_mut(runner), &mut StepScratch::default()) };
