@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, LazyLock};
+use std::thread::JoinHandle;
 use std::{io, thread};
 
 /// With this many tasks waiting, the keeper `is_behind`.
@@ -15,9 +16,9 @@ const MAX_BACKLOG: usize = 32;
 /// A record that has just joined the history, and those that have left it.
 type Task = (Option<Arc<Record>>, Vec<Arc<Record>>);
 
-/// The thread ends once this is dropped and its tasks are done.
 pub struct Keeper {
-    tasks: Sender<Task>,
+    /// Dropping the sender ends the thread, once its tasks are done.
+    running: Option<(Sender<Task>, JoinHandle<()>)>,
     backlog: Arc<AtomicUsize>,
 }
 
@@ -25,7 +26,7 @@ impl Keeper {
     pub fn start(shared: Arc<Shared>) -> io::Result<Self> {
         let ((tasks, receiver), backlog) = (mpsc::channel::<Task>(), Arc::new(AtomicUsize::new(0)));
         let (own_backlog, mut hot_pages) = (backlog.clone(), HotPages::default());
-        thread::Builder::new().name("ecs-inspect keeper".into()).spawn(move || {
+        let thread = thread::Builder::new().name("ecs-inspect keeper".into()).spawn(move || {
             for (new, old) in receiver {
                 // A component's `Clone` or `Drop` may panic.
                 _ = catch_unwind(AssertUnwindSafe(|| {
@@ -43,7 +44,7 @@ impl Keeper {
                 own_backlog.fetch_sub(1, Relaxed);
             }
         })?;
-        Ok(Self { tasks, backlog })
+        Ok(Self { running: Some((tasks, thread)), backlog })
     }
 
     pub fn is_behind(&self) -> bool {
@@ -54,9 +55,19 @@ impl Keeper {
     pub fn take(&self, new: Option<Arc<Record>>, old: Vec<Arc<Record>>) {
         // Records that wait here hold memory that no limit covers, so the caller drops them while the keeper is behind.
         // No tick is traced then.
-        if !self.is_behind() {
+        if let Some((tasks, _)) = self.running.as_ref().filter(|_| !self.is_behind()) {
             self.backlog.fetch_add(1, Relaxed);
-            _ = self.tasks.send((new, old));
+            _ = tasks.send((new, old));
+        }
+    }
+}
+
+/// No clone of a component outlives the inspector on this thread.
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        if let Some((tasks, thread)) = self.running.take() {
+            drop(tasks);
+            _ = thread.join();
         }
     }
 }

@@ -98,6 +98,8 @@ pub struct Value {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<Box<RawValue>>,
+    /// `value` as text, since a browser's parser rounds large integers.
+    json: Option<String>,
     fields: Vec<Field>,
     more_fields: bool,
     debug: Option<String>,
@@ -135,8 +137,8 @@ impl Value {
         let (fields, more_fields) = (all.by_ref().take(MAX_FIELDS).collect(), all.next().is_some());
         drop(all);
         let editable = json.is_some() && !is_read_only(place);
-        let value = json.and_then(|json| RawValue::from_string(json).ok());
-        Self { name: name.into(), value, fields, more_fields, debug, problem, editable, transient }
+        let value = json.clone().and_then(|json| RawValue::from_string(json).ok());
+        Self { name: name.into(), value, json, fields, more_fields, debug, problem, editable, transient }
     }
 
     /// The ids that stand in the value's text.

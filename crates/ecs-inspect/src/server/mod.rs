@@ -94,7 +94,7 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>, token: Arc<str>) {
 async fn serve(stream: TcpStream, connection: Arc<Connection>) {
     let service = service_fn(|request| async { Ok::<_, Infallible>(connection.clone().respond(request).await) });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).keep_alive(false).max_header_size(MAX_HEAD_BYTES);
     // An error here is the client's, and hyper has answered it if it could.
     _ = http.serve_connection(TokioIo::new(stream), service).await;
 }

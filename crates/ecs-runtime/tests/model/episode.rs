@@ -59,6 +59,11 @@ enum Step {
     /// Sends a packet to each client.
     #[cfg(feature = "net")]
     Serve,
+    /// Plays ticks under an inspector, which must list what they changed.
+    #[cfg(feature = "inspect")]
+    Inspect,
+    #[cfg(feature = "inspect")]
+    EditInInspector,
 }
 
 const STEPS: &[(Step, u32)] = &[
@@ -91,6 +96,10 @@ const STEPS: &[(Step, u32)] = &[
     (Step::Replicate, 8),
     #[cfg(feature = "net")]
     (Step::Serve, 30),
+    #[cfg(feature = "inspect")]
+    (Step::Inspect, 1),
+    #[cfg(feature = "inspect")]
+    (Step::EditInInspector, 4),
 ];
 
 /// What has been tried, over all episodes.
@@ -255,6 +264,10 @@ impl<'t> Episode<'t> {
             Step::Replicate => self.replica.catch_up(self.game.world_mut(), &self.model, &mut self.rng),
             #[cfg(feature = "net")]
             Step::Serve => self.clients.serve(self.game.world_mut(), &self.model, &mut self.rng),
+            #[cfg(feature = "inspect")]
+            Step::Inspect => self.inspect(),
+            #[cfg(feature = "inspect")]
+            Step::EditInInspector => self.edit_in_inspector(),
         }
     }
 
@@ -420,6 +433,7 @@ impl<'t> Episode<'t> {
     fn derive_snapshot(&mut self) {
         let Some(past) = self.rng.choice(&self.snapshots) else { return };
         let (snapshot, mut model) = (past.snapshot(self.game.world()), past.model.clone());
+        let snapshot = raw::copy_pages(&snapshot, |_| self.rng.u8(..4) == 0);
         let edit = Edit::random(&mut self.rng, &model, self.population);
         let expected = model.apply(edit, &Foresight::of(&edit, &snapshot));
         let derived = snapshot.with(|world| {
@@ -500,6 +514,28 @@ impl<'t> Episode<'t> {
         if is_new {
             self.mirror.iter_mut().for_each(|mirror| *mirror = Mirror::following_rollbacks());
         }
+    }
+
+    #[cfg(feature = "inspect")]
+    fn inspect(&mut self) {
+        let watcher = crate::inspection::Watcher::attach(&self.game.inspect());
+        for _ in 0..self.rng.u8(1..6) {
+            let before = self.model.clone();
+            self.tick();
+            watcher.check_changes(&before, &self.model);
+        }
+        watcher.detach();
+        // That frees the history, whose values `counted_alive` would count.
+        self.game.inspect();
+    }
+
+    #[cfg(feature = "inspect")]
+    fn edit_in_inspector(&mut self) {
+        let (entity, value) = (self.random_edit().entity, self.rng.u64(..4));
+        let kind = [Kind::Number, Kind::Team, Kind::Burn][self.rng.usize(..3)];
+        let twin = self.junction.is_none().then(|| self.twin.world_mut());
+        crate::inspection::edit(self.game.world_mut(), twin, &mut self.model, (entity, kind, value));
+        self.compare();
     }
 
     /// The world and the twin keep their hashes from call to call, and a fork starts afresh.

@@ -112,6 +112,12 @@ impl Game {
         seen
     }
 
+    /// Ends the earlier inspector, starts another, and returns its address.
+    #[cfg(feature = "inspect")]
+    pub fn inspect(&mut self) -> String {
+        self.runtime.inspect(&REGISTRY, 0).unwrap().address().into()
+    }
+
     /// Saves the game, and loads it into this runtime or a new one.
     #[cfg(feature = "save")]
     pub fn resume(&mut self, format: Format, is_new: bool) {

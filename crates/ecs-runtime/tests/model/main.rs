@@ -8,7 +8,7 @@
 //!
 //! ```text
 //! CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=true MODEL_OPERATIONS=10000000 \
-//!     cargo test --release -p ecs-runtime --features net --test model -- --nocapture
+//!     cargo test --release -p ecs-runtime --all-features --test model -- --nocapture
 //! ```
 
 #[path = "../../../ecs-core/tests/support/allocator.rs"]
@@ -20,6 +20,8 @@ mod components;
 mod edit;
 mod episode;
 mod game;
+#[cfg(feature = "inspect")]
+mod inspection;
 mod linked;
 mod mirror;
 mod model;

@@ -1,6 +1,6 @@
 // Lines over the ticks of the history. A click shows that tick.
 
-import type { JSX } from "preact";
+import type { JSX, TargetedMouseEvent } from "preact";
 import { count } from "../format";
 import { useGame } from "../game";
 
@@ -34,7 +34,7 @@ export function Chart({ label, ticks, lines, low, high }: Props): JSX.Element {
     });
     return steps.join("");
   };
-  const choose = (event: JSX.TargetedMouseEvent<SVGSVGElement>): void => {
+  const choose = (event: TargetedMouseEvent<SVGSVGElement>): void => {
     const box = event.currentTarget.getBoundingClientRect();
     show(first + Math.floor(((event.clientX - box.left) / box.width) * slots));
   };

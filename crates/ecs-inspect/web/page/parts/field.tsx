@@ -21,7 +21,7 @@ function plainString(json: string): string | null {
 function encode(typed: string, json: string): string {
   const old = plainString(json);
   // JSON has no such numbers, so these strings are most likely a float's.
-  const isFloat = old !== null && ["NaN", "inf", "-inf"].includes(old);
+  const isFloat = old !== null && /^(NaN(\(0x\w+\))?|-?inf)$/.test(old);
   if (old !== null && !isFloat) return JSON.stringify(typed);
   try {
     JSON.parse(typed);

@@ -1,6 +1,6 @@
 // The tree of entities, beside the one that is open.
 
-import type { JSX } from "preact";
+import type { JSX, TargetedInputEvent } from "preact";
 import { useState } from "preact/hooks";
 import { type Address, href } from "../address";
 import type { EntityRow, Id } from "../answers";
@@ -13,7 +13,7 @@ import { EntityView } from "./entity";
 
 export function Entities({ address: { entity, parent } }: { address: Address }): JSX.Element {
   const [search, setSearch] = useState(() => sessionStorage.getItem("search") ?? "");
-  const onInput = ({ currentTarget: { value } }: JSX.TargetedInputEvent<HTMLInputElement>): void => {
+  const onInput = ({ currentTarget: { value } }: TargetedInputEvent<HTMLInputElement>): void => {
     sessionStorage.setItem("search", value);
     setSearch(value);
   };
