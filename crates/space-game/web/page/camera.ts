@@ -3,6 +3,11 @@ export interface Point {
   y: number;
 }
 
+export interface Rectangle extends Point {
+  width: number;
+  height: number;
+}
+
 const MAX_ZOOM = 5;
 
 /** What part of the map is on the screen. `zoom` is in pixels to a unit of the map. */
@@ -12,28 +17,40 @@ export class Camera {
   zoom = 1;
   width = 1;
   height = 1;
+  /** The part of the screen that no panel covers. */
+  view: Rectangle = { x: 0, y: 0, width: 1, height: 1 };
+  /** The middle of `view`, which shows the point (x, y) of the map. */
+  centre: Point = { x: 0, y: 0 };
   /** The side of the map, which bounds panning and zooming out. */
   mapSize = 1;
 
+  /** Takes on the screen's size and its free part. A panel that opens or closes leaves the picture where it is. */
+  fit(width: number, height: number, view: Rectangle): void {
+    const centre = { x: view.x + view.width / 2, y: view.y + view.height / 2 };
+    if (width === this.width && height === this.height) this.moveTo(this.toMap(centre));
+    Object.assign(this, { width, height, view, centre });
+  }
+
   toMap(screen: Point): Point {
     return {
-      x: this.x + (screen.x - this.width / 2) / this.zoom,
-      y: this.y + (screen.y - this.height / 2) / this.zoom,
+      x: this.x + (screen.x - this.centre.x) / this.zoom,
+      y: this.y + (screen.y - this.centre.y) / this.zoom,
     };
   }
 
   toScreen(map: Point): Point {
     return {
-      x: (map.x - this.x) * this.zoom + this.width / 2,
-      y: (map.y - this.y) * this.zoom + this.height / 2,
+      x: (map.x - this.x) * this.zoom + this.centre.x,
+      y: (map.y - this.y) * this.zoom + this.centre.y,
     };
   }
 
-  /** Whether anything within `margin` of a point on the map is in view. */
+  /** Whether anything within `margin` of a point on the map is on the screen. */
   sees(x: number, y: number, margin: number): boolean {
+    const { centre, zoom, width, height } = this;
     return (
-      (Math.abs(x - this.x) - margin) * this.zoom < this.width / 2 &&
-      (Math.abs(y - this.y) - margin) * this.zoom < this.height / 2
+      Math.abs((x - this.x) * zoom + centre.x - width / 2) < width / 2 + margin * zoom &&
+      Math.abs((y - this.y) * zoom + centre.y - height / 2) < height / 2 + margin * zoom
     );
   }
 
@@ -57,8 +74,8 @@ export class Camera {
   /** Zooms so that what is under `screen` stays there. */
   zoomAt(screen: Point, factor: number): void {
     const before = this.toMap(screen);
-    const wholeMap = Math.min(this.width, this.height) / (1.2 * this.mapSize);
-    this.zoom = clamp(this.zoom * factor, wholeMap, MAX_ZOOM);
+    const wholeMap = Math.min(this.view.width, this.view.height) / (1.1 * this.mapSize);
+    this.zoom = clamp(this.zoom * factor, Math.min(wholeMap, this.zoom), MAX_ZOOM);
     const after = this.toMap(screen);
     this.moveTo({ x: this.x + before.x - after.x, y: this.y + before.y - after.y });
   }

@@ -24,3 +24,12 @@ export function create(tag: string, className: string, ...children: (Node | stri
 export function onClick(id: string, action: () => void): void {
   html(id).addEventListener("click", action);
 }
+
+/** Takes the focus off any button or field, so that the next key goes to the game alone. */
+export function dropFocus(): void {
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -2,29 +2,17 @@ import { Kind, Simulation } from "../pkg/space_game_web";
 import { Camera, type Point } from "./camera";
 import { type Body, forEachBody } from "./scene";
 import type { Settings } from "./settings";
+import { type Control, Tracker } from "./tracker";
 
 export const TICK_SECONDS = 1 / 60;
 /** When ticks take longer than this in one frame, the game slows down rather than the page. */
 const FRAME_BUDGET_MS = 12;
-const FAST_FORWARD_BUDGET_MS = 500;
+const FAST_FORWARD_BUDGET_MS = 200;
+/** How long before a removal its replay starts. */
+const REPLAY_TICKS = 120;
 
-export type Control = "thrust" | "left" | "right" | "fire";
-
-/** Written by `details` in src/inspect.rs. */
-export interface Details {
-  id: string;
-  name: string;
-  faction: number | null;
-  position: Point;
-  velocity: [number, number];
-  radius: number;
-  health: number | null;
-  weaponRange: number | null;
-  target: Point | null;
-  orders: string | null;
-  isFlown: boolean;
-  components: [name: string, text: string | null][];
-}
+/** Written by `components` in src/wording.rs. */
+export type ComponentText = [name: string, lines: string[]];
 
 /** Written by `status` in src/inspect.rs. */
 export interface Status {
@@ -43,14 +31,17 @@ export class Session {
   readonly camera = new Camera();
   readonly held = new Set<Control>();
   isPaused = false;
-  /** Whether the camera stays with the selection. */
-  isFollowing = false;
-  selected: bigint | undefined;
+  selected: Tracker | undefined;
+  /** The ship that the player flies, or flew until it was destroyed. */
+  own: Tracker | undefined;
+  /** The entity that the camera stays with: that of `selected` or of `own`. */
+  followed: bigint | undefined;
   /** Grows whenever the world or the selection changes. */
   revision = 0;
   /** The time since the last tick, in seconds. */
   lead = 0;
-  private fastForwardTo: number | undefined;
+  /** The tick that the address asks for, until the game is there. */
+  fastForwardTo: number | undefined;
 
   constructor(
     private readonly memory: WebAssembly.Memory,
@@ -61,6 +52,15 @@ export class Session {
     this.fastForwardTo = tick;
     this.camera.mapSize = this.simulation.mapSize;
     this.camera.moveTo(this.centralMarket());
+  }
+
+  get isFlying(): boolean {
+    return this.own?.details !== undefined;
+  }
+
+  /** Whether the selection was removed, and the timeline still reaches a tick that has it. */
+  get canSeekBeforeRemoval(): boolean {
+    return (this.selected?.removedAt ?? 0) > this.simulation.oldestTick;
   }
 
   /** Runs the ticks that are due after `seconds`. */
@@ -77,7 +77,8 @@ export class Session {
       }
       this.lead %= TICK_SECONDS;
     }
-    const followed = this.isFollowing && this.details();
+    const tracker = [this.selected, this.own].find((candidate) => candidate?.entity === this.followed);
+    const followed = tracker?.drawn(this.lead);
     if (followed) this.camera.follow(followed.position, seconds);
   }
 
@@ -96,11 +97,21 @@ export class Session {
   seek(tick: number): void {
     this.setPaused(true);
     this.simulation.seek(tick);
+    this.updateTrackers();
   }
 
+  /** Goes to a moment shortly before the selection was removed, and plays on from there. */
+  seekBeforeRemoval(): void {
+    if (this.selected?.removedAt === undefined) return;
+    this.followed = this.selected.entity;
+    this.seek(this.selected.removedAt - REPLAY_TICKS);
+    this.setPaused(false);
+  }
+
+  /** With no entity, a camera that followed the selection goes back to the player's ship. */
   select(entity: bigint | undefined): void {
-    this.selected = entity;
-    this.isFollowing = entity !== undefined;
+    this.selected = entity === undefined ? undefined : new Tracker(this.simulation, entity);
+    this.followed = entity ?? (this.followed !== undefined && this.isFlying ? this.own?.entity : undefined);
     this.revision++;
   }
 
@@ -111,26 +122,34 @@ export class Session {
   }
 
   findShip(): void {
-    this.select(this.simulation.nextShip(this.selected));
-    const ship = this.details();
-    if (ship) this.camera.moveTo(ship.position);
+    this.select(this.simulation.nextShip(this.selected?.entity));
+    if (this.selected?.details) this.camera.moveTo(this.selected.details.position);
   }
 
-  /** Takes over the selected ship, or else hands back the one that is flown. */
-  toggleControl(): void {
-    if (this.selected !== undefined && this.details()?.orders) this.simulation.takeOver(this.selected);
-    else this.simulation.handBack();
-    this.select(this.selected);
+  returnToOwnShip(): void {
+    if (!this.own?.details) return;
+    this.followed = this.own.entity;
+    this.camera.moveTo(this.own.details.position);
   }
 
-  /** Of the selection, where it is drawn. Absent if there is none, or it doesn't exist at this tick. */
-  details(): Details | undefined {
-    const json = this.selected === undefined ? undefined : this.simulation.details(this.selected);
-    if (json === undefined) return undefined;
-    const details = JSON.parse(json) as Details;
-    details.position.x += this.lead * details.velocity[0];
-    details.position.y += this.lead * details.velocity[1];
-    return details;
+  /** Takes over the selection, if it has an autopilot. */
+  takeOver(): void {
+    if (!this.selected?.details?.orders) return;
+    this.simulation.takeOver(this.selected.entity);
+    this.followed = this.selected.entity;
+    this.updateTrackers();
+  }
+
+  handBack(): void {
+    if (this.followed !== this.selected?.entity) this.followed = undefined;
+    this.simulation.handBack();
+    this.dropAbandonedSelection();
+    this.updateTrackers();
+  }
+
+  /** Of the selection. */
+  components(): ComponentText[] {
+    return this.selected ? (JSON.parse(this.simulation.components(this.selected.entity)) as ComponentText[]) : [];
   }
 
   status(): Status {
@@ -142,8 +161,24 @@ export class Session {
   }
 
   private tick(): void {
-    const { held } = this;
-    this.simulation.step(held.has("thrust"), held.has("left"), held.has("right"), held.has("fire"));
+    const { held, simulation } = this;
+    const { newestTick } = simulation;
+    simulation.step(held.has("thrust"), held.has("left"), held.has("right"), held.has("fire"));
+    if (simulation.newestTick !== newestTick) this.dropAbandonedSelection();
+    this.updateTrackers();
+  }
+
+  /** Once the later ticks are abandoned, the id of an entity that they spawned may go to another. */
+  private dropAbandonedSelection(): void {
+    if (this.selected?.isYetToSpawn) this.select(undefined);
+  }
+
+  private updateTrackers(): void {
+    const { flown } = this.simulation;
+    this.selected?.update();
+    this.own?.update();
+    if (flown !== undefined && flown !== this.own?.entity) this.own = new Tracker(this.simulation, flown);
+    else if (flown === undefined && this.own?.removedAt === undefined) this.own = undefined;
     this.revision++;
   }
 

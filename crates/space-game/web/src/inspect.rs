@@ -1,5 +1,6 @@
 //! Finding an entity, and what the panels say of it.
 
+use crate::wording;
 use ecs_runtime::prelude::*;
 use serde_json::{Value, json};
 use space_game::*;
@@ -21,38 +22,35 @@ pub fn next_ship(world: &World, after: Option<Entity>) -> Option<Entity> {
     ships.iter().min_by_key(rank).map(|(ship, _)| ship)
 }
 
-/// `Details` in `page/session.ts`, or nothing if the entity is gone.
+/// `Details` in `page/tracker.ts`, or nothing if the entity is gone.
 pub fn details(world: &World, entity: Entity) -> Option<Value> {
-    let description = world.describe(entity).ok()?;
+    let (kind, faction) = (wording::kind(world, entity), world.get::<Faction>(entity));
     let pilot = world.get::<Autonomous>(entity);
+    let usable = usable_keys(world, entity);
     let point = |entity| world.get::<Position>(entity).map(|at| json!({ "x": at.x, "y": at.y }));
     Some(json!({
         "id": entity.to_string(),
-        "name": name(world, entity),
-        "faction": world.get::<Faction>(entity).map(|faction| faction.0),
+        "name": faction.map_or_else(|| kind.clone(), |&faction| format!("{} {kind}", wording::faction(faction))),
+        "kind": kind,
+        "faction": faction.map(|faction| faction.0),
         "position": point(entity)?,
         "velocity": world.get::<Velocity>(entity).map_or([0.0; 2], |velocity| [velocity.dx, velocity.dy]),
         "radius": world.get::<Collider>(entity)?.radius,
         "health": world.get::<Health>(entity).map(|health| health.current / health.max),
         "weaponRange": world.get::<Weapon>(entity).map(|weapon| weapon.range),
         "target": pilot.and_then(|pilot| point(pilot.target?)),
-        "orders": pilot.map(|pilot| format!("{} · {:?}", pilot.role, pilot.state)),
+        "orders": pilot.map(wording::orders),
         "isFlown": world.has::<PlayerControlled>(entity),
-        "components": description.components().collect::<Vec<_>>(),
+        "controls": { "thrust": usable.thrust, "left": usable.left, "right": usable.right, "fire": usable.fire },
     }))
 }
 
-fn name(world: &World, entity: Entity) -> String {
-    let names = [
-        (world.has::<Station>(entity), "Station"),
-        (world.has::<Market>(entity), "Market"),
-        (world.has::<Asteroid>(entity), "Asteroid"),
-        (world.has::<Ore>(entity), "Ore"),
-    ];
-    match world.get::<Ship>(entity) {
-        Some(ship) => format!("{ship:?}"),
-        None => names.iter().find(|(applies, _)| *applies).map_or("Debris", |(_, name)| name).to_owned(),
-    }
+/// The keys that have an effect on `entity`: a station has no thrust, and a freighter has no weapon.
+pub fn usable_keys(world: &World, entity: Entity) -> Input {
+    let engine = world.get::<Engine>(entity);
+    let turns = engine.is_some_and(|engine| engine.turn_rate > 0.0);
+    let thrust = engine.is_some_and(|engine| engine.speed > 0.0);
+    Input { thrust, left: turns, right: turns, fire: world.has::<Weapon>(entity) }
 }
 
 /// `Status` in `page/session.ts`.

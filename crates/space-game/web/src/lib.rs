@@ -2,25 +2,24 @@
 #![forbid(unsafe_code)]
 
 mod browser;
-mod flashes;
 mod history;
 mod inspect;
+mod removals;
 mod scene;
+mod wording;
 
 use ecs_runtime::prelude::*;
-use flashes::Flashes;
-use history::History;
+use history::{Handover, History};
+use removals::Removals;
 use scene::{Scene, address};
 use space_game::{Game, Input, PlayerControlled};
 use wasm_bindgen::prelude::*;
-
-const PLAYER: u8 = 0;
 
 /// A game, with its last ten seconds.
 #[wasm_bindgen]
 pub struct Simulation {
     history: History,
-    flashes: Flashes,
+    removals: Removals,
     scene: Scene,
 }
 
@@ -60,19 +59,24 @@ impl Simulation {
         *self.history.ticks().end() as f64
     }
 
-    /// Runs one tick with these keys held.
+    /// Runs one tick with these keys held, or replays a kept one if they ask for nothing new.
     pub fn step(&mut self, thrust: bool, left: bool, right: bool, fire: bool) -> Result<(), JsError> {
-        let input = Input { thrust, left, right, fire };
-        if self.world().query::<&PlayerControlled>().iter().any(|pilot| pilot.input != input) {
-            self.history.edit().set_input(PLAYER, input);
-        }
-        Ok(self.flashes.record_tick(&mut self.history)?)
+        // A key that has no effect must not abandon the kept ticks.
+        let usable = self.flown_ship().map_or_else(Input::default, |ship| inspect::usable_keys(self.world(), ship));
+        self.history.tick(Input {
+            thrust: thrust && usable.thrust,
+            left: left && usable.left,
+            right: right && usable.right,
+            fire: fire && usable.fire,
+        })?;
+        self.removals.record(&self.history);
+        Ok(())
     }
 
     /// Goes to a tick of the last ten seconds.
     pub fn seek(&mut self, tick: f64) -> Result<(), JsError> {
         self.history.seek(tick as u64)?;
-        self.flashes.skip_replayed();
+        self.removals.skip_replayed();
         Ok(())
     }
 
@@ -92,13 +96,13 @@ impl Simulation {
     pub fn take_over(&mut self, ship: u64) -> Result<(), JsError> {
         let ship = Entity::from_bits(ship).ok_or_else(|| JsError::new(&format!("{ship} is not an entity")))?;
         self.hand_back()?;
-        Ok(self.history.edit().take_over(ship, PLAYER)?)
+        Ok(self.history.hand_over(Handover::TakeOver(ship))?)
     }
 
     /// Returns the player's ship, if they have one, to its own pilot.
     #[wasm_bindgen(js_name = handBack)]
     pub fn hand_back(&mut self) -> Result<(), JsError> {
-        Ok(self.flown_ship().map_or(Ok(()), |ship| self.history.edit().hand_back(ship))?)
+        Ok(self.flown_ship().map_or(Ok(()), |ship| self.history.hand_over(Handover::HandBack(ship)))?)
     }
 
     /// The entity at a point of the map, give or take `slack`.
@@ -117,6 +121,19 @@ impl Simulation {
         Some(inspect::details(self.world(), Entity::from_bits(entity)?)?.to_string())
     }
 
+    /// JSON of an entity's components: each one's name, and its value as lines of text.
+    pub fn components(&self, entity: u64) -> String {
+        let rows = Entity::from_bits(entity).map(|entity| wording::components(self.world(), entity));
+        serde_json::json!(rows.unwrap_or_default()).to_string()
+    }
+
+    /// The tick at which an entity left the world, if that is a kept one up to the present.
+    #[wasm_bindgen(js_name = removalTick)]
+    pub fn removal_tick(&self, entity: u64) -> Option<f64> {
+        let tick = self.removals.tick_of(Entity::from_bits(entity)?, self.history.game().ticks())?;
+        Some(tick as f64)
+    }
+
     /// JSON about the whole game.
     pub fn status(&self) -> String {
         inspect::status(self.history.game()).to_string()
@@ -125,7 +142,7 @@ impl Simulation {
     /// The address of the runs, their number, and the address of the looks. All hold until the game next changes.
     pub fn survey(&mut self) -> Vec<usize> {
         let game = self.history.game();
-        self.scene.survey(game.world(), self.flashes.at(game.ticks()));
+        self.scene.survey(game.world(), self.removals.recent(game.ticks()));
         vec![address(&self.scene.runs), self.scene.runs.len(), address(&self.scene.looks)]
     }
 }
@@ -133,8 +150,8 @@ impl Simulation {
 impl Simulation {
     fn new(mut game: Game) -> Result<Self, JsError> {
         game.runtime_mut().set_clock(browser::now).set_executor(Executor::Serial);
-        let flashes = Flashes::watch(game.world_mut());
-        Ok(Self { history: History::new(game)?, flashes, scene: Scene::default() })
+        let removals = Removals::watch(game.world_mut());
+        Ok(Self { history: History::new(game)?, removals, scene: Scene::default() })
     }
 
     fn world(&self) -> &World {

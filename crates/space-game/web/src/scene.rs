@@ -1,7 +1,7 @@
 //! What the page draws. It reads positions and velocities where the engine keeps them, so this only
 //! says where the columns are, and how each row looks. `page/scene.ts` reads both structs by layout.
 
-use crate::flashes::Flash;
+use crate::removals::Removal;
 use ecs_runtime::prelude::*;
 use space_game::*;
 use wasm_bindgen::prelude::*;
@@ -73,7 +73,7 @@ struct Visible<'w> {
 
 impl Scene {
     /// Describes `world`. The addresses hold until it next changes.
-    pub fn survey<'a>(&mut self, world: &World, flashes: impl Iterator<Item = (u64, &'a Flash)>) {
+    pub fn survey<'a>(&mut self, world: &World, removals: impl Iterator<Item = (u64, &'a Removal)>) {
         self.runs.clear();
         self.looks.clear();
         self.add::<Asteroid>(world, |_| Kind::Asteroid);
@@ -88,15 +88,16 @@ impl Scene {
             Ship::Merchant => Kind::Merchant,
             Ship::Miner => Kind::Miner,
         });
-        self.add_flashes(flashes);
+        self.add_flashes(removals);
     }
 
-    fn add_flashes<'a>(&mut self, flashes: impl Iterator<Item = (u64, &'a Flash)>) {
+    fn add_flashes<'a>(&mut self, removals: impl Iterator<Item = (u64, &'a Removal)>) {
         self.flashes.clear();
-        for (age, flash) in flashes {
-            let kind = f32::from(if flash.is_wreck { Kind::Blast } else { Kind::Spark } as u8);
-            self.looks.push(Look { kind, variant: flash.entity.index() as f32, ticks: age as f32, ..Look::default() });
-            self.flashes.push(flash.position);
+        for (age, removal) in removals {
+            let Some(flash) = removal.flash else { continue };
+            let (kind, variant) = (f32::from(flash as u8), removal.entity.index() as f32);
+            self.looks.push(Look { kind, variant, ticks: age as f32, ..Look::default() });
+            self.flashes.push(removal.position);
         }
         self.runs.push(Run { rows: self.flashes.len(), positions: address(&self.flashes), velocities: 0 });
     }

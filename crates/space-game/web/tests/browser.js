@@ -30,19 +30,18 @@ export async function startBrowser() {
   const browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
   const server = await preview({ root: join(import.meta.dirname, ".."), preview: { host: "127.0.0.1", port: 0 } });
   return {
+    address: server.resolvedUrls?.local[0] ?? "",
     /**
-     * Opens the page, and gathers what it logs or throws as errors.
-     * @param {string} query
-     * @param {{ width: number, height: number }} viewport
+     * Opens a blank page, and gathers what it logs or throws as errors.
+     * @param {import("playwright-core").BrowserContextOptions} options
      */
-    async open(query, viewport) {
-      const page = await browser.newPage({ viewport });
+    async newPage(options) {
+      const page = await browser.newPage(options);
       /** @type {string[]} */
       const errors = [];
       page.on("pageerror", (error) => errors.push(error.message));
       page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
       page.setDefaultTimeout(90_000);
-      await page.goto(`${server.resolvedUrls?.local[0] ?? ""}${query}`);
       return { page, errors };
     },
     async stop() {

@@ -1,54 +1,55 @@
 import { css } from "../art/canvas";
-import { colorOf, nameOf } from "../art/palette";
+import { colorOf } from "../art/palette";
 import { create, html, setText } from "../dom";
-import type { Details, Session } from "../session";
+import type { ComponentText, Session } from "../session";
+import type { Tracker } from "../tracker";
 
 /** Shown above the rest, in this order. */
-const LEADING = ["Position", "Velocity", "Health", "Cargo", "Weapon", "Controls", "Autonomous", "PlayerControlled"];
+const LEADING = ["Health", "Cargo", "Position", "Velocity", "Weapon", "Controls", "Autonomous", "PlayerControlled"];
 
-/** The selection's components, as `World::describe` gives them. */
+/** How each kind of thing leaves the world, if it isn't destroyed. */
+const ENDINGS: Partial<Record<string, string>> = {
+  asteroid: "Mined out",
+  ore: "Scooped up or lost",
+  debris: "Burnt out",
+};
+
+/** The selection and its components, or what became of it. */
 export function showInspector(session: Session): void {
-  const details = session.details();
-  const isFlying = session.simulation.flown !== undefined;
-  html("inspector").hidden = session.selected === undefined;
-  html("watching-keys").hidden = isFlying;
-  html("flying-keys").hidden = !isFlying;
-  html("control").hidden = !details?.orders && !details?.isFlown;
+  const { selected } = session;
+  if (!selected) return;
+  const { details, lastSeen } = selected;
+  html("inspector").style.setProperty("--accent", css(colorOf(lastSeen.faction)));
+  setText("name", lastSeen.name);
+  setText("entity", lastSeen.id);
   html("hull").hidden = typeof details?.health !== "number";
-  html("components").replaceChildren(...(details ? componentRows(details) : []));
-  if (!details) return setText("orders", "Not in the world at this tick. Rewind to see it again.");
-
-  html("inspector").style.setProperty("--accent", css(colorOf(details.faction)));
-  html("hull").style.setProperty("--share", String(details.health));
-  setText("name", `${nameOf(details.faction)} ${details.name}`);
-  setText("entity", details.id);
-  setText("orders", details.isFlown ? "You have control" : (details.orders?.replaceAll("_", " ") ?? ""));
-  setText("control", details.isFlown ? "Hand back" : "Take over");
+  html("hull").style.setProperty("--share", String(details?.health));
+  setText("orders", condition(selected));
+  html("control").hidden = !details?.orders && !details?.isFlown;
+  setText("control", details?.isFlown ? "Hand back" : session.isFlying ? "Fly this instead" : "Take over");
+  html("replay").hidden = !session.canSeekBeforeRemoval;
+  html("components").replaceChildren(...componentRows(session.components()));
 }
 
-function componentRows({ components }: Details): HTMLElement[] {
+function condition({ details, lastSeen, removedAt }: Tracker): string {
+  if (details) return details.isFlown ? "You have control" : (details.orders ?? "");
+  if (removedAt === undefined) return "Appears at a later tick";
+  return `${ENDINGS[lastSeen.kind] ?? "Destroyed"} at tick ${removedAt}`;
+}
+
+function componentRows(components: ComponentText[]): HTMLElement[] {
   const rank = (name: string) => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
   return components
-    .map(([path, text]) => ({ name: path.split("::").at(-1) ?? path, text: text ?? "" }))
-    .sort((a, b) => rank(a.name) - rank(b.name))
-    .map(({ name, text }) => componentRow(name, text));
+    .sort(([a], [b]) => rank(a) - rank(b))
+    .map(([name, lines]) => {
+      const row = create("div", "", create("dt", "", name), create("dd", "", ...lines.map(valueLine)));
+      row.dataset.component = name;
+      return row;
+    });
 }
 
-function componentRow(name: string, text: string): HTMLElement {
+function valueLine(text: string): HTMLElement {
   // Split at a captured group, the odd parts are the numbers.
-  const parts = fields(name, text).split(/(-?\b\d+(?:\.\d+)?(?:e-?\d+)?\b)/);
-  const nodes = parts.map((part, index) => (index % 2 ? create("b", "", rounded(part)) : part));
-  const row = create("div", "", create("dt", "", name), create("dd", "", ...nodes));
-  row.dataset.component = name;
-  return row;
-}
-
-/** `Debug` text without the name of the type, or the brackets after it. */
-function fields(name: string, text: string): string {
-  const inner = text.startsWith(name) ? text.slice(name.length).trim().slice(1, -1).trim() : text;
-  return inner.replaceAll(/\b[A-Z]\w* \{/g, "{").replaceAll(": ", ":\u00a0");
-}
-
-function rounded(number: string): string {
-  return /[.e]/.test(number) ? String(Number(Number(number).toFixed(2))) : number;
+  const parts = text.split(/(-?\b\d+(?:\.\d+)?\b)/);
+  return create("p", "", ...parts.map((part, index) => (index % 2 ? create("b", "", part) : part)));
 }

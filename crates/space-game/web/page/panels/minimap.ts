@@ -1,5 +1,5 @@
 import { Kind } from "../../pkg/space_game_web";
-import { css, penOf } from "../art/canvas";
+import { circle, css, fill, penOf, stroke } from "../art/canvas";
 import { colorOf } from "../art/palette";
 import { element } from "../dom";
 import type { Session } from "../session";
@@ -29,4 +29,9 @@ export function showMinimap(session: Session): void {
     (camera.width / camera.zoom) * scale,
     (camera.height / camera.zoom) * scale,
   );
+  const own = session.own?.details?.position;
+  if (!own) return;
+  circle(pen, own.x * scale, own.y * scale, 7);
+  fill(pen, "#fff");
+  stroke(pen, "#050712", 3);
 }

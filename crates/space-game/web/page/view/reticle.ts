@@ -2,7 +2,12 @@ import { colorOf } from "../art/palette";
 import { css } from "../art/canvas";
 import type { Camera } from "../camera";
 import { element } from "../dom";
-import type { Details } from "../session";
+import type { Details } from "../tracker";
+
+/** In pixels. */
+export function reticleRadius(camera: Camera, details: Details): number {
+  return (details.radius * 1.3 + 6) * camera.zoom + 8;
+}
 
 /** Marks the selection, the reach of its weapon and its target. */
 export function drawReticle(camera: Camera, details: Details | undefined): void {
@@ -15,7 +20,7 @@ export function drawReticle(camera: Camera, details: Details | undefined): void 
   const set = (id: string, name: string, value: number) => element(id, SVGElement).setAttribute(name, String(value));
   group.setAttribute("transform", `translate(${centre.x} ${centre.y})`);
   group.style.color = details.isFlown ? "#fff" : css(colorOf(details.faction));
-  set("brackets", "r", (details.radius * 1.3 + 6) * camera.zoom + 8);
+  set("brackets", "r", reticleRadius(camera, details));
   set("range", "r", (details.weaponRange ?? 0) * camera.zoom);
   set("bearing", "x2", target.x - centre.x);
   set("bearing", "y2", target.y - centre.y);
