@@ -1,33 +1,12 @@
 // Serves the built page, and opens it in headless Chromium.
 
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { preview } from "vite";
-
-const FLAGS = [
-  // WebGL in software, for machines without a GPU.
-  "--use-angle=swiftshader",
-  "--enable-unsafe-swiftshader",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
-
-function findChromium() {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
-  if (!found) throw new Error("no Chromium on the PATH: install it, or set CHROMIUM to a browser's path");
-  return found;
-}
+import { LAUNCH_OPTIONS } from "./chromium.js";
 
 export async function startBrowser() {
-  const browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
+  const browser = await chromium.launch(LAUNCH_OPTIONS);
   const server = await preview({ root: join(import.meta.dirname, ".."), preview: { host: "127.0.0.1", port: 0 } });
   return {
     address: server.resolvedUrls?.local[0] ?? "",
