@@ -65,11 +65,11 @@ fn core_types_keep_their_auto_traits() {
 fn raw_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
-            raw::Access, raw::ColumnBorrows, raw::HeldColumns, raw::Reader, raw::Span, raw::Stamps,
+            raw::Access, raw::ColumnBorrows, raw::HeldColumns, raw::Reader, raw::Span, raw::Stamps, raw::PageId,
             raw::QueryCache<&Plain>, raw::QueryCache<&mut Pinned, Changed<Pinned>>;
         [Send + Sync + Unpin]
             raw::Columns, raw::ComponentType, raw::DynamicCache, raw::SpawnBatch, raw::TableView, raw::WorldBuilder,
-            raw::WorldCell;
+            raw::WorldCell, raw::ResourceView;
     }
 }
 
@@ -77,7 +77,8 @@ fn raw_types_keep_their_auto_traits() {
 fn schedule_types_keep_their_auto_traits() {
     assert_types! {
         [Send + Sync + Unpin + UnwindSafe + RefUnwindSafe]
-            Executor, ScheduleError, SystemError, SystemSet, Single<&Plain>, Each<Rc<u8>, fn(&Plain), With<Pinned>>;
+            Executor, ScheduleError, SystemError, SystemSet, Single<&Plain>, Each<Rc<u8>, fn(&Plain), With<Pinned>>,
+            PlanEdge, PlanGraph, PlanNode, PlanNodeKind, Probed;
         [Send + Sync + Unpin + RefUnwindSafe]
             EventWriter<Plain>, Local<Plain>;
         [Send + Sync + Unpin]
@@ -96,7 +97,7 @@ fn save_types_keep_their_auto_traits() {
             Diff, Difference, Format, SaveErrorKind, <Diff as IntoIterator>::IntoIter,
             <&Diff as IntoIterator>::IntoIter;
         [Send + Sync + Unpin]
-            Registry, SaveError;
+            Registry, SaveError, reflect::Place, reflect::Reflector;
     }
 }
 
@@ -107,6 +108,17 @@ fn runtime_types_keep_their_auto_traits() {
             FrameTime;
         [Send + Unpin]
             Runtime;
+    }
+}
+
+#[test]
+#[cfg(feature = "inspect")]
+fn inspector_types_keep_their_auto_traits() {
+    assert_types! {
+        [Send + Unpin]
+            inspect::Inspector;
+        [Unpin]
+            inspect::Inspected;
     }
 }
 

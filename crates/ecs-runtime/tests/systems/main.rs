@@ -23,6 +23,7 @@ mod order;
 mod overlap;
 mod parallel;
 mod params;
+mod probes;
 mod rollback;
 mod runtime;
 mod sets;

@@ -2,6 +2,7 @@
 
 mod determinism;
 mod input;
+mod inspect;
 mod net;
 mod output;
 mod saves;
