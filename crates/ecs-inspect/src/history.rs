@@ -38,9 +38,9 @@ pub struct SystemTimes {
 
 impl SystemTimes {
     pub fn update(&mut self, schedule: &Schedule) {
-        let times = Vec::from_iter(schedule.timings().into_iter().map(|(_, time)| time));
-        // Planning takes far longer than a small tick, and a schedule can only gain systems.
-        if times.len() != self.times.len() {
+        let (names, times): (Vec<&str>, Vec<Duration>) = schedule.timings().into_iter().unzip();
+        // Planning takes far longer than a small tick.
+        if !self.iter().map(|(node, _)| &node.name).eq(names) {
             self.plan = Arc::new(schedule.plan().unwrap_or_default());
         }
         self.times = times;

@@ -6,16 +6,18 @@ use crate::keeper::Keeper;
 use crate::server::Server;
 use crate::shared::{Present, Shared};
 use crate::trace::{Moments, Writer};
-use ecs_core::{Time, World};
+use ecs_core::{Time, World, raw};
 use ecs_save::Registry;
 use ecs_save::reflect::Reflector;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{fmt, io, mem};
 
 /// The ticks a second of a world without `Time`.
 const ASSUMED_RATE: f64 = 60.0;
+/// A trace that waits for the keeper holds a snapshot for each system. With so many tasks waiting, ticks go untraced.
+const MAX_TRACES_WAITING: usize = 8;
 
 /// The server of the page, and the recorder of the last ten seconds. Dropping it ends the server.
 ///
@@ -47,8 +49,6 @@ struct Parts {
     keeper: Keeper,
     /// Set from `begin_tick` to `end_tick`, if a client is attached.
     running: Option<RunningTick>,
-    /// The ticks that were recorded, for a world without `Time`.
-    counted_ticks: u64,
     /// Whether the history has begun for the clients that are attached.
     is_recording: bool,
     tick_systems: SystemTimes,
@@ -57,6 +57,9 @@ struct Parts {
 
 struct RunningTick {
     start: Instant,
+    /// The number of the tick before it, and the world's `raw::epoch` then.
+    began_at: (u64, u64),
+    is_stepped: bool,
     /// If the tick is traced, the record of the one before it.
     traced_from: Option<Arc<Record>>,
 }
@@ -69,8 +72,8 @@ impl Inspector {
         let reflector = Reflector::new(registry).map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         let shared = Arc::new(Shared::new(reflector, getrandom::u64()?));
         let (server, keeper) = (Server::start(shared.clone(), port)?, Keeper::start(shared.clone())?);
-        let (running, counted_ticks, is_recording, tick_systems, frame_systems) = Default::default();
-        let parts = Parts { server, keeper, running, counted_ticks, is_recording, tick_systems, frame_systems };
+        let (running, is_recording, tick_systems, frame_systems) = Default::default();
+        let parts = Parts { server, keeper, running, is_recording, tick_systems, frame_systems };
         Ok(Self { shared, parts: Box::new(parts) })
     }
 
@@ -118,38 +121,49 @@ impl Inspector {
         if !self.parts.is_recording {
             return;
         }
-        let present = self.present(game.world);
+        let present = self.see(game.world);
         let mut state = self.shared.state();
         state.steps = state.steps.map(|steps| steps.saturating_sub(1));
-        let is_traced = state.is_tracing() && !self.parts.keeper.is_behind();
+        let (is_stepped, room) = (state.steps.is_some(), state.allowed_span.map_or(MAX_TRACES_WAITING, |_| 1));
+        let is_traced = state.is_tracing() && (is_stepped || self.parts.keeper.backlog() < room);
         let traced_from = state.records.get(present.tick).filter(|_| is_traced);
         drop(state);
         if traced_from.is_some() {
-            self.shared.moments().note(Writer::Outside, game.world);
+            self.shared.note_between_ticks(Writer::Outside, game.world);
             let shared = self.shared.clone();
             game.tick.set_probe(move |probed, world| shared.moments().note_probed(probed, world));
         }
-        self.parts.running = Some(RunningTick { start: Instant::now(), traced_from });
+        let began_at = (present.tick, raw::epoch(game.world));
+        self.parts.running = Some(RunningTick { start: Instant::now(), began_at, is_stepped, traced_from });
     }
 
     /// Call it just after a tick, even one that has failed.
     pub fn end_tick(&mut self, game: &mut Inspected<'_>) {
-        let Some(RunningTick { start, traced_from }) = self.parts.running.take() else { return };
+        let Some(RunningTick { start, began_at, is_stepped, traced_from }) = self.parts.running.take() else { return };
         let moments = mem::take(&mut *self.shared.moments());
         let tick = start.elapsed().saturating_sub(moments.time_in_probe);
         if traced_from.is_some() {
             game.tick.remove_probe();
         }
+        // For a world without `Time`.
+        self.shared.state().present.tick = began_at.0.saturating_add(1);
+        let present = self.see(game.world);
+        if (present.tick, raw::epoch(game.world)) == began_at {
+            // The tick has panicked, and its world must not replace the record of the one before.
+            *self.shared.moments() = Moments::with_gap(present.tick);
+            return;
+        }
         let parts = &mut *self.parts;
-        parts.counted_ticks += 1;
         parts.tick_systems.update(game.tick);
         game.frame.iter().for_each(|frame| parts.frame_systems.update(frame));
         let timing =
             Timing { tick, tick_systems: parts.tick_systems.clone(), frame_systems: parts.frame_systems.clone() };
-
-        let present = self.present(game.world);
         self.shared.state().timings.push(present.tick, Arc::new(timing), span_at(present.rate));
         self.record(game.world, traced_from.map(|before| (before, moments)));
+
+        // A stepped game can wait for its traces, so that none is left out.
+        let record = self.shared.state().records.get(present.tick).filter(|_| is_stepped);
+        record.iter().flat_map(|record| &record.trace).for_each(|trace| _ = LazyLock::force(trace));
     }
 
     #[cold]
@@ -163,12 +177,11 @@ impl Inspector {
         // Only those that wait now, so that a stream of requests can't hold the game up.
         let jobs = mem::take(&mut self.shared.state().jobs);
         for (_, job) in jobs {
-            self.shared.state().present = self.present(game.world);
+            self.see(game.world);
             job(&self.shared, game);
         }
-        let (present, mut state) = (self.present(game.world), self.shared.state());
-        state.present = present;
-        state.steps
+        self.see(game.world);
+        self.shared.state().steps
     }
 
     /// Once the lease has ended, resumes the game and frees the history.
@@ -189,14 +202,14 @@ impl Inspector {
 
     /// Adds `world` to the history. `traced` has the record before it, and the moments since.
     fn record(&mut self, world: &World, traced: Option<(Arc<Record>, Moments)>) {
-        let (present, reflector) = (self.present(world), &self.shared.reflector);
+        let (present, reflector) = (self.see(world), &self.shared.reflector);
         let record = world.snapshot().map(|world| {
             let trace =
                 traced.and_then(|(before, it)| it.into_trace(before.world.clone(), world.clone(), reflector.clone()));
             Arc::new(Record { world, trace, plan: self.parts.tick_systems.plan.clone() })
         });
         let mut state = self.shared.state();
-        (state.present, state.record_error) = (present, record.as_ref().err().map(ToString::to_string));
+        state.record_error = record.as_ref().err().map(ToString::to_string);
         let span = span_at(present.rate).min(state.allowed_span.unwrap_or(u64::MAX));
         let old = match &record {
             Ok(record) => state.records.push(present.tick, record.clone(), span),
@@ -206,10 +219,12 @@ impl Inspector {
         self.parts.keeper.take(record.ok(), old);
     }
 
-    fn present(&self, world: &World) -> Present {
-        let time = world.get_resource::<Time>();
-        let (tick, rate) = time.map_or((self.parts.counted_ticks, ASSUMED_RATE), |time| (time.tick(), time.rate()));
-        Present { tick, rate, entities: world.len() }
+    /// Brings `State::present` up to date. Without `Time` it keeps its tick, which `end_tick` counts up.
+    fn see(&self, world: &World) -> Present {
+        let (time, mut state) = (world.get_resource::<Time>(), self.shared.state());
+        let (tick, rate) = time.map_or((state.present.tick, ASSUMED_RATE), |time| (time.tick(), time.rate()));
+        state.present = Present { tick, rate, entities: world.len() };
+        state.present
     }
 }
 

@@ -3,7 +3,8 @@
 use crate::history::{Record, Timing, Window};
 use crate::inspected::Inspected;
 use crate::memory_limit::MemoryLimit;
-use crate::trace::Moments;
+use crate::trace::{Moments, Writer};
+use ecs_core::World;
 use ecs_save::reflect::Reflector;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,6 +17,9 @@ pub const LEASE: Duration = Duration::from_secs(5);
 pub const GAME_TIMEOUT: Duration = Duration::from_secs(3);
 /// Worlds of up to this many entities are traced unless a client says otherwise.
 const TRACED_ENTITIES: usize = 10_000;
+
+/// For each of the inspector's threads. They clone, format and drop values that the game made on a stack of 8 MiB or more.
+pub const STACK_BYTES: usize = 64 << 20;
 
 pub type Job = Box<dyn FnOnce(&Shared, &mut Inspected<'_>) + Send>;
 
@@ -90,6 +94,12 @@ impl Shared {
 
     pub fn moments(&self) -> MutexGuard<'_, Moments> {
         self.moments.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// See `Moments::note_between_ticks`.
+    pub fn note_between_ticks(&self, writer: Writer, world: &World) {
+        let tick = self.state().present.tick;
+        self.moments().note_between_ticks(tick, writer, world);
     }
 
     /// Keeps a client attached for at least `lease` from now.

@@ -29,6 +29,8 @@ pub enum Writer {
 /// The world after each `Writer` since the last tick.
 #[derive(Default)]
 pub struct Moments {
+    /// That last tick.
+    tick: u64,
     worlds: Vec<(Writer, Snapshot)>,
     /// Whether a snapshot is missing, so that the next would blame the wrong writer.
     has_gap: bool,
@@ -38,16 +40,26 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn note(&mut self, writer: Writer, world: &World) {
+    /// For after a tick that ended halfway, whose writers are lost.
+    pub fn with_gap(tick: u64) -> Self {
+        Self { tick, has_gap: true, ..Self::default() }
+    }
+
+    fn note(&mut self, writer: Writer, world: &World) {
         match world.snapshot() {
             Ok(snapshot) => self.worlds.push((writer, snapshot)),
             Err(_) => self.has_gap = true,
         }
     }
 
-    /// Like `note`, for the two moments around an edit. A paused game may get any number of those.
-    pub fn note_between_ticks(&mut self, writer: Writer, world: &World) {
-        self.has_gap |= self.worlds.len() >= 2 * MAX_EDITS;
+    /// Notes a moment after `tick`: one of the two around an edit, or the start of the next tick.
+    pub fn note_between_ticks(&mut self, tick: u64, writer: Writer, world: &World) {
+        // A rollback has undone the moments after another tick.
+        if tick != self.tick {
+            *self = Self { tick, ..Self::default() };
+        }
+        // A paused game may get any number of edits.
+        self.has_gap |= self.worlds.len() > 2 * MAX_EDITS;
         if !self.has_gap {
             self.note(writer, world);
         }

@@ -81,6 +81,13 @@ impl Reflector {
         }
     }
 
+    /// Fails unless [`set`](Self::set) of the value's own [`json`](Self::json) would give the same value. That of
+    /// `Some(None)` wouldn't, for one.
+    pub fn check_round_trip(&self, world: &World, place: &Place) -> Result<(), SaveError> {
+        let written = self.values(world, place)?.write_json(0, Rules::for_saves(self.0.max_depth), &mut Vec::new());
+        written.map_err(|fault| SaveErrorKind::Unsavable.because(fault.cause))
+    }
+
     /// Reads `json` as strictly as a value in a scene, and inserts the result, so hooks run and indexes follow. An error
     /// changes nothing.
     pub fn set(&self, world: &mut World, place: &Place, json: &str) -> Result<(), SaveError> {

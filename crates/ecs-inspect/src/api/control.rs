@@ -101,6 +101,7 @@ pub fn restore(shared: &Shared, Restore { tick }: Restore) -> Result<Status> {
         game.world.restore(&record_at(shared, tick)?.world);
         *shared.moments() = Moments::default();
         let mut state = shared.state();
+        state.present.tick = tick;
         state.timings.take_from(tick.saturating_add(1));
         Ok::<_, Failure>(state.records.take_from(tick.saturating_add(1)))
     })??;

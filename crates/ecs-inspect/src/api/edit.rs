@@ -10,6 +10,11 @@ use hyper::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// How `Reflector::json` starts to spell such a float.
+const NOT_FINITE: [&str; 3] = ["\"NaN", "\"inf\"", "\"-inf\""];
+const LOSSY: &str = "this would change other fields, since JSON can't hold NaN, infinity, `Some(None)` and the like";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,12 +46,24 @@ pub fn apply(shared: &Shared, Input { entity, name, pointer, value }: Input) -> 
         }
         let whole = match pointer.as_str() {
             "" => value.get().into(),
-            _ => json::replace(&reflector.json(world, &place, MAX_JSON_BYTES).map_err(refused)?, &pointer, value.get())
-                .ok_or_else(|| refused(format_args!("`{name}` has no field at `{pointer}`")))?,
+            _ => {
+                let old = reflector.json(world, &place, MAX_JSON_BYTES).map_err(refused)?;
+                let no_field = || refused(format_args!("`{name}` has no field at `{pointer}`"));
+                let field = json::find(&old, &pointer).ok_or_else(no_field)?;
+                // No value with NaN or infinity passes the check, and the edit may be the one that mends it.
+                if !NOT_FINITE.iter().any(|start| field.starts_with(start))
+                    && reflector.check_round_trip(world, &place).is_err()
+                {
+                    return Err(refused(format_args!("{LOSSY}; replace `{name}` as a whole")));
+                }
+                json::replace(&old, field, value.get())
+            }
         };
-        shared.moments().note_between_ticks(Writer::Outside, world);
-        reflector.set(world, &place, &whole).map_err(refused)?;
-        shared.moments().note_between_ticks(Writer::Inspector, world);
+        shared.note_between_ticks(Writer::Outside, world);
+        // The value is in the world even if a hook panics.
+        let outcome = catch_unwind(AssertUnwindSafe(|| reflector.set(world, &place, &whole)));
+        shared.note_between_ticks(Writer::Inspector, world);
+        outcome.unwrap_or_else(|payload| resume_unwind(payload)).map_err(refused)?;
         Ok(Edited { tick: shared.state().present.tick })
     })?
 }

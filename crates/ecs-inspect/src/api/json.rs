@@ -41,9 +41,8 @@ pub fn find<'a>(json: &'a str, pointer: &str) -> Option<&'a str> {
     steps.try_fold(json, |json, step| members(json).into_iter().find(|(own, _)| own == step).map(|(_, part)| part))
 }
 
-/// `json` with `new` in place of the part at `pointer`.
-pub fn replace(json: &str, pointer: &str, new: &str) -> Option<String> {
-    let old = find(json, pointer)?;
+/// `json` with `new` in place of `old`, which `find` has given for it.
+pub fn replace(json: &str, old: &str, new: &str) -> String {
     let start = old.as_ptr().addr() - json.as_ptr().addr();
-    Some([&json[..start], new, &json[start + old.len()..]].concat())
+    [&json[..start], new, &json[start + old.len()..]].concat()
 }

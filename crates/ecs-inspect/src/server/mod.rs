@@ -5,7 +5,7 @@ mod respond;
 mod token;
 
 use crate::memory_limit::MemoryLimit;
-use crate::shared::Shared;
+use crate::shared::{STACK_BYTES, Shared};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -49,6 +49,7 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(MAX_WORKERS)
+            .thread_stack_size(STACK_BYTES)
             .thread_name("ecs-inspect request")
             .build()?;
         let listener = {
@@ -58,11 +59,12 @@ impl Server {
         runtime.spawn(limit_memory(shared.clone()));
         runtime.spawn(accept(listener, shared, token));
         let (stop, stopped) = oneshot::channel();
-        let thread = thread::Builder::new().name("ecs-inspect server".into()).spawn(move || {
-            _ = runtime.block_on(stopped);
-            // A request may be waiting for the thread that drops the `Server`.
-            runtime.shutdown_background();
-        })?;
+        let thread =
+            thread::Builder::new().name("ecs-inspect server".into()).stack_size(STACK_BYTES).spawn(move || {
+                _ = runtime.block_on(stopped);
+                // A request may be waiting for the thread that drops the `Server`.
+                runtime.shutdown_background();
+            })?;
         Ok(Self { address, running: Some((stop, thread)) })
     }
 }

@@ -4,6 +4,7 @@ use crate::game::{Debt, Granary, Health, Pace, Position, Season, Trade, registry
 use crate::{Session, assert_refused, named};
 use ecs_runtime::Name;
 use ecs_runtime::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 #[test]
@@ -89,8 +90,23 @@ fn a_hook_that_panics_fails_the_request_and_not_the_game() {
     game.world().on_insert::<Pace>(|_, _, _| panic!("too fast"));
     let edit = json!({ "entity": ada, "name": "pace", "value": 9 });
     assert_refused(game.ask(|client| client.try_post("edit", &edit)), 500, "too fast");
-    game.tick(2);
-    assert_eq!(game.get("status")["tick"], 2);
+    game.tick(1);
+    assert_eq!(game.get("changes?group=component:pace")["changes"][0]["writers"], json!([{ "by": "inspector" }]));
+}
+
+#[test]
+fn an_edit_of_one_field_never_changes_another() {
+    #[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Order {
+        count: u8,
+        target: Option<Option<u8>>,
+    }
+
+    let mut game = Session::new(Runtime::new(), Registry::new().resource::<Order>("order"));
+    game.world().insert_resource(Order { count: 1, target: Some(None) });
+    let edit = json!({ "name": "order", "pointer": "/count", "value": 7 });
+    assert_refused(game.ask(|client| client.try_post("edit", &edit)), 422, "as a whole");
+    assert_eq!(game.world().resource::<Order>(), &Order { count: 1, target: Some(None) });
 }
 
 #[test]

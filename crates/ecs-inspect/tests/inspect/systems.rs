@@ -24,6 +24,18 @@ fn each_tick_and_system_has_its_time() {
 }
 
 #[test]
+fn times_keep_their_systems_when_the_order_changes() {
+    let mut game = Session::new(Runtime::new(), &registry());
+    let nap = || thread::sleep(Duration::from_millis(2));
+    game.runtime.on_tick((nap.named("nap").in_set("night"), (|| ()).named("work").in_set("day")));
+    game.tick(1);
+    game.runtime.on_tick(system_set("night").after("day"));
+    game.tick(1);
+    let systems = &game.get("systems")["tick_systems"];
+    assert!(systems[1]["name"] == "nap" && systems[1]["ms"].as_f64().unwrap() >= 2.0, "{systems}");
+}
+
+#[test]
 fn the_plan_has_fusions_and_reasons() {
     let plan = &Session::village(0).get("plan")["tick"];
     let nodes = plan["nodes"].as_array().unwrap();
@@ -43,7 +55,9 @@ fn an_engine_with_its_own_loop_and_no_time_drives_an_inspector() {
     let mut inspector = Inspector::serve(&registry(), 0).unwrap();
     let client = Client::new(inspector.address());
     let requests = || {
-        client.post("step", json!({ "ticks": 2 }));
+        let tick = client.post("step", json!({ "ticks": 3 }))["tick"].as_u64().unwrap();
+        assert_eq!(client.post("restore", json!({ "tick": tick - 2 }))["tick"], tick - 2);
+        assert_eq!(client.post("step", json!({}))["tick"], tick - 1);
         let changes = client.get("changes");
         client.post("resume", json!({}));
         changes

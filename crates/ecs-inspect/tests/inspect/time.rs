@@ -5,6 +5,9 @@ use crate::game::{Diary, Granary, Health, Pace, registry, village};
 use crate::{Session, assert_refused, column, named};
 use ecs_runtime::prelude::*;
 use serde_json::{Value, json};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 const FRAME: Duration = Duration::from_millis(17);
@@ -157,6 +160,53 @@ fn the_history_follows_the_games_own_rollbacks() {
     game.tick(2);
     let points = &game.get(&format!("course?entity={ada}&name=health&pointer=/now"))["points"];
     assert_eq!(column(points, "text"), json!(["90", "91", "90", "89", "88", "87", "49", "48"]));
+}
+
+#[test]
+fn an_edit_that_was_rolled_back_is_not_blamed() {
+    let mut game = Session::village(0);
+    game.tick(2);
+    let checkpoint = game.world().checkpoint().unwrap();
+    game.tick(2);
+    game.post("edit", json!({ "name": "granary", "pointer": "/sacks", "value": 99 }));
+    game.world().rewind(&checkpoint).unwrap();
+    game.tick(1);
+    assert_eq!(writers(&game.get("changes?group=resources")["changes"][0]), ["system harvest"]);
+}
+
+#[test]
+fn a_tick_that_panics_leaves_the_history_as_it_was() {
+    let mut game = Session::village(0);
+    game.tick(2);
+    game.runtime.on_tick(|granary: ResMut<Granary>| assert_ne!(granary.sacks, 3));
+    assert!(catch_unwind(AssertUnwindSafe(|| game.tick(1))).is_err());
+    game.tick(1);
+    let points = &game.get("course?name=granary&pointer=/sacks")["points"];
+    assert_eq!((column(points, "text"), &points[3]["change"]["traced"]), (json!(["0", "1", "2", "4"]), &json!(false)));
+}
+
+#[test]
+fn every_stepped_tick_is_traced() {
+    let mut game = Session::village(2000);
+    game.post("step", json!({ "ticks": 60 }));
+    let points = &game.get("course?name=granary&pointer=/sacks")["points"];
+    assert_eq!(points.as_array().unwrap().iter().filter(|point| point["change"]["traced"] == true).count(), 60);
+}
+
+#[test]
+fn a_deeply_nested_value_does_not_overflow_the_inspectors_stacks() {
+    #[derive(Resource, Clone, Debug)]
+    struct Log(Option<Arc<Log>>);
+
+    let play = || {
+        let mut runtime = Runtime::new();
+        runtime.insert_resource((0..7000).fold(Log(None), |log, _| Log(Some(Arc::new(log)))));
+        runtime.on_tick(|mut log: ResMut<Log>| log.0 = Some(Arc::new(log.clone())));
+        let mut game = Session::new(runtime, &Registry::new());
+        game.tick(2);
+        game.get("changes")["tick"].clone()
+    };
+    assert_eq!(thread::Builder::new().stack_size(32 << 20).spawn(play).unwrap().join().unwrap(), 2);
 }
 
 #[test]
