@@ -52,6 +52,7 @@ pub struct Sprite(pub u32);
 pub struct Granary {
     pub sacks: u64,
     pub is_open: bool,
+    pub keeper: Option<String>,
 }
 
 #[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]

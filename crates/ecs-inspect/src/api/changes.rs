@@ -17,6 +17,7 @@ const MAX_FIELDS: usize = 8;
 const LONGEST_FIELD: usize = 200;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     tick: Option<u64>,
     entity: Option<Entity>,

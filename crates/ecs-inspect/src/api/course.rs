@@ -1,7 +1,7 @@
 //! `/api/course`: one value in each tick of the history.
 
 use super::json;
-use super::request::{Result, shortened};
+use super::request::{Failure, Result, shortened};
 use super::values::{Text, find_place};
 use super::writers::Writers;
 use crate::shared::Shared;
@@ -13,6 +13,7 @@ const LONGEST_TEXT: usize = 200;
 const MAX_READ_BYTES: usize = 16 << 20;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     entity: Option<Entity>,
     name: String,
@@ -51,6 +52,10 @@ pub fn show(shared: &Shared, Input { entity, name, pointer }: Input) -> Result<C
         if bytes_read > MAX_READ_BYTES {
             break;
         }
+    }
+    if read.iter().all(|(.., text)| text.is_none()) {
+        let field = if pointer.is_empty() { String::new() } else { format!(" with a field at `{pointer}`") };
+        return Err(Failure::not_found(format_args!("no tick of the history has `{name}`{field}")));
     }
     let mut points = Vec::new();
     for (index, (tick, record, place, text)) in read.iter().enumerate().rev() {

@@ -50,10 +50,11 @@ pub fn apply(shared: &Shared, Input { entity, name, pointer, value }: Input) -> 
                 let old = reflector.json(world, &place, MAX_JSON_BYTES).map_err(refused)?;
                 let no_field = || refused(format_args!("`{name}` has no field at `{pointer}`"));
                 let field = json::find(&old, &pointer).ok_or_else(no_field)?;
-                // No value with NaN or infinity passes the check, and the edit may be the one that mends it.
-                if !NOT_FINITE.iter().any(|start| field.starts_with(start))
-                    && reflector.check_round_trip(world, &place).is_err()
-                {
+                // No value with NaN or infinity survives a round trip, but an edit may replace the only one.
+                let not_finite =
+                    json::fields(&old).filter(|(_, it)| NOT_FINITE.iter().any(|start| it.starts_with(start)));
+                let is_mending = not_finite.map(|(own, _)| own).eq([pointer.as_str()]);
+                if !is_mending && reflector.check_round_trip(world, &place).is_err() {
                     return Err(refused(format_args!("{LOSSY}; replace `{name}` as a whole")));
                 }
                 json::replace(&old, field, value.get())

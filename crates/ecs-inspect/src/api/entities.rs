@@ -13,6 +13,7 @@ use std::collections::{HashMap, HashSet};
 const MAX_SEARCH_WORDS: usize = 8;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     tick: Option<u64>,
     parent: Option<Entity>,

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 const MAX_LISTED: usize = 100;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     id: Entity,
     tick: Option<u64>,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     tick: Option<u64>,
     /// Lists only the tables without rows.

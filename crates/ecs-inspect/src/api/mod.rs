@@ -68,7 +68,9 @@ type Route<I, O> = fn(&Shared, I) -> Result<O, Failure>;
 
 impl Call<'_> {
     fn get<I: DeserializeOwned, O: Serialize>(self, route: Route<I, O>) -> Result<String, Failure> {
-        let input = serde_urlencoded::from_str(self.uri.query().unwrap_or_default());
+        let is_for_route = |pair: &&str| !pair.starts_with("token=") && !pair.starts_with("delay=");
+        let query = Vec::from_iter(self.uri.query().unwrap_or_default().split('&').filter(is_for_route)).join("&");
+        let input = serde_urlencoded::from_str(&query);
         self.run(Method::GET, route, input.map_err(Failure::bad_request))
     }
 

@@ -46,6 +46,7 @@ impl From<NoAnswer> for Failure {
 
 /// The input of a route that takes none.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Nothing {}
 
 pub fn shortened(text: &str, max_bytes: usize) -> String {

@@ -11,6 +11,7 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     tick: Option<u64>,
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     tick: Option<u64>,
 }

@@ -3,7 +3,7 @@
 use super::json;
 use super::request::{Failure, Result, shortened};
 use ecs_core::raw::{self, ComponentType, ResourceView};
-use ecs_core::{Entity, Name, Time, World};
+use ecs_core::{Entity, Link, Name, Time, World};
 use ecs_save::SaveErrorKind;
 use ecs_save::reflect::{Place, Reflector};
 use serde::Serialize;
@@ -143,15 +143,18 @@ impl Value {
 
     /// The ids that stand in the value's text.
     fn ids(&self) -> impl Iterator<Item = Entity> {
-        let texts = self.fields.iter().map(|field| &field.json).chain(&self.debug);
+        let texts = self.fields.iter().flat_map(|field| [&field.pointer, &field.json]).chain(&self.debug);
         let words = texts.flat_map(|text| text.split(|character: char| !character.is_ascii_alphanumeric()));
         words.filter(|word| word.contains('v')).filter_map(|word| serde_json::from_value(word.into()).ok())
     }
 }
 
-/// The history and the runtime both go by `Time`.
+/// The history and the runtime both go by `Time`, and only `World::link` keeps links unique.
 pub fn is_read_only(place: &Place) -> bool {
-    *place == Place::Resource(TypeId::of::<Time>())
+    match place {
+        Place::Component(_, component) => component.rust_type() == Some(TypeId::of::<Link>()),
+        Place::Resource(resource) => *resource == TypeId::of::<Time>(),
+    }
 }
 
 /// The live entities that `values` mention, each with its name if it has one.

@@ -58,6 +58,8 @@ fn a_bad_edit_names_its_cause_and_changes_nothing() {
     let (brom, scythe) = (game.id("Millbrook/Brom"), game.id("Millbrook/Brom/Scythe"));
     let diary = named(&game.get(&format!("entity?id={ada}"))["components"], "Diary")["name"].clone();
     let time = named(&game.get("resources")["resources"], "time")["name"].clone();
+    let link = game.world().links::<Debt>().between(brom, ada);
+    let lost = game.world().spawn(Position { x: f32::NAN, y: f32::INFINITY });
     let mut registry = registry();
     registry.skip::<crate::game::Diary>();
     let before = registry.checksum(game.world()).unwrap();
@@ -71,6 +73,8 @@ fn a_bad_edit_names_its_cause_and_changes_nothing() {
         (json!({ "entity": ada, "name": diary, "value": "" }), 422, "not registered"),
         (json!({ "entity": brom, "name": "child_of", "value": scythe }), 422, "Brom"),
         (json!({ "entity": brom, "name": "admires", "value": "99v1" }), 422, "99v1"),
+        (json!({ "entity": link, "name": "ecs.link", "pointer": "/to", "value": home }), 422, "can't be edited"),
+        (json!({ "entity": lost, "name": "position", "pointer": "/x", "value": 1 }), 422, "as a whole"),
         (json!({ "entity": home, "name": "health", "value": 1 }), 404, "no component `health`"),
         (json!({ "entity": "99v1", "name": "health", "value": 1 }), 404, "not alive"),
         (json!({ "name": time, "value": 1 }), 422, "can't be edited"),

@@ -76,6 +76,8 @@ fn a_request_beyond_a_limit_is_told_which() {
         assert_refused(client.try_get("status?delay=2001"), 400, "`delay` is at most 2000");
         assert_refused(client.try_get("entity?id=ada"), 400, "ada");
         assert_refused(client.try_get("entity"), 400, "`id`");
+        assert_refused(client.try_get("entities?serach=ada"), 400, "serach");
+        assert_refused(client.try_get("course?name=granary&pointer=/scaks"), 404, "/scaks");
         assert_refused(client.try_get("pause"), 405, "POST");
         assert_refused(client.try_get("nothing"), 404, "no such route");
         assert_refused(client.try_post("step", &json!({ "ticks": 601 })), 400, "`ticks` is at most 600");

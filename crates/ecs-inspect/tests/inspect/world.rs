@@ -105,7 +105,10 @@ fn resources_and_states_are_listed() {
     game.tick(3);
     game.world().set_state(Season::Winter);
     let listing = game.get("resources");
-    assert_eq!(named(&listing["resources"], "granary")["value"], json!({ "sacks": 3, "is_open": false }));
+    assert_eq!(
+        named(&listing["resources"], "granary")["value"],
+        json!({ "sacks": 3, "is_open": false, "keeper": null })
+    );
     let state = &listing["states"][0];
     assert_eq!((&state["current"]["value"], &state["next"]["value"]), (&json!("Summer"), &json!("Winter")));
     assert_eq!(named(&game.get("resources?tick=1")["resources"], "granary")["value"]["sacks"], 1);

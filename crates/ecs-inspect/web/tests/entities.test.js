@@ -66,6 +66,20 @@ pageTest("resources and states are edited without rounding", async (page) => {
   await holds(page, "granary sacks", "9007199254740993");
 });
 
+pageTest("an option is set, and emptied again with null", async (page) => {
+  await openTab(page, "resources");
+  for (const typed of ["Bob", "null"]) {
+    await field(page, "granary keeper").fill(typed);
+    await field(page, "granary keeper").press("Enter");
+    await page.locator(".draft").waitFor({ state: "detached" });
+    assert.equal(await field(page, "granary keeper").inputValue(), typed);
+    await page.reload();
+    await holds(page, "granary keeper", typed);
+  }
+  await page.getByRole("region", { name: "granary" }).getByRole("button", { name: "JSON" }).click();
+  assert.match(await field(page, "granary as JSON").inputValue(), /"keeper":null/);
+});
+
 pageTest("a name with markup stays text", async (page) => {
   const markup = '<img src=x onerror="throw 1"><b>&amp;';
   await openEntity(page, "Ada");

@@ -13,6 +13,10 @@ pageTest("the systems have times, and the plan its fusions and reasons", async (
   );
   await press(page, "walk");
   await shows(page, "#plan .node.chosen", "walk");
+
+  await page.setViewportSize(NARROW);
+  await press(page, "Fit");
+  assert.ok(await page.locator("#plan .scroller").evaluate((box) => box.scrollWidth <= box.clientWidth));
 });
 
 pageTest("memory lists the tables, and points out the empty ones", async (page) => {

@@ -1,9 +1,12 @@
 // The editors of one field and of a whole value.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { type Place, edit, messageOf } from "../api";
 import { fieldName, short } from "../format";
+
+/** How long an applied text waits for the game's value, which a system may already have put back. */
+const APPLIED_MS = 1000;
 
 interface Props {
   place: Place;
@@ -11,10 +14,10 @@ interface Props {
   isLocked: boolean;
 }
 
-/** The string that `json` stands for, if an `input` can hold it. */
+/** The string that `json` stands for, if an `input` can hold it and it can't be taken for `None`. */
 function plainString(json: string): string | null {
   const text = json.startsWith('"') ? (JSON.parse(json) as string) : null;
-  return text === null || /\p{Cc}/u.test(text) ? null : text;
+  return text === null || text === "null" || /\p{Cc}/u.test(text) ? null : text;
 }
 
 /** The JSON for `typed` in a field that now has `json`. The game refuses what doesn't fit the field's type. */
@@ -22,7 +25,7 @@ function encode(typed: string, json: string): string {
   const old = plainString(json);
   // JSON has no such numbers, so these strings are most likely a float's.
   const isFloat = old !== null && /^(NaN(\(0x\w+\))?|-?inf)$/.test(old);
-  if (old !== null && !isFloat) return JSON.stringify(typed);
+  if (old !== null && !isFloat && typed !== "null") return JSON.stringify(typed);
   try {
     JSON.parse(typed);
     return typed;
@@ -53,7 +56,12 @@ function EditError({ error }: { error: string | null }): JSX.Element | null {
 export function Field({ place, json, isLocked }: Props): JSX.Element {
   const { error, apply, clear } = useEdit(place);
   // While there is a draft, the game's value doesn't overwrite it.
-  const [draft, setDraft] = useState<{ text: string; isTyped: boolean } | null>(null);
+  const [draft, setDraft] = useState<{ text: string; isTyped: boolean; replaces?: string } | null>(null);
+  useEffect(() => {
+    if (draft?.replaces === undefined) return;
+    const timer = setTimeout(() => setDraft(null), draft.replaces === json ? APPLIED_MS : 0);
+    return () => clearTimeout(timer);
+  }, [draft, json]);
   const label = `${short(place.name)} ${fieldName(place.pointer)}`.trim();
   if (json === "true" || json === "false") {
     const toggle = (event: Event): void => {
@@ -71,7 +79,8 @@ export function Field({ place, json, isLocked }: Props): JSX.Element {
   const text = own?.text ?? plainString(json) ?? json;
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Enter" && own && !event.isComposing) {
-      void apply(encode(text, json)).then((isApplied) => isApplied && setDraft((now) => (now === own ? null : now)));
+      const applied = { text, isTyped: false, replaces: json };
+      void apply(encode(text, json)).then((isOk) => isOk && setDraft((now) => (now === own ? applied : now)));
     } else if (event.key === "Escape") {
       setDraft(null);
       clear();

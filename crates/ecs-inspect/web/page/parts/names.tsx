@@ -38,7 +38,7 @@ function describe(writer: Writer): string {
     case "system":
       return short(writer.system);
     case "commands":
-      return `commands of ${short(writer.system)}`;
+      return `commands or observers after ${short(writer.system)}`;
     case "runtime":
       return "the runtime";
     case "outside":
@@ -52,8 +52,8 @@ export function WrittenBy({ traced, writers }: Writers): JSX.Element {
   const names = writers.map(describe);
   if (traced) return <span class="writer">{names.join(", then ")}</span>;
   return (
-    <span class="dim" title="This tick was not traced. Turn on “Trace writers” to know for sure.">
-      {names.length === 0 ? "commands or other code" : `perhaps ${names.join(" or ")}`}
+    <span class="dim" title="This tick was not traced. Step with “Trace writers” on to know for sure.">
+      untraced: perhaps {[...names, "commands"].join(", ")} or other code
     </span>
   );
 }

@@ -1,7 +1,7 @@
 // One component or resource.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { plotHref } from "../address";
 import type { Id, Mentions, Value } from "../answers";
 import type { Place } from "../api";
@@ -29,18 +29,31 @@ export function PlotLink({ place }: { place: Place }): JSX.Element {
   );
 }
 
+/** `fields` in their last order, while they stay the same. A `HashMap` has another after each edit. */
+function useSteadyOrder(fields: Value["fields"]): Value["fields"] {
+  const order = useRef<string[]>([]);
+  const byPointer = new Map(fields.map((field) => [field.pointer, field]));
+  if (order.current.length !== fields.length || !order.current.every((pointer) => byPointer.has(pointer))) {
+    order.current = [...byPointer.keys()];
+  }
+  return order.current.flatMap((pointer) => byPointer.get(pointer) ?? []);
+}
+
 export function ValueCard({ entity, value, mentions, children }: Props): JSX.Element {
   const isLocked = useGame().past !== null || !value.editable;
   const [showsJson, setShowsJson] = useState(false);
   const at = (pointer: string): Place => ({ entity, name: value.name, pointer });
   // A marker's `Debug` text is its name, and its JSON is that of a `None`.
   const isMarker = value.debug !== null && /^\w+$/.test(value.debug) && value.json === "null";
-  const fields = isMarker || showsJson ? [] : value.fields;
+  const fields = useSteadyOrder(isMarker || showsJson ? [] : value.fields);
   const row = ({ pointer, json }: Value["fields"][number]): JSX.Element => {
     const id = json.slice(1, -1);
     return (
       <div class="field" key={pointer}>
-        <bdi class="dim">{fieldName(pointer)}</bdi>
+        <bdi class="dim">
+          {/* A zero-width space lets a long name break after a dot. */}
+          <LinkedText text={fieldName(pointer).replaceAll(".", ".\u200b")} mentions={mentions} />
+        </bdi>
         <Field place={at(pointer)} json={json} isLocked={isLocked} />
         <span class="after">
           {Object.hasOwn(mentions, id) && <EntityLink id={id} name={mentions[id] ?? null} />}

@@ -26,12 +26,10 @@ export function Course({ place }: { place: Place }): JSX.Element {
       </header>
       {!answer ? (
         <Pending error={error} />
-      ) : points.every(({ text }) => text === null) ? (
-        <p class="note">The history doesn't have this value.</p>
       ) : (
         <>
           <Plot title={title} points={points} />
-          <Writes points={points} />
+          <Writes name={place.name} points={points} />
         </>
       )}
     </section>
@@ -61,12 +59,20 @@ function asLevel(text: string, value: number): { text: string; value: number } {
 }
 
 /** The last writes up to the tick that is shown, newest first. */
-function Writes({ points }: { points: CoursePoint[] }): JSX.Element {
+function Writes({ name, points }: { name: string; points: CoursePoint[] }): JSX.Element {
   const { past, show } = useGame();
   const writes = points.filter(({ tick, change }) => change && (past === null || tick <= past)).slice(-LISTED_WRITES);
+  if (writes.length === 0 && points.some(({ text }) => text === "")) {
+    return <p class="note">Its changes don't show. Register the type, or derive Debug.</p>;
+  }
   if (writes.length === 0) return <p class="note">Unchanged since tick {count(points[0]?.tick ?? 0)}.</p>;
   return (
     <ul class="writes" aria-label="Writes">
+      <li class="dim">
+        <span>Tick</span>
+        <span>Became</span>
+        <span>Writers of {short(name)}</span>
+      </li>
       {writes.toReversed().map(({ tick, text, change }) => (
         <li>
           <button class="quiet" title="Show this tick" onClick={() => show(tick)}>

@@ -30,13 +30,17 @@ export function PlanView(props: Selection & { schedule: "tick" | "frame"; system
       (failure: unknown) => setLoaded({ error: messageOf(failure) }),
     );
   }, [run, responding, props.systemCount]);
+  const [isFitted, setIsFitted] = useState(false);
   const plan = answer?.[props.schedule];
   return (
-    <section id="plan" class="panel">
+    <section id="plan" class={isFitted ? "panel fitted" : "panel"}>
       <header>
         <h2>Plan</h2>
         <span class="dim">An arrow says why a system waits.</span>
         <span class="neutral">Systems in a dashed box are fused into one loop.</span>
+        <button aria-pressed={isFitted} onClick={() => setIsFitted(!isFitted)}>
+          Fit
+        </button>
       </header>
       {!plan ? <Pending error={error} /> : plan.nodes.length > 0 && <PlanGraph plan={plan} {...props} />}
     </section>
@@ -72,7 +76,7 @@ function PlanGraph({ plan, selected, onSelect }: Selection & { plan: Plan }): JS
         <p class="dim">Of {count(plan.nodes.length)} nodes, those near the selected system are drawn.</p>
       )}
       <div class="scroller" ref={scroller}>
-        <svg width={width} height={height} aria-label="Plan">
+        <svg width={width} height={height} viewBox={`0 0 ${width} ${height}`} aria-label="Plan">
           <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto">
             <path d="M0 0l8 4-8 4z" />
           </marker>

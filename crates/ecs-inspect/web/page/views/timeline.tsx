@@ -23,6 +23,7 @@ export function Timeline({ isOffline }: { isOffline: boolean }): JSX.Element {
       </svg>
     </button>
   );
+  const state = isOffline ? "stopped" : paused ? "paused" : "live";
   const remark =
     status.history_error !== null
       ? `No history: ${status.history_error}`
@@ -43,7 +44,7 @@ export function Timeline({ isOffline }: { isOffline: boolean }): JSX.Element {
         onInput={(event) => show(event.currentTarget.valueAsNumber)}
       />
       <code id="tick">tick {count(tick)}</code>
-      <span id="when">{past !== null ? `${((last - past) / rate).toFixed(2)} s ago` : paused ? "paused" : "live"}</span>
+      <span id="when">{past !== null ? `${((last - past) / rate).toFixed(2)} s ago` : state}</span>
       {past !== null && (
         <button
           title="Put the game back to this tick, and forget the later ones"
