@@ -3,7 +3,6 @@
 //! `cargo bench -p ecs-inspect`
 
 #[path = "../tests/inspect/client.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
 mod client;
 
 use client::{Client, meanwhile};
