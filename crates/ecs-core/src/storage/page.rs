@@ -12,14 +12,22 @@ use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 pub(super) const CACHE_LINE: usize = 64;
 /// Pages of at least this many bytes start on a cache line, so that vector loads don't straddle two lines.
 const LARGE_PAGE_BYTES: usize = 1024;
-/// The alignment of smaller pages, whose loops use narrower vectors. The header, which is as long as the alignment,
-/// must have room for the reference count.
-const SMALL_ALIGN: usize = 16;
+
+/// Lies just before a page's first value. Its alignment is that of smaller pages, whose loops use narrower vectors.
+#[repr(align(16))]
+struct Header {
+    ref_count: AtomicUsize,
+    /// From the start of the allocation to the first value.
+    offset: usize,
+}
+
+const HEADER_BYTES: usize = size_of::<Header>();
+const _: () = assert!(HEADER_BYTES == align_of::<Header>());
 
 /// The address of `Page::empty`, aligned for an empty slice of any `SharedArray` element.
 const EMPTY: NonZeroUsize = NonZeroUsize::new(CACHE_LINE).unwrap();
 
-/// A handle to an array of values that several worlds may share. The reference count lies just before the first value.
+/// A handle to an array of values that several worlds may share.
 ///
 /// A `Page` stores neither its value type nor its length: the owner passes both in, and must call `release`. A shared
 /// page is never written, so all handles to it agree on the length.
@@ -48,15 +56,17 @@ unsafe impl Send for Page {}
 // Sync`, and reaching them through the raw pointer takes `unsafe`.
 unsafe impl Sync for Page {}
 
-/// The layout of the allocation for `capacity` values, and the offset of the first value in that allocation.
+/// The layout of the allocation for `capacity` values, and their alignment, which is also how many further bytes it has.
 /// Panics if it is too large.
+///
+/// `Page::new` aligns the values itself. glibc can't serve an over-aligned request from a freed block of the same size,
+/// so a long series of snapshots would fragment the heap.
 pub(super) fn allocation_layout(value: Layout, capacity: u32) -> (Layout, usize) {
     let layout = value.size().checked_mul(capacity as usize).and_then(|size| {
-        let align = value.align().max(if size >= LARGE_PAGE_BYTES { CACHE_LINE } else { SMALL_ALIGN });
-        Layout::from_size_align(size.checked_add(align)?, align).ok()
+        let align = value.align().max(if size >= LARGE_PAGE_BYTES { CACHE_LINE } else { HEADER_BYTES });
+        Some((Layout::from_size_align(size.checked_add(align)?, HEADER_BYTES).ok()?, align))
     });
-    let layout = layout.expect("a page of this component doesn't fit in the address space");
-    (layout, layout.align())
+    layout.expect("a page of this component doesn't fit in the address space")
 }
 
 impl Page {
@@ -74,12 +84,14 @@ impl Page {
         if value_type.size() == 0 && !value_type.needs_drop() {
             return Self { extent: Extent { values: value_type.layout().dangling_ptr(), capacity }, ..Self::empty() };
         }
-        let (layout, offset) = allocation_layout(value_type.layout(), capacity);
-        // SAFETY: `layout.size() >= offset >= SMALL_ALIGN`, so the size is not 0 and `values` is in bounds. `offset` is
-        // the alignment, so the `usize` before `values` is aligned and inside the allocation.
+        let (layout, align) = allocation_layout(value_type.layout(), capacity);
+        // SAFETY: `layout.size() >= align`, so it is not 0. `start` and `align` are multiples of `HEADER_BYTES`, so `offset`
+        // is one too, from `HEADER_BYTES` to `align`. The header is thus aligned, and it and the values are in bounds.
         unsafe {
-            let values = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout)).add(offset);
-            values.cast::<AtomicUsize>().sub(1).write(AtomicUsize::new(1));
+            let start = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
+            let offset = align - (start.addr().get() & (align - 1));
+            let values = start.add(offset);
+            values.cast::<Header>().sub(1).write(Header { ref_count: AtomicUsize::new(1), offset });
             Self { extent: Extent { values, capacity }, shared: AtomicBool::new(false), is_allocated: true }
         }
     }
@@ -116,15 +128,18 @@ impl Page {
         *self.shared.get_mut()
     }
 
-    /// The bytes allocated before the first value, which has the layout `value`.
+    /// The bytes allocated beside the values, which have the layout `value`.
     pub fn header_bytes(&self, value: Layout) -> usize {
         if self.is_allocated { allocation_layout(value, self.extent.capacity).1 } else { 0 }
     }
 
+    fn header(&self) -> Option<&Header> {
+        // SAFETY: if `is_allocated`, `new` wrote a header before `values`, and this handle keeps the allocation alive.
+        self.is_allocated.then(|| unsafe { self.extent.values.cast::<Header>().sub(1).as_ref() })
+    }
+
     fn ref_count(&self) -> Option<&AtomicUsize> {
-        // SAFETY: if `is_allocated`, `new` initialised a count before `values`, and this handle keeps the allocation
-        // alive.
-        self.is_allocated.then(|| unsafe { self.extent.values.cast::<AtomicUsize>().sub(1).as_ref() })
+        self.header().map(|header| &header.ref_count)
     }
 
     pub fn share(&self) -> Self {
@@ -174,7 +189,7 @@ impl Page {
     /// - No reference or pointer obtained through `self` is used afterwards.
     pub unsafe fn release(&mut self, value_type: &ValueType, len: usize, panics: &mut DeferredPanic) {
         let page = mem::replace(self, Self::empty());
-        let Some(ref_count) = page.ref_count() else { return };
+        let Some(&Header { ref ref_count, offset }) = page.header() else { return };
         if page.is_shared() {
             if ref_count.fetch_sub(1, Ordering::Release) != 1 {
                 return;
@@ -182,9 +197,9 @@ impl Page {
             // Pairs with the `Release` decrements: reads through other handles happen before the drops.
             ref_count.load(Ordering::Acquire);
         }
-        let (layout, offset) = allocation_layout(value_type.layout(), page.extent.capacity);
+        let (layout, _) = allocation_layout(value_type.layout(), page.extent.capacity);
         // SAFETY: the page was not shared or the count reached 0, so this handle owns the `len` values. `new` computed
-        // the same `layout` and `offset` from `value_type` and `capacity`.
+        // the same `layout` from `value_type` and `capacity`, and stored `offset`.
         unsafe {
             value_type.drop_values(page.values(), len, panics);
             dealloc(page.values().sub(offset), layout);
