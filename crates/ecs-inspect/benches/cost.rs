@@ -50,7 +50,8 @@ impl Contestant {
         Self { case, game, client, times_ms: Vec::new() }
     }
 
-    /// Plays from one poll to the next at 60 Hz, while a thread asks for what the page does with a ship and a plot open.
+    /// Plays from one poll to the next at 60 Hz, while a thread asks for what the page does with a ship and a plot
+    /// open.
     fn play(&mut self) {
         let ship = self.game.world().query::<Entity>().filter::<With<Ship>>().iter().next().unwrap();
         let (entity, course) = (format!("entity?id={ship}"), format!("course?entity={ship}&name=position&pointer=/x"));

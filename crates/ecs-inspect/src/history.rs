@@ -61,8 +61,8 @@ pub fn span_at(rate: f64) -> u64 {
 pub struct Window<T>(VecDeque<(u64, Arc<T>)>);
 
 impl<T> Window<T> {
-    /// Adds `value`, and returns what leaves for it: ticks more than `span` before it, and those from `tick` on, which a
-    /// rollback has undone.
+    /// Adds `value`, and returns what leaves for it: ticks more than `span` before it, and those from `tick` on, which
+    /// a rollback has undone.
     pub fn push(&mut self, tick: u64, value: Arc<T>, span: u64) -> Vec<Arc<T>> {
         let mut left = self.take_from(tick);
         let too_old = self.0.partition_point(|&(kept, _)| tick - kept > span);

@@ -1,7 +1,7 @@
 //! A page on loopback that shows and edits a running game, and its last ten seconds.
 //!
-//! Games turn on the feature `inspect` of `ecs-runtime`, and call `Runtime::inspect`. An engine with its own loop drives
-//! an [`Inspector`] itself. This crate uses only the documented API of the others.
+//! Games turn on the feature `inspect` of `ecs-runtime`, and call `Runtime::inspect`. An engine with its own loop
+//! drives an [`Inspector`] itself. This crate uses only the documented API of the others.
 
 // Three kinds of thread meet in `shared`:
 // - The game's runs `inspector`. It takes snapshots, and runs the jobs that need the real world.

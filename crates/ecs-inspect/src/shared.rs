@@ -18,7 +18,8 @@ pub const GAME_TIMEOUT: Duration = Duration::from_secs(3);
 /// Worlds of up to this many entities are traced unless a client says otherwise.
 const TRACED_ENTITIES: usize = 10_000;
 
-/// For each of the inspector's threads. They clone, format and drop values that the game made on a stack of 8 MiB or more.
+/// For each of the inspector's threads. They clone, format and drop values that the game made on a stack of 8 MiB or
+/// more.
 pub const STACK_BYTES: usize = 64 << 20;
 
 pub type Job = Box<dyn FnOnce(&Shared, &mut Inspected<'_>) + Send>;

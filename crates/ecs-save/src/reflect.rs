@@ -67,8 +67,8 @@ impl Reflector {
         self.resource(resource).ok().map(|entry| &*entry.schema.name)
     }
 
-    /// The value as JSON, in which NaN, infinity and map keys of any type are strings. It is an error if the world lacks
-    /// the value, its type isn't registered, or the text would be longer than `max_bytes`.
+    /// The value as JSON, in which NaN, infinity and map keys of any type are strings. It is an error if the world
+    /// lacks the value, its type isn't registered, or the text would be longer than `max_bytes`.
     pub fn json(&self, world: &World, place: &Place, max_bytes: usize) -> Result<String, SaveError> {
         let (values, mut json) = (self.values(world, place)?, Limited::new(max_bytes));
         // `mix_into` comes first, since it stops at the depth limit and serde_json doesn't.
@@ -88,8 +88,8 @@ impl Reflector {
         written.map_err(|fault| SaveErrorKind::Unsavable.because(fault.cause))
     }
 
-    /// Reads `json` as strictly as a value in a scene, and inserts the result, so hooks run and indexes follow. An error
-    /// changes nothing.
+    /// Reads `json` as strictly as a value in a scene, and inserts the result, so hooks run and indexes follow. An
+    /// error changes nothing.
     pub fn set(&self, world: &mut World, place: &Place, json: &str) -> Result<(), SaveError> {
         match place {
             Place::Component(entity, component) => {
@@ -104,8 +104,8 @@ impl Reflector {
         }
     }
 
-    /// A hash by which to tell whether a value has changed, or `None` if the world lacks it. That of an unregistered type
-    /// covers the first 64 KiB of its `Debug` text, so all values of a type without `Debug` count as equal.
+    /// A hash by which to tell whether a value has changed, or `None` if the world lacks it. That of an unregistered
+    /// type covers the first 64 KiB of its `Debug` text, so all values of a type without `Debug` count as equal.
     pub fn digest(&self, world: &World, place: &Place) -> Option<u64> {
         match place {
             Place::Component(entity, component) => {
@@ -120,8 +120,8 @@ impl Reflector {
         }
     }
 
-    /// The entities whose `component` has another [`digest`](Self::digest) in `a` than in `b`, sorted. Rows in pages that
-    /// the two worlds share are not read.
+    /// The entities whose `component` has another [`digest`](Self::digest) in `a` than in `b`, sorted. Rows in pages
+    /// that the two worlds share are not read.
     pub fn changed_holders(&self, a: &World, b: &World, component: &ComponentType) -> Vec<Entity> {
         let mut runs_of_a =
             HashMap::<_, _>::from_iter(saving::runs(a, component).into_iter().map(|it| (it.0.first(), it)));

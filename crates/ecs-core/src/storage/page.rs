@@ -56,7 +56,8 @@ unsafe impl Send for Page {}
 // Sync`, and reaching them through the raw pointer takes `unsafe`.
 unsafe impl Sync for Page {}
 
-/// The layout of the allocation for `capacity` values, and their alignment, which is also how many further bytes it has.
+/// The layout of the allocation for `capacity` values, and their alignment, which is also how many further bytes it
+/// has.
 /// Panics if it is too large.
 ///
 /// `Page::new` aligns the values itself. glibc can't serve an over-aligned request from a freed block of the same size,
@@ -85,8 +86,9 @@ impl Page {
             return Self { extent: Extent { values: value_type.layout().dangling_ptr(), capacity }, ..Self::empty() };
         }
         let (layout, align) = allocation_layout(value_type.layout(), capacity);
-        // SAFETY: `layout.size() >= align`, so it is not 0. `start` and `align` are multiples of `HEADER_BYTES`, so `offset`
-        // is one too, from `HEADER_BYTES` to `align`. The header is thus aligned, and it and the values are in bounds.
+        // SAFETY: `layout.size() >= align`, so it is not 0. `start` and `align` are multiples of `HEADER_BYTES`, so
+        // `offset` is one too, from `HEADER_BYTES` to `align`. The header is thus aligned, and it and the values are in
+        // bounds.
         unsafe {
             let start = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
             let offset = align - (start.addr().get() & (align - 1));

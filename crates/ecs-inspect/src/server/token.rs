@@ -6,7 +6,8 @@ use std::path::Path;
 
 const DIGITS: usize = 32;
 
-/// A fixed port keeps its token in the user's cache folder, so that an open page goes on working when the game restarts.
+/// A fixed port keeps its token in the user's cache folder, so that an open page goes on working when the game
+/// restarts.
 pub fn for_port(port: u16) -> io::Result<String> {
     let new = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
     let Some(folder) = dirs::cache_dir().filter(|_| port != 0) else { return Ok(new) };
