@@ -56,10 +56,11 @@ struct SeenSums {
 }
 
 impl SeenSums {
-    /// Takes on the sums of `log`, and calls `visit` with the rows below `len` of each group that differed.
-    fn update(&mut self, log: &ColumnLog, len: usize, mut visit: impl FnMut(Range<usize>)) {
+    /// Takes on the sums of `log`, and calls `visit` with the rows below `len` of each group that differed. A row
+    /// that moves to another group leaves the `total` of its values as it was, so with `has_moves` it proves nothing.
+    fn update(&mut self, log: &ColumnLog, len: usize, has_moves: bool, mut visit: impl FnMut(Range<usize>)) {
         let ColumnSums { groups, total, .. } = &*log.sums.lock();
-        if mem::replace(&mut self.total, *total) == *total {
+        if mem::replace(&mut self.total, *total) == *total && !has_moves {
             return;
         }
         self.groups.resize(groups.len(), 0);
@@ -89,8 +90,12 @@ impl SeenRows {
             let mut first_row = 0;
             for (chunk_number, chunk) in table.chunks() {
                 let seen = &mut self.chunks[chunk_number as usize];
-                seen.update_ids(chunk, (number, first_row), report);
-                seen.update_values(chunk, storage, report);
+                let mut has_moves = false;
+                seen.update_ids(chunk, (number, first_row), &mut |change| {
+                    has_moves = true;
+                    report(change);
+                });
+                seen.update_values(chunk, storage, has_moves, report);
                 first_row += chunk.len;
             }
         }
@@ -104,7 +109,7 @@ impl SeenChunk {
         let kept = if mem::replace(&mut self.place, place) == place { ids.len().min(self.ids.len()) } else { 0 };
         self.ids.drain(kept..).for_each(|entity| report(RowChange::Left(entity)));
         let placed = |row: usize| RowChange::Placed { entity: ids[row], table: place.0, row: place.1 + row as u32 };
-        self.id_sums.update(chunk.columns[0].get().log.as_deref().expect(HASHED_FIRST), kept, |rows| {
+        self.id_sums.update(chunk.columns[0].get().log.as_deref().expect(HASHED_FIRST), kept, false, |rows| {
             for row in rows {
                 let old = mem::replace(&mut self.ids[row], ids[row]);
                 if old != ids[row] {
@@ -118,12 +123,18 @@ impl SeenChunk {
     }
 
     #[inline]
-    fn update_values(&mut self, chunk: &Chunk, storage: &Storage, report: &mut dyn FnMut(RowChange<'_>)) {
+    fn update_values(
+        &mut self,
+        chunk: &Chunk,
+        storage: &Storage,
+        has_moves: bool,
+        report: &mut dyn FnMut(RowChange<'_>),
+    ) {
         let (ids, mut met) = (chunk.entities(), 0);
         for (column, info) in chunk.archetype.columns.iter().enumerate().skip(1) {
             let (component, log) = (storage.registry.get(info.id), chunk.columns[column].get().log.as_deref());
             let SeenColumn { sums, memos, .. } = self.next_column(&mut met, component);
-            sums.update(log.expect(HASHED_FIRST), ids.len(), |rows| {
+            sums.update(log.expect(HASHED_FIRST), ids.len(), has_moves, |rows| {
                 let values = chunk.values(column, rows.clone());
                 report(RowChange::Values(component, &ids[rows.clone()], values, &mut memos[rows]));
             });
@@ -131,7 +142,7 @@ impl SeenChunk {
         for column in chunk.persistent_sparse_columns() {
             let component = storage.registry.get(column.info.id);
             let SeenColumn { sums, memos, .. } = self.next_column(&mut met, component);
-            sums.update(column.log().expect(HASHED_FIRST), ids.len(), |rows| {
+            sums.update(column.log().expect(HASHED_FIRST), ids.len(), has_moves, |rows| {
                 report_sparse(component, column, ids, rows, memos, report);
             });
         }

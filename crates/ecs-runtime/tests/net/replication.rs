@@ -220,3 +220,20 @@ fn both_ends_can_move_to_other_threads() {
     fn is_send<T: Send + Sync>() {}
     is_send::<(Replicator, Replica, Ack, NetError, Desync, CheckError)>();
 }
+
+#[test]
+fn a_sparse_value_that_has_changed_rows_is_removed() {
+    #[derive(Component, Clone, serde::Serialize, serde::Deserialize)]
+    #[component(sparse)]
+    struct Burning(u8);
+
+    let (mut world, mut wire) = (World::new(), Wire::new(Registry::new().component::<Burning>("burning")));
+    let entities = world.spawn_batch([(); 40]);
+    world.insert(entities[39], Burning(1)).unwrap();
+    wire.send(&mut world);
+    world.despawn(entities[0]).unwrap();
+    wire.send(&mut world);
+    world.remove::<Burning>(entities[39]).unwrap();
+    wire.send(&mut world);
+    assert!(!wire.world().has::<Burning>(entities[39]));
+}
