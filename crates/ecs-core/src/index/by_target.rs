@@ -16,8 +16,9 @@ pub(super) struct TargetTable {
     /// By the target's slot.
     pub by_slot: PagedArray<Entry>,
     /// The targets that weren't alive when they got their first holder. Such an id may share its slot with a live
-    /// target, or lie far beyond all slots. The world resolves these relations at once, so only hooks can see any.
-    dead: BTreeMap<Entity, u32>,
+    /// target, or lie far beyond all slots. The world resolves these relations at once, so only hooks can see any,
+    /// unless a `clone` panics meanwhile.
+    pub dead: BTreeMap<Entity, u32>,
 }
 
 impl TargetTable {

@@ -4,7 +4,9 @@ use super::by_target::Entry;
 use super::by_value::Bucket;
 use super::list::Indexes;
 use super::rings::{Firsts, Index, RingNode};
+use crate::entity::Entity;
 use crate::storage::{ArrayUndo, ComponentId, Recording};
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 /// What each index has besides its arrays, in the order of `Indexes`. An index that is left out didn't exist.
@@ -15,6 +17,8 @@ struct Counts {
     holders: u32,
     /// The `mask` and `len` of a `ValueTable`.
     buckets: (u32, u32),
+    /// `TargetTable::dead`, which is almost always empty.
+    dead_targets: BTreeMap<Entity, u32>,
 }
 
 /// For each index, by its component and its place among that component's indexes.
@@ -51,8 +55,11 @@ impl Indexes {
     #[inline]
     pub fn counts(&self) -> IndexCounts {
         let counts = |index: &Index| {
-            let buckets = if let Firsts::ByValue(table, ..) = &index.firsts { (table.mask, table.len) } else { (0, 0) };
-            Counts { component: index.component, holders: index.holder_count, buckets }
+            let (buckets, dead_targets) = match &index.firsts {
+                Firsts::ByValue(table, ..) => ((table.mask, table.len), BTreeMap::new()),
+                Firsts::ByTarget(table, _) => ((0, 0), table.dead.clone()),
+            };
+            Counts { component: index.component, holders: index.holder_count, buckets, dead_targets }
         };
         IndexCounts(self.0.iter().map(counts).collect())
     }
@@ -99,7 +106,10 @@ impl Indexes {
                     (table.mask, table.len) = counts.buckets;
                     table.buckets.rewind(buckets);
                 }
-                Firsts::ByTarget(table, _) => table.by_slot.rewind(targets),
+                Firsts::ByTarget(table, _) => {
+                    table.dead = counts.dead_targets.clone();
+                    table.by_slot.rewind(targets);
+                }
             }
         }
     }

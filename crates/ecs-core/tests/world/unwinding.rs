@@ -450,3 +450,19 @@ fn a_hooks_panic_is_not_replaced_by_that_of_its_command() {
     });
     assert_eq!(panic_message(|| world.spawn(A(0))), "first");
 }
+
+#[test]
+fn a_rewind_undoes_a_relation_that_a_panic_left_dangling() {
+    let mut world = World::new();
+    let [holder, parent, dead] = [(); 3].map(|()| world.spawn(()));
+    world.spawn((ChildOf(holder), Tracked::new(1)));
+    world.despawn(dead).unwrap();
+    let (checkpoint, mut commands) = (world.checkpoint().unwrap(), CommandBuffer::new());
+    commands.insert(holder, ChildOf(dead));
+    assert!(Fault::Clone.strikes_after(0, || _ = commands.apply(&mut world)));
+    assert_eq!(world.parent(holder), Some(dead));
+
+    world.rewind(&checkpoint).unwrap();
+    world.insert(holder, ChildOf(parent)).unwrap();
+    assert_eq!(world.find(&ChildOf(dead)).count(), 0);
+}
