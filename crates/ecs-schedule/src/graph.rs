@@ -27,8 +27,7 @@ pub struct PlanNode {
     pub fused: Option<usize>,
     /// What its parameters borrow.
     pub access: Access,
-    /// Whether it has `Commands`, through which it can change anything.
-    pub has_commands: bool,
+    has_commands: bool,
     /// Its index in `Systems::nodes`, or for `ApplyCommands` that of the segment before it.
     pub(crate) number: usize,
 }
