@@ -5,8 +5,8 @@ use crate::hot_pages::HotPages;
 use crate::shared::{STACK_BYTES, Shared};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, LazyLock};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, LazyLock, Weak};
 use std::thread::JoinHandle;
 use std::{io, mem, thread};
 
@@ -25,28 +25,9 @@ pub struct Keeper {
 impl Keeper {
     pub fn start(shared: Arc<Shared>) -> io::Result<Self> {
         let ((tasks, receiver), backlog) = (mpsc::channel::<Task>(), Arc::new(AtomicUsize::new(0)));
-        let (own_backlog, mut hot_pages) = (Arc::downgrade(&backlog), HotPages::default());
-        let thread =
-            thread::Builder::new().name("ecs-inspect keeper".into()).stack_size(STACK_BYTES).spawn(move || {
-                for (new, old) in receiver {
-                    // Once the `Keeper` is being dropped, so are the tasks that wait.
-                    let backlog = own_backlog.upgrade();
-                    // A component's `Clone` or `Drop` may panic.
-                    _ = catch_unwind(AssertUnwindSafe(|| {
-                        drop(old);
-                        let Some((new, backlog)) = new.zip(backlog.as_ref()) else { return };
-                        if let Some(trace) = &new.trace {
-                            LazyLock::force(trace);
-                        } else if backlog.load(Relaxed) == 1 {
-                            // With a later task waiting, the next tick would already have made the copies.
-                            let world = hot_pages.copy(&new.world);
-                            let copy = Arc::new(Record { world, trace: None, plan: new.plan.clone() });
-                            shared.state().records.replace(&new, &copy);
-                        }
-                    }));
-                    backlog.inspect(|backlog| _ = backlog.fetch_sub(1, Relaxed));
-                }
-            })?;
+        let own_backlog = Arc::downgrade(&backlog);
+        let builder = thread::Builder::new().name("ecs-inspect keeper".into()).stack_size(STACK_BYTES);
+        let thread = builder.spawn(move || work(receiver, &own_backlog, &shared))?;
         Ok(Self { running: Some((tasks, thread)), backlog })
     }
 
@@ -71,6 +52,30 @@ impl Drop for Keeper {
         if let Some((tasks, thread)) = self.running.take() {
             drop((tasks, mem::take(&mut self.backlog)));
             _ = thread.join();
+        }
+    }
+}
+
+fn work(tasks: Receiver<Task>, backlog: &Weak<AtomicUsize>, shared: &Shared) {
+    let mut hot_pages = HotPages::default();
+    for (new, old) in tasks {
+        // Once the `Keeper` is being dropped, so are the tasks that wait.
+        let backlog = backlog.upgrade();
+        // A component's `Clone` or `Drop` may panic.
+        _ = catch_unwind(AssertUnwindSafe(|| {
+            drop(old);
+            let Some((new, backlog)) = new.zip(backlog.as_ref()) else { return };
+            if let Some(trace) = &new.trace {
+                LazyLock::force(trace);
+            } else if backlog.load(Relaxed) == 1 {
+                // With a later task waiting, the next tick would already have made the copies.
+                let world = hot_pages.copy(&new.world);
+                let copy = Arc::new(Record { world, trace: None, plan: new.plan.clone() });
+                shared.state().records.replace(&new, &copy);
+            }
+        }));
+        if let Some(backlog) = backlog {
+            backlog.fetch_sub(1, Relaxed);
         }
     }
 }

@@ -5,7 +5,8 @@ use super::request::{Failure, Result};
 use super::values::{MAX_JSON_BYTES, check_alive, find_place, is_read_only};
 use crate::shared::Shared;
 use crate::trace::Writer;
-use ecs_core::Entity;
+use ecs_core::{Entity, World};
+use ecs_save::reflect::{Place, Reflector};
 use hyper::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -46,19 +47,7 @@ pub fn apply(shared: &Shared, Input { entity, name, pointer, value }: Input) -> 
         }
         let whole = match pointer.as_str() {
             "" => value.get().into(),
-            _ => {
-                let old = reflector.json(world, &place, MAX_JSON_BYTES).map_err(refused)?;
-                let no_field = || refused(format_args!("`{name}` has no field at `{pointer}`"));
-                let field = json::find(&old, &pointer).ok_or_else(no_field)?;
-                // No value with NaN or infinity survives a round trip, but an edit may replace the only one.
-                let not_finite =
-                    json::fields(&old).filter(|(_, it)| NOT_FINITE.iter().any(|start| it.starts_with(start)));
-                let is_mending = not_finite.map(|(own, _)| own).eq([pointer.as_str()]);
-                if !is_mending && reflector.check_round_trip(world, &place).is_err() {
-                    return Err(refused(format_args!("{LOSSY}; replace `{name}` as a whole")));
-                }
-                json::replace(&old, field, value.get())
-            }
+            _ => with_field(world, reflector, (&place, &name), &pointer, value.get())?,
         };
         shared.note_between_ticks(Writer::Outside, world);
         // The value is in the world even if a hook panics.
@@ -67,6 +56,26 @@ pub fn apply(shared: &Shared, Input { entity, name, pointer, value }: Input) -> 
         outcome.unwrap_or_else(|payload| resume_unwind(payload)).map_err(refused)?;
         Ok(Edited { tick: shared.state().present.tick })
     })?
+}
+
+/// The JSON of the value at `place`, with `new` for the field at `pointer`.
+fn with_field(
+    world: &World,
+    reflector: &Reflector,
+    (place, name): (&Place, &str),
+    pointer: &str,
+    new: &str,
+) -> Result<String> {
+    let old = reflector.json(world, place, MAX_JSON_BYTES).map_err(refused)?;
+    let field =
+        json::find(&old, pointer).ok_or_else(|| refused(format_args!("`{name}` has no field at `{pointer}`")))?;
+    // No value with NaN or infinity survives a round trip, but an edit may replace the only one.
+    let not_finite = json::fields(&old).filter(|(_, it)| NOT_FINITE.iter().any(|start| it.starts_with(start)));
+    let is_mending = not_finite.map(|(own, _)| own).eq([pointer]);
+    if !is_mending && reflector.check_round_trip(world, place).is_err() {
+        return Err(refused(format_args!("{LOSSY}; replace `{name}` as a whole")));
+    }
+    Ok(json::replace(&old, field, new))
 }
 
 fn refused(cause: impl Display) -> Failure {
