@@ -51,18 +51,24 @@ pub fn assert_matches(world: &World, model: &Model) {
 
 /// What holds of every world, even after a panic: rows, ids and indexes agree, and no relation dangles.
 pub fn assert_consistent(world: &World) {
-    fn check<T: Part + ecs_runtime::Indexed>(world: &World) {
+    assert_consistent_but_for(world, None);
+}
+
+/// Like `assert_consistent`, but relations may point at `dead_target`.
+pub fn assert_consistent_but_for(world: &World, dead_target: Option<Entity>) {
+    fn check<T: Part + ecs_runtime::Indexed>(world: &World, dead_target: Option<Entity>) {
+        let may_be_target = |target| world.contains(target) || Some(target) == dead_target;
         let holders = world.query::<(Entity, &T, Has<Disabled>)>();
         assert_eq!(index_order::<T>(world).len(), holders.count(), "the size of {:?}'s index", T::KIND);
         for (holder, value, _) in holders.iter().take(200) {
             assert!(world.find(value).any(|found| found == holder), "{holder} in the index of {:?}", T::KIND);
-            assert!(!T::KIND.is_relation() || world.contains(entity(value.value())), "{:?} of {holder}", T::KIND);
+            assert!(!T::KIND.is_relation() || may_be_target(entity(value.value())), "{:?} of {holder}", T::KIND);
         }
     }
     assert_eq!(world.query::<Has<Disabled>>().count(), world.len(), "rows and ids");
     [check::<Team>, check::<Likes>, check::<OwnedBy>, check::<ChildOf>, check::<Follows>]
         .iter()
-        .for_each(|check| check(world));
+        .for_each(|check| check(world, dead_target));
     let (links, lookup) = (world.query::<(Entity, &Link, Has<Disabled>)>(), world.links::<Link>());
     assert_eq!(index_order::<Link>(world).len(), links.count(), "the size of the index of links");
     for (id, link, _) in links.iter().take(200) {

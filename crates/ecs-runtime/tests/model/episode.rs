@@ -1,7 +1,7 @@
 //! The life of one world, its twin and their model.
 
 use crate::compare::{
-    assert_consistent, assert_entity_matches, assert_matches, assert_same_order, assert_totals_match,
+    assert_consistent_but_for, assert_entity_matches, assert_matches, assert_same_order, assert_totals_match,
 };
 use crate::components::{Kind, PHASES, Phase, Picked, counted_alive, panics_after};
 use crate::edit::{Edit, Foresight, Outcome, Verb, weighted};
@@ -386,10 +386,6 @@ impl<'t> Episode<'t> {
         if let (4, Mark::Checkpoint(_, number)) = (route, &mark) {
             self.rescue_checkpoints(*number);
         }
-        // A command's relation to a dead target stays if a `clone` panics while it is being removed.
-        let has_relation = edit.shape.kinds.iter().any(|kind| kind.is_relation());
-        let may_dangle =
-            route != 0 && (edit.is_command || route == 1) && has_relation && !self.model.contains(edit.target);
         let has_panicked = panics_after(calls, || match route {
             4 if let Mark::Checkpoint(checkpoint, _) = &mark => {
                 drop(self.game.world().snapshot_at(checkpoint).unwrap());
@@ -401,9 +397,10 @@ impl<'t> Episode<'t> {
         });
         self.tally.panics += u64::from(has_panicked);
         self.game.forget_report();
-        if !(has_panicked && may_dangle) {
-            assert_consistent(self.game.world());
-        }
+        // A command's relation to a dead target stays if a `clone` panics while it is being removed.
+        let is_command = route != 0 && (edit.is_command || route == 1);
+        let may_dangle = has_panicked && is_command && !self.model.contains(edit.target);
+        assert_consistent_but_for(self.game.world(), may_dangle.then_some(edit.target));
         self.come_back();
     }
 
