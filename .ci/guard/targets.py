@@ -48,7 +48,7 @@ def of_package(package, root):
             yield target(source, f"{group}_{source.stem}", kind)
 
     if package["name"] == "manual":
-        code = doc_tests.source([root / "README.md", *sorted(root.glob("docs/*.md"))], root)
+        code = doc_tests.source([root / "README.md", *sorted(root.glob("docs/**/*.md"))], root)
     else:
         code = doc_tests.source(sorted(folder.glob("src/**/*.rs")), folder / "src")
     if code:

@@ -13,24 +13,31 @@ fn main() -> io::Result<()> {
 
     // Away from the repository, as under `cargo package`, the crate builds and only its doctests fail.
     let source = match pages(root) {
-        Ok(pages) => pages.iter().map(|page| module(page)).collect(),
+        Ok(pages) => pages.iter().map(|page| module(root, page)).collect(),
         Err(error) => format!("compile_error!({:?});", format!("can't list `docs/`: {error}")),
     };
     fs::write(variable("OUT_DIR").join("pages.rs"), source)
 }
 
 fn pages(root: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut pages = vec![root.join("README.md")];
-    for entry in fs::read_dir(root.join("docs"))? {
-        pages.push(entry?.path());
+    let (mut pages, mut folders) = (vec![root.join("README.md")], vec![root.join("docs")]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|extension| extension == "md") {
+                pages.push(path);
+            }
+        }
     }
-    pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
     pages.sort();
     Ok(pages)
 }
 
-fn module(page: &Path) -> String {
-    let title = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = title.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+/// The module is named after the page's path, since pages in two folders may share a file name.
+fn module(root: &Path, page: &Path) -> String {
+    let path = page.strip_prefix(root).expect("`pages` looks only under the root").with_extension("");
+    let name = path.to_string_lossy().to_lowercase().replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     format!("#[doc = include_str!({page:?})]\nmod page_{name} {{}}\n")
 }
