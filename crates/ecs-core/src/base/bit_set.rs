@@ -42,7 +42,13 @@ impl BitSet {
     /// `number` was inserted.
     #[inline]
     pub fn remove(&mut self, number: usize) {
-        self.0[number / BITS] &= !(1 << (number % BITS));
+        self.remove_if(number, true);
+    }
+
+    /// `remove` without a branch on `condition`.
+    #[inline]
+    pub fn remove_if(&mut self, number: usize, condition: bool) {
+        self.0[number / BITS] &= !(u64::from(condition) << (number % BITS));
     }
 
     /// Keeps the memory.

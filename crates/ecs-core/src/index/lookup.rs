@@ -87,11 +87,6 @@ impl<'w> Lookup<'w, ChildOf> {
         self.children(entity).next()
     }
 
-    #[inline]
-    pub(crate) fn index(&self) -> Option<&'w Index> {
-        self.index
-    }
-
     /// Whether `entity` is `root` or a descendant of `root`.
     ///
     /// The path up to `root` can't be longer than `root` has descendants, so the search stops when either iterator

@@ -5,7 +5,7 @@ use super::filter::{ArchetypeFilter, QueryFilter};
 use super::iter::{QueryChunks, QueryIter};
 use super::matcher::TypedMatcher;
 use super::view::QueryView;
-use crate::component::Component;
+use crate::component::{Component, Indexed};
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::chunk_map::MappedChunks;
@@ -234,10 +234,32 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.runs::<D>().next().is_none()
     }
 
-    /// Calls `visit` with the entities of each run of matching rows, and whether they have a `T`, which isn't sparse.
-    pub(super) fn for_each_run_of<T: Component>(&self, mut visit: impl FnMut(&[Entity], bool)) {
+    /// Visits the matching rows that lack a `T`, which isn't sparse.
+    #[inline(always)]
+    pub(super) fn for_each_without<T: Component>(&mut self, mut visit: impl for<'a> FnMut(ItemAt<'a, D>)) {
+        let () = D::CHECK;
         let id = self.context.storage.registry().id_of::<T>();
-        self.runs::<D>().for_each(|(run, _)| visit(&run.chunk.entities()[run.rows], run.chunk.has(id)));
+        for (run, columns) in self.runs::<D>().filter(|(run, _)| !run.chunk.has(id)) {
+            // SAFETY: `Runs::next` yields each run with the `columns` of its table. By the invariant the rows are
+            // borrowable as `D`, and no item of an earlier run is live, since `visit` can't keep one.
+            let cursor = unsafe { D::At::open(&columns, &run) };
+            for row in run.rows {
+                // SAFETY: `row` is in the opened run, and `self` stays borrowed mutably while the item lives.
+                visit(unsafe { D::At::item(&cursor, row) });
+            }
+        }
+    }
+
+    /// Calls `visit` with the entities and the values of each run of matching rows that have a `T`, which isn't sparse.
+    /// Nothing can write an indexed component in place, so the query needs no access to it.
+    #[inline(always)]
+    pub(super) fn for_each_run_with<T: Indexed>(&self, mut visit: impl FnMut(&[Entity], &[T])) {
+        let id = self.context.storage.registry().id_of::<T>();
+        for (Run { chunk, rows, .. }, _) in self.runs::<D>() {
+            if let Some(values) = chunk.column_of(id).and_then(|column| chunk.values(column, rows.clone()).as_slice()) {
+                visit(&chunk.entities()[rows], values);
+            }
+        }
     }
 
     /// Whether `entity` is alive and matches.
@@ -337,23 +359,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(unsafe { self.fetch::<D::At<'_>>(&row) })
     }
 
-    /// If `parent` matches, calls `visit` for each of `children` that matches and isn't `parent`.
+    /// The row of `entity`, and the row of `other` for reading if that matches and is another entity.
     #[inline(always)]
-    pub(super) fn for_each_below(
+    pub(super) fn get_mut_and_other(
         &mut self,
-        parent: Entity,
-        children: impl Iterator<Item = Entity>,
-        mut visit: impl for<'a> FnMut(Entity, ItemAt<'a, D>, ReadItemAt<'a, D>),
-    ) {
-        let Some(read) = self.locate(parent) else { return };
-        for child in children {
-            if let Some(written) = self.locate(child).filter(|_| child != parent) {
-                // SAFETY: both rows were located, and are distinct because the entities are. By the invariant they are
-                // borrowable as `D`, and `visit` can't keep the items. The write is fetched first, since it may move a
-                // page that both rows lie in.
-                unsafe { visit(child, self.fetch::<D::At<'_>>(&written), self.fetch::<D::Read<'_, '_>>(&read)) }
-            }
-        }
+        entity: Entity,
+        other: Entity,
+    ) -> Option<(ItemAt<'_, D>, Option<ReadItemAt<'_, D>>)> {
+        let (written, read) = (self.locate(entity)?, self.locate(other).filter(|_| other != entity));
+        // SAFETY: both rows were located, and are distinct because the entities are. By the invariant they are
+        // borrowable as `D`, and the items keep `self` borrowed mutably. The write is fetched first, since it may move
+        // a page that both rows lie in.
+        unsafe { Some((self.fetch::<D::At<'_>>(&written), read.map(|read| self.fetch::<D::Read<'_, '_>>(&read)))) }
     }
 
     /// Visits the rows of several entities at once. It is an error if `entities` has a duplicate.

@@ -3,14 +3,16 @@
 use super::data::QueryData;
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::query::{ItemAt, Query, ReadItemAt};
+use crate::base::bit_set::BitSet;
 use crate::component::builtin::ChildOf;
 use crate::entity::Entity;
-use crate::index::{Indexes, Lookup, Probe};
+use crate::index::{Indexes, Lookup};
 use alloc::vec::Vec;
 use core::fmt;
 
-/// How many trees are walked side by side. Their cache misses overlap, and their rows still fit in the cache.
-const TREES_AT_ONCE: usize = 16;
+/// `sort_parents_first` makes no further pass after one that leaves this many edges for each that it sorts. So all
+/// passes together take linear time.
+const MOST_LEFT_PER_SORTED: usize = 16;
 
 /// The entities that match `Query<D, F>`, arranged by [`ChildOf`]. It is a system parameter that borrows what the query
 /// would, and also comes from [`World::tree`](crate::World::tree).
@@ -50,62 +52,62 @@ impl<'w, D: QueryData, F: QueryFilter> Tree<'w, D, F> {
     /// Calls `visit` once for each match, after the call for its parent. The second argument is the parent's read-only
     /// item, or `None` if there is no parent or the parent doesn't match. No other order is promised.
     ///
-    /// The time follows the number of matches and their children, whatever the shape of the trees and however they have
-    /// changed since the last call.
+    /// The time follows the number of matches, whatever the shape of the trees and however they have changed since the
+    /// last call.
     pub fn propagate(&mut self, visit: impl for<'a> Fn(ItemAt<'a, D>, Option<ReadItemAt<'a, D>>) + Sync) {
-        let () = D::CHECK;
-        let (mut roots, mut with_parent) = (Vec::new(), 0);
-        self.query.for_each_run_of::<ChildOf>(|entities, has_parent| match has_parent {
-            true => with_parent += entities.len(),
-            false => roots.extend_from_slice(entities),
+        let (mut query, mut edges) = (self.query.reborrow(), Vec::new());
+        query.for_each_run_with(|children, parents: &[ChildOf]| {
+            edges.extend(children.iter().zip(parents).map(|(&child, &ChildOf(parent))| Edge { child, parent }));
         });
-        if self.visit_trees(&mut roots, &visit) < with_parent {
-            // Some matches lie below a parent that doesn't match. That is rare, so only now is each parent tested.
-            roots.clear();
-            let is_root = |&&child: &&Entity| self.hierarchy.parent(child).is_none_or(|up| !self.query.contains(up));
-            self.query.for_each_run_of::<ChildOf>(|entities, has_parent| {
-                roots.extend(entities.iter().filter(|_| has_parent).filter(is_root));
-            });
-            self.visit_trees(&mut roots, &visit);
+        sort_parents_first(&mut edges, self.hierarchy);
+        query.for_each_without::<ChildOf>(|root| visit(root, None));
+        // No lookup waits for an earlier one, so their cache misses overlap.
+        for Edge { child, parent } in edges {
+            if let Some((node, above)) = query.get_mut_and_other(child, parent) {
+                visit(node, above);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    child: Entity,
+    parent: Entity,
+}
+
+/// Puts each edge after the one that leads to its parent. Edges of one depth mostly keep their order, which is that of
+/// the children's rows.
+fn sort_parents_first(edges: &mut Vec<Edge>, hierarchy: Lookup<'_, ChildOf>) {
+    let slot = |entity: Entity| entity.index() as usize;
+    // The slots of the children in `edges[sorted..]`.
+    let (mut waiting, mut sorted) = (BitSet::default(), 0);
+    edges.iter().for_each(|edge| _ = waiting.insert(slot(edge.child)));
+
+    // A pass sorts at least one level. It reads only `edges` and `waiting`, and has no branch to mispredict.
+    loop {
+        let start = sorted;
+        for next in start..edges.len() {
+            let is_ready = !waiting.contains(slot(edges[next].parent));
+            waiting.remove_if(slot(edges[next].child), is_ready);
+            edges.swap(sorted, next);
+            sorted += usize::from(is_ready);
+        }
+        if sorted - start <= (edges.len() - sorted) / MOST_LEFT_PER_SORTED {
+            break;
         }
     }
 
-    /// Visits `roots` and the matches that hang from them, and returns the number of the latter.
-    fn visit_trees(
-        &mut self,
-        roots: &mut Vec<Entity>,
-        visit: &impl for<'a> Fn(ItemAt<'a, D>, Option<ReadItemAt<'a, D>>),
-    ) -> usize {
-        let (mut query, hierarchy) = (self.query.reborrow(), self.hierarchy);
-        roots.retain(|&root| {
-            query.get_mut(root).into_iter().for_each(|node| visit(node, None));
-            hierarchy.children(root).next().is_some()
-        });
-        let Some(index) = hierarchy.index() else { return 0 };
-        // Entities that were spawned together have neighbouring slots, and rows.
-        roots.sort_unstable_by_key(|root| root.index());
-        let (storage, mut parents, mut visited) = (query.storage(), Vec::new(), 0);
-        for roots in roots.chunks(TREES_AT_ONCE) {
-            parents.clear();
-            parents.extend_from_slice(roots);
-            let mut next = 0;
-            while let Some(&parent) = parents.get(next) {
-                next += 1;
-                query.for_each_below(
-                    parent,
-                    index.holders(storage, Probe::Target(parent)),
-                    #[inline(always)]
-                    |child, node, above| {
-                        visit(node, Some(above));
-                        visited += 1;
-                        // Whether `child` has children can't be predicted, so this takes no branch.
-                        parents.push(child);
-                        parents.truncate(parents.len() - usize::from(index.first(Probe::Target(child)).is_none()));
-                    },
-                );
-            }
+    // Long chains would take a pass for each level, so climb them instead, and add them from the top.
+    for mut edge in edges.split_off(sorted) {
+        let start = edges.len();
+        while waiting.contains(slot(edge.child)) {
+            waiting.remove(slot(edge.child));
+            edges.push(edge);
+            let Some(parent) = hierarchy.parent(edge.parent) else { break };
+            edge = Edge { child: edge.parent, parent };
         }
-        visited
+        edges[start..].reverse();
     }
 }
 
