@@ -153,6 +153,23 @@ fn each_match_is_visited_once_after_its_parent_as_trees_change() {
 }
 
 #[test]
+fn long_chains_in_any_row_order_are_visited_once_from_the_top() {
+    let (mut rng, mut world) = (fastrand::Rng::with_seed(2), World::new());
+    let mut entities = world.spawn_batch((0..3_000).map(|_| (A(1), B(0))));
+    let mut edges = Vec::new();
+    rng.shuffle(&mut entities);
+    entities.chunks(1_000).for_each(|chain| edges.extend(chain.windows(2).map(|pair| (pair[1], ChildOf(pair[0])))));
+    rng.shuffle(&mut edges);
+    edges.into_iter().for_each(|(child, parent)| world.insert(child, parent).unwrap());
+    // A gap in the last chain makes the entity below it a root.
+    world.remove::<A>(entities[2_499]).unwrap();
+
+    world.tree::<(&A, &mut B)>().propagate(|(a, b), parent| b.0 += a.0 + parent.map_or(0, |(_, above)| above.0));
+    let expected = (1..=1_000).chain(1..=1_000).chain(1..500).chain([0]).chain(1..=500);
+    assert!(entities.iter().map(|&entity| world.get::<B>(entity).unwrap().0).eq(expected));
+}
+
+#[test]
 fn a_chain_of_a_million_overflows_no_stack() {
     const DEPTH: u32 = if cfg!(debug_assertions) { 100_000 } else { 1_000_000 };
     let mut world = World::new();
