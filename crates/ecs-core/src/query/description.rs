@@ -202,7 +202,13 @@ impl ResolvedTest {
         };
         // SAFETY: `rows_since` needs the stamps of `rows` to have no writer. A row's stamp is written or borrowed only
         // together with the row's value, and this function requires that `rows` of the column have no writer.
-        self.and_marks(by_presence, chunk, since, |marks, mark| unsafe { marks.rows_since(mark, rows, since) })
+        self.and_marks(
+            by_presence,
+            chunk,
+            since,
+            #[inline(always)]
+            |marks, mark| unsafe { marks.rows_since(mark, rows, since) },
+        )
     }
 
     /// If the test reads a mark, keeps of `mask` the stamps that are at least `since`, which `read` takes from the

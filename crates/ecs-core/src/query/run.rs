@@ -31,8 +31,8 @@ pub(super) const ALL_ROWS: u64 = u64::MAX;
 pub struct Run<'w> {
     pub(crate) chunk: &'w Chunk,
     pub(crate) rows: Range<usize>,
-    /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run. Only a
-    /// query that names a sparse component has such runs.
+    /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run. Only
+    /// `Runs::next_picked` yields such runs.
     pub(super) picked: u64,
     pub(super) context: QueryContext<'w>,
 }
@@ -88,6 +88,17 @@ impl<'w> Run<'w> {
         let Some(column) = self.chunk.sparse_column(type_id) else { return (NonNull::dangling(), ptr::null_mut()) };
         // SAFETY: the column is one of `self.chunk`, and the caller guarantees the other condition.
         unsafe { column.write_unmarked(self.rows.clone(), self.chunk.len(), self.context.now) }
+    }
+
+    /// `Chunk::write_unmarked` for the run.
+    ///
+    /// # Safety
+    /// The conditions of `Chunk::write` hold for `column` and the rows of the run.
+    #[inline(always)]
+    pub(super) unsafe fn write_dense(&self, column: usize) -> (NonNull<u8>, *mut u64) {
+        let picked = if self.picked == ALL_ROWS { ALL_ROWS } else { self.mask() };
+        // SAFETY: `picked` selects the rows of the run, for which the caller guarantees the conditions.
+        unsafe { self.chunk.write_unmarked(column, self.rows.clone(), picked, self.context.now) }
     }
 
     /// Marks the rows of the run as changed.

@@ -11,8 +11,8 @@ use core::ops::Range;
 
 /// An iterator over the runs of rows that `M` matches, in row order. Runs are never empty and never overlap.
 ///
-/// `next` yields consecutive rows that agree on which of the data's sparse components they hold. If the query names a
-/// sparse component, `next_picked` is quicker. A caller keeps to one of the two.
+/// `next` yields consecutive rows that agree on which of the data's sparse components they hold. Where matching rows are
+/// scattered, `next_picked` is quicker. A caller may go from `next_picked` to `next`, but not back.
 pub(crate) struct Runs<'w, M: Matcher> {
     matcher: M,
     walk: Walk<'w, M::Columns>,
@@ -160,8 +160,8 @@ impl<'w, M: Matcher> Runs<'w, M> {
         Some((Run::new(chunk, rows, self.context), columns))
     }
 
-    /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies
-    /// in one block if a row holds one of the data's sparse components.
+    /// The next run of a matcher that `tests_rows`. It has gaps unless it is made of whole blocks, and lies in one block
+    /// if a row holds one of the data's sparse components.
     #[inline(always)]
     pub fn next_picked(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {

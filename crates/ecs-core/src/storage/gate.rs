@@ -2,7 +2,7 @@
 //! the page if a snapshot shares it, and stamps the rows if a change reader watches the column.
 
 use super::chunk::{Chunk, ColumnAddress, LOGGED, SHARED, WATCHED};
-use super::marks::{ChangeMarks, Mark};
+use super::marks::{BLOCK_ROWS, ChangeMarks, Mark, take_lowest_run};
 use super::registry::ComponentId;
 use super::sparse_column::SparseColumn;
 use super::transition::Transition;
@@ -129,25 +129,52 @@ impl Chunk {
     /// Like [`Self::write`], but leaves the marking of `rows` to the caller. Also returns the address of the change
     /// stamp of row 0, or null if the column isn't watched.
     ///
+    /// Unless `picked` is `u64::MAX`, it has a bit for each row that will be written, and only those are logged.
+    ///
     /// # Safety
-    /// The conditions of [`Self::write`] hold for `column` and `rows`.
+    /// - The conditions of [`Self::write`] hold for `column` and `rows`.
+    /// - `picked` is `u64::MAX`, or `rows` lie in one block and `picked` has bits only for rows among them.
     #[inline(always)]
-    pub(crate) unsafe fn write_unmarked(&self, column: usize, rows: Range<usize>, now: u64) -> (NonNull<u8>, *mut u64) {
-        // SAFETY: `log_write` has the conditions of this function. `needs_gate`, `unshare_column` and `read` need the
-        // conditions on `column`, which the caller guarantees. `unshare_column(_, true)` makes all `self.len()` row
-        // stamps writable, and `rows_or_all` gives a non-empty range within them.
+    pub(crate) unsafe fn write_unmarked(
+        &self,
+        column: usize,
+        rows: Range<usize>,
+        picked: u64,
+        now: u64,
+    ) -> (NonNull<u8>, *mut u64) {
+        // SAFETY: `needs_gate` and `read` need only the conditions on `column`, and `pass_gate_unmarked` has the
+        // conditions of this function.
         unsafe {
-            let marks = if self.needs_gate(column) {
-                if self.column_unchecked(column).get().is_logged() {
-                    core::hint::cold_path();
-                    self.log_write(column, self.rows_or_all(rows.clone()));
-                }
-                self.unshare_column(column, true)
-            } else {
-                None
+            let stamps = match self.needs_gate(column) {
+                true => self.pass_gate_unmarked(column, rows, picked, now),
+                false => ptr::null_mut(),
             };
-            let stamps = marks.map_or(ptr::null_mut(), |marks| marks.begin_row_writes(self.rows_or_all(rows), now));
             (self.read(column), stamps)
+        }
+    }
+
+    /// The slow path of [`Self::write_unmarked`].
+    ///
+    /// # Safety
+    /// The conditions of [`Self::write_unmarked`] hold.
+    #[inline]
+    unsafe fn pass_gate_unmarked(&self, column: usize, rows: Range<usize>, mut picked: u64, now: u64) -> *mut u64 {
+        let (is_exact, rows) = (picked == u64::MAX || rows.is_empty(), self.rows_or_all(rows));
+        // SAFETY: `log_write` has the first condition of this function, and by the second each picked run is within
+        // `rows`. `unshare_column` needs only the conditions on `column`, and makes all `self.len()` row stamps
+        // writable. `rows_or_all` gives a non-empty range within them.
+        unsafe {
+            if self.column_unchecked(column).get().is_logged() {
+                core::hint::cold_path();
+                if is_exact {
+                    self.log_write(column, rows.clone());
+                }
+                while !is_exact && picked != 0 {
+                    self.log_write(column, take_lowest_run(&mut picked, 0, rows.start / BLOCK_ROWS * BLOCK_ROWS));
+                }
+            }
+            let Some(marks) = self.unshare_column(column, true) else { return ptr::null_mut() };
+            marks.begin_row_writes(rows, now)
         }
     }
 

@@ -399,7 +399,7 @@ impl ChangeMarks {
                 #[inline(always)]
                 move || bits_since(block, since),
             ),
-            Err(_) => bits_since(own, since),
+            Err(_) => own.iter().rfold(0, |bits, &stamp| bits * 2 + u64::from(stamp >= since)),
         }
     }
 
@@ -425,6 +425,6 @@ fn raise(stamp: &AtomicU64, now: u64) {
 
 /// Compares as `i64`, because AVX2 has only signed comparisons. Stamps stay under 2^63.
 #[inline(always)]
-fn bits_since(stamps: &[u64], since: u64) -> u64 {
+fn bits_since(stamps: &[u64; BLOCK_ROWS], since: u64) -> u64 {
     stamps.iter().enumerate().fold(0, |bits, (row, &stamp)| bits | u64::from(stamp as i64 >= since as i64) << row)
 }

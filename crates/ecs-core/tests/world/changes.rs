@@ -303,3 +303,22 @@ fn a_reader_that_visits_disabled_rows_does_not_see_their_changes_again() {
     world.enable(entity).unwrap();
     assert_eq!((everyone.query(&mut world).count(), enabled.query(&mut world).get(entity)), (0, Ok(entity)));
 }
+
+#[test]
+fn a_loop_over_changed_rows_may_go_on_with_fold_after_any_row() {
+    let changed_rows = [0..1, 2..5, 60..200, 300..301, 4_090..4_100, 8_998..9_000].into_iter().flatten();
+    let changed_rows = Vec::from_iter(changed_rows);
+    let (mut world, entities, mut watcher) = Watcher::caught_up();
+    let changed = Vec::from_iter(changed_rows.iter().map(|&row| entities[row]));
+    let mut copy = QueryState::<(Entity, &mut A), Changed<B>>::new();
+    copy.query(&mut world);
+    for by_next in 0..=changed.len() {
+        changed.iter().for_each(|&entity| world.get_mut::<B>(entity).unwrap().0 += 1);
+        let mut rows = copy.query(&mut world).into_iter();
+        let mut visited = Vec::from_iter((0..by_next).map(|_| rows.next().unwrap().0));
+        assert!(rows.size_hint().0 <= changed.len() - by_next);
+        rows.for_each(|(entity, _)| visited.push(entity));
+        assert_eq!(visited, changed);
+        watcher.expect(&world, &[], &changed);
+    }
+}

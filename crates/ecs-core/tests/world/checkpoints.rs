@@ -115,6 +115,31 @@ fn only_written_rows_are_cloned_and_dropping_the_checkpoint_drops_the_clones() {
 }
 
 #[test]
+fn a_filtered_loop_clones_only_the_rows_that_it_visits() {
+    fn check<F: QueryFilter>(select: fn(&mut World, Entity)) {
+        let (mut world, mut query) = (World::new(), QueryState::<&mut Tracked, F>::new());
+        let ships = world.spawn_batch((0..MANY).map(|_| (A(0), Tracked::new(0))));
+        query.query(&mut world);
+        let rows = [3, 4, 5, 63, 64, 100, 5_000, MANY as usize - 1];
+        rows.iter().for_each(|&row| select(&mut world, ships[row]));
+        let written = |world: &World| Vec::from_iter(world.query::<&Tracked>().iter().map(Tracked::get));
+
+        let checkpoint = world.checkpoint().unwrap();
+        let clones = clones_during(|| {
+            for value in query.query(&mut world) {
+                value.set(1);
+            }
+        });
+        assert_eq!(clones, rows.len());
+        assert_eq!(written(&world), Vec::from_iter((0..ships.len()).map(|row| u32::from(rows.contains(&row)))));
+        world.rewind(&checkpoint).unwrap();
+        assert_eq!(written(&world), vec![0; ships.len()]);
+    }
+    check::<Changed<A>>(|world, ship| world.get_mut::<A>(ship).unwrap().0 = 1);
+    check::<With<Burning>>(|world, ship| world.insert(ship, Burning(1)).unwrap());
+}
+
+#[test]
 fn checkpoints_that_come_and_go_after_a_kept_one_leave_one_value_for_each_row() {
     let mut world = World::new();
     let ships = world.spawn_batch((0..10).map(Tracked::new));

@@ -148,7 +148,7 @@ pub(super) fn for_each_sparse_term<D: QueryData>(mut visit: impl FnMut(TypeId, b
 
 /// The position of `row` among the values that a cursor for `T` points at: a page, or one block of a sparse column.
 #[inline(always)]
-pub(super) fn offset_of<T: Component>(row: usize) -> usize {
+fn offset_of<T: Component>(row: usize) -> usize {
     if T::SPARSE { row % BLOCK_ROWS } else { row }
 }
 
@@ -160,13 +160,7 @@ pub(super) fn offset_of<T: Component>(row: usize) -> usize {
 pub(super) unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
     // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No
     // other reference to the run's rows exists, and the column was opened before if other rows are in use.
-    unsafe {
-        if T::SPARSE {
-            run.write_sparse(TypeId::of::<T>())
-        } else {
-            run.chunk.write_unmarked(column.into(), run.rows.clone(), run.context.now)
-        }
-    }
+    unsafe { if T::SPARSE { run.write_sparse(TypeId::of::<T>()) } else { run.write_dense(column.into()) } }
 }
 
 /// Panics if `D` writes a component that it also uses elsewhere. Optimised builds fold this away.

@@ -36,6 +36,9 @@ unsafe impl<D: QueryData, F: QueryFilter> Sync for QueryIter<'_, D, F> {}
 
 impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     const NAMES_SPARSE: bool = TypedMatcher::<D, F>::NAMES_SPARSE;
+    /// Whether `next` takes its rows from `Runs::next_picked`. Changed rows are mostly scattered, and a `for` loop
+    /// isn't vectorised, so it opens a block once rather than each run of consecutive rows.
+    const PICKS_ROWS: bool = Self::NAMES_SPARSE || F::READS_CHANGES;
 
     /// # Safety
     /// - The rows of `runs` are borrowable as `D` while the iterator or any of its items lives.
@@ -57,16 +60,16 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         // rows are borrowable, and that a column shared with others is prepared. If this iterator has yielded other
         // rows of the chunk, it opened the columns then.
         self.cursor.write(unsafe { D::open(&columns, &run) });
-        if Self::NAMES_SPARSE && run.picked != ALL_ROWS {
+        if Self::PICKS_ROWS && run.picked != ALL_ROWS {
             (self.rows, self.picked) = (run.block_start()..run.block_start(), run.picked);
         } else {
             self.rows = run.rows;
         }
     }
 
-    /// The next row of a query that names a sparse component, which has been opened.
+    /// The next row if `PICKS_ROWS`. It has been opened.
     #[inline(always)]
-    fn next_sparse_row(&mut self) -> Option<usize> {
+    fn next_picked_row(&mut self) -> Option<usize> {
         loop {
             if self.rows.start != self.rows.end {
                 self.rows.start += 1;
@@ -148,6 +151,11 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
         if Self::NAMES_SPARSE {
             return self.fold_sparse(folded, fold);
         }
+        for bit in set_bits(if Self::PICKS_ROWS { self.picked } else { 0 }) {
+            // SAFETY: `next` has opened the run of `picked`, so `cursor` is initialized, and has yet to fetch these
+            // rows. `new` requires that a row stays borrowable while its item lives.
+            folded = fold(folded, unsafe { D::item(self.cursor.assume_init_ref(), self.rows.start + bit) });
+        }
         if self.rows.is_empty() {
             let Some(run) = self.runs.next() else { return folded };
             self.open(run);
@@ -176,8 +184,8 @@ impl<D: QueryData, F: QueryFilter> Iterator for QueryIter<'_, D, F> {
     #[inline(always)]
     fn next(&mut self) -> Option<D::Item> {
         let () = D::CHECK;
-        if Self::NAMES_SPARSE {
-            let row = self.next_sparse_row()?;
+        if Self::PICKS_ROWS {
+            let row = self.next_picked_row()?;
             // SAFETY: `row` is in the opened run, so `cursor` is initialized, and is returned once. `new` requires that
             // it stays borrowable while the item lives.
             return Some(unsafe { D::item(self.cursor.assume_init_ref(), row) });

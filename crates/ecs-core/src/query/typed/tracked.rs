@@ -1,6 +1,6 @@
 //! `Ref` and `Mut`: borrows that know whether their row has changed. `Mut` also marks it, and only when it is written.
 
-use super::data::{QueryData, ReadOnlyQueryData, offset_of, term_of, write_unmarked};
+use super::data::{QueryData, ReadOnlyQueryData, term_of, write_unmarked};
 use super::ids::Borrowed;
 use crate::component::{Component, Writable};
 use crate::query::description::{Mode, Term};
@@ -203,8 +203,8 @@ unsafe impl<T: Component> ReadOnlyQueryData for Ref<'_, T> {}
 /// ```
 pub struct Mut<'w, T: ?Sized> {
     value: &'w mut T,
-    /// The change stamps of the borrowed rows. Empty if changes to `T` aren't tracked.
-    stamps: &'w mut [u64],
+    /// The change stamps of the borrowed rows. `None` if changes to `T` aren't tracked.
+    stamps: Option<&'w mut [u64]>,
     now: u64,
     marks: ColumnMarks<'w>,
     rows: (usize, usize),
@@ -214,7 +214,7 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     /// A borrow of a value outside any table, which has no reader. A write sets `stamp` to `now`.
     pub(crate) fn detached(value: &'w mut T, stamp: &'w mut u64, now: u64) -> Self {
         let marks = ColumnMarks { marks: None, window: ChangeWindow::new(0, None), chunk: 0 };
-        Self { value, stamps: slice::from_mut(stamp), now, marks, rows: (0, 1) }
+        Self { value, stamps: Some(slice::from_mut(stamp)), now, marks, rows: (0, 1) }
     }
 
     /// See [`Ref::is_added`].
@@ -226,13 +226,16 @@ impl<'w, T: ?Sized> Mut<'w, T> {
     /// See [`Ref::is_changed`]. A write in this run counts too.
     #[inline]
     pub fn is_changed(&self) -> bool {
-        self.marks.is_new(Mark::Changed, self.rows.0..self.rows.1, self.stamps)
+        self.marks.is_new(Mark::Changed, self.rows.0..self.rows.1, self.stamps.as_deref().unwrap_or_default())
     }
 
     /// Marks the row changed without writing it.
     #[inline(always)]
     pub fn set_changed(&mut self) {
-        self.stamps.fill(self.now);
+        if let Some(stamps) = &mut self.stamps {
+            // By index, since the compiler keeps the loop of `fill` even for the one stamp of a row.
+            (0..stamps.len()).for_each(|index| stamps[index] = self.now);
+        }
     }
 
     /// Writes `value` unless it equals the current value, and returns whether it wrote.
@@ -293,7 +296,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     type At<'w> = Mut<'w, T>;
     type Read<'w, 's> = &'s T;
     /// The values, their stamps or null, the stamp to write, and the marks.
-    type Cursor = (*mut T, *mut u64, u64, ColumnMarks<'a>);
+    type Cursor = (NonNull<T>, *mut u64, u64, ColumnMarks<'a>);
     const CHECK: () = Writable::<T>::CHECK;
 
     with_marks!(Write);
@@ -305,26 +308,34 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
         // It is the write gate, and only `item` and `slice` use the cursor.
         let ((values, stamps), marks) =
             unsafe { (write_unmarked::<T>(column, run), ColumnMarks::new::<T>(column, run)) };
-        (if T::SPARSE { values.cast() } else { run.prefetched(values) }.as_ptr(), stamps, run.context.now, marks)
+        (if T::SPARSE { values.cast() } else { run.prefetched(values) }, stamps, run.context.now, marks)
     }
 
     #[inline(always)]
-    unsafe fn item(cursor: &Self::Cursor, row: usize) -> Mut<'a, T> {
-        // SAFETY: the range holds only `row`, which meets the conditions of `item`.
-        let Mut { value, stamps, now, marks, rows } = unsafe { Self::slice(cursor, row..row + 1) };
-        Mut { value: &mut value[0], stamps, now, marks, rows }
+    unsafe fn item(&(ref page, stamps, now, marks): &Self::Cursor, row: usize) -> Mut<'a, T> {
+        // SAFETY: `page` serves as the cursor of `&mut T`, whose `item` has the same conditions. They put `row` in the
+        // opened run, and rule out another borrow of it, as `stamps_of` needs.
+        let (value, stamps) = unsafe { (<&mut T>::item(page, row), stamps_of(stamps, row, 1)) };
+        Mut { value, stamps, now, marks, rows: (row, row + 1) }
     }
 
     #[inline(always)]
     unsafe fn slice<'w>(&(page, stamps, now, marks): &Self::Cursor, rows: Range<usize>) -> Self::Slice<'w> {
-        let len = rows.end - rows.start;
-        // SAFETY: `slice` requires that `rows` is in the opened run and has no other reference. Unless `stamps` is
-        // null, `write_unmarked` made it writable for every row, and a stamp is borrowed only together with its value.
-        unsafe {
-            let stamps =
-                if stamps.is_null() { &mut [] } else { slice::from_raw_parts_mut(stamps.add(rows.start), len) };
-            let value = slice::from_raw_parts_mut(page.add(offset_of::<T>(rows.start)), len);
-            Mut { value, stamps, now, marks, rows: (rows.start, rows.end) }
-        }
+        // SAFETY: as in `item`, for each of `rows`.
+        let (value, stamps) =
+            unsafe { (<&mut T>::slice(&page, rows.clone()), stamps_of(stamps, rows.start, rows.len())) };
+        Mut { value, stamps, now, marks, rows: (rows.start, rows.end) }
     }
+}
+
+/// The stamps of `len` rows from `first` on, or `None` if `stamps` is null.
+///
+/// # Safety
+/// - `stamps` came from a `write_unmarked` for a run that has these rows.
+/// - For `'a`, nothing else borrows the rows' values. A stamp is borrowed only together with its value.
+#[inline(always)]
+unsafe fn stamps_of<'a>(stamps: *mut u64, first: usize, len: usize) -> Option<&'a mut [u64]> {
+    // SAFETY: by the first condition the stamps are initialised and writable, and by the second they have no other
+    // reference.
+    (!stamps.is_null()).then(|| unsafe { slice::from_raw_parts_mut(stamps.add(first), len) })
 }
