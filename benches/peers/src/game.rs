@@ -15,6 +15,8 @@ pub enum Frame {
     SpawnTrees { by_id: bool },
     /// One system sends `HITS` events and the next applies them. If `watched`, a third reads the changed units.
     Damage { watched: bool },
+    /// One `for` loop visits every unit and writes one in twenty, and a second reads the changed ones.
+    OneInTwenty,
     /// One system triggers `TRIGGERS` events, each on a unit, and an observer writes that unit. The units are
     /// random ones if `scattered`, and otherwise each in turn.
     Triggers { scattered: bool },
@@ -140,6 +142,12 @@ pub const ORIGIN: Global = Global([0.0; 3]);
 #[inline]
 pub fn hurt(health: &mut Health, amount: f32) {
     health.0 = health.0 * 0.5 + amount;
+}
+
+/// Whether the unit with `data` is one of the twentieth that are written in `frame`.
+#[inline]
+pub fn is_due(data: &Data, frame: u32) -> bool {
+    ((data.0.to_bits() >> 14) + frame).is_multiple_of(20)
 }
 
 #[inline]

@@ -10,6 +10,8 @@ use crate::workloads::*;
 pub enum Status {
     /// As `Workload::AddRemove`, with `Fire` in place of `Velocity`.
     AddRemove { wide: bool },
+    /// As `Workload::Fragmented1024`, with sparse markers, which leave all rows in one table.
+    Fragmented,
     /// In each frame one system sets a tenth of `FIRE_UNITS` units on fire by commands. Another hurts those that burn,
     /// and puts each out by a command after `BURN_FRAMES`.
     Fire,

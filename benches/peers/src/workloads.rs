@@ -36,11 +36,16 @@ pub enum Workload {
     BytesPerEntity,
     BytesAfterDespawn,
     BytesPerArchetype,
+    Battle {
+        n: usize,
+    },
     Game(Frame),
     Sparse(Status),
 }
 
 pub const ALL: &[(&str, Workload)] = &[
+    ("battle_5k", Workload::Battle { n: 5_000 }),
+    ("battle_100k", Workload::Battle { n: N_100K }),
     ("world_new", Workload::WorldNew),
     ("spawn_batch_10k", Workload::SpawnBatch),
     ("spawn_single_10k", Workload::SpawnSingle),
@@ -74,6 +79,7 @@ pub const ALL: &[(&str, Workload)] = &[
     ("game_spawn_trees_by_id", Workload::Game(Frame::SpawnTrees { by_id: true })),
     ("game_damage", Workload::Game(Frame::Damage { watched: false })),
     ("game_damage_watched", Workload::Game(Frame::Damage { watched: true })),
+    ("game_one_in_twenty", Workload::Game(Frame::OneInTwenty)),
     ("game_triggers", Workload::Game(Frame::Triggers { scattered: false })),
     ("game_triggers_scattered", Workload::Game(Frame::Triggers { scattered: true })),
     ("game_missiles_get", Workload::Game(Frame::Missiles { via: false })),
@@ -81,6 +87,7 @@ pub const ALL: &[(&str, Workload)] = &[
     ("game_world_get", Workload::Game(Frame::WorldGet)),
     ("sparse_add_remove_narrow", Workload::Sparse(Status::AddRemove { wide: false })),
     ("sparse_add_remove_wide", Workload::Sparse(Status::AddRemove { wide: true })),
+    ("sparse_fragmented_1024x10", Workload::Sparse(Status::Fragmented)),
     ("sparse_fire", Workload::Sparse(Status::Fire)),
     ("sparse_100_of_1m", Workload::Sparse(Status::Holders { holders: 100, n: N_1M })),
     ("sparse_5k_of_10k", Workload::Sparse(Status::Holders { holders: 5_000, n: N_10K })),

@@ -1,5 +1,6 @@
 //! This project's engine, written as users write it: per-entity code, and no casts.
 
+mod battle;
 mod game;
 pub mod sparse;
 
@@ -54,7 +55,7 @@ fn with_26_archetypes() -> World {
     w
 }
 
-fn fragmented(world: fn() -> World) -> Vec<Idiom> {
+fn fragmented(world: impl Fn() -> World + 'static) -> Vec<Idiom> {
     vec![idiom("QueryState for_each", move || {
         let state = (QueryState::<&mut Data>::new(), world());
         case(state, |(q, w)| q.query(w).iter_mut().for_each(|d| scale(&mut d.0)), |(_, w)| w.sum_data())
@@ -173,6 +174,7 @@ pub fn idioms(workload: Workload) -> Vec<Idiom> {
             case(w, |w| w.query_mut::<&mut Transform>().par_for_each(heavy), World::sum_full)
         })],
         Workload::Sparse(status) => sparse::idioms(status),
+        Workload::Battle { n } => battle::idioms(n),
         Workload::Game(frame) => game::idioms(frame),
         other => common::<World>(other),
     }

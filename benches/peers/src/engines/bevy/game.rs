@@ -125,6 +125,24 @@ fn triggers(scattered: bool, schedule: Schedule) -> Box<dyn Case> {
     frames(schedule, w)
 }
 
+fn hurt_the_due(units: Query<(&mut Health, &Data)>, mut frame: Local<u32>) {
+    *frame += 1;
+    let frame = *frame;
+    for (mut health, data) in units {
+        if is_due(data, frame) {
+            hurt(&mut health, 1.0);
+        }
+    }
+}
+
+fn read_changed(changed: Query<&Health, Changed<Health>>) {
+    let mut bits = 0;
+    for health in changed {
+        bits ^= health.0.to_bits();
+    }
+    std::hint::black_box(bits);
+}
+
 fn watch_health(changed: Query<&Health, Changed<Health>>) {
     std::hint::black_box(changed.iter().fold(0, |s, health| health.0.to_bits() ^ s));
 }
@@ -207,6 +225,9 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             }
             frames(schedule, w)
         })],
+        Frame::OneInTwenty => {
+            vec![idiom("for", || frames(schedule((hurt_the_due, read_changed).chain()), World::with_units().0))]
+        }
         Frame::Triggers { scattered } => vec![
             idiom("Commands::trigger", move || triggers(scattered, schedule(strike_by_commands))),
             idiom("World::trigger", move || triggers(scattered, schedule(strike_directly))),

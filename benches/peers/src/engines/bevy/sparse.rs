@@ -95,6 +95,6 @@ pub fn idioms(status: Status) -> Vec<Idiom> {
                 |w| sum(|s| w.query::<&Rotation>().iter(w).for_each(|r| s.row(&[&r.0]))),
             )
         })],
-        Status::MarkerBytes => Vec::new(),
+        Status::Fragmented | Status::MarkerBytes => Vec::new(),
     }
 }

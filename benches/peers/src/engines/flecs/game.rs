@@ -105,7 +105,10 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             };
             case(w, step, World::sum_units)
         }),
-        Frame::Transforms { recursive: true, .. } | Frame::Damage { watched: true } | Frame::Triggers { .. } => {
+        Frame::Transforms { recursive: true, .. }
+        | Frame::Damage { watched: true }
+        | Frame::OneInTwenty
+        | Frame::Triggers { .. } => {
             return Vec::new();
         }
     }]

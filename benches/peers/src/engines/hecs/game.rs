@@ -99,6 +99,8 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             };
             case(w, step, World::sum_units)
         }),
-        Frame::SpawnTrees { .. } | Frame::Damage { watched: true } | Frame::Triggers { .. } => return Vec::new(),
+        Frame::SpawnTrees { .. } | Frame::Damage { watched: true } | Frame::OneInTwenty | Frame::Triggers { .. } => {
+            return Vec::new();
+        }
     }]
 }

@@ -102,6 +102,24 @@ fn suffer(strike: On<Strike>, mut units: Query<&mut Health>) {
     }
 }
 
+fn hurt_the_due(units: Query<(Mut<Health>, &Data)>, mut frame: Local<u32>) {
+    *frame += 1;
+    let frame = *frame;
+    for (mut health, data) in units {
+        if is_due(data, frame) {
+            hurt(&mut health, 1.0);
+        }
+    }
+}
+
+fn read_changed(changed: Query<&Health, Changed<Health>>) {
+    let mut bits = 0;
+    for health in changed {
+        bits ^= health.0.to_bits();
+    }
+    std::hint::black_box(bits);
+}
+
 fn watch_health(changed: Query<&Health, Changed<Health>>) {
     std::hint::black_box(changed.iter().fold(0, |s, health| health.0.to_bits() ^ s));
 }
@@ -171,6 +189,9 @@ pub fn idioms(frame: Frame) -> Vec<Idiom> {
             }
             frames(schedule, w)
         }),
+        Frame::OneInTwenty => {
+            idiom("for", || frames(schedule((hurt_the_due, read_changed).chain()), World::with_units().0))
+        }
         Frame::Triggers { scattered } => idiom("Commands::trigger", move || {
             let (mut w, victims) = World::with_victims(scattered);
             w.insert_resource(Victims(victims));

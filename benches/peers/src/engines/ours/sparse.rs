@@ -125,9 +125,19 @@ fn marker_bytes(markers: [Toggle; MARKERS]) -> Box<dyn Case> {
     case((World::new(), 0), step, |&mut (_, removals)| removals)
 }
 
+fn with_markers(markers: [Toggle; MARKERS]) -> World {
+    let mut w = World::new();
+    for i in 0..MASKS * PER_MASK {
+        let (e, mask) = (w.spawn(Data(scalar(i))), i / PER_MASK);
+        (0..MARKERS).filter(|bit| mask >> bit & 1 == 1).for_each(|bit| _ = markers[bit](&mut w, e));
+    }
+    w
+}
+
 fn idioms_with<F: AnyFire>(status: Status, markers: [Toggle; MARKERS]) -> Vec<Idiom> {
     vec![match status {
         Status::AddRemove { wide } => idiom("insert / remove", move || add_remove::<F>(wide)),
+        Status::Fragmented => return super::fragmented(move || with_markers(markers)),
         Status::Fire => idiom("Commands", fire::<F>),
         Status::Holders { holders: count, n } => idiom("for_each", move || holders::<F>(count, n)),
         Status::Without => idiom("for_each", without::<F, Without<F>>),
