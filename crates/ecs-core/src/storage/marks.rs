@@ -333,11 +333,17 @@ impl ChangeMarks {
     /// - Nothing else reads or writes the stamp of `row` during the call.
     #[inline(always)]
     pub(super) unsafe fn mark_row(&self, row: usize, now: u64) {
-        raise(&self.changed.latest, now);
+        // The block takes `latest`, which bounds all its rows, so that scattered writes needn't wait to load its stamp.
+        let mut latest = self.changed.latest.load(Relaxed);
+        if latest < now {
+            core::hint::cold_path();
+            self.changed.latest.store(now, Relaxed);
+            latest = now;
+        }
         // SAFETY: by the first condition, `rows` is unshared and longer than `row`, and `writable` keeps `blocks`
         // unshared and long enough for all of `rows`. The second condition rules out a data race.
         unsafe {
-            raise(self.changed.blocks().get_unchecked(row / BLOCK_ROWS), now);
+            self.changed.blocks().get_unchecked(row / BLOCK_ROWS).store(latest, Relaxed);
             self.changed.rows.as_ptr().add(row).write(now);
         }
     }
