@@ -31,8 +31,7 @@ pub(super) const ALL_ROWS: u64 = u64::MAX;
 pub struct Run<'w> {
     pub(crate) chunk: &'w Chunk,
     pub(crate) rows: Range<usize>,
-    /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run. Only
-    /// `Runs::next_picked` yields such runs.
+    /// `ALL_ROWS`, or else `rows` lie in one block, and only those whose bits are set here belong to the run.
     pub(super) picked: u64,
     pub(super) context: QueryContext<'w>,
 }
@@ -93,11 +92,13 @@ impl<'w> Run<'w> {
     /// `Chunk::write_unmarked` for the run.
     ///
     /// # Safety
-    /// The conditions of `Chunk::write` hold for `column` and the rows of the run.
+    /// - The conditions of `Chunk::write` hold for `column` and the rows of the run.
+    /// - No other row is written through the result.
     #[inline(always)]
     pub(super) unsafe fn write_dense(&self, column: usize) -> (NonNull<u8>, *mut u64) {
         let picked = if self.picked == ALL_ROWS { ALL_ROWS } else { self.mask() };
-        // SAFETY: `picked` selects the rows of the run, for which the caller guarantees the conditions.
+        // SAFETY: a run with gaps lies in one block, and `mask` has bits only for `rows`. So `picked` selects the rows of
+        // the run, for which the caller guarantees the conditions.
         unsafe { self.chunk.write_unmarked(column, self.rows.clone(), picked, self.context.now) }
     }
 

@@ -11,8 +11,8 @@ use core::ops::Range;
 
 /// An iterator over the runs of rows that `M` matches, in row order. Runs are never empty and never overlap.
 ///
-/// `next` yields consecutive rows that agree on which of the data's sparse components they hold. Where matching rows are
-/// scattered, `next_picked` is quicker. A caller may go from `next_picked` to `next`, but not back.
+/// `next` yields consecutive rows that agree on which of the data's sparse components they hold. If the query names a
+/// sparse component, `next_picked` is quicker. A caller keeps to one of the two.
 pub(crate) struct Runs<'w, M: Matcher> {
     matcher: M,
     walk: Walk<'w, M::Columns>,
@@ -160,8 +160,30 @@ impl<'w, M: Matcher> Runs<'w, M> {
         Some((Run::new(chunk, rows, self.context), columns))
     }
 
-    /// The next run of a matcher that `tests_rows`. It has gaps unless it is made of whole blocks, and lies in one block
-    /// if a row holds one of the data's sparse components.
+    /// Like `next`, for a query that has a change filter and names no sparse component, but the scattered rows of a
+    /// block make one run with gaps. A caller may mix the two.
+    #[inline(always)]
+    pub fn next_changed(&mut self) -> Option<(Run<'w>, M::Columns)> {
+        while self.passing == 0 {
+            if self.blocks == 0 {
+                let (chunk, columns) = self.next_chunk()?;
+                self.enter((chunk, columns), 0..chunk.len());
+            } else {
+                self.scan_next_block();
+            }
+        }
+        let in_block = self.passing.trailing_zeros() as usize..BLOCK_ROWS - self.passing.leading_zeros() as usize;
+        if self.passing == bits(in_block.clone()) {
+            return self.next_in_chunk();
+        }
+        let rows = self.block_start + in_block.start..self.block_start + in_block.end;
+        // SAFETY: `passing` has bits only after a call of `enter`, which initializes `chunk`.
+        let (chunk, columns) = unsafe { self.chunk.assume_init() };
+        Some((Run { chunk, rows, picked: mem::take(&mut self.passing), context: self.context }, columns))
+    }
+
+    /// The next run of a query that names a sparse component. It has gaps unless it is made of whole blocks, and lies
+    /// in one block if a row holds one of the data's sparse components.
     #[inline(always)]
     pub fn next_picked(&mut self) -> Option<(Run<'w>, M::Columns)> {
         loop {
@@ -201,7 +223,7 @@ impl<'w, M: Matcher> Runs<'w, M> {
         Some((Run::new(chunk, take_lowest_run(&mut self.passing, breaks, self.block_start), self.context), columns))
     }
 
-    /// Like `next`, but correct only after a first call of `next`, and if the query names no sparse component. Without
+    /// Like `next`, but correct only after a first run was yielded, and if the query names no sparse component. Without
     /// a change filter every later run is a whole chunk, so loops over small tables have little to keep in registers.
     #[inline(always)]
     pub fn next_after_first(&mut self) -> Option<(Run<'w>, M::Columns)> {

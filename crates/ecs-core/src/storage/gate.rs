@@ -129,11 +129,13 @@ impl Chunk {
     /// Like [`Self::write`], but leaves the marking of `rows` to the caller. Also returns the address of the change
     /// stamp of row 0, or null if the column isn't watched.
     ///
-    /// Unless `picked` is `u64::MAX`, it has a bit for each row that will be written, and only those are logged.
+    /// Unless `picked` is `u64::MAX`, only the rows whose bits it has are logged. Empty `rows` prepare the column,
+    /// whatever `picked` is.
     ///
     /// # Safety
-    /// - The conditions of [`Self::write`] hold for `column` and `rows`.
     /// - `picked` is `u64::MAX`, or `rows` lie in one block and `picked` has bits only for rows among them.
+    /// - `rows` lie in the chunk, and the conditions of [`Self::write`] hold for `column` and the picked rows.
+    /// - No other row is written through the result.
     #[inline(always)]
     pub(crate) unsafe fn write_unmarked(
         &self,
@@ -159,17 +161,17 @@ impl Chunk {
     /// The conditions of [`Self::write_unmarked`] hold.
     #[inline]
     unsafe fn pass_gate_unmarked(&self, column: usize, rows: Range<usize>, mut picked: u64, now: u64) -> *mut u64 {
-        let (is_exact, rows) = (picked == u64::MAX || rows.is_empty(), self.rows_or_all(rows));
-        // SAFETY: `log_write` has the first condition of this function, and by the second each picked run is within
-        // `rows`. `unshare_column` needs only the conditions on `column`, and makes all `self.len()` row stamps
-        // writable. `rows_or_all` gives a non-empty range within them.
+        let (has_gaps, rows) = (picked != u64::MAX && !rows.is_empty(), self.rows_or_all(rows));
+        // SAFETY: `log_write` gets only picked rows, and has the conditions of `write` for them. `unshare_column` needs
+        // only the conditions on `column`, and makes all `self.len()` row stamps writable. `rows_or_all` gives a
+        // non-empty range within them.
         unsafe {
             if self.column_unchecked(column).get().is_logged() {
                 core::hint::cold_path();
-                if is_exact {
+                if !has_gaps {
                     self.log_write(column, rows.clone());
                 }
-                while !is_exact && picked != 0 {
+                while has_gaps && picked != 0 {
                     self.log_write(column, take_lowest_run(&mut picked, 0, rows.start / BLOCK_ROWS * BLOCK_ROWS));
                 }
             }

@@ -36,7 +36,7 @@ unsafe impl<D: QueryData, F: QueryFilter> Sync for QueryIter<'_, D, F> {}
 
 impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
     const NAMES_SPARSE: bool = TypedMatcher::<D, F>::NAMES_SPARSE;
-    /// Whether `next` takes its rows from `Runs::next_picked`. Changed rows are mostly scattered, and a `for` loop
+    /// Whether the runs that `next` opens may have gaps. Changed rows are mostly scattered, and a `for` loop
     /// isn't vectorised, so it opens a block once rather than each run of consecutive rows.
     const PICKS_ROWS: bool = Self::NAMES_SPARSE || F::READS_CHANGES;
 
@@ -80,7 +80,7 @@ impl<'w, D: QueryData, F: QueryFilter> QueryIter<'w, D, F> {
                 return Some(row);
             }
             hint::cold_path();
-            let run = self.runs.next_picked()?;
+            let run = if Self::NAMES_SPARSE { self.runs.next_picked() } else { self.runs.next_changed() }?;
             self.open(run);
         }
     }

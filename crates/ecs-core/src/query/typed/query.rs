@@ -254,6 +254,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Nothing can write an indexed component in place, so the query needs no access to it.
     #[inline(always)]
     pub(super) fn for_each_run_with<T: Indexed>(&self, mut visit: impl FnMut(&[Entity], &[T])) {
+        const { assert!(T::INDEXED, "`Writable` refuses writes by this constant") };
         let id = self.context.storage.registry().id_of::<T>();
         for (Run { chunk, rows, .. }, _) in self.runs::<D>() {
             if let Some(values) = chunk.column_of(id).and_then(|column| chunk.values(column, rows.clone()).as_slice()) {

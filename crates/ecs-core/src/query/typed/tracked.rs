@@ -331,7 +331,8 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
 /// The stamps of `len` rows from `first` on, or `None` if `stamps` is null.
 ///
 /// # Safety
-/// - `stamps` came from a `write_unmarked` for a run that has these rows.
+/// - `stamps` came from a `write_unmarked` for a run that has these rows, and the column stays borrowed for `'a`, so
+///   that nothing moves or shares the stamps.
 /// - For `'a`, nothing else borrows the rows' values. A stamp is borrowed only together with its value.
 #[inline(always)]
 unsafe fn stamps_of<'a>(stamps: *mut u64, first: usize, len: usize) -> Option<&'a mut [u64]> {
