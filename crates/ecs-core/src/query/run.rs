@@ -97,8 +97,8 @@ impl<'w> Run<'w> {
     #[inline(always)]
     pub(super) unsafe fn write_dense(&self, column: usize) -> (NonNull<u8>, *mut u64) {
         let picked = if self.picked == ALL_ROWS { ALL_ROWS } else { self.mask() };
-        // SAFETY: a run with gaps lies in one block, and `mask` has bits only for `rows`. So `picked` selects the rows of
-        // the run, for which the caller guarantees the conditions.
+        // SAFETY: a run with gaps lies in one block, and `mask` has bits only for `rows`. So `picked` selects the rows
+        // of the run, for which the caller guarantees the other two conditions.
         unsafe { self.chunk.write_unmarked(column, self.rows.clone(), picked, self.context.now) }
     }
 

@@ -133,7 +133,8 @@ impl Chunk {
     /// whatever `picked` is.
     ///
     /// # Safety
-    /// - `picked` is `u64::MAX`, or `rows` lie in one block and `picked` has bits only for rows among them.
+    /// - `rows` is empty; or `picked` is `u64::MAX`, which picks all of `rows`; or `rows` lie in one block and `picked`
+    ///   has bits only for rows among them.
     /// - `rows` lie in the chunk, and the conditions of [`Self::write`] hold for `column` and the picked rows.
     /// - No other row is written through the result.
     #[inline(always)]
@@ -162,9 +163,9 @@ impl Chunk {
     #[inline]
     unsafe fn pass_gate_unmarked(&self, column: usize, rows: Range<usize>, mut picked: u64, now: u64) -> *mut u64 {
         let (has_gaps, rows) = (picked != u64::MAX && !rows.is_empty(), self.rows_or_all(rows));
-        // SAFETY: `log_write` gets only picked rows, and has the conditions of `write` for them. `unshare_column` needs
-        // only the conditions on `column`, and makes all `self.len()` row stamps writable. `rows_or_all` gives a
-        // non-empty range within them.
+        // SAFETY: `log_write` gets the picked rows, for which the conditions of `write` hold, or all rows when
+        // preparing, as in `pass_gate`. `unshare_column` needs only the conditions on `column`, and makes all
+        // `self.len()` row stamps writable. `rows_or_all` gives a non-empty range within them.
         unsafe {
             if self.column_unchecked(column).get().is_logged() {
                 core::hint::cold_path();

@@ -293,6 +293,7 @@ impl ChangeMarks {
         self.changed.set(row, stamps.changed, len);
     }
 
+    /// `now` is at least every stamp in the column, so that `latest` stays an upper bound.
     #[inline]
     pub(super) fn set_all(&self, mark: Mark, now: u64) {
         self.stamps(mark).all.store(now, Relaxed);
@@ -326,14 +327,14 @@ impl ChangeMarks {
         self.changed.rows.as_ptr()
     }
 
-    /// Marks `row` changed at `now`.
+    /// Marks `row` changed at `now`. Concurrent calls need `latest` raised first, as those of `begin_row_writes` do.
     ///
     /// # Safety
     /// - `self.are_rows_writable(row + 1)`.
     /// - Nothing else reads or writes the stamp of `row` during the call.
     #[inline(always)]
     pub(super) unsafe fn mark_row(&self, row: usize, now: u64) {
-        // The block takes `latest`, which bounds all its rows, so that scattered writes needn't wait to load its stamp.
+        // The block takes `latest`, which bounds all its rows, so that scattered writes needn't load its stamp.
         let mut latest = self.changed.latest.load(Relaxed);
         if latest < now {
             core::hint::cold_path();

@@ -155,11 +155,13 @@ fn offset_of<T: Component>(row: usize) -> usize {
 /// Passes the write gate of `T` for `run`, and leaves the marking to the caller, as `Chunk::write_unmarked` does.
 ///
 /// # Safety
-/// The conditions of `QueryData::open` hold for `&mut T`.
+/// - The conditions of `QueryData::open` hold for `&mut T`.
+/// - Only rows of `run` are written through the result.
 #[inline(always)]
 pub(super) unsafe fn write_unmarked<T: Component>(column: u16, run: &Run<'_>) -> (NonNull<u8>, *mut u64) {
     // SAFETY: `open` requires what the gate does: the chunk has `run.rows` and, unless `T` is sparse, `column`. No
-    // other reference to the run's rows exists, and the column was opened before if other rows are in use.
+    // other reference to the run's rows exists, and the column was opened before if other rows are in use. The second
+    // condition is passed on.
     unsafe { if T::SPARSE { run.write_sparse(TypeId::of::<T>()) } else { run.write_dense(column.into()) } }
 }
 
@@ -273,8 +275,8 @@ unsafe impl<'a, T: Component> QueryData for &'a mut T {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> NonNull<T> {
         let () = Self::CHECK;
         if T::SPARSE || run.picked != ALL_ROWS {
-            // SAFETY: `write_unmarked` has the conditions of this function. In both cases the run lies in one block,
-            // and nothing else uses the stamps of its rows.
+            // SAFETY: `write_unmarked` has the conditions of this function, and `item` and `slice` take only rows of
+            // the run. In both cases the run lies in one block, and nothing else uses the stamps of its rows.
             unsafe {
                 let (values, stamps) = write_unmarked::<T>(column, run);
                 run.mark(stamps);

@@ -305,7 +305,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     unsafe fn open(&column: &u16, run: &Run<'_>) -> Self::Cursor {
         let () = Self::CHECK;
         // SAFETY: `write_unmarked` has the conditions of this function, which include the first of `ColumnMarks::new`.
-        // It is the write gate, and only `item` and `slice` use the cursor.
+        // It is the write gate, and only `item` and `slice` use the cursor, for rows of the run.
         let ((values, stamps), marks) =
             unsafe { (write_unmarked::<T>(column, run), ColumnMarks::new::<T>(column, run)) };
         (if T::SPARSE { values.cast() } else { run.prefetched(values) }, stamps, run.context.now, marks)
@@ -314,7 +314,7 @@ unsafe impl<'a, T: Component> QueryData for Mut<'a, T> {
     #[inline(always)]
     unsafe fn item(&(ref page, stamps, now, marks): &Self::Cursor, row: usize) -> Mut<'a, T> {
         // SAFETY: `page` serves as the cursor of `&mut T`, whose `item` has the same conditions. They put `row` in the
-        // opened run, and rule out another borrow of it, as `stamps_of` needs.
+        // opened run, and keep it borrowed for `'a` by this item alone, as `stamps_of` needs.
         let (value, stamps) = unsafe { (<&mut T>::item(page, row), stamps_of(stamps, row, 1)) };
         Mut { value, stamps, now, marks, rows: (row, row + 1) }
     }
