@@ -153,6 +153,14 @@ fn each_match_is_visited_once_after_its_parent_as_trees_change() {
 }
 
 #[test]
+fn in_a_world_without_children_every_match_is_a_root() {
+    let mut world = World::new();
+    let roots = world.spawn_batch((0..3).map(|_| B(0)));
+    world.tree::<&mut B>().propagate(|b, parent| b.0 += 1 + u32::from(parent.is_some()));
+    assert!(roots.iter().all(|&root| world.get::<B>(root).unwrap().0 == 1));
+}
+
+#[test]
 fn long_chains_in_any_row_order_are_visited_once_from_the_top() {
     let (mut rng, mut world) = (fastrand::Rng::with_seed(2), World::new());
     let mut entities = world.spawn_batch((0..3_000).map(|_| (A(1), B(0))));
