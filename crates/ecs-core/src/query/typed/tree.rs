@@ -55,6 +55,7 @@ impl<'w, D: QueryData, F: QueryFilter> Tree<'w, D, F> {
     /// The time follows the number of matches, whatever the shape of the trees and however they have changed since the
     /// last call. Each call also clears a bit for every entity slot up to the highest child's.
     pub fn propagate(&mut self, visit: impl for<'a> Fn(ItemAt<'a, D>, Option<ReadItemAt<'a, D>>) + Sync) {
+        let () = D::CHECK;
         let (mut query, mut edges) = (self.query.reborrow(), Vec::new());
         query.for_each_run_with(|children, parents: &[ChildOf]| {
             edges.extend(children.iter().zip(parents).map(|(&child, &ChildOf(parent))| Edge { child, parent }));
