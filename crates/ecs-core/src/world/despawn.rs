@@ -12,6 +12,9 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
 
+/// The entities that `despawn_cascading` makes room for beyond its roots, so that a small tree causes no rehash.
+const USUAL_CASCADE: usize = 24;
+
 impl World {
     /// Removes `entity` with its components. A relation that targets `entity` is removed from its holder, or, if the
     /// relation cascades, the holder is despawned too.
@@ -48,8 +51,12 @@ impl World {
 
     /// Despawns `roots`, which must be distinct and alive, and every entity that a cascading relation leads to.
     pub(super) fn despawn_cascading(&mut self, roots: &[Entity], panics: &mut DeferredPanic) {
-        let (mut despawned, mut detached, mut next) = (roots.to_vec(), Vec::new(), 0);
-        let mut is_despawned: HashSet<Entity> = roots.iter().copied().collect();
+        let capacity = roots.len() + USUAL_CASCADE;
+        let (mut despawned, mut is_despawned) =
+            (Vec::with_capacity(capacity), HashSet::<Entity>::with_capacity(capacity));
+        despawned.extend_from_slice(roots);
+        is_despawned.extend(roots);
+        let (mut detached, mut next) = (Vec::new(), 0);
         while let Some(&target) = despawned.get(next) {
             next += 1;
             for held in self.relations_to(target) {
