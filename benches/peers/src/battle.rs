@@ -343,9 +343,9 @@ pub fn sum_of<'a, T: 'a>(values: impl Iterator<Item = &'a T>, bits: impl Fn(&T) 
     total
 }
 
-/// The checksum of a battle: `$values` is a macro that iterates over a component, and `$counts` the display's counts.
+/// The checksum of the battle in `$world`. `$values` is a macro that iterates over a component.
 macro_rules! battle_checksum {
-    ($values:ident, $counts:expr) => {
+    ($world:ident, $values:ident) => {
         $crate::battle::combine(
             &[
                 sum_of($values!(Position), |it| it.0.into()),
@@ -363,7 +363,12 @@ macro_rules! battle_checksum {
                 sum_of($values!(Slowed), |it| vec![it.0 as f32]),
                 sum_of($values!(Stunned), |it| vec![it.0 as f32]),
             ],
-            $counts,
+            &[
+                $world.resource::<Map>().0.iter().zip(1..).map(|(&units, cell)| u64::from(units) * cell).sum(),
+                $world.resource::<Popped>().0,
+                $world.resource::<DamageDealt>().0,
+                $world.resource::<Arrivals>().0,
+            ],
         )
     };
 }

@@ -428,9 +428,7 @@ fn checksum(world: &mut World) -> u64 {
             world.query::<&$t>().iter(world)
         };
     }
-    let map = world.resource::<Map>().0.iter().zip(1..).map(|(&units, cell)| u64::from(units) * cell).sum();
-    let counts = [map, world.resource::<Popped>().0, world.resource::<DamageDealt>().0, world.resource::<Arrivals>().0];
-    battle_checksum!(values, &counts)
+    battle_checksum!(world, values)
 }
 
 fn game(entities: usize, mut schedule: Schedule) -> Box<dyn Case> {
