@@ -42,13 +42,7 @@ impl BitSet {
     /// `number` was inserted.
     #[inline]
     pub fn remove(&mut self, number: usize) {
-        self.remove_if(number, true);
-    }
-
-    /// `remove` without a branch on `condition`.
-    #[inline]
-    pub fn remove_if(&mut self, number: usize, condition: bool) {
-        self.0[number / BITS] &= !(u64::from(condition) << (number % BITS));
+        self.0[number / BITS] &= !(1 << (number % BITS));
     }
 
     /// Keeps the memory.

@@ -72,6 +72,48 @@ fn a_tree_marks_only_what_it_writes_and_heeds_change_filters() {
 }
 
 #[test]
+fn a_tree_writes_scattered_matches_once_and_a_rewind_undoes_it() {
+    #[derive(Component, Clone)]
+    #[component(sparse)]
+    struct Depth(u32);
+    let deepen = |mut tree: Tree<(&mut B, Option<Mut<Depth>>), Changed<B>>| {
+        tree.propagate(|(b, depth), parent| {
+            b.0 += 1 + parent.map_or(0, |(above, _)| above.0);
+            depth.into_iter().for_each(|mut depth| depth.0 += b.0);
+        });
+    };
+    let depths = |world: &World| world.query::<&Depth>().iter().map(|depth| depth.0).sum::<u32>();
+    // A parent is at most `reach` ids back, which gives long chains or bushy trees.
+    for reach in [1, 3, 5_000] {
+        let (mut world, mut rng, mut schedule) = (World::new(), fastrand::Rng::with_seed(1), serial(deepen));
+        let ids = world.spawn_batch((0..6_000).map(|_| B(0)));
+        let mut order = Vec::from_iter(1..ids.len());
+        rng.shuffle(&mut order);
+        for index in order {
+            world.insert(ids[index], ChildOf(ids[rng.usize(index.saturating_sub(reach)..index)])).unwrap();
+        }
+        ids.iter().step_by(3).for_each(|&id| world.insert(id, Depth(0)).unwrap());
+        schedule.run(&mut world).unwrap();
+
+        let (mut expected, mut matches) = (each_b(&world), vec![false; ids.len()]);
+        for index in (0..ids.len()).filter(|_| rng.u8(..100) > 0) {
+            world.get_mut::<B>(ids[index]).unwrap().0 = 0;
+            let parent = world.parent(ids[index]).map(|parent| parent.index() as usize);
+            expected[index] = 1 + parent.filter(|&parent| matches[parent]).map_or(0, |parent| expected[parent]);
+            matches[index] = true;
+        }
+        let added: u32 = (0..ids.len()).step_by(3).filter(|&index| matches[index]).map(|index| expected[index]).sum();
+        let before = (each_b(&world), depths(&world));
+        let (checkpoint, snapshot) = (world.checkpoint().unwrap(), world.snapshot().unwrap());
+        schedule.run(&mut world).unwrap();
+        assert_eq!((each_b(&world), depths(&world)), (expected, before.1 + added));
+        assert_eq!((each_b(&snapshot), depths(&snapshot)), before);
+        world.rewind(&checkpoint).unwrap();
+        assert_eq!((each_b(&world), depths(&world)), before);
+    }
+}
+
+#[test]
 fn links_conflict_with_nothing_and_serve_each() {
     on_every_executor(|executor| {
         let (mut world, rows) = numbered(3);

@@ -12,4 +12,5 @@ pub(super) mod query;
 pub(super) mod state;
 pub(super) mod tracked;
 pub(super) mod tree;
+mod tree_order;
 pub(super) mod view;

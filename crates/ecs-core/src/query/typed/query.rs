@@ -5,7 +5,7 @@ use super::filter::{ArchetypeFilter, QueryFilter};
 use super::iter::{QueryChunks, QueryIter};
 use super::matcher::TypedMatcher;
 use super::view::QueryView;
-use crate::component::{Component, Indexed};
+use crate::component::Component;
 use crate::entity::Entity;
 use crate::error::{Result, WorldError};
 use crate::query::chunk_map::MappedChunks;
@@ -52,6 +52,7 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
 }
 
 pub(super) type ItemAt<'a, D> = <<D as QueryData>::At<'a> as QueryData>::Item;
+pub(super) type CursorAt<'a, D> = <<D as QueryData>::At<'a> as QueryData>::Cursor;
 pub(super) type ReadItemAt<'a, D> = <<D as QueryData>::Read<'a, 'a> as QueryData>::Item;
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
@@ -234,33 +235,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.runs::<D>().next().is_none()
     }
 
-    /// Visits the matching rows that lack a `T`, which isn't sparse.
+    /// Each run of matching rows with its cursor. The cursors are all valid at once, until `self` next opens a row for
+    /// writing. Their items are the caller's to keep within a mutable borrow of `self`.
     #[inline(always)]
-    pub(super) fn for_each_without<T: Component>(&mut self, mut visit: impl for<'a> FnMut(ItemAt<'a, D>)) {
-        let () = D::CHECK;
-        let id = self.context.storage.registry().id_of::<T>();
-        for (run, columns) in self.runs::<D>().filter(|(run, _)| !run.chunk.has(id)) {
-            // SAFETY: `Runs::next` yields each run with the `columns` of its table. By the invariant the rows are
-            // borrowable as `D`, and no item of an earlier run is live, since `visit` can't keep one.
+    pub(super) fn open_runs<'a>(&mut self) -> impl Iterator<Item = (Run<'w>, CursorAt<'a, D>)> {
+        self.runs::<D>().map(|(run, columns)| {
+            // SAFETY: `Runs::next` yields each run with the `columns` of its table, and runs don't overlap. By the
+            // invariant the rows are borrowable as `D`. `self` is borrowed mutably, so other rows of a chunk are in use
+            // only through earlier runs.
             let cursor = unsafe { D::At::open(&columns, &run) };
-            for row in run.rows {
-                // SAFETY: `row` is in the opened run, and `self` stays borrowed mutably while the item lives.
-                visit(unsafe { D::At::item(&cursor, row) });
-            }
-        }
-    }
-
-    /// Calls `visit` with the entities and the values of each run of matching rows that have a `T`, which isn't sparse.
-    /// Nothing can write an indexed component in place, so the query needs no access to it.
-    #[inline(always)]
-    pub(super) fn for_each_run_with<T: Indexed>(&self, mut visit: impl FnMut(&[Entity], &[T])) {
-        const { assert!(T::INDEXED, "`Writable` refuses writes by this constant") };
-        let id = self.context.storage.registry().id_of::<T>();
-        for (Run { chunk, rows, .. }, _) in self.runs::<D>() {
-            if let Some(values) = chunk.column_of(id).and_then(|column| chunk.values(column, rows.clone()).as_slice()) {
-                visit(&chunk.entities()[rows], values);
-            }
-        }
+            (run, cursor)
+        })
     }
 
     /// Whether `entity` is alive and matches.
@@ -399,10 +384,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         if self.count() < 2 {
             return;
         }
-        // SAFETY: `Runs::next` yields each run with the `columns` of its table, and runs don't overlap. By the
-        // invariant the rows are borrowable as `D`, and other rows of a chunk are in use only through earlier runs.
-        let open = |(run, columns): (Run<'_>, ColumnsOf<D>)| (unsafe { D::At::open(&columns, &run) }, run.rows);
-        let runs = Vec::from_iter(self.runs::<D>().map(open));
+        let runs = Vec::from_iter(self.open_runs().map(|(run, cursor)| (cursor, run.rows)));
         for (index, (cursor, rows)) in runs.iter().enumerate() {
             for row in rows.clone() {
                 let later_runs = runs[index + 1..].iter().map(|(cursor, rows)| (cursor, rows.clone()));

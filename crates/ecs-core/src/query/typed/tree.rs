@@ -3,16 +3,12 @@
 use super::data::QueryData;
 use super::filter::{ArchetypeFilter, QueryFilter};
 use super::query::{ItemAt, Query, ReadItemAt};
-use crate::base::bit_set::BitSet;
+use super::tree_order::{Edge, TreeOrder};
+use crate::component::Component;
 use crate::component::builtin::ChildOf;
-use crate::entity::Entity;
 use crate::index::{Indexes, Lookup};
-use alloc::vec::Vec;
+use crate::query::run::Run;
 use core::fmt;
-
-/// `sort_parents_first` makes no further pass after one that leaves this many edges for each that it sorts. So all
-/// passes together take linear time.
-const MOST_LEFT_PER_SORTED: usize = 16;
 
 /// The entities that match `Query<D, F>`, arranged by [`ChildOf`]. It is a system parameter that borrows what the query
 /// would, and also comes from [`World::tree`](crate::World::tree).
@@ -56,59 +52,36 @@ impl<'w, D: QueryData, F: QueryFilter> Tree<'w, D, F> {
     /// last call. Each call also clears a bit for every entity slot up to the highest child's.
     pub fn propagate(&mut self, visit: impl for<'a> Fn(ItemAt<'a, D>, Option<ReadItemAt<'a, D>>) + Sync) {
         let () = D::CHECK;
-        let (mut query, mut edges) = (self.query.reborrow(), Vec::new());
-        query.for_each_run_with(|children, parents: &[ChildOf]| {
-            edges.extend(children.iter().zip(parents).map(|(&child, &ChildOf(parent))| Edge { child, parent }));
-        });
-        sort_parents_first(&mut edges, self.hierarchy);
-        query.for_each_without::<ChildOf>(|root| visit(root, None));
-        // No lookup waits for an earlier one, so their cache misses overlap.
-        for Edge { child, parent } in edges {
+        let (mut query, mut order) = (self.query.reborrow(), TreeOrder::new());
+        let child_of = query.storage().registry().id_of::<ChildOf>();
+        for (Run { chunk, rows, .. }, cursor) in query.open_runs() {
+            match chunk.column_of(child_of) {
+                // SAFETY: `row` is in the run of `cursor`. `visit` can't keep an item, and `self` stays borrowed
+                // mutably.
+                None => rows.for_each(|row| visit(unsafe { D::At::item(&cursor, row) }, None)),
+                Some(column) => {
+                    // No query can write an indexed component, so reading `ChildOf` needs no access to it.
+                    const { assert!(ChildOf::INDEXED) };
+                    let parents = chunk.values(column, rows.clone()).as_slice().expect("the column of `ChildOf`");
+                    order.add_run(cursor, rows.start, &chunk.entities()[rows], parents);
+                }
+            }
+        }
+        order.visit_levels(
+            #[inline(always)]
+            |cursor, row, Edge { child, parent }| {
+                let above = if parent == child { None } else { query.get(parent).ok() };
+                // SAFETY: `visit_levels` gives the row of `child` with the cursor of its run, and `query` has only read
+                // since `open_runs`. `above` is another row, `visit` can't keep an item, and `self` stays borrowed
+                // mutably.
+                visit(unsafe { D::At::item(cursor, row) }, above);
+            },
+        );
+        for Edge { child, parent } in order.into_chains(self.hierarchy) {
             if let Some((node, above)) = query.get_mut_and_other(child, parent) {
                 visit(node, above);
             }
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Edge {
-    child: Entity,
-    parent: Entity,
-}
-
-/// Puts each edge after the one that leads to its parent. Edges of one depth mostly keep their order, which is that of
-/// the children's rows.
-fn sort_parents_first(edges: &mut Vec<Edge>, hierarchy: Lookup<'_, ChildOf>) {
-    let slot = |entity: Entity| entity.index() as usize;
-    // The slots of the children in `edges[sorted..]`.
-    let (mut waiting, mut sorted) = (BitSet::default(), 0);
-    edges.iter().for_each(|edge| _ = waiting.insert(slot(edge.child)));
-
-    // A pass sorts at least one level. It reads only `edges` and `waiting`, and has no branch to mispredict.
-    loop {
-        let start = sorted;
-        for next in start..edges.len() {
-            let is_ready = !waiting.contains(slot(edges[next].parent));
-            waiting.remove_if(slot(edges[next].child), is_ready);
-            edges.swap(sorted, next);
-            sorted += usize::from(is_ready);
-        }
-        if sorted - start <= (edges.len() - sorted) / MOST_LEFT_PER_SORTED {
-            break;
-        }
-    }
-
-    // Long chains would take a pass for each level, so climb them instead, and add them from the top.
-    for mut edge in edges.split_off(sorted) {
-        let start = edges.len();
-        while waiting.contains(slot(edge.child)) {
-            waiting.remove(slot(edge.child));
-            edges.push(edge);
-            let Some(parent) = hierarchy.parent(edge.parent) else { break };
-            edge = Edge { child: edge.parent, parent };
-        }
-        edges[start..].reverse();
     }
 }
 
