@@ -74,6 +74,9 @@ pub unsafe trait QueryData {
     #[doc(hidden)]
     fn ids(storage: &Storage) -> Self::Ids;
 
+    /// The cursor stays valid when other runs of the chunk are opened: the write gate unshares a column's page and
+    /// stamps at once, and only the first write that a log records shares the stamps again.
+    ///
     /// # Safety
     /// - `columns` was computed from `Self::ids` for the table of `run.chunk`.
     /// - `run.chunk` has rows, and `run.rows.end <= run.chunk.len()`.

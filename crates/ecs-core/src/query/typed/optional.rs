@@ -52,8 +52,9 @@ unsafe impl<D: QueryData> QueryData for Option<D> {
     #[inline(always)]
     unsafe fn open(columns: &ColumnsOf<Self>, run: &Run<'_>) -> Self::Cursor {
         let (columns, held) = (columns.as_ref()?, held_for::<D>(run));
+        // Without a holder, the gate would log nothing, and a later run could still move the stamps under this cursor.
         // An empty run is opened even so, to prepare the columns.
-        if held == 0 && !run.rows.is_empty() {
+        if !run.rows.is_empty() && (held == 0 || (held != ALL_ROWS && run.mask() & held == 0)) {
             return None;
         }
         let narrowed = Run { rows: run.rows.clone(), picked: run.picked & held, ..*run };

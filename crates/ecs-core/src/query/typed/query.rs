@@ -235,8 +235,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.runs::<D>().next().is_none()
     }
 
-    /// Each run of matching rows with its cursor. The cursors are all valid at once, until `self` next opens a row for
-    /// writing. Their items are the caller's to keep within a mutable borrow of `self`.
+    /// Each run of matching rows with its cursor, which `QueryData::open` keeps valid as later runs are opened. The
+    /// caller must keep `self` borrowed mutably while it has an item from one.
     #[inline(always)]
     pub(super) fn open_runs<'a>(&mut self) -> impl Iterator<Item = (Run<'w>, CursorAt<'a, D>)> {
         self.runs::<D>().map(|(run, columns)| {
