@@ -142,7 +142,7 @@ impl<'w> WorldCell<'w> {
     }
 
     /// Arranges `query`, which came from this cell, by [`ChildOf`](crate::ChildOf). That conflicts with no further
-    /// access, since it reads only the index.
+    /// access, since no query can write `ChildOf` or its index.
     #[inline]
     pub fn tree<D: QueryData, F: QueryFilter>(self, query: Query<'w, D, F>) -> Tree<'w, D, F> {
         Tree::new(query, &self.world.indexes)

@@ -8,9 +8,11 @@ use crate::query::run::bits;
 use crate::storage::{BLOCK_ROWS, set_bits};
 use alloc::vec::Vec;
 
-/// `visit_levels` makes no further pass after one that leaves this many children for each that it visits. So all passes
-/// together take linear time.
+/// A pass of `visit_levels` is *slow* if it leaves this many children for each that it visits.
 const MOST_LEFT_PER_VISITED: usize = 16;
+/// `visit_levels` stops after this many slow passes, so that all passes together take linear time. With only one, it
+/// would stop at the top of a broad tree.
+const MOST_SLOW_PASSES: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
@@ -75,7 +77,8 @@ impl<'w, C: Copy> TreeOrder<'w, C> {
     /// chains would need too many, and are left for `into_chains`.
     #[inline(always)]
     pub fn visit_levels(&mut self, mut visit: impl FnMut(&C, usize, Edge)) {
-        loop {
+        let mut slow_passes = 0;
+        while self.len > 0 && slow_passes < MOST_SLOW_PASSES {
             let mut visited = 0;
             for block in &mut self.blocks {
                 let (ready, cursor) = (block.ready(&self.waiting), block.cursor);
@@ -89,9 +92,7 @@ impl<'w, C: Copy> TreeOrder<'w, C> {
             }
             self.blocks.retain(|block| block.unvisited != 0);
             self.len -= visited;
-            if visited <= self.len / MOST_LEFT_PER_VISITED {
-                return;
-            }
+            slow_passes += usize::from(visited <= self.len / MOST_LEFT_PER_VISITED);
         }
     }
 
